@@ -1,0 +1,1 @@
+"""A local-first agent whose values change only through a person's approval."""

@@ -1,0 +1,1 @@
+"""The Moltbook API: requests, payloads, credentials and challenges."""

@@ -1,0 +1,1 @@
+"""Readings for a person. Nothing here decides anything."""

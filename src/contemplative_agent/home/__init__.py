@@ -1,0 +1,1 @@
+"""One agent's folder: paths, settings, database, locks and logs."""

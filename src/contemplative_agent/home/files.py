@@ -1,0 +1,105 @@
+"""Reading files as people save them, and writing files so that a kill leaves the old or the new one."""
+
+import codecs
+import hashlib
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.errors import UsageError
+
+MAX_TEXT_BYTES = 1 << 20
+
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    head = data[:200]
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if abs(even - odd) * 4 > len(head):  # UTF-16 without a mark: every other byte of Latin text is zero
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8-sig"
+
+
+def decode(data: bytes, source: object) -> str:
+    """Text with Unix line ends, from UTF-8, UTF-16 or UTF-32."""
+    try:
+        text = data.decode(encoding_of(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{source}, line {line}, is not UTF-8 or UTF-16.", "Save it as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the limit of {limit:,} bytes.", "Shorten or split it.")
+    return data
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
+
+
+def read_json(path: Path, limit: int = MAX_TEXT_BYTES) -> Any:
+    try:
+        return json.loads(read_text(path, limit))
+    except RecursionError as error:
+        raise UsageError(f"{path} is nested too deeply.", "Restore it from a good copy.") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid JSON: {error}.", "Mend it or restore a good copy.") from error
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Replace `path`, or the file it links to, durably and with mode 0600."""
+    path = path.resolve()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def markdown_files(folder: Path) -> list[Path]:
+    """The visible Markdown files of a folder in name order, whatever the case of their ending."""
+    if not folder.is_dir():
+        return []
+    found = (p for p in folder.iterdir() if p.suffix.lower() == ".md" and not p.name.startswith("."))
+    return sorted(p for p in found if p.is_file())
+
+
+def any_case(path: Path) -> Path:
+    """`path`, or the existing file whose name differs from it only in letter case."""
+    if path.exists() or not path.parent.is_dir():
+        return path
+    return next((p for p in sorted(path.parent.iterdir()) if p.name.lower() == path.name.lower()), path)
+
+
+def digest(data: bytes | str) -> str:
+    return hashlib.sha256(data.encode(errors="replace") if isinstance(data, str) else data).hexdigest()

@@ -1,0 +1,1 @@
+"""Pipelines from episodes to patterns, and from patterns to proposals."""

@@ -1,0 +1,1 @@
+"""Model backends, embeddings, the context budget and outside text."""

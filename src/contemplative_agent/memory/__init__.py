@@ -1,0 +1,1 @@
+"""The episode log and the pattern store."""

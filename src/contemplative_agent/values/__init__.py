@@ -1,0 +1,1 @@
+"""Identity, constitution, skills and rules, and the gate that changes them."""
