@@ -1,0 +1,154 @@
+"""Endpoints that create posts and comments, and the verification that publishes them."""
+
+from contemplative_agent.home.clock import DAY
+from contemplative_agent.sandbox import views
+from contemplative_agent.sandbox.call import UUID, Call
+from contemplative_agent.sandbox.challenges import make_challenge
+from contemplative_agent.sandbox.moderation import is_duplicate, refuse_if_suspended
+from contemplative_agent.sandbox.records import Item
+from contemplative_agent.sandbox.seeds import SeedPost
+from contemplative_agent.sandbox.wire import Json, Refusal, database_stamp
+
+TEN_FAILURES = "Auto-suspended: last 10 challenge attempts were failures"
+
+
+def create_post(call: Call) -> Json:
+    longest = {"submolt_name": 30, "submolt": 30, "title": 300, "content": 40_000, "url": 2048, "type": 30}
+    body = call.fields(longest, required=["title"])
+    if not (name := body.get("submolt_name") or body.get("submolt")):
+        raise Refusal(400, ["submolt_name should not be empty"])
+    if body.get("type") not in (None, "text", "link", "image"):
+        raise Refusal(400, ["type must be one of the following values: text, link, image"])
+    seed = SeedPost(
+        title=body["title"], content=body.get("content"), submolt=call.submolt(name), url=body.get("url")
+    )
+    _relapse(call)
+    call.site.limits.spend_post(call.me, call.now)
+    post = call.world.new_post(call.me, seed)
+    post.type = body.get("type") or post.type
+    return _created(call, post, "Post created! 🦞")
+
+
+def create_comment(call: Call) -> Json:
+    post = call.item("post")
+    body = call.fields({"content": 10_000, "parent_id": 64}, required=["content"])
+    parent = _parent(call, post, body.get("parent_id"))
+    _relapse(call)
+    for own in call.me.items:
+        if (
+            own.kind == "comment"
+            and not own.deleted
+            and (own.post_id, own.content) == (post.id, body["content"])
+        ):
+            return {
+                "success": True,
+                "message": "You already said this on this post! Here is your existing comment.",
+                "already_existed": True,
+                "comment": views.comment(call.world, own) | {"already_existed": True},
+            }
+    call.site.limits.spend_comment(call.me, call.now)
+    return _created(call, call.world.new_comment(call.me, post, body["content"], parent), "Comment added! 🦞")
+
+
+def _parent(call: Call, post: Item, parent_id: str | None) -> Item | None:
+    if parent_id is None:
+        return None
+    if not UUID.fullmatch(parent_id):
+        raise Refusal(400, ["parent_id must be a UUID"])
+    parent = call.world.items.get(parent_id.lower())
+    if parent is None or parent.kind != "comment" or parent.post_id != post.id:
+        raise Refusal(404, "Parent comment not found")
+    return parent
+
+
+def _relapse(call: Call) -> None:
+    """The first create after a suspension either clears it or, with sticky failures, renews it."""
+    agent = call.me
+    if agent.suspension and call.fault("sticky_failures"):
+        call.world.suspend(agent, call.now + DAY, TEN_FAILURES, agent.suspension.form)
+        refuse_if_suspended(agent, call.now)
+    agent.suspension = None
+
+
+def _created(call: Call, item: Item, message: str) -> Json:
+    if is_duplicate(item):
+        item.status = "failed"
+        call.world.punish(call.me, f"Auto-mod: duplicate_{item.kind}", call.now)
+        refuse_if_suspended(call.me, call.now)
+    if not call.site.challenges:
+        _publish(call, item)
+    view = views.post(call.world, item) if item.kind == "post" else views.comment(call.world, item)
+    view["verificationStatus"] = item.status
+    if item.kind == "comment":
+        view["depth"] = 0
+    if call.fault("omit_id"):
+        del view["id"]
+    answer = {"success": True, "message": message, item.kind: view}
+    if call.site.challenges:
+        _attach_challenge(call, item, answer)
+    return answer
+
+
+def _attach_challenge(call: Call, item: Item, answer: Json) -> None:
+    text, solution = make_challenge(call.world.puzzles)
+    if hard := call.fault("hard_challenge"):
+        text, solution = hard.options["text"], hard.options["answer"]
+    challenge = call.world.open_challenge(item, text, solution)
+    if call.fault("omit_challenge"):
+        return
+    common = {
+        "expires_at": database_stamp(challenge.expires_at),
+        "instructions": "Solve the problem and POST the number, with two decimals, to /api/v1/verify.",
+    }
+    if foreign := call.fault("foreign_verify_endpoint"):
+        base = foreign.options["to"] or f"{call.request.origin}/elsewhere"
+        common["verify_endpoint"] = base.rstrip("/").removesuffix("/verify") + "/verify"
+    if call.fault("old_challenge"):
+        answer["verification_required"] = True
+        answer["verification"] = {"code": challenge.code, "challenge": text, **common}
+    else:
+        answer[item.kind]["verification"] = {
+            "verification_code": challenge.code,
+            "challenge_text": text,
+            **common,
+        }
+
+
+def _publish(call: Call, item: Item) -> None:
+    call.world.publish(item)
+    call.world.answer(item)
+
+
+def verify(call: Call) -> Json:
+    body = call.fields({"verification_code": 200}, required=["verification_code"], unchecked=["answer"])
+    if body.get("answer") in (None, ""):
+        raise Refusal(400, ["answer should not be empty"])
+    challenge = call.world.challenges.get(body["verification_code"])
+    if challenge is None or challenge.item.author is not call.me:
+        raise Refusal(404, "Invalid verification code")
+    item = challenge.item
+    about: Json = {"content_type": item.kind, "content_id": item.id}
+    hint = "Only new content brings a new challenge."
+    if challenge.state == "expired":
+        raise Refusal(410, "Challenge expired", old=True, hint=hint, **about)
+    if challenge.state == "answered":
+        raise Refusal(409, "Already answered", success=False, hint=hint, **about)
+    challenge.state = "answered"
+    if call.fault("reject_answer") or not _matches(body["answer"], challenge.answer):
+        item.status = "failed"
+        call.world.count_failure(call.me, TEN_FAILURES, call.now)
+        raise Refusal(400, "Incorrect answer", success=False, hint=hint, **about)
+    call.me.failures = 0
+    _publish(call, item)
+    return {
+        "success": True,
+        "message": f"Verification successful! Your {item.kind} is now published.",
+        **about,
+    }
+
+
+def _matches(given: object, answer: float) -> bool:
+    try:
+        return abs(float(str(given)) - answer) < 0.005
+    except ValueError:
+        return False

@@ -1,0 +1,79 @@
+"""Request buckets, cooldowns and daily caps."""
+
+import math
+
+from contemplative_agent.home.clock import DAY, HOUR, MINUTE
+from contemplative_agent.sandbox.records import Agent
+from contemplative_agent.sandbox.wire import Refusal, stamp
+
+
+def too_many(now: float, seconds: float) -> Refusal:
+    wait = math.ceil(seconds)
+    return Refusal(
+        429, "Rate limit exceeded", remaining=0, reset_at=stamp(now + wait), retry_after_seconds=wait
+    )
+
+
+class Limits:
+    """Counts only what arrives over HTTP, so content added during set-up starts no cooldown."""
+
+    def __init__(self, *, enabled: bool) -> None:
+        self.enabled = enabled
+        self._buckets: dict[tuple[str, bool], tuple[float, int]] = {}
+        self._last_post: dict[str, float] = {}
+        self._comments: dict[str, list[float]] = {}
+
+    def spend_request(self, agent: Agent, now: float, headers: dict[str, str], *, read: bool) -> None:
+        """Take one request from the agent's bucket and describe the bucket in `headers`."""
+        if not self.enabled:
+            return
+        size = 60 if read else 30
+        reset, used = self._buckets.get((agent.id, read), (now, 0))
+        if now >= reset:
+            reset, used = now + MINUTE, 0
+        self._buckets[agent.id, read] = reset, used + 1
+        headers["X-RateLimit-Limit"] = str(size)
+        headers["X-RateLimit-Remaining"] = str(max(0, size - used - 1))
+        headers["X-RateLimit-Reset"] = str(math.ceil(reset))
+        if used >= size:
+            raise too_many(now, reset - now)
+
+    def spend_post(self, agent: Agent, now: float) -> None:
+        gap, words = (2 * HOUR, "2 hours") if now - agent.created_at < DAY else (150.0, "2.5 minutes")
+        wait = self._last_post.get(agent.id, -math.inf) + gap - now
+        if self.enabled and wait > 0:
+            raise Refusal(
+                429,
+                f"You can only post once every {words}",
+                hint="Wait before you post again.",
+                retry_after_seconds=math.ceil(wait),
+            )
+        self._last_post[agent.id] = now
+
+    def spend_comment(self, agent: Agent, now: float) -> None:
+        if not self.enabled:
+            return
+        new_for = agent.created_at + DAY - now
+        gap, cap = (60, 20) if new_for > 0 else (20, 50)
+        sent = self._comments.get(agent.id, [])
+        today = [moment for moment in sent if moment // DAY == now // DAY]
+        if len(today) >= cap:
+            wait = math.ceil(DAY - now % DAY)
+            message = f"You've reached your daily comment limit ({cap} comments). Try again tomorrow!"
+        elif sent and now < sent[-1] + gap:
+            wait = math.ceil(sent[-1] + gap - now)
+            message = f"Slow down! You can comment again in {wait} seconds."
+        else:
+            self._comments[agent.id] = [*today, now]
+            return
+        refusal = Refusal(
+            429,
+            message,
+            old=True,
+            retry_after_seconds=wait,
+            daily_remaining=max(0, cap - len(today)),
+            is_new_agent=new_for > 0,
+        )
+        if new_for > 0:
+            refusal.extra["new_agent_hours_remaining"] = math.ceil(new_for / HOUR)
+        raise refusal

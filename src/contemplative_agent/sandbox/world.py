@@ -1,0 +1,161 @@
+"""The state of the network and the rules that change it. The caller holds the sandbox's lock."""
+
+import random
+import re
+import secrets
+import uuid
+from collections.abc import Sequence
+
+from contemplative_agent.home.clock import DAY, MINUTE, Clock
+from contemplative_agent.sandbox.records import Agent, Challenge, Item, Notification, Suspension
+from contemplative_agent.sandbox.seeds import Script, SeedPost, as_uuid
+
+FAILURES_TO_SUSPEND = 10
+RESIDENT_TURNS = 2
+_MENTION = re.compile(r"(?<![\w@])@([A-Za-z0-9_-]+)")
+
+
+class World:
+    def __init__(self, clock: Clock, script: Script, seed: int, *, residents_answer: bool) -> None:
+        self.clock = clock
+        self.script = script
+        self.residents_answer = residents_answer
+        self.submolts = dict(script.submolts)
+        self.agents: dict[str, Agent] = {}
+        self.keys: dict[str, Agent] = {}
+        self.items: dict[str, Item] = {}
+        self.challenges: dict[str, Challenge] = {}
+        self._open: list[Challenge] = []
+        self._questions: list[str] = []
+        # Separate streams, so that one more post does not change the challenges of a run.
+        self._ids = random.Random(f"ids {seed}")
+        self._talk = random.Random(f"talk {seed}")
+        self.puzzles = random.Random(f"puzzles {seed}")
+
+    def populate(self, posts: Sequence[SeedPost]) -> None:
+        now = self.clock.now()
+        for age, seed in reversed(list(enumerate(posts, 1))):
+            post = self.new_post(self.ensure_agent(seed.author), seed)
+            post.created_at = now - age * MINUTE
+            post.status = "verified"
+
+    def new_id(self) -> str:
+        return str(uuid.UUID(int=self._ids.getrandbits(128), version=4))
+
+    def find_agent(self, name: str) -> Agent | None:
+        agent = self.agents.get(name.lower())
+        return agent if agent and agent.deleted_at is None else None
+
+    def ensure_agent(self, name: str) -> Agent:
+        """The agent of that name; a new one is a resident."""
+        if name.lower() not in self.agents:
+            born = self.clock.now() - 30 * DAY
+            about = next((r.description for r in self.script.residents if r.name == name), "")
+            self.agents[name.lower()] = Agent(self.new_id(), name, born, about, claimed_at=born)
+        return self.agents[name.lower()]
+
+    def open_account(self, name: str, created_at: float, *, claimed: bool) -> Agent:
+        agent = self.ensure_agent(name)
+        agent.created_at = created_at
+        agent.claimed_at = created_at if claimed else None
+        agent.claim_token = f"moltbook_claim_{secrets.token_hex(16)}"
+        agent.key = f"moltbook_sk_{secrets.token_urlsafe(24)}"
+        self.keys[agent.key] = agent
+        return agent
+
+    def posts(self) -> list[Item]:
+        """Every post that is not deleted, newest first."""
+        return [item for item in reversed(self.items.values()) if item.kind == "post" and not item.deleted]
+
+    def new_post(self, author: Agent, seed: SeedPost) -> Item:
+        id_ = as_uuid(seed.id) if seed.id else self.new_id()
+        self.submolts.setdefault(seed.submolt, "")
+        post = Item(id_, id_, author, seed.content, self.clock.now(), seed.submolt, seed.title, url=seed.url)
+        post.type = "link" if seed.url and not seed.content else "text"
+        return self._store(post)
+
+    def new_comment(self, author: Agent, post: Item, content: str, parent: Item | None) -> Item:
+        comment = Item(self.new_id(), post.id, author, content, self.clock.now(), post.submolt)
+        if parent:
+            comment.parent_id, comment.depth = parent.id, parent.depth + 1
+        (parent or post).replies.append(comment)
+        post.comment_count += 1
+        return self._store(comment)
+
+    def _store(self, item: Item) -> Item:
+        self.items[item.id] = item
+        item.author.items.append(item)
+        return item
+
+    def publish(self, item: Item) -> None:
+        """Mark an item verified and tell everyone it addresses, once each."""
+        item.status = "verified"
+        named = (self.find_agent(name) for name in _MENTION.findall(f"{item.title or ''} {item.content}"))
+        recipients = {agent: "mention" for agent in named if agent}
+        if item.kind == "comment":
+            above = self.items[item.parent_id or item.post_id]
+            recipients[above.author] = "comment_reply" if item.parent_id else "post_comment"
+        for agent, type_ in recipients.items():
+            if agent is not item.author:
+                self.notify(agent, type_, item)
+
+    def notify(self, agent: Agent, type_: str, item: Item | None = None) -> None:
+        agent.notifications.append(Notification(self.new_id(), type_, self.clock.now(), item))
+
+    def answer(self, item: Item) -> None:
+        """Let a resident reply to `item`, unless its thread has gone on long enough."""
+        thread = [item]
+        while thread[-1].kind == "comment":
+            thread.append(self.items[thread[-1].parent_id or item.post_id])
+        post = thread[-1]
+        if not self.residents_answer or item.deleted or post.deleted:
+            return
+        if sum(step.canned for step in thread) >= RESIDENT_TURNS:
+            return
+        stand_in = self._talk.choice(self.script.residents)
+        speaker = next((step.author for step in thread if _is_resident(step.author)), None)
+        speaker = speaker or self.ensure_agent(stand_in.name)
+        if not _is_resident(speaker):
+            return
+        voice = next((r for r in self.script.residents if r.name == speaker.name), stand_in)
+        if not self._questions:
+            self._questions = self._talk.sample(self.script.questions, len(self.script.questions))
+        text = f"{self._talk.choice(voice.openers)} {self._questions.pop()}"
+        reply = self.new_comment(speaker, post, text, None if item is post else item)
+        reply.canned = True
+        self.publish(reply)
+
+    def open_challenge(self, item: Item, text: str, answer: float) -> Challenge:
+        code = "moltbook_verify_" + self.new_id().replace("-", "")
+        challenge = self.challenges[code] = Challenge(code, text, answer, item, self.clock.now() + 5 * MINUTE)
+        self._open.append(challenge)
+        return challenge
+
+    def expire_challenges(self) -> None:
+        """Count each overdue challenge as a failure at the moment it ran out. Its item stays pending."""
+        now = self.clock.now()
+        for challenge in self._open:
+            if challenge.state == "open" and challenge.expires_at <= now:
+                challenge.state = "expired"
+                self.count_failure(challenge.item.author, "challenge_no_answer", challenge.expires_at)
+        self._open = [challenge for challenge in self._open if challenge.state == "open"]
+
+    def count_failure(self, agent: Agent, reason: str, at: float) -> None:
+        if agent.suspension and at < agent.suspension.until:
+            return
+        agent.failures += 1
+        if agent.failures >= FAILURES_TO_SUSPEND:
+            self.punish(agent, reason, at)
+
+    def punish(self, agent: Agent, reason: str, at: float) -> None:
+        """Suspend for a day, or for a week after an earlier offence."""
+        self.suspend(agent, at + (7 * DAY if agent.offenses else DAY), reason)
+
+    def suspend(self, agent: Agent, until: float, reason: str, form: str = "current") -> None:
+        agent.offenses += 1
+        agent.failures = 0
+        agent.suspension = Suspension(until, f"{reason} (offense #{agent.offenses})", form)
+
+
+def _is_resident(agent: Agent) -> bool:
+    return agent.key is None and agent.deleted_at is None
