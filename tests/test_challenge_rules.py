@@ -187,6 +187,7 @@ def test_abstains(text):
         ("pUsHe sFiFtY oNe", ["51"]),
         ("tThHrReEeE and tthhiirrtteeeenn", ["3", "13"]),
         ("sixleen nootons and fourty fife", ["16", "45"]),
+        ("forteen meters for teenn seconds", ["14", "10"]),
         ("f0rty tw0", ["42"]),
         ("fifty for newtons", ["54"]),
         ("fifty, um, six", ["56"]),

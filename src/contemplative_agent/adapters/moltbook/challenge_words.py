@@ -136,6 +136,10 @@ def _candidates(letters: str, gaps: dict[int, list[str]], start: int) -> Iterato
         if (word := _LEXICON.get(skeleton)) and (word != "add" or "dd" in letters[start:end]):
             split = _SPLIT_COSTS.get(word, 0) if cost > _WORD_COST else 0
             yield end, word, cost + split + (0 if end in gaps else _JOIN_COST)
+        elif skeleton == "forten" and "ee" in letters[start:end]:
+            # "Forteen" is fourteen, unless a gap before the "t" makes it a stretched "for ten".
+            if letters.index("t", start) not in gaps:
+                yield end, "fourteen", cost + (0 if end in gaps else _JOIN_COST)
         elif end in gaps and 4 <= len(skeleton) <= 13 and (word := _misspelt(skeleton)):
             yield end, word, cost + _MISSPELLING_COST
         if len(skeleton) > 15:
