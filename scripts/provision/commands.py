@@ -1,0 +1,107 @@
+"""What quickstart, test and with-ollama do."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from .api import Server
+from .existing import Unsuitable, find_server
+from .private import private_ollama
+from .process import Environment, SetupError, Stopped, run, say, step, stop_on_signals
+from .venvs import ensure_venv
+
+ROOT = Path(__file__).resolve().parents[2]
+PYPROJECT = ROOT / "pyproject.toml"
+LOCK = ROOT / "requirements-dev.lock"
+
+CHECKS = ("ruff check .", "ruff format --check .", "mypy", "lint-imports", "pytest -n 2")
+PROVIDER_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY", "MOLTBOOK_", "OLLAMA_")
+
+
+def quickstart(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/quickstart",
+        description="Install the package into .venv, find a model server and run the demo.",
+        epilog="Other arguments are passed on to `contemplative-agent demo`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--private", action="store_true", help="use the private Ollama; do not look for yours"
+    )
+    options, demo_arguments = parser.parse_known_args(arguments)
+    programs = ensure_venv(ROOT / ".venv", [PYPROJECT], [["-e", ROOT]])
+    with private_ollama() if options.private else _any_server() as server:
+        env = {**os.environ, **server.variables()}
+        return run([programs / "contemplative-agent", "demo", *demo_arguments], env)
+
+
+def _any_server() -> AbstractContextManager[Server]:
+    try:
+        server = find_server(os.environ)
+    except Unsuitable as reason:
+        say(f"{reason}\nThe demo will use a private Ollama instead.")
+        return private_ollama()
+    say(f"Using your Ollama at {server.url}, with {server.model} and {server.embedding_model}.")
+    return nullcontext(server)
+
+
+def test(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/test", description="Run lint, types, import rules and tests in .venv-dev."
+    )
+    parser.add_argument("--live", action="store_true", help="then run the live tests on the private Ollama")
+    options = parser.parse_args(arguments)
+    programs = ensure_venv(
+        ROOT / ".venv-dev", [LOCK, PYPROJECT], [["--no-deps", "-r", LOCK], ["--no-deps", "-e", ROOT]]
+    )
+    step(
+        [programs / "python", "-m", "pip", "check"],
+        f"{LOCK.name} does not satisfy {PYPROJECT.name}. Regenerate it with the command in its header.",
+    )
+    env = without_providers(os.environ)
+    env["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
+    for check in CHECKS:
+        if status := _check(check, env):
+            return status
+    if not options.live:
+        return 0
+    with private_ollama() as server:
+        return _check("pytest -m live", {**env, **server.variables()})
+
+
+def without_providers(env: Environment) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not name.startswith(PROVIDER_VARIABLES)}
+
+
+def _check(command: str, env: Environment) -> int:
+    say(f"==> {command}")
+    return run(command.split(), env, ROOT)
+
+
+def with_ollama(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/with-ollama",
+        usage="%(prog)s COMMAND [ARGUMENTS...]",
+        description="Run a command with the private Ollama started, and with OLLAMA_BASE_URL, "
+        "OLLAMA_MODEL and OLLAMA_EMBEDDING_MODEL set for it.",
+    )
+    parser.add_argument("command", metavar="COMMAND")
+    parser.parse_args(arguments[:1])
+    with private_ollama() as server:
+        return run(arguments, {**os.environ, **server.variables()})
+
+
+def main(name: str, arguments: Sequence[str]) -> int:
+    command = {"quickstart": quickstart, "test": test, "with-ollama": with_ollama}[name]
+    stop_on_signals()
+    try:
+        return command(arguments)
+    except SetupError as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: {error}. Check permissions and free disk space; XDG_CACHE_HOME moves the cache.")
+    except Stopped as stop:
+        return 128 + stop.number
+    return 1

@@ -1,0 +1,154 @@
+"""A private Ollama with two small models, kept in the cache folder.
+
+Each stage leaves its mark last, so that the next run redoes only what was interrupted.
+"""
+
+import fcntl
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .api import Server
+from .process import Environment, SetupError, run, say, step
+from .serving import serve
+from .venvs import ensure_venv
+
+HERE = Path(__file__).parent
+OLLAMA_VERSION = "0.24.0"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    repository: str
+    megabytes: int
+    modelfile: Path
+    options: tuple[str, ...] = ()
+
+    @property
+    def stem(self) -> str:
+        return self.modelfile.stem
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.name} {self.repository} {self.options}\n{self.modelfile.read_text()}"
+
+
+# Quantized, it writes twice as fast on a CPU.
+CHAT = Model(
+    "smollm2:360m", "HuggingFaceTB/SmolLM2-360M-Instruct", 730, HERE / "smollm2.Modelfile", ("-q", "q8_0")
+)
+EMBEDDING = Model("minilm", "sentence-transformers/all-MiniLM-L6-v2", 90, HERE / "minilm.Modelfile")
+
+
+@contextmanager
+def private_ollama() -> Iterator[Server]:
+    """Install whatever is missing, and serve until the block ends."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "contemplative-agent"
+    cache.mkdir(parents=True, exist_ok=True)
+    prefix = cache / f"ollama-{OLLAMA_VERSION}"
+    ollama = prefix / "bin" / "ollama"
+    with ExitStack() as running:
+        # The server starts under the lock too, as starting deletes files that no finished model uses.
+        with _locked(cache):
+            installed = (prefix / ".installed").exists() and ollama.exists()
+            missing = [model for model in (EMBEDDING, CHAT) if not _imported(cache, model)]
+            if missing or not installed:
+                _announce(cache, installed, missing)
+            if not installed:
+                _install(cache, prefix)
+            for model in missing:
+                _download_model(cache, model)
+            env = running.enter_context(serve(ollama, cache))
+            for model in missing:
+                _import(cache, model, ollama, env)
+        say(f"A private Ollama serves {CHAT.name} and {EMBEDDING.name} at {env['OLLAMA_HOST']} for this run.")
+        yield Server(env["OLLAMA_HOST"], CHAT.name, EMBEDDING.name)
+
+
+@contextmanager
+def _locked(cache: Path) -> Iterator[None]:
+    with (cache / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Waiting for another run to finish setting up {cache}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _announce(cache: Path, installed: bool, missing: list[Model]) -> None:
+    say("Setting up a private Ollama. This downloads, once:")
+    if not installed:
+        say(f"  Ollama {OLLAMA_VERSION} from conda-forge, and two Python packages to fetch it (about 60 MB)")
+    for model in missing:
+        say(f"  {model.repository} from huggingface.co (about {model.megabytes} MB)")
+    say(f"It all goes into {cache}: up to 3 GB while setting up, 0.7 GB afterwards.")
+    say(f"To remove it: rm -r {shlex.quote(str(cache))}")
+
+
+def _download(cache: Path, *arguments: str | Path) -> None:
+    pins = HERE / "requirements.txt"
+    tools = ensure_venv(cache / "tools", [pins], [["-r", pins]])
+    # The model hub's client would otherwise keep a second cache outside this folder.
+    env = {"HF_HOME": str(cache / "huggingface"), **os.environ}
+    if run([tools / "python", HERE / "download.py", *arguments], env) != 0:
+        raise SetupError(
+            "The download failed, as shown above. Check the network and the free disk space, "
+            "then run this again: what has finished is kept."
+        )
+
+
+def _install(cache: Path, prefix: Path) -> None:
+    scratch = cache / "conda"
+    for folder in (prefix, scratch):
+        shutil.rmtree(folder, ignore_errors=True)
+    _download(cache, "ollama", OLLAMA_VERSION, prefix, scratch)
+    shutil.rmtree(scratch, ignore_errors=True)
+    (prefix / ".installed").touch()
+
+
+def _download_model(cache: Path, model: Model) -> None:
+    folder = cache / "downloads" / model.stem
+    if not folder.exists():
+        partial = folder.with_suffix(".partial")
+        _download(cache, "model", model.repository, partial)
+        partial.rename(folder)
+
+
+def _mark(cache: Path, model: Model) -> Path:
+    return cache / "models" / f"{model.stem}.imported"
+
+
+def _imported(cache: Path, model: Model) -> bool:
+    mark = _mark(cache, model)
+    return mark.exists() and mark.read_text() == model.recipe
+
+
+def _import(cache: Path, model: Model, ollama: Path, env: Environment) -> None:
+    say(f"Importing {model.name}")
+    folder = cache / "downloads" / model.stem
+    shutil.copyfile(model.modelfile, folder / "Modelfile")
+    step(
+        [ollama, "create", model.name, "-f", folder / "Modelfile", *model.options],
+        f"Ollama could not import {model.name}, as shown above. Check the free disk space and run this "
+        f"again; if it persists, delete {folder}.",
+        env,
+    )
+    _drop_leftovers(cache / "models")
+    _mark(cache, model).write_text(model.recipe)
+    shutil.rmtree(folder)
+
+
+def _drop_leftovers(models: Path) -> None:
+    """Importing leaves copies of the source weights, three times the size of the model itself."""
+    used = "".join(path.read_text() for path in (models / "manifests").rglob("*") if path.is_file())
+    for blob in (models / "blobs").iterdir():
+        if blob.name.replace("-", ":") not in used:
+            blob.unlink()
+    for interrupted in models.glob("ollama-safetensors*"):
+        shutil.rmtree(interrupted)
