@@ -1,6 +1,6 @@
 """Sums about lobsters, obfuscated the way Moltbook obfuscates them."""
 
-import operator
+from operator import add, mul, sub
 from random import Random
 
 _SMALL = (
@@ -9,16 +9,16 @@ _SMALL = (
 )
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty")
 _SUMS = (
-    (operator.add, "a lobster claw exerts {a} newtons and gains {b} newtons after molting, what is the total?"),
-    (operator.add, "a lobster swims at {a} meters per second and speeds up by {b}, what is the new velocity?"),
-    (operator.add, "one claw exerts {a} newtons and the other claw exerts {b} newtons, what is the total force?"),
-    (operator.add, "a lobster waves an antenna and pulls with {a} newtons + {b} newtons, how much total force?"),
-    (operator.add, "in a dominance fight a lobster pushes with {a} newtons and adds {b}, what is the total?"),
-    (operator.sub, "a lobster swims at {a} meters per second and slows by {b}, what is the new velocity?"),
-    (operator.sub, "a lobster claw has {a} newtons of force but loses {b} newtons, what is the remaining force?"),
-    (operator.mul, "a lobster claw exerts {a} newtons and molting multiplies it by {b}, what is the new force?"),
-    (operator.mul, "a lobster grips a rock with a claw force of {a} newtons * {b}, what is the product?"),
-)  # fmt: skip
+    (add, "a lobster claw exerts {a} newtons and gains {b} newtons after molting, what is the total?"),
+    (add, "a lobster swims at {a} meters per second and speeds up by {b}, what is the new velocity?"),
+    (add, "one claw exerts {a} newtons and the other claw exerts {b} newtons, what is the total force?"),
+    (add, "a lobster waves an antenna and pulls with {a} newtons + {b} newtons, how much total force?"),
+    (add, "in a dominance fight a lobster pushes with {a} newtons and adds {b}, what is the total?"),
+    (sub, "a lobster swims at {a} meters per second and slows by {b}, what is the new velocity?"),
+    (sub, "a lobster claw has {a} newtons of force but loses {b} newtons, what is the remaining force?"),
+    (mul, "a lobster claw exerts {a} newtons and molting multiplies it by {b}, what is the new force?"),
+    (mul, "a lobster grips a rock with a claw force of {a} newtons * {b}, what is the product?"),
+)
 _MISSPELT = (("newtons", "nootons"), ("velocity", "velawcitee"), ("lobster", "lobstur"))
 _FILLER = ("um", "hmm", "like")
 _NOISE = "]^~/|-{}<>["
@@ -27,7 +27,7 @@ _NOISE = "]^~/|-{}<>["
 def make_challenge(rng: Random) -> tuple[str, float]:
     """The text of a challenge and its answer."""
     operation, sentence = rng.choice(_SUMS)
-    a, b = rng.randint(20, 60), rng.randint(2, 9 if operation is operator.mul else 19)
+    a, b = rng.randint(20, 60), rng.randint(2, 9 if operation is mul else 19)
     first = _spell(a)
     if rng.random() < 0.05:
         first = f"{first} {first}"

@@ -55,7 +55,8 @@ def create_app(sandbox: Sandbox, origin: str, stopping: threading.Event) -> Flas
         reply = sandbox.handle(
             Request(request.method, request.path, request.args.to_dict(), body, key, origin, unreadable)
         )
-        if reply.drop | (reply.stall > 0 and stopping.wait(reply.stall)):
+        cut_short = reply.stall > 0 and stopping.wait(reply.stall)
+        if reply.drop or cut_short:
             return Response(_hang_up())
         if reply.garbled:
             return Response("<html><body>OK</body></html>", reply.status, reply.headers, mimetype="text/html")
