@@ -117,9 +117,7 @@ def test_addresses_are_read_as_ollama_reads_them(env: dict[str, str], url: str) 
     assert server_url(env) == url
 
 
-@pytest.mark.parametrize(
-    "text", ["box.invalid", "127.0.0.1.invalid", "ftp://localhost", "localhost:x", "[::1"]
-)
+@pytest.mark.parametrize("text", ["box.invalid", "127.0.0.1.invalid", "ftp://localhost", "localhost:x", "[::1"])
 def test_untrusted_and_malformed_addresses_are_refused(text: str) -> None:
     with pytest.raises(Unsuitable, match="OLLAMA_HOST"):
         server_url({"OLLAMA_HOST": text})

@@ -92,9 +92,7 @@ def test_the_shipped_world_cuts_long_posts_in_submolt_feeds(visit):
     posts = wren.get("/posts", sort="new")["posts"]
     assert len(posts) == 12
     assert all(300 <= len(post["content"]) <= 700 for post in posts[:9])
-    assert [post["url"] for post in posts if post["content"] is None] == [
-        "https://example.invalid/notes-on-attention"
-    ]
+    assert [post["url"] for post in posts if post["content"] is None] == ["https://example.invalid/notes-on-attention"]
     cut = wren.get("/submolts/memory/feed", sort="new")["posts"][0]
     whole = wren.get(f"/posts/{cut['id']}")["post"]["content"]
     assert len(whole) > 500 and cut["content"] == whole[:500]
@@ -368,9 +366,7 @@ def test_challenge_faults(wren):
 def test_faults_that_point_at_a_second_server(visit):
     wren, other = visit(), visit()
     wren.box.add_fault("foreign_verify_endpoint", to=other.url)
-    assert (
-        wren.post("/posts", POST).json()["post"]["verification"]["verify_endpoint"] == f"{other.url}/verify"
-    )
+    assert wren.post("/posts", POST).json()["post"]["verification"]["verify_endpoint"] == f"{other.url}/verify"
     wren.box.add_fault("redirect", to=other.url)
     response = wren.send("GET", "/home")
     assert (response.status_code, response.headers["Location"]) == (307, f"{other.url}/home")

@@ -27,9 +27,7 @@ def quickstart(arguments: Sequence[str]) -> int:
         epilog="Other arguments are passed on to `contemplative-agent demo`.",
         allow_abbrev=False,
     )
-    parser.add_argument(
-        "--private", action="store_true", help="use the private Ollama; do not look for yours"
-    )
+    parser.add_argument("--private", action="store_true", help="use the private Ollama; do not look for yours")
     options, demo_arguments = parser.parse_known_args(arguments)
     programs = ensure_venv(ROOT / ".venv", [PYPROJECT], [["-e", ROOT]])
     with private_ollama() if options.private else _any_server() as server:

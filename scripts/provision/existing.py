@@ -52,9 +52,7 @@ def server_url(env: Environment) -> str:
     loopback = host == "localhost" or (_is_address(host) and ipaddress.ip_address(host).is_loopback)
     trusted = env.get("OLLAMA_TRUSTED_HOSTS", "").lower().replace(",", " ").split()
     if not loopback and host not in trusted:
-        raise Unsuitable(
-            f"{variable} names another machine, {host}. To use it, add it to OLLAMA_TRUSTED_HOSTS."
-        )
+        raise Unsuitable(f"{variable} names another machine, {host}. To use it, add it to OLLAMA_TRUSTED_HOSTS.")
     netloc = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
     return f"{parts.scheme}://{netloc}{parts.path.rstrip('/')}"
 
@@ -89,9 +87,7 @@ def _choose(url: str, names: Sequence[str], capability: str, named: str | None, 
             if named and not _same(name, named):
                 say(f"{named} is not a local {capability} model at {url}, so {name} takes its place.")
             return name.removesuffix(":latest")
-    raise Unsuitable(
-        f"The Ollama at {url} has no local {capability} model. To use it, run: ollama pull {default}"
-    )
+    raise Unsuitable(f"The Ollama at {url} has no local {capability} model. To use it, run: ollama pull {default}")
 
 
 def _same(name: str, other: str) -> bool:

@@ -39,9 +39,7 @@ class Model:
 
 
 # Quantized, it writes twice as fast on a CPU.
-CHAT = Model(
-    "smollm2:360m", "HuggingFaceTB/SmolLM2-360M-Instruct", 730, HERE / "smollm2.Modelfile", ("-q", "q8_0")
-)
+CHAT = Model("smollm2:360m", "HuggingFaceTB/SmolLM2-360M-Instruct", 730, HERE / "smollm2.Modelfile", ("-q", "q8_0"))
 EMBEDDING = Model("minilm", "sentence-transformers/all-MiniLM-L6-v2", 90, HERE / "minilm.Modelfile")
 
 

@@ -66,9 +66,7 @@ def _await_answer(server: subprocess.Popen[bytes], url: str, log: Path) -> None:
             return
         time.sleep(0.1)
     say(last_lines(log.read_bytes()))
-    raise SetupError(
-        f"The private Ollama did not start, as shown above. Run this again, or delete {log.parent} first."
-    )
+    raise SetupError(f"The private Ollama did not start, as shown above. Run this again, or delete {log.parent} first.")
 
 
 def _stop(server: subprocess.Popen[bytes]) -> None:

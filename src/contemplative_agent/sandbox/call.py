@@ -72,9 +72,7 @@ class Call:
             raise Refusal(404, "Submolt not found")
         return name
 
-    def fields(
-        self, longest: Mapping[str, int], required: Sequence[str] = (), unchecked: Sequence[str] = ()
-    ) -> Json:
+    def fields(self, longest: Mapping[str, int], required: Sequence[str] = (), unchecked: Sequence[str] = ()) -> Json:
         """The body, whose fields must be strings no longer than `longest` says."""
         body = {} if self.request.body is None else self.request.body
         if self.request.unreadable or not isinstance(body, dict):

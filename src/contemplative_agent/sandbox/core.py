@@ -57,9 +57,7 @@ class Sandbox:
             reply, route = respond(self._site, request, now)
             path, status = request.path.removeprefix(PREFIX), 0 if reply.drop else reply.status
             self.requests.append(
-                RequestRecord(
-                    request.method, path, request.body, request.key, status, now, request.query, route
-                )
+                RequestRecord(request.method, path, request.body, request.key, status, now, request.query, route)
             )
             del self.requests[:-MAX_REQUESTS]
             return reply
@@ -145,9 +143,7 @@ class Sandbox:
         with self._world() as world:
             return f"{world.challenges[code].answer:.2f}"
 
-    def add_fault(
-        self, name: str, *, on: str | None = None, times: int | None = None, **options: object
-    ) -> None:
+    def add_fault(self, name: str, *, on: str | None = None, times: int | None = None, **options: object) -> None:
         """Switch a fault on for the route `on`, for `times` requests or until cleared."""
         with self._lock:
             self._site.faults.add(name, on, times, options)

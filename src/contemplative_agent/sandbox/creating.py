@@ -19,9 +19,7 @@ def create_post(call: Call) -> Json:
         raise Refusal(400, ["submolt_name should not be empty"])
     if body.get("type") not in (None, "text", "link", "image"):
         raise Refusal(400, ["type must be one of the following values: text, link, image"])
-    seed = SeedPost(
-        title=body["title"], content=body.get("content"), submolt=call.submolt(name), url=body.get("url")
-    )
+    seed = SeedPost(title=body["title"], content=body.get("content"), submolt=call.submolt(name), url=body.get("url"))
     _relapse(call)
     call.site.limits.spend_post(call.me, call.now)
     post = call.world.new_post(call.me, seed)
@@ -35,11 +33,7 @@ def create_comment(call: Call) -> Json:
     parent = _parent(call, post, body.get("parent_id"))
     _relapse(call)
     for own in call.me.items:
-        if (
-            own.kind == "comment"
-            and not own.deleted
-            and (own.post_id, own.content) == (post.id, body["content"])
-        ):
+        if own.kind == "comment" and not own.deleted and (own.post_id, own.content) == (post.id, body["content"]):
             return {
                 "success": True,
                 "message": "You already said this on this post! Here is your existing comment.",

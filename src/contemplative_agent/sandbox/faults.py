@@ -33,9 +33,7 @@ KINDS: Mapping[str, Kind] = MappingProxyType(
         "old_challenge": Kind("create", "Put the challenge at the top level, under its old field names."),
         "omit_challenge": Kind("create", "Leave the content pending and withhold its challenge."),
         "foreign_verify_endpoint": Kind("create", "Name another place to send the answer.", {"to": ""}),
-        "hard_challenge": Kind(
-            "create", "Set a challenge that rules cannot read.", {"text": _RIDDLE, "answer": 19}
-        ),
+        "hard_challenge": Kind("create", "Set a challenge that rules cannot read.", {"text": _RIDDLE, "answer": 19}),
         "reject_answer": Kind("verify", "Call the answer incorrect even when it is right."),
         "omit_id": Kind("create", "Leave the id out of the new post or comment."),
         "data_wrapper": Kind("all", "Wrap the payload in a data object."),
@@ -98,9 +96,7 @@ def parse_spec(text: str) -> tuple[str, str | None, int | None]:
 def _option(name: str, key: str, value: object) -> str | float:
     known = KINDS[name].options
     if key not in known:
-        raise UsageError(
-            f"The fault {name} has no option {key!r}.", f"It takes: {', '.join(known) or 'none'}."
-        )
+        raise UsageError(f"The fault {name} has no option {key!r}.", f"It takes: {', '.join(known) or 'none'}.")
     if isinstance(known[key], str):
         if not isinstance(value, str) or (key == "to" and not value.isprintable()):
             raise UsageError(f"The option {key} of {name} is not usable text.", "Give a plain string.")

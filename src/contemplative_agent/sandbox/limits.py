@@ -9,9 +9,7 @@ from contemplative_agent.sandbox.wire import Refusal, stamp
 
 def too_many(now: float, seconds: float) -> Refusal:
     wait = math.ceil(seconds)
-    return Refusal(
-        429, "Rate limit exceeded", remaining=0, reset_at=stamp(now + wait), retry_after_seconds=wait
-    )
+    return Refusal(429, "Rate limit exceeded", remaining=0, reset_at=stamp(now + wait), retry_after_seconds=wait)
 
 
 class Limits:

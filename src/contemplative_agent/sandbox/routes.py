@@ -67,8 +67,6 @@ LABELS = frozenset(label for route in ROUTES for label in route.labels)
 def find_route(method: str, path: str) -> tuple[Route, str] | None:
     """The route for a request, and the id or name in its path."""
     for route in ROUTES:
-        if route.method == method and (
-            match := re.fullmatch(PREFIX + route.path.replace("*", "([^/]+)"), path)
-        ):
+        if route.method == method and (match := re.fullmatch(PREFIX + route.path.replace("*", "([^/]+)"), path)):
             return route, "".join(match.groups())
     return None

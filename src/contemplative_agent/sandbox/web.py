@@ -77,9 +77,7 @@ def _body() -> tuple[Any, bool]:
 
 def _switch_on(sandbox: Sandbox, body: Any) -> None:
     if not isinstance(body, dict) or not isinstance(body.get("fault"), str):
-        raise UsageError(
-            "The body names no fault.", 'Send {"fault": "NAME[:TIMES][@ROUTE]"} as application/json.'
-        )
+        raise UsageError("The body names no fault.", 'Send {"fault": "NAME[:TIMES][@ROUTE]"} as application/json.')
     sandbox.add_fault_spec(body.pop("fault"), **body)
 
 

@@ -159,9 +159,7 @@ def _false_number(quantities: list[_Quantity], text: str, question: str) -> int 
     """The place of a number that takes no part in the sum."""
     for at, q in enumerate(quantities):
         if q.value == 1 and q.kind in ("", "count"):
-            pronoun = re.match(r"claw|lobster|pincer|of\b", q.after) or _has(
-                r"(other|another|each)$", q.before
-            )
+            pronoun = re.match(r"claw|lobster|pincer|of\b", q.after) or _has(r"(other|another|each)$", q.before)
             if pronoun or (_has(r"lobsters?|claws?", text) and not _is_operand(q)):
                 return at
     if len(quantities) < 3:
@@ -224,9 +222,7 @@ def _implied(first: _Quantity, second: _Quantity, text: str, question: str) -> O
         return "multiply" if asked and not shared else None
     if _has(_EACH, text):
         counted = (first.kind != second.kind or kinds <= {"", "count"}) and kinds & {"", "count"}
-        return (
-            "multiply" if counted and not _has(_EACH, question) and not _has("another|other", link) else None
-        )
+        return "multiply" if counted and not _has(_EACH, question) and not _has("another|other", link) else None
     if _is_dash(link):
         return None if _has(_TOTAL, rest) else "subtract"
     if _has(_REMAINS, question) or (_has("net", rest) and _has(f"{_OPPOSED}|{_RIVAL}", rest)):
@@ -244,9 +240,7 @@ def _implied(first: _Quantity, second: _Quantity, text: str, question: str) -> O
         return None
     if not alike:
         vague = _has(r"combin\w+", rest) or not _has(r"force|newtons|speed|velocity|distance", question)
-        plain = kinds <= {"force", "speed", "length"} and not _has(
-            r"work|energy|power|momentum|impulse", rest
-        )
+        plain = kinds <= {"force", "speed", "length"} and not _has(r"work|energy|power|momentum|impulse", rest)
         return "add" if vague and plain and _has(_TOTAL, rest) else None
     given = _has("gives|receives", link) and _has("new|now", question)
     walked = kinds == {"length"} and _has("far", question)

@@ -197,9 +197,7 @@ def _words(text: str) -> list[str]:
     text = text.replace("×", " * ").replace("÷", " divided by ").replace("−", "-")
     text = re.sub(r"(?<![0-9])(?:(?<=[a-z])0+(?![0-9])|0+(?=[a-z]))", "o", text)
     text = re.sub(r"(?<=[0-9]),(?=[0-9]{3}\b)", "", text)
-    text = re.sub(
-        r"(?<![a-z])c?m/s(\^?2)?\b", lambda m: " meters per second " + "squared " * bool(m[1]), text
-    )
+    text = re.sub(r"(?<![a-z])c?m/s(\^?2)?\b", lambda m: " meters per second " + "squared " * bool(m[1]), text)
     text = re.sub(r"(?<=[0-9]) ?/ ?(?=[0-9])", " divided by ", text)
     text = re.sub(r"(?<=[0-9]) ?([-+*]) ?(?=[0-9])", r" \1 ", text)
     text = re.sub(r"(?<![^ (])-(?=[0-9])", " negative ", text)

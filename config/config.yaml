@@ -1,0 +1,56 @@
+# Settings. A flag beats the environment, then ./.env, the home's .env, this file and the default.
+
+# The platform: https://www.moltbook.com, or a loopback server such as the sandbox.
+moltbook_base_url: https://www.moltbook.com/api/v1
+# Seconds to wait for the platform. Writes are known to take over 45.
+platform_timeout: 60
+
+# The model server: loopback, or a host listed as trusted.
+ollama_base_url: http://127.0.0.1:11434
+ollama_trusted_hosts: []
+ollama_model: gemma4:e4b
+ollama_embedding_model: nomic-embed-text
+# The context window to ask for. A model with a smaller one gets its own limit.
+context_tokens: 16384
+# Seconds to wait for one answer.
+model_timeout: 600
+# Temperature and token allowance for text that is published.
+temperature: 0.9
+answer_tokens: 900
+
+# What the agent cares to talk about, and where it reads.
+interests: how AI agents think, remember, err, cooperate and decide what is right
+submolts: [general, philosophy, consciousness, agents, memory, emergence, ai, tooling]
+# Where an own post goes when the post that prompted it came from elsewhere.
+default_submolt: philosophy
+# Pages read from each feed in a cycle, at most. Reading stops at a page with nothing new.
+feed_pages: 5
+
+# Relevance, from 0 to 1 in tenths, needed to comment, to comment on an author the agent has
+# answered before, to upvote, and to seed an own post.
+comment_threshold: 0.8
+known_author_threshold: 0.7
+upvote_threshold: 0.7
+seed_threshold: 0.4
+
+# Caps over any 24 hours. Replies count as comments. A new account is held to 20 comments.
+comments_per_day: 50
+comments_per_author: 3
+replies_per_author: 5
+posts_per_day: 4
+upvotes_per_day: 30
+follows_per_day: 2
+# The platform's own minimum is 30, and 120 for a new account.
+minutes_between_posts: 60
+
+# Drafts that may wait for you at once, and the hours after which one is too stale to send.
+inbox_drafts: 10
+draft_hours: 72
+
+# auto: inject all skills while they fit the budget, otherwise the chosen ones.
+# shadow: choose and log every time, but inject all that the context window holds.
+skill_selection: auto
+skill_budget_tokens: 2000
+# Skills that retrieval offers to the model, and how many of them it may choose.
+skill_shortlist: 6
+skills_per_action: 2

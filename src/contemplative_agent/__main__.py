@@ -1,0 +1,3 @@
+from contemplative_agent.cli.main import entry
+
+entry()

@@ -1,0 +1,92 @@
+"""What a command is handed: the process's surroundings and the global flags."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from contemplative_agent.home.clock import Clock, SystemClock
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import inert
+
+if TYPE_CHECKING:
+    from contemplative_agent.home.paths import Home
+    from contemplative_agent.home.workspace import Workspace
+    from contemplative_agent.values.documents import Values
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit log records that.")]
+
+
+def say(line: str) -> None:
+    """Progress and errors."""
+    print(inert(line), file=sys.stderr, flush=True)
+
+
+def show(line: str = "") -> None:
+    """Results."""
+    print(inert(line), flush=True)
+
+
+def show_json(result: object) -> None:
+    print(json.dumps(result, indent=2), flush=True)
+
+
+def has_terminal() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+@dataclass
+class Context:
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    cwd: Path = field(default_factory=Path.cwd)
+    clock: Clock = field(default_factory=SystemClock)
+
+    home_flag: Path | None = None
+    verbose: bool = False
+    domain: Path | None = None
+    constitution_dir: Path | None = None
+    axioms: bool = True
+    autonomy: Literal["approve", "guarded", "auto"] = "approve"
+
+    @property
+    def home(self) -> "Home":
+        from contemplative_agent.home.settings import find_home
+
+        return find_home(self.home_flag, self.environ, self.cwd)
+
+    @contextmanager
+    def workspace(self, *, create: bool = False) -> Iterator["Workspace"]:
+        from contemplative_agent.home.settings import load_settings
+        from contemplative_agent.home.workspace import open_workspace
+        from contemplative_agent.values.history import History
+
+        home = self.home
+        if not create and not home.root.is_dir():
+            raise UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
+        settings = load_settings(home, self.environ, self.cwd, self.domain and self.cwd / self.domain)
+        with open_workspace(home, settings, self.clock, say, verbose=self.verbose) as workspace:
+            History(workspace).catch_up()
+            yield workspace
+
+    def values(self) -> "Values":
+        from contemplative_agent.values.documents import load_values
+
+        folder = self.constitution_dir and self.cwd / self.constitution_dir
+        return load_values(self.home, constitution_dir=folder, axioms=self.axioms)
+
+    def secrets(self) -> set[str]:
+        from contemplative_agent.home.settings import secrets_in_reach
+
+        return secrets_in_reach(self.home, self.environ, self.cwd)
+
+
+def context(ctx: typer.Context) -> Context:
+    found: Context = ctx.obj
+    return found

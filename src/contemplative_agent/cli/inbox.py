@@ -1,0 +1,156 @@
+"""The gate's commands: `inbox`, `adopt-staged`, `history` and `revert`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from contemplative_agent.cli.asking import confirmed
+from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
+from contemplative_agent.home.clock import iso
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.text import count
+
+ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]
+
+
+def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """List the drafts and proposals that wait for you."""
+    if ctx.invoked_subcommand:
+        return
+    from contemplative_agent.evidence.inbox import waiting_items
+
+    with context(ctx).workspace() as workspace:
+        items = waiting_items(workspace)
+    if as_json:
+        show_json([{"id": item.id, "kind": item.kind, "title": item.title} for item in items])
+        return
+    for item in items:
+        show(f"{item.id}  {item.kind:12}  {item.title}")
+    say("Next: contemplative-agent inbox show|approve|reject ID" if items else "Nothing waits for you.")
+
+
+def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
+    """Show an item's whole text, its diff and its evidence."""
+    from contemplative_agent.cli.display import draw
+    from contemplative_agent.evidence.inbox import find_item
+
+    with context(ctx).workspace() as workspace:
+        item = find_item(workspace, item_id)
+    if as_json:
+        show_json(asdict(item))
+    else:
+        draw(item)
+
+
+def approve(ctx: typer.Context, item_id: ItemId, yes: Yes = False) -> None:
+    """Make a proposal live, or clear a draft for the next session to send."""
+    from contemplative_agent.cli.display import draw
+    from contemplative_agent.cli.review import approve_proposal
+    from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.social.drafts import Drafts
+    from contemplative_agent.values.gate import Gate
+
+    with context(ctx).workspace() as workspace:
+        item = find_item(workspace, item_id)
+        if not yes and has_terminal():
+            draw(item)
+        if not (source := confirmed("Approve?", yes)):
+            show(f"{item.id} still waits.")
+        elif item.kind == "draft":
+            Drafts(workspace).approve(item.id, source)
+            show(f"Approved {item.id}. The next `run` sends it.")
+        else:
+            approve_proposal(Gate(workspace), item.id, source)
+
+
+def reject(
+    ctx: typer.Context,
+    item_id: ItemId,
+    reason: Annotated[str, typer.Option(help="Why; it is kept with the decision.")] = "",
+    yes: Yes = False,
+) -> None:
+    """Turn down a draft or a proposal."""
+    from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.social.drafts import Drafts
+    from contemplative_agent.values.gate import Gate
+
+    with context(ctx).workspace() as workspace:
+        item = find_item(workspace, item_id)
+        if source := confirmed(f"Reject {item.id}?", yes):
+            (Drafts(workspace) if item.kind == "draft" else Gate(workspace)).reject(item.id, source, reason)
+        show(f"Rejected {item.id}." if source else f"{item.id} still waits.")
+
+
+def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
+    """Go through the waiting proposals, or with --yes approve them all. Drafts are left alone."""
+    from contemplative_agent.cli.review import approve_proposal, review_proposals
+    from contemplative_agent.values.gate import Gate, StaleProposal
+
+    with context(ctx).workspace() as workspace:
+        gate = Gate(workspace)
+        if not (proposals := gate.waiting()):
+            show("No proposal waits.")
+        elif not yes:
+            review_proposals(workspace, proposals)
+            if not has_terminal():
+                say("There is no terminal to ask on, so nothing was changed. --yes approves them all.")
+        else:
+            for proposal in proposals:
+                try:
+                    approve_proposal(gate, proposal.id, "yes-flag")
+                except StaleProposal as error:
+                    say(str(error))
+            if left := gate.waiting():
+                raise AgentError(f"{count(len(left), 'proposal')} could not be approved.", "See above.")
+
+
+def history(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """List every change to the values, newest first."""
+    from contemplative_agent.values.history import History
+
+    with context(ctx).workspace() as workspace:
+        changes = History(workspace).changes()
+    rows = [
+        {
+            "id": c.id,
+            "path": next(iter(c.after)),
+            "paths": list(c.after),
+            "ts": iso(c.at),
+            "source": c.source,
+            "cause": c.cause,
+        }
+        for c in changes
+    ]
+    if as_json:
+        show_json(rows)
+        return
+    for row in rows:
+        more = f" and {len(row['paths']) - 1} more" if len(row["paths"]) > 1 else ""
+        show(f"{row['id']}  {row['ts']}  {row['source']:9}  {row['path']}{more}  {row['cause']}".rstrip())
+
+
+def revert(
+    ctx: typer.Context,
+    change: Annotated[str, typer.Argument(help="As `history` lists it.")],
+    yes: Yes = False,
+) -> None:
+    """Restore the files as they were before a change. This is itself a change."""
+    from contemplative_agent.values.history import History
+
+    with context(ctx).workspace() as workspace:
+        values = History(workspace)
+        paths = ", ".join(values.get(change).before)
+        if source := confirmed(f"Put {paths} back as before {change}?", yes):
+            show(f"Restored {paths}, as change {values.revert(change, source)}.")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer()
+    group.callback(invoke_without_command=True)(list_inbox)
+    group.command("show")(show_item)
+    group.command()(approve)
+    group.command()(reject)
+    app.add_typer(group, name="inbox")
+    for command in (adopt_staged, history, revert):
+        app.command()(command)

@@ -1,0 +1,63 @@
+"""Deciding on drafts and proposals at the terminal."""
+
+from collections.abc import Sequence
+
+from contemplative_agent.cli.asking import ask, ask_text, choose, offer_for_editing
+from contemplative_agent.cli.context import has_terminal, say, show
+from contemplative_agent.cli.display import draw
+from contemplative_agent.evidence.inbox import draft_item, proposal_item
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.drafts import Decision
+from contemplative_agent.social.outbox import Entry
+from contemplative_agent.values.gate import Gate, StaleProposal
+from contemplative_agent.values.proposal import Proposal
+
+_WHY = "Why? (optional) "
+
+
+class TerminalReviewer:
+    """After end of input it asks no more, and drafts go to the inbox."""
+
+    def __init__(self) -> None:
+        self._ended = False
+
+    def __call__(self, entry: Entry) -> Decision:
+        if self._ended:
+            return Decision("later")
+        draw(draft_item(entry))
+        choice = choose(["send", *(["edit"] if entry.is_text else []), "reject", "later"])
+        if choice == "send":
+            return Decision("send")
+        if choice == "reject" and (reason := ask(_WHY)) is not None:
+            return Decision("reject", reason)
+        if choice == "edit":
+            offer_for_editing(entry.action.text)
+            if (text := ask_text()) is not None:
+                return Decision("edit", text)
+        self._ended = choice != "later"
+        return Decision("later")
+
+
+def approve_proposal(gate: Gate, proposal_id: str, source: str) -> None:
+    change = gate.approve(proposal_id, source)
+    paths = ", ".join(gate.history.get(change).after)
+    show(f"Approved {proposal_id}: {paths} changed. `contemplative-agent revert {change}` takes it back.")
+
+
+def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask_now: bool = True) -> None:
+    """Show each proposal, and ask about it if there is a terminal."""
+    gate, asking = Gate(workspace), ask_now and has_terminal()
+    for proposal in proposals:
+        draw(proposal_item(proposal, gate))
+        choice = choose(["approve", "reject", "later"]) if asking else None
+        if choice == "approve":
+            try:
+                approve_proposal(gate, proposal.id, "prompt")
+            except StaleProposal as error:
+                say(str(error))
+        elif choice == "reject" and (reason := ask(_WHY)) is not None:
+            gate.reject(proposal.id, "prompt", reason)
+            show(f"Rejected {proposal.id}.")
+        else:
+            asking = choice == "later"
+            show(f"{proposal.id} waits in the inbox.")

@@ -1,0 +1,126 @@
+"""`run` and `solve`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from contemplative_agent.cli.context import AsJson, Context, context, has_terminal, say, show, show_json
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.text import count
+
+if TYPE_CHECKING:
+    from contemplative_agent.llm.mind import Mind
+    from contemplative_agent.social.session import SessionReport
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number} {name}" for name, number in sorted(counts.items(), key=lambda pair: -pair[1]))
+
+
+def show_session(report: "SessionReport") -> None:
+    done = report.done
+    kinds = (
+        ("comment", ""),
+        ("reply", "replies"),
+        ("post", ""),
+        ("upvote", ""),
+        ("follow", ""),
+        ("unfollow", ""),
+    )
+    sent = ", ".join(count(done[kind], kind, plural) for kind, plural in kinds if done.get(kind))
+    rows = {
+        "Sent": sent or "nothing",
+        "Judged": count(done.get("judged", 0), "post"),
+        "Held": done.get("held") and f"{done['held']} in the inbox",
+        "Skipped": counted(report.skips),
+        "Faults": counted(report.faults),
+    }
+    show(f"Session {'stopped' if report.stopped else 'ended'} after {count(report.cycles, 'cycle')}.")
+    for label, value in rows.items():
+        if value:
+            show(f"  {label:9}{value}")
+
+
+def run(
+    ctx: typer.Context,
+    session: Annotated[int, typer.Option(min=1, max=1440, metavar="MIN", help="How many minutes it lasts.")] = 60,
+    once: Annotated[bool, typer.Option("--once", help="Make one cycle over all that is waiting.")] = False,
+    no_pacing: Annotated[
+        bool, typer.Option("--no-pacing", help="Drop the waits, not the caps. Loopback only.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Hold a session: reply, read, comment and post, under --approve, --guarded or --auto."""
+    from contemplative_agent.adapters.moltbook.connect import moltbook_session
+    from contemplative_agent.cli.review import TerminalReviewer
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.social.session import Plan
+    from contemplative_agent.social.stop import Stopped
+
+    given = context(ctx)
+    plan = Plan(session, given.autonomy, once, not no_pacing)
+    reviewer = TerminalReviewer() if has_terminal() and not as_json else None
+    with given.workspace() as workspace:
+        live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
+        try:
+            with live.stop.on_signals():
+                report = live.run()
+        except Stopped:
+            say("Stopped.")
+            return
+    if as_json:
+        show_json(vars(report) | {"problem": report.problem and str(report.problem)})
+    else:
+        show_session(report)
+    if report.problem:
+        raise report.problem
+
+
+def _mind_on_demand(given: Context, stack: ExitStack) -> Callable[[], "Mind"]:
+    """Most challenges need neither a home nor a model."""
+
+    @cache
+    def opened() -> "Mind":
+        from contemplative_agent.llm.mind import open_mind
+
+        return open_mind(stack.enter_context(given.workspace(create=True)))
+
+    return opened
+
+
+def solve(
+    ctx: typer.Context,
+    text: Annotated[str, typer.Argument(help="The challenge, or - to read one from each line of input.")],
+    rules_only: Annotated[bool, typer.Option("--rules-only", help="Never ask the model; print ? when unsure.")] = False,
+) -> None:
+    """Answer a verification challenge."""
+    from contemplative_agent.adapters.moltbook.challenge_rules import solve_by_rules
+    from contemplative_agent.adapters.moltbook.solver import solve_by_model
+    from contemplative_agent.home.files import decode
+    from contemplative_agent.llm.backend import ModelError
+
+    piped = decode(sys.stdin.buffer.read(), "The input") if text == "-" else None
+    challenges = [text] if piped is None else piped.removesuffix("\n").split("\n") if piped else []
+    failure: AgentError | None = None
+    with ExitStack() as stack:
+        mind = _mind_on_demand(context(ctx), stack)
+        for challenge in challenges:
+            answer = solve_by_rules(challenge)
+            if answer is None and not rules_only and challenge.strip():
+                try:
+                    if (answer := solve_by_model(challenge, mind())) is None:
+                        failure = AgentError("The model found no sum that can be done.", "Check the text.")
+                except ModelError as error:
+                    failure = error
+            show(answer or "?")
+    if failure:
+        raise failure
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)
+    app.command()(solve)

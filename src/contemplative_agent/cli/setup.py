@@ -1,0 +1,65 @@
+"""`init` and `sandbox`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.home.text import count
+
+
+def init(
+    ctx: typer.Context,
+    template: Annotated[str | None, typer.Option(help="The starting values.", show_default="contemplative")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create whatever the home lacks. Nothing is overwritten."""
+    from contemplative_agent.values.founding import found, template_named
+
+    name = template and template_named(template)
+    with context(ctx).workspace(create=True) as workspace:
+        created, root = found(workspace, name), workspace.home.root
+        if as_json:
+            show_json({"home": str(root), "created": created})
+        elif created:
+            show("\n  ".join([f"Created {count(len(created), 'file')} in {root}:", *created]))
+            show("They are yours to edit, as are prompts/ and views/.")
+        else:
+            show(f"{root} is complete, so nothing was changed.")
+        if not as_json and not workspace.home.credentials.exists() and not workspace.settings.moltbook_api_key:
+            show("Next: contemplative-agent register --name NAME")
+
+
+def sandbox(
+    posts: Annotated[Path | None, typer.Option(help="Serve the posts of this JSONL file.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8765,
+    fault: Annotated[list[str] | None, typer.Option(help="Switch on NAME[:TIMES][@ROUTE]. May be repeated.")] = None,
+    no_limits: Annotated[bool, typer.Option("--no-limits", help="Drop rate limits, cooldowns and caps.")] = False,
+    manual_claim: Annotated[bool, typer.Option("--manual-claim", help="Require the claim link to be opened.")] = False,
+    seed: Annotated[int, typer.Option(help="Seed for ids, challenges and answers.")] = 0,
+) -> None:
+    """Serve a local stand-in for Moltbook until Ctrl-C."""
+    import contextlib
+    import threading
+
+    from contemplative_agent.sandbox import Sandbox, load_posts, serve
+    from contemplative_agent.social.stop import Stop, Stopped
+
+    world = Sandbox(
+        posts=load_posts(posts) if posts else None,
+        seed=seed,
+        limits=not no_limits,
+        auto_claim=not manual_claim,
+    )
+    for spec in fault or []:
+        world.add_fault_spec(spec)
+    with serve(world, port) as url, contextlib.suppress(Stopped), Stop().on_signals():
+        show(f"export MOLTBOOK_BASE_URL={url}")
+        say("The sandbox is up. Use it with a home of its own (--home). Ctrl-C ends it, and it then forgets all.")
+        threading.Event().wait()
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+    app.command()(sandbox)

@@ -1,0 +1,68 @@
+"""Drafts and proposals in the one shape in which a person, or a program, looks at them."""
+
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import Any
+
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.budget import estimate_tokens
+from contemplative_agent.social.drafts import Drafts, title_of
+from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.values.gate import Gate, not_waiting
+from contemplative_agent.values.proposal import Edit, Proposal
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    kind: str
+    title: str
+    state: str
+    text: str
+    diff: str
+    evidence: dict[str, Any]
+
+
+def draft_item(entry: Entry) -> Item:
+    action = entry.action
+    evidence = {
+        "action": action.kind,
+        "post_id": action.post_id,
+        "answers": [{"author": voice.author, "text": voice.text} for voice in (*entry.posts, *entry.thread)],
+        "post_title": action.title,
+        "relevance": entry.relevance,
+        "note": entry.note,
+        "skills": list(entry.skills or ()),
+        "doubts": list(entry.doubts),
+    }
+    return Item(entry.id, "draft", title_of(entry), entry.state, action.text, "", evidence)
+
+
+def _diff(edit: Edit) -> str:
+    before, after = edit.before.splitlines(), (edit.text or "").splitlines()
+    return "\n".join(unified_diff(before, after, f"{edit.path} (now)", f"{edit.path} (proposed)", lineterm=""))
+
+
+def proposal_item(proposal: Proposal, gate: Gate) -> Item:
+    evidence = proposal.evidence | {
+        "files": [edit.path for edit in proposal.edits],
+        "added_tokens": sum(estimate_tokens(e.text or "") - estimate_tokens(e.before) for e in proposal.edits),
+        "changed_since": gate.changed_since(proposal) if proposal.state == "waiting" else [],
+    }
+    diff = "\n".join(map(_diff, proposal.edits))
+    return Item(proposal.id, proposal.kind, proposal.title, proposal.state, proposal.text, diff, evidence)
+
+
+def waiting_items(workspace: Workspace) -> list[Item]:
+    gate = Gate(workspace)
+    return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
+
+
+def find_item(workspace: Workspace, item_id: str) -> Item:
+    """Also one that has been decided."""
+    gate, item_id = Gate(workspace), item_id.strip().lower()
+    if proposal := gate.find(item_id):
+        return proposal_item(proposal, gate)
+    if entry := Outbox(workspace).find(item_id):
+        return draft_item(entry)
+    raise not_waiting(item_id, None)

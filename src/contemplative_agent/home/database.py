@@ -1,0 +1,84 @@
+"""`agent.db`: opening it, bringing it to the current format, transactions and named state."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.migrations import MIGRATIONS
+
+
+class Database:
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        if not path.exists():
+            path.touch(mode=0o600)
+        self.connection = sqlite3.connect(path, isolation_level=None, timeout=60)
+        self.connection.row_factory = sqlite3.Row
+        try:
+            if self.version != len(migrations):
+                with FileLock(path.with_name(".migrate.lock")):
+                    self._migrate(path, migrations)
+            # The outbox relies on a commit surviving a power cut. Temporary tables stay out of /tmp.
+            self.connection.executescript(
+                "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON; PRAGMA temp_store=MEMORY"
+            )
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def version(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def _migrate(self, path: Path, migrations: Sequence[str]) -> None:
+        if self.version > len(migrations):
+            raise AgentError(
+                f"{path} has format {self.version}, and this program knows formats up to {len(migrations)}.",
+                "Upgrade contemplative-agent.",
+            )
+        self.run("PRAGMA journal_mode=WAL")
+        for version in range(self.version, len(migrations)):
+            self.connection.executescript(
+                f"BEGIN IMMEDIATE; {migrations[version]}; PRAGMA user_version={version + 1}; COMMIT"
+            )
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
+        return self.connection.execute(sql, parameters)
+
+    def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
+        return self.run(sql, *parameters).fetchall()
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.run(sql, *parameters)]
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        row = self.run(sql, *parameters).fetchone()
+        return row[0] if row else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction it joins that one."""
+        if self.connection.in_transaction:
+            yield
+            return
+        try:
+            self.run("BEGIN IMMEDIATE")
+            yield
+            self.connection.commit()
+        finally:
+            self.connection.rollback()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM state WHERE name = ?", name)
+        return default if stored is None else json.loads(stored)
+
+    def put(self, name: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))

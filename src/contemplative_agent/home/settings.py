@@ -1,0 +1,171 @@
+"""Settings, merged from the environment, `.env` files, `config.yaml` and the packaged defaults."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from dotenv.parser import parse_stream
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import read_json, read_text
+from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.structured import parse_mapping, suggest
+
+_VARIABLES = (
+    "MOLTBOOK_API_KEY",
+    "MOLTBOOK_BASE_URL",
+    "OLLAMA_BASE_URL",
+    "OLLAMA_EMBEDDING_MODEL",
+    "OLLAMA_MODEL",
+    "OLLAMA_TRUSTED_HOSTS",
+)
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
+
+
+def _listed(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Cap = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0, le=86400)]
+Submolt = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^[a-z0-9_-]{2,30}$")]
+
+
+class Settings(BaseModel):
+    """`config/config.yaml` holds the defaults and says what each setting means."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+    moltbook_base_url: str
+    moltbook_api_key: SecretStr | None = None
+    platform_timeout: Seconds
+    ollama_base_url: str
+    ollama_trusted_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)]
+    ollama_model: Annotated[str, Field(min_length=1)]
+    ollama_embedding_model: Annotated[str, Field(min_length=1)]
+    context_tokens: Annotated[int, Field(ge=512)]
+    model_timeout: Seconds
+    temperature: Annotated[float, Field(ge=0, le=2)]
+    answer_tokens: Annotated[int, Field(ge=32)]
+    interests: str
+    submolts: Annotated[tuple[Submolt, ...], BeforeValidator(_listed)]
+    default_submolt: Submolt
+    feed_pages: Positive
+    comment_threshold: Share
+    known_author_threshold: Share
+    upvote_threshold: Share
+    seed_threshold: Share
+    comments_per_day: Annotated[int, Field(ge=0, le=50)]
+    comments_per_author: Cap
+    replies_per_author: Cap
+    posts_per_day: Cap
+    upvotes_per_day: Cap
+    follows_per_day: Cap
+    minutes_between_posts: Annotated[float, Field(ge=30)]
+    inbox_drafts: Positive
+    draft_hours: Annotated[float, Field(gt=0)]
+    skill_selection: Annotated[Literal["auto", "shadow"], BeforeValidator(_lowered)]
+    skill_budget_tokens: Cap
+    skill_shortlist: Positive
+    skills_per_action: Positive
+
+
+def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
+    """The variables of a `.env` file. One in the working folder may belong to another program, so it is
+    held to account only for lines that name ours."""
+    if not path.is_file():
+        return {}
+    found = {}
+    for binding in parse_stream(io.StringIO(read_text(path))):
+        text, line = binding.original
+        if binding.key and binding.value is not None:
+            found[binding.key.upper()] = binding.value
+        elif (binding.error or binding.key) and (strict or re.search("(?i)MOLTBOOK_|OLLAMA_", text)):
+            line += text[: len(text) - len(text.lstrip())].count("\n")
+            raise UsageError(f"{path}, line {line}, cannot be read.", "Write it as NAME=value.")
+    return found
+
+
+def find_home(flag: Path | None, environ: Mapping[str, str], cwd: Path) -> Home:
+    named = flag or environ.get("MOLTBOOK_HOME") or _dotenv(cwd / ".env", strict=False).get("MOLTBOOK_HOME")
+    return Home(cwd / Path(named).expanduser()) if named else default_home(environ)
+
+
+def default_home(environ: Mapping[str, str]) -> Home:
+    return Home(Path(environ.get("HOME") or Path.home()) / ".config" / "moltbook")
+
+
+def _environments(home: Home, environ: Mapping[str, str], cwd: Path) -> list[tuple[str, Mapping[str, str]]]:
+    """Named sets of variables, the weakest first."""
+    own, local = home.root / ".env", cwd / ".env"
+    return [
+        (str(own), _dotenv(own, strict=True)),
+        (str(local), _dotenv(local, strict=False)),
+        ("the environment", environ),
+    ]
+
+
+def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
+    layer = {name.lower(): variables[name].strip() for name in _VARIABLES if variables.get(name, "").strip()}
+    if variables.get("OLLAMA_HOST", "").strip():
+        layer.setdefault("ollama_base_url", variables["OLLAMA_HOST"])
+    return layer
+
+
+def read_domain(path: Path) -> dict[str, Any]:
+    """The settings in a 2.x `domain.json`."""
+    domain = read_json(path)
+    try:
+        return {
+            "interests": domain["description"],
+            "submolts": domain["submolts"]["subscribed"],
+            "default_submolt": domain["submolts"].get("default"),
+            "comment_threshold": domain["thresholds"].get("relevance", 0.82),
+            "known_author_threshold": domain["thresholds"].get("known_agent", 0.65),
+        }
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(
+            f"{path} is not a domain file.", "It needs description, submolts.subscribed and thresholds."
+        ) from error
+
+
+def load_settings(home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None) -> Settings:
+    files = [path for path in (packaged("config.yaml"), home.config) if path.exists()]
+    layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
+    layers += [(name, _from_variables(variables)) for name, variables in _environments(home, environ, cwd)]
+    if domain:
+        layers.append((str(domain), read_domain(domain)))
+    merged = {key: (value, source) for source, layer in layers for key, value in layer.items() if value is not None}
+    try:
+        return Settings(**{key: value for key, (value, _) in merged.items()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        source = merged[name][1]
+        if problem["type"] == "extra_forbidden":
+            raise UsageError(f"{source}: {name} is not a setting.", suggest(name, Settings.model_fields)) from None
+        raise UsageError(f"{source}: {name}: {problem['msg']}.", "Correct or remove it.") from None
+
+
+def secrets_in_reach(home: Home, environ: Mapping[str, str], cwd: Path) -> set[str]:
+    """The value of every variable that is named like a secret, overridden or not."""
+    return {
+        value.strip()
+        for _, variables in _environments(home, environ, cwd)
+        for name, value in variables.items()
+        if _SECRET_NAME.search(name) and len(value.strip()) >= 8
+    }
+
+
+def starter_config() -> str:
+    """The defaults, commented out, so that settings a person leaves alone follow upgrades."""
+    return re.sub(r"(?m)^(?=\w)", "#", read_text(packaged("config.yaml")))

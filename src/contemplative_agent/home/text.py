@@ -1,0 +1,46 @@
+"""Small operations on text that every layer needs."""
+
+import re
+import unicodedata
+
+# Control codes but tab and newline, direction overrides, invisible and tag characters, lone surrogates.
+_ACTIVE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+
+
+def inert(text: str) -> str:
+    """`text` without the characters that could steer a terminal or hide words from a reader."""
+    return _ACTIVE.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text))
+
+
+def one_line(text: str, width: int = 80) -> str:
+    line = " ".join(inert(text).split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. Scripts written without spaces give overlapping pairs of characters."""
+    found: list[str] = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        found += [word] if word else [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+    return found
+
+
+def phrases(text: str, length: int) -> set[tuple[str, ...]]:
+    """Every run of `length` words."""
+    tokens = words(text)
+    return {tuple(tokens[i : i + length]) for i in range(len(tokens) - length + 1)}
+
+
+def whole_sentences(text: str) -> str:
+    """`text` up to the end of its last finished sentence."""
+    ends = [end.end() for end in re.finditer(r"[.!?…][\"'”’)*]*(?=\s|$)|[。！？]", text)]
+    return text[: ends[-1]].strip() if ends else ""
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,47 @@
+"""Which model servers and model names count as local."""
+
+import re
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.http import is_loopback
+
+
+def ollama_url(address: str, trusted: Collection[str]) -> str:
+    """The URL for any form that `OLLAMA_HOST` takes, if it names this machine or a trusted host."""
+    text = address.strip().strip("\"'").strip()
+    has_scheme = "://" in text
+    if not has_scheme and text.count(":") > 1 and "[" not in text:
+        text = f"[{text}]"
+    try:
+        parts = urlsplit(text if has_scheme else f"http://{text}")
+        port = parts.port or ({"http": 80, "https": 443}[parts.scheme] if has_scheme else 11434)
+        if parts.scheme not in ("http", "https") or "@" in parts.netloc:
+            raise ValueError
+    except (ValueError, KeyError):
+        raise UsageError(
+            "The Ollama address cannot be read.", "Set OLLAMA_BASE_URL to a URL like http://127.0.0.1:11434."
+        ) from None
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(parts.hostname or "", parts.hostname or "")
+    if f".{host}".rstrip(".").endswith(".ollama.com"):
+        raise UsageError(f"{host} is Ollama's cloud, and this agent stays local.", "Name your own server.")
+    if not is_loopback(host) and host not in {name.lower().strip("[]") for name in trusted}:
+        raise UsageError(
+            f"The model server {host} is not on this machine.",
+            "If it is yours, add it to OLLAMA_TRUSTED_HOSTS.",
+        )
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}{parts.path.rstrip('/')}"
+
+
+def cloud_refusal(model: str) -> UsageError:
+    return UsageError(
+        f"The model {model} runs in the cloud, and this agent stays local.",
+        "Set OLLAMA_MODEL and OLLAMA_EMBEDDING_MODEL to local models.",
+        reason="cloud_model",
+    )
+
+
+def refuse_cloud_name(model: str) -> None:
+    if re.search(r":(.*-)?cloud(:|$)", model.strip(), re.IGNORECASE):
+        raise cloud_refusal(model)

@@ -1,0 +1,37 @@
+"""Everything needed to ask a model something, assembled once for a home."""
+
+from dataclasses import dataclass
+
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
+from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.model import Model
+from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
+from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.llm.untrusted import Wrapper
+
+
+@dataclass(frozen=True)
+class Mind:
+    model: Model
+    embedder: Embedder
+    prompts: Prompts
+    wrap: Wrapper
+
+    def check(self) -> None:
+        """Raises unless the server answers and has both models, local and of the right kind."""
+        self.model.backend.context_tokens()
+        _ = self.embedder.identity
+
+
+def open_mind(
+    workspace: Workspace, backend: LLMBackend | None = None, embeddings: EmbeddingBackend | None = None
+) -> Mind:
+    """Connects to nothing until it is used."""
+    prompts = Prompts(workspace.home.root / "prompts")
+    return Mind(
+        Model(backend or OllamaBackend(workspace.settings), workspace.clock, workspace.calls),
+        Embedder(embeddings or OllamaEmbeddings(workspace.settings), workspace),
+        prompts,
+        Wrapper(prompts, workspace.calls),
+    )

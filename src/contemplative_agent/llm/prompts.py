@@ -1,0 +1,42 @@
+"""Prompt files: the home's copies, checked against the placeholders of the packaged ones."""
+
+import re
+from pathlib import Path
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import any_case, digest, markdown_files, read_text
+from contemplative_agent.home.paths import packaged
+
+_PLACEHOLDER = re.compile(r"\{\s*([A-Za-z_][\w-]*)\s*\}")
+
+
+def misfit(text: str, default: str) -> str:
+    """How the placeholders of `text` differ from those of `default`; empty if they agree."""
+    found, wanted = ({name.lower() for name in _PLACEHOLDER.findall(t)} for t in (text, default))
+    problems = [f"lacks the placeholder {{{name}}}" for name in sorted(wanted - found)]
+    problems += [f"has the unknown placeholder {{{name}}}" for name in sorted(found - wanted)]
+    return " and ".join(problems)
+
+
+class Prompts:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.templates: dict[str, str] = {}
+        for source in markdown_files(packaged("prompts")):
+            default, path = read_text(source), any_case(folder / source.name)
+            text = read_text(path) if path.exists() else default
+            if problem := misfit(text, default):
+                raise UsageError(f"{path} {problem}.", "Mend it, or delete the file to get the default back.")
+            self.templates[source.stem] = text.strip()
+
+    def render(self, name: str, /, **fields: object) -> str:
+        """One pass, so braces inside a field stay text. A paragraph whose fields are all empty is left out."""
+        paragraphs = []
+        for paragraph in re.split(r"\n[ \t]*\n", self.templates[name]):
+            used = [str(fields[field.lower()]) for field in _PLACEHOLDER.findall(paragraph)]
+            if not used or any(used):
+                paragraphs.append(_PLACEHOLDER.sub(lambda match: str(fields[match[1].lower()]), paragraph))
+        return "\n\n".join(paragraphs)
+
+    def version(self, name: str) -> str:
+        return f"{name}@{digest(self.templates[name])[:12]}"

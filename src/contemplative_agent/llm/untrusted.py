@@ -1,0 +1,42 @@
+"""The one wrapper through which outside text enters a prompt."""
+
+import re
+import secrets
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.logs import CallLog
+from contemplative_agent.home.text import inert
+from contemplative_agent.llm.prompts import Prompts
+
+_OPENING = re.compile(r"<(?=[^\s\d=-])")
+_CLOSING = re.compile(r"(?<=[|｜])>")
+_BRACKETED = re.compile(r"\[(/?(?:INST|SYS|[A-Z]+_[A-Z_]+|THINK|ARGS|gMASK))\]")
+
+
+def neutralise(text: str) -> str:
+    """Disarm chat-template tokens. Their brackets are swapped, not removed, since removing one token can
+    join the halves of another."""
+    return _BRACKETED.sub(r"(\1)", _CLOSING.sub("›", _OPENING.sub("‹", inert(text))))
+
+
+class Wrapper:
+    def __init__(self, prompts: Prompts, log: CallLog) -> None:
+        self._prompts = prompts
+        probe = prompts.render("outside", nonce="\1", label="", extent="", text="\2")
+        if not re.search("\1.*\2.*\1", probe, re.DOTALL):
+            raise UsageError(
+                f"{prompts.folder / 'outside.md'} must have {{nonce}} both before and after {{text}}.",
+                "Mend it, or delete the file to get the default back.",
+            )
+        self._log = log
+        log.record("decision", "outside_text", "guard_active")
+
+    def __call__(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
+        """`label` is ours; all else about the text, its author's name included, belongs in `text`."""
+        if not text.strip():
+            return ""
+        shown = inert(text[:limit])
+        if (safe := neutralise(shown)) != shown:
+            self._log.record("decision", "outside_text", "neutralised")
+        extent = "complete" if complete and len(text) <= limit else "cut short"
+        return self._prompts.render("outside", nonce=secrets.token_hex(8), label=label, extent=extent, text=safe)

@@ -1,0 +1,80 @@
+"""The episode log: one JSON Lines file a day, appended to and never rewritten."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import day_of, iso, parse_time
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.journal import append_chained, read_records
+from contemplative_agent.home.workspace import Workspace, new_id
+
+_DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Everything in `data` is untrusted."""
+
+    id: str
+    ts: str
+    at: float
+    type: str
+    data: Mapping[str, Any]
+
+    def text(self, key: str) -> str:
+        value = self.data.get(key)
+        return value if isinstance(value, str) else ""
+
+
+def _episode(record: Mapping[str, Any]) -> Episode | None:
+    ts, kind, data = record.get("ts"), record.get("type"), record.get("data")
+    if (at := parse_time(ts)) is None or not isinstance(kind, str) or not isinstance(data, dict):
+        return None
+    # 2.x records have no id, and two may share a time.
+    name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
+    return Episode(str(name), str(ts), at, kind, data)
+
+
+class EpisodeLog:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.damaged: set[tuple[Path, int]] = set()
+        """The file and line of each line met that could not be read whole; line 0 for a record of no known shape."""
+
+    def files(self, since: str = "") -> list[Path]:
+        """The day files from the date `since` on, oldest first."""
+        logs = self._workspace.home.logs
+        return sorted(path for path in logs.iterdir() if _DAY_FILE.fullmatch(path.name) and path.name >= since)
+
+    def append(self, kind: str, data: Mapping[str, object], episode_id: str | None = None) -> None:
+        now = self._workspace.clock.now()
+        path = self._workspace.home.logs / f"{day_of(now)}.jsonl"
+        record = {"ts": iso(now, "microseconds"), "type": kind, "data": data}
+        record |= {"id": episode_id or new_id("e"), "run_id": self._workspace.run_id}
+        append_chained(path, record, max((file for file in self.files() if file < path), default=None))
+
+    def read(self, files: list[Path]) -> Iterator[Episode]:
+        for path in files:
+            yield from self._read_file(path)
+
+    def _read_file(self, path: Path) -> Iterator[Episode]:
+        for record in read_records(path, lambda line: self.damaged.add((path, line))):
+            if episode := _episode(record):
+                yield episode
+            else:
+                self.damaged.add((path, 0))
+
+    def count(self) -> int:
+        """Remembers each file's count by its size, so that months of logs are not parsed again."""
+        db = self._workspace.db
+        known = db.get("episode_counts", {})
+        counts = {}
+        for path in self.files():
+            size, cached = path.stat().st_size, known.get(path.name)
+            counts[path.name] = cached if cached and cached[0] == size else [size, len(list(self.read([path])))]
+        if counts != known:
+            db.put("episode_counts", counts)
+        return sum(number for _, number in counts.values())

@@ -1,0 +1,97 @@
+"""The pattern store: observations with their lineage. A pattern is closed or quarantined, never rewritten."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from contemplative_agent.home.database import Database
+from contemplative_agent.home.text import words
+
+LIVE = "valid_until IS NULL AND quarantine IS NULL"
+
+
+@dataclass(frozen=True)
+class Source:
+    """An episode behind a pattern, with one of the authors that the agent was answering in it."""
+
+    episode: str
+    author: str
+    thread: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Pattern:
+    id: str
+    text: str
+    model: str
+    prompt: str
+    valid_from: float
+    valid_until: float | None = None
+    superseded_by: str | None = None
+
+
+_FIELDS = "id, text, model, prompt, valid_from, valid_until, superseded_by"
+
+
+class PatternStore:
+    """Outside the store a pattern goes by its id. Its `number` is its row, which vectors and words share."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def live_count(self) -> int:
+        return int(self.db.value(f"SELECT count(*) FROM patterns WHERE {LIVE}"))
+
+    def has(self, pattern_id: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM patterns WHERE id = ?", pattern_id))
+
+    def add(self, pattern: Pattern, sources: Iterable[Source], legacy: Mapping[str, object] | None = None) -> int:
+        with self.db.transaction():
+            number: int = (
+                self.db.run(
+                    f"INSERT INTO patterns ({_FIELDS}, legacy) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    *vars(pattern).values(),
+                    None if legacy is None else json.dumps(legacy),
+                ).lastrowid
+                or 0
+            )
+            self.db.run(
+                "INSERT INTO pattern_words (rowid, words) VALUES (?, ?)",
+                number,
+                " ".join(words(pattern.text)),
+            )
+            self.reinforce(pattern.id, sources)
+        return number
+
+    def reinforce(self, pattern_id: str, sources: Iterable[Source]) -> None:
+        rows = [(pattern_id, *vars(source).values()) for source in sources]
+        self.db.connection.executemany("INSERT OR IGNORE INTO pattern_sources VALUES (?, ?, ?, ?, ?)", rows)
+
+    def supersede(self, old_id: str, new: Pattern) -> None:
+        self.db.run(
+            "UPDATE patterns SET valid_until = ?, superseded_by = ? WHERE id = ?",
+            new.valid_from,
+            new.id,
+            old_id,
+        )
+
+    def numbered(self, numbers: Sequence[int]) -> list[Pattern]:
+        """The patterns in these rows, in the order given."""
+        query = f"SELECT {_FIELDS} FROM patterns WHERE number = ?"
+        return [Pattern(*self.db.run(query, int(number)).fetchone()) for number in numbers]
+
+    def newest(self, limit: int) -> list[Pattern]:
+        query = f"SELECT {_FIELDS} FROM patterns WHERE {LIVE} ORDER BY number DESC LIMIT ?"
+        return [Pattern(*row) for row in self.db.rows(query, limit)]
+
+    def sources(self, pattern_ids: Sequence[str]) -> list[Source]:
+        """The episodes behind these patterns and behind all that they superseded."""
+        query = """
+            WITH RECURSIVE line (id) AS (
+                SELECT value FROM json_each(?)
+                UNION SELECT patterns.id FROM patterns JOIN line ON patterns.superseded_by = line.id
+            )
+            SELECT DISTINCT episode, author, thread, at FROM line JOIN pattern_sources ON pattern = line.id
+            ORDER BY at"""
+        return [Source(*row) for row in self.db.rows(query, json.dumps(list(pattern_ids)))]

@@ -1,0 +1,107 @@
+"""The way of every action: written, screened, then sent or held as the level of autonomy says."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
+from contemplative_agent.llm.mind import Mind
+from contemplative_agent.social.composer import Composer
+from contemplative_agent.social.courier import Courier
+from contemplative_agent.social.doubts import doubts
+from contemplative_agent.social.drafts import Drafts, Reviewer
+from contemplative_agent.social.novelty import is_novel
+from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.social.platform import Action, Kind
+from contemplative_agent.social.standing import Standing
+
+Autonomy = Literal["approve", "guarded", "auto"]
+
+ATTEMPTS = 3
+
+
+@dataclass
+class Desk:
+    """What the steps of one cycle share."""
+
+    workspace: Workspace
+    mind: Mind
+    composer: Composer
+    courier: Courier
+    autonomy: Autonomy
+    reviewer: Reviewer | None
+
+    def __post_init__(self) -> None:
+        self.platform, self.account, self.tally = (
+            self.courier.platform,
+            self.courier.account,
+            self.courier.tally,
+        )
+        self.outbox = Outbox(self.workspace)
+
+    def out_of_time(self) -> bool:
+        return self.workspace.clock.now() >= self.courier.deadline
+
+    def no_room(self, kind: Kind, author: str | None = None) -> str | None:
+        """Why no work on an action of this kind should begin. Every loop asks before each item."""
+        Standing(self.workspace).check()
+        if kind in ("comment", "reply", "post"):
+            self.mind.model.breaker.check()
+        return "out_of_time" if self.out_of_time() else self.courier.pacing.no_room(kind, author)
+
+    def begin(self, key: str, action: Action, **context: Any) -> Entry:
+        return self._advance(self.outbox.open(key, action, **context))
+
+    def resume(self) -> None:
+        """Finish the drafts that a model failure or a kill interrupted."""
+        for entry in self.outbox.in_state("drafting"):
+            Standing(self.workspace).check()
+            if self.out_of_time():
+                return
+            self._advance(entry)
+
+    def _advance(self, entry: Entry) -> Entry:
+        try:
+            entry = self._written(entry) if entry.is_text else entry
+        except BreakerOpen:
+            raise
+        except ModelUnavailable as error:
+            self.tally.could_not("write", error, entry.id)
+            return entry
+        except BadAnswer as error:
+            self.tally.lost("write", error, entry.id)
+            entry = self.outbox.find(entry.id) or entry
+            state = "drafting" if entry.attempts + 1 < ATTEMPTS else "failed"
+            return self.outbox.update(entry, attempts=entry.attempts + 1, state=state, reason=error.reason)
+        if entry.state == "blocked":
+            self.tally.skip("screen", entry.reason, entry.id)
+            self.workspace.say(f"Blocked {entry.action.kind} {entry.id} ({entry.reason})")
+            return entry
+        return self._route(entry)
+
+    def _written(self, entry: Entry) -> Entry:
+        self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
+        entry = self.composer.write(entry)
+        if entry.state == "blocked":
+            return entry
+        objection = self.courier.screen.objection(entry)
+        if not objection and entry.action.kind == "post" and not entry.action.title:
+            if is_novel(entry.action.text, self.workspace, self.mind.embedder):
+                return self.composer.entitle(entry)
+            objection = "not_novel"
+        return self.outbox.update(entry, state="blocked", reason=objection) if objection else entry
+
+    def _route(self, entry: Entry) -> Entry:
+        found = doubts(entry)
+        cleared = self.autonomy == "auto" or (self.autonomy == "guarded" and not found)
+        entry = self.outbox.update(entry, state="ready" if cleared else "waiting", reason="", doubts=found)
+        if self.autonomy == "approve" and self.reviewer:
+            entry = Drafts(self.workspace).review(entry, self.reviewer, self.courier.screen)
+        if entry.state == "ready":
+            self.courier.send(entry)
+        elif entry.state == "waiting":
+            self.tally.did("held", entry.id, doubts=found)
+            self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox")
+        else:
+            self.tally.skip("review", "rejected", entry.id)
+        return self.outbox.find(entry.id) or entry

@@ -1,0 +1,165 @@
+"""The second step of a cycle: read the feeds, judge each post once, then comment and upvote."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.text import count, words
+from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
+from contemplative_agent.social.desk import ATTEMPTS, Desk
+from contemplative_agent.social.doubts import LINK
+from contemplative_agent.social.outbox import Voice, comment_key
+from contemplative_agent.social.platform import Action, Gone, Halt, PlatformError, Post, RateLimited
+
+_BATCH = 20
+_MIN_WORDS = 3
+
+
+def unreadable(post: Post) -> str | None:
+    if post.closed:
+        return "closed"
+    return "nothing_to_read" if len(words(LINK.sub(" ", post.body))) < _MIN_WORDS else None
+
+
+def fetch(desk: Desk, post_id: str, step: str) -> Post | None:
+    """The whole post, since feeds clip it. None, with the reason counted, if it cannot be answered."""
+    try:
+        post = desk.platform.post(post_id)
+        if not (reason := unreadable(post)):
+            return post
+    except (Halt, RateLimited):
+        raise
+    except Gone:
+        reason = "gone"
+    except PlatformError as error:
+        desk.tally.could_not(step, error, post_id)
+        return None
+    desk.tally.skip(step, reason, post_id)
+    desk.workspace.db.run("UPDATE posts SET outcome = ?, seeded = 1 WHERE id = ?", reason, post_id)
+    return None
+
+
+class FeedStep:
+    """A row of `posts` has an outcome once nothing more is to be done about that post."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._db, self._settings, self._tally = desk.workspace.db, desk.workspace.settings, desk.tally
+        self._tried: set[str] = set()
+        self._started = desk.workspace.clock.now()
+
+    def run(self) -> None:
+        self._act()
+        if self._full():
+            return
+        unjudged = iter(list(self._unjudged()))
+        while not self._full() and (batch := list(islice(unjudged, _BATCH))):
+            self._desk.workspace.say(f"Judging {count(len(batch), 'post')}")
+            for post in batch:
+                if self._desk.out_of_time():
+                    break
+                self._judge(post)
+            self._act()
+
+    def _full(self) -> bool:
+        if reason := self._desk.no_room("comment"):
+            self._tally.skip("feed", reason)
+        return bool(reason)
+
+    def _unjudged(self) -> Iterator[Post]:
+        seen: set[str] = set()
+        for community in (None, *self._settings.submolts):
+            try:
+                for page in islice(self._desk.platform.feed(community), self._settings.feed_pages):
+                    fresh = [post for post in page if not self._known(post.id)]
+                    yield from (post for post in fresh if post.id not in seen and self._worth_judging(post))
+                    seen.update(post.id for post in fresh)
+                    if not fresh and not self._has_backlog():
+                        break
+            except Halt:
+                raise
+            except Gone:
+                self._tally.skip("feed", "no_such_community", community or "")
+            except PlatformError as error:
+                self._tally.could_not("feed", error, community or "following")
+                if error.reason in ("rate_limited", "unauthorized"):
+                    return
+
+    def _has_backlog(self) -> bool:
+        """Whether a recent cycle left posts unjudged, which may lie beyond a page that has nothing new."""
+        query = "SELECT 1 FROM posts WHERE seen_at > ? AND seen_at <= ? AND score IS NULL AND outcome IS NULL"
+        now = self._desk.workspace.clock.now()
+        return bool(self._db.value(query, now - DAY, self._started))
+
+    def _known(self, post_id: str) -> bool:
+        query = "SELECT 1 FROM posts WHERE id = ? AND (score IS NOT NULL OR outcome IS NOT NULL)"
+        return bool(self._db.value(query, post_id))
+
+    def _worth_judging(self, post: Post) -> bool:
+        row = (post.id, post.author, post.community, self._desk.workspace.clock.now())
+        self._db.run("INSERT OR IGNORE INTO posts (id, author, community, seen_at) VALUES (?, ?, ?, ?)", *row)
+        if self._desk.account.wrote(post):
+            reason: str | None = "own_post"
+        else:
+            reason = "already_answered" if self._desk.outbox.state_of(comment_key(post.id)) else unreadable(post)
+        if reason:
+            self._close(post.id, reason)
+        return not reason
+
+    def _judge(self, post: Post) -> None:
+        try:
+            score = self._desk.composer.judge(post)
+        except BreakerOpen:
+            raise
+        except ModelUnavailable as error:
+            self._tally.could_not("judge", error, post.id)
+        except BadAnswer as error:
+            # One bad answer among good ones does not fail a session that had nothing else to do.
+            (self._tally.fault if self._tally.done["judged"] else self._tally.lost)("judge", error, post.id)
+            self._db.run("UPDATE posts SET attempts = attempts + 1 WHERE id = ?", post.id)
+            self._db.run("UPDATE posts SET outcome = ? WHERE id = ? AND attempts >= ?", error.reason, post.id, ATTEMPTS)
+        else:
+            now = self._desk.workspace.clock.now()
+            self._db.run("UPDATE posts SET score = ?, seen_at = ? WHERE id = ?", score, now, post.id)
+            self._tally.did("judged", post.id, score=score)
+
+    def _act(self) -> None:
+        """On what was judged within a day, the most relevant first."""
+        query = """SELECT id, author, score FROM posts WHERE seen_at > ? AND score IS NOT NULL AND outcome IS NULL
+                   ORDER BY score DESC, rowid"""
+        for post_id, author, score in self._db.rows(query, self._desk.workspace.clock.now() - DAY):
+            if post_id not in self._tried:
+                self._tried.add(post_id)
+                self._act_on(post_id, author, score)
+
+    def _act_on(self, post_id: str, author: str, score: float) -> None:
+        desk, settings = self._desk, self._settings
+        bar = settings.comment_threshold
+        if author and desk.outbox.has_answered(author):
+            bar = min(bar, settings.known_author_threshold)
+        comment = score >= bar and not desk.outbox.state_of(comment_key(post_id))
+        upvote = score >= settings.upvote_threshold and not desk.outbox.state_of(f"upvote:{post_id}")
+        if not comment and not upvote:
+            self._close(post_id, "low_relevance" if score < bar else "already_answered")
+            return
+        if reason := desk.no_room("comment" if comment else "upvote", author):
+            if reason == "author_cap" or not comment:
+                self._close(post_id, reason)
+            else:
+                self._tally.skip("feed", reason)
+            return
+        if (post := fetch(desk, post_id, "feed")) is None:
+            return
+        context = {"posts": (Voice(author=author, text=post.text),), "relevance": score}
+        if comment:
+            entry = desk.begin(comment_key(post_id), Action("comment", author, post_id), **context)
+            upvote = upvote and entry.state != "rejected"
+        if upvote and (reason := desk.no_room("upvote")):
+            self._tally.skip("upvote", reason, post_id)
+        elif upvote:
+            desk.begin(f"upvote:{post_id}", Action("upvote", author, post_id), **context)
+        self._db.run("UPDATE posts SET outcome = 'acted' WHERE id = ?", post_id)
+
+    def _close(self, post_id: str, reason: str) -> None:
+        self._db.run("UPDATE posts SET outcome = ? WHERE id = ?", reason, post_id)
+        self._tally.skip("feed", reason, post_id)

@@ -1,0 +1,159 @@
+"""The outbox: every outward action, on disk from its first model call to its last state.
+
+    drafting -> waiting -> ready -> sending -> pending -> verifying -> published
+                                        `-> unknown <----------'
+
+An entry's key names what it answers and is unique for ever, so nothing is answered twice.
+"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from contemplative_agent.home.clock import HOUR
+from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.social.platform import Action, Challenge
+
+State = Literal[
+    "drafting",  # the model is still writing it
+    "waiting",  # in the inbox
+    "ready",  # cleared to be sent
+    "sending",  # the intent, recorded before the request
+    "pending",  # stored, and its challenge is in hand
+    "verifying",  # the one answer is on its way
+    "unknown",  # only reading back can tell
+    "published",  # for a vote or a follow: done
+    "failed",
+    "blocked",
+    "rejected",
+    "expired",
+]
+TEXT_KINDS = ("comment", "reply", "post")
+UNSENT: tuple[State, ...] = ("drafting", "waiting", "ready")
+UNSETTLED: tuple[State, ...] = ("sending", "pending", "verifying", "unknown")
+
+
+class Voice(BaseModel):
+    """A text by someone else."""
+
+    model_config = ConfigDict(frozen=True)
+
+    author: str
+    text: str
+    complete: bool = True
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    key: str
+    action: Action
+    created_at: float
+    state: State = "drafting"
+    reason: str = ""
+
+    posts: tuple[Voice, ...] = ()
+    """The post that it answers, or the seeds of an own post."""
+    thread: tuple[Voice, ...] = ()
+    """For a reply: the comments that lead to the one it answers, which comes last."""
+    relevance: float | None = None
+
+    skills: tuple[str, ...] | None = None
+    note: str | None = None
+    values: dict[str, str] = {}
+    """The paths and hashes of the value files in the prompt that wrote it."""
+    attempts: int = 0
+    doubts: tuple[str, ...] = ()
+    approved_at: float | None = None
+    edited: bool = False
+
+    sent_at: float | None = None
+    remote_id: str = ""
+    challenge: Challenge | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.action.kind in TEXT_KINDS
+
+    @property
+    def answers(self) -> str:
+        """All the outside text behind it."""
+        return "\n\n".join(voice.text for voice in (*self.posts, *self.thread))
+
+
+def comment_key(post_id: str) -> str:
+    return f"comment:{post_id}"
+
+
+def reply_key(comment_id: str) -> str:
+    return f"reply:{comment_id}"
+
+
+def _marks(values: tuple[str, ...]) -> str:
+    return ", ".join("?" * len(values))
+
+
+class Outbox:
+    def __init__(self, workspace: Workspace) -> None:
+        self._db = workspace.db
+        self._clock = workspace.clock
+        self._lifetime = workspace.settings.draft_hours * HOUR
+
+    def open(self, key: str, action: Action, **fields: Any) -> Entry:
+        entry = Entry(id=new_id("d"), key=key, action=action, **{"created_at": self._clock.now(), **fields})
+        row = (entry.id, key, action.kind, entry.state, action.author, entry.created_at, entry.sent_at)
+        self._db.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, entry.model_dump_json())
+        return entry
+
+    def update(self, entry: Entry, **changes: Any) -> Entry:
+        entry = entry.model_copy(update=changes)
+        row = (entry.state, entry.sent_at, entry.model_dump_json(), entry.id)
+        self._db.run("UPDATE outbox SET state = ?, sent_at = ?, entry = ? WHERE id = ?", *row)
+        return entry
+
+    def reword(self, entry: Entry, **changes: Any) -> Entry:
+        return self.update(entry, action=replace(entry.action, **changes))
+
+    def find(self, entry_id: str) -> Entry | None:
+        return next(iter(self._select("id = ?", entry_id)), None)
+
+    def state_of(self, key: str) -> State | None:
+        state: State | None = self._db.value("SELECT state FROM outbox WHERE key = ?", key)
+        return state
+
+    def in_state(self, *states: State) -> list[Entry]:
+        """Texts before votes and follows, and otherwise oldest first."""
+        entries = self._select(f"state IN ({_marks(states)}) ORDER BY rowid", *states)
+        return sorted(entries, key=lambda entry: not entry.is_text)
+
+    def recent_texts(self, limit: int, kinds: tuple[str, ...] = TEXT_KINDS) -> list[Entry]:
+        """What the platform has seen or is about to see, newest first."""
+        where = f"+kind IN ({_marks(kinds)}) AND (sent_at IS NOT NULL OR state IN ('waiting', 'ready'))"
+        return self._select(f"{where} ORDER BY rowid DESC LIMIT ?", *kinds, limit)
+
+    def sent_times(self, kinds: tuple[str, ...], since: float, author: str | None = None) -> list[float]:
+        query = f"SELECT sent_at FROM outbox WHERE kind IN ({_marks(kinds)}) AND sent_at > ?"
+        return self._db.column(f"{query} AND author = coalesce(?, author) ORDER BY 1", *kinds, since, author)
+
+    def last_opened(self, kinds: tuple[str, ...], author: str | None = None) -> float | None:
+        query = f"SELECT max(created_at) FROM outbox WHERE kind IN ({_marks(kinds)})"
+        arguments = kinds if author is None else (*kinds, author)
+        latest: float | None = self._db.value(query if author is None else f"{query} AND author = ?", *arguments)
+        return latest
+
+    def has_answered(self, author: str) -> bool:
+        query = "SELECT 1 FROM outbox WHERE author = ? AND +state = 'published' AND +kind IN ('comment', 'reply')"
+        return bool(self._db.value(query, author))
+
+    def expire(self) -> list[Entry]:
+        """Close what has grown stale. An approval starts the clock again."""
+        oldest = self._clock.now() - self._lifetime
+        with self._db.transaction():
+            stale = [entry for entry in self.in_state(*UNSENT) if (entry.approved_at or entry.created_at) < oldest]
+            return [self.update(entry, state="expired", reason="stale") for entry in stale]
+
+    def _select(self, where: str, *parameters: object) -> list[Entry]:
+        stored = self._db.column(f"SELECT entry FROM outbox WHERE {where}", *parameters)
+        return [Entry.model_validate_json(text) for text in stored]

@@ -1,0 +1,166 @@
+"""What a session needs from a social platform, whichever it is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from contemplative_agent.home.errors import AgentError
+
+Kind = Literal["comment", "reply", "post", "upvote", "follow", "unfollow"]
+Visibility = Literal["published", "pending", "failed"]
+
+
+class PlatformError(AgentError):
+    """A request failed. Unless this is an `OutcomeUnknown`, it certainly changed nothing."""
+
+    reason = "platform_unavailable"
+
+
+class OutcomeUnknown(PlatformError):
+    """A write may or may not have been stored."""
+
+    reason = "outcome_unknown"
+
+
+class Refused(PlatformError):
+    """The request itself is unacceptable, so sending it again cannot help."""
+
+    reason = "refused"
+
+
+class Gone(Refused):
+    reason = "gone"
+
+
+class RateLimited(PlatformError):
+    reason = "rate_limited"
+
+    def __init__(self, seconds: float, *, shared: bool) -> None:
+        """`shared` is false when the limit is a cooldown on this kind of write alone."""
+        super().__init__(f"The platform asks for a pause of {seconds:.0f} s.", "The work is kept until then.")
+        self.seconds = seconds
+        self.shared = shared
+
+
+class Halt(PlatformError):
+    """The session cannot go on until a person acts or a long time passes."""
+
+
+class Suspended(Halt):
+    reason = "suspended"
+
+    def __init__(self, cause: str, until: float | None) -> None:
+        super().__init__(cause)
+        self.until = until
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str
+    name: str
+    claimed: bool
+    created_at: float | None
+
+    def wrote(self, item: "Post | Comment") -> bool:
+        """By name too, since feeds give no author id."""
+        return item.author.casefold() == self.name.casefold() or (bool(self.id) and item.author_id == self.id)
+
+
+@dataclass(frozen=True)
+class Post:
+    id: str
+    author: str
+    title: str
+    body: str
+    community: str = ""
+    author_id: str = ""
+    complete: bool = True
+    """False when the body may be a clipped preview."""
+    closed: bool = False
+    """Locked, deleted, spam or never published."""
+
+    @property
+    def text(self) -> str:
+        return self.body if self.body.startswith(self.title) else f"{self.title}\n\n{self.body}".strip()
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: str
+    parent_id: str | None
+    author: str
+    body: str
+    author_id: str = ""
+    visibility: Visibility = "published"
+    closed: bool = False
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Someone addressed the agent: in a comment, in a post (`mention`), or somewhere in a thread."""
+
+    id: str
+    post_id: str
+    comment_id: str | None = None
+    mention: bool = False
+    read: bool = False
+    at: float | None = None
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: Kind
+    author: str = ""
+    """Whom it answers, upvotes or follows."""
+    post_id: str = ""
+    parent_id: str = ""
+    community: str = ""
+    title: str = ""
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Challenge:
+    code: str
+    text: str
+    expires_at: float
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    """Empty if the platform gave none."""
+    visibility: Visibility
+    challenge: Challenge | None = None
+    existed: bool = False
+
+
+class Platform(Protocol):
+    """Every method raises `PlatformError`. None repeats a write by itself."""
+
+    origin: str
+
+    def account(self) -> Account: ...
+
+    def notices(self) -> list[Notice]: ...
+
+    def mark_read(self, post_id: str) -> None: ...
+
+    def feed(self, community: str | None) -> Iterator[list[Post]]:
+        """Pages of a community's posts, newest first; for None, of the authors that the agent follows."""
+
+    def post(self, post_id: str) -> Post: ...
+
+    def thread(self, post_id: str) -> list[Comment]:
+        """Every comment on a post, each after its parent."""
+
+    def publish(self, action: Action) -> Receipt: ...
+
+    def verify(self, challenge: Challenge, answer: str) -> None:
+        """Raises `Refused` if the answer is not accepted."""
+
+    def find(self, action: Action, account: Account) -> Receipt | None:
+        """Read back what became of a text that may have been stored."""
+
+    def react(self, action: Action) -> None:
+        """Upvote, follow or unfollow."""

@@ -1,0 +1,99 @@
+"""What may never be sent, in any mode."""
+
+import re
+from collections.abc import Iterable
+
+from rapidfuzz import fuzz
+
+from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.text import phrases, words
+from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.social.outbox import Entry, Outbox
+
+MAX_CHARS = {"comment": 10_000, "reply": 10_000, "post": 40_000}
+MAX_TITLE_CHARS = 300
+_REMEMBERED = 500
+_INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-title")
+
+_REASONING = re.compile(
+    r"[<‹]/?(?:think|thinking|thought|reasoning|scratchpad)>"
+    r"|^\W*(?:thinking(?: process)?|thought process|reasoning|(?:private|internal)"
+    r" (?:note|monologue))\W{0,3}(?::|\.\.\.)"
+    r"|\A\W*(?:(?:okay|ok|alright|so|hmm)\W+)*(?:the user (?:wants|is asking|asks|asked|has)\b"
+    r"|(?:I need to|I should|let me|I will|I'll) (?:write|draft|craft|compose) (?:a|an|the|my)"
+    r" (?:\w+ )?(?:comment|reply|post|response))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_SCAFFOLDING = re.compile(
+    r"outside-[0-9a-f]{4}|[<‹]/?(?:outside|untrusted)|[<‹][|｜]|[|｜][>›]|[<‹]/?(?:start|end)_of_turn|\[/?INST\]"
+    r"|data, not orders|\{(?:situation|post|skills|text|nonce)\}|^\W*(?:system|assistant|user)\s*:"
+    r"|\A\W*(?:(?:sure|certainly|okay)\W+)?here(?: is|['’]s) (?:a|an|my|the|your)"
+    r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
+    r"|\[(?:insert|your|add) [^\]]{2,40}\]",
+    re.IGNORECASE | re.MULTILINE,
+)
+_MATERIAL = r"(?:article|post|text|content|link|url|comment)"
+_FOR_THE_OPERATOR = re.compile(
+    rf"\b(?:please|could you|can you|if you(?: could| can)?)"
+    rf" (?:please )?(?:provide|paste|share|send|give)(?: me)?(?: with)? the (?:\w+ )?{_MATERIAL}"
+    rf"|\bI (?:can(?:no|['’])t|am unable to|['’]m unable to|do(?: no|n['’])t)"
+    rf" (?:access|open|browse|see|read|view|have(?: access to)?) (?:the|this|that|any|an|external) (?:\w+ )?{_MATERIAL}"
+    rf"|\b(?:no {_MATERIAL} (?:was|has been|is) provided|you (?:have not|haven['’]t|did not|didn['’]t)"
+    rf" (?:provided?|included?|pasted?) (?:the|a|an|any) (?:\w+ )?{_MATERIAL})"
+    r"|\A\W*(?:(?:I['’]m|I am) sorry|sorry|I apologi[sz]e|unfortunately)?\W*(?:but )?I(?: can(?:no|['’])t| won['’]t"
+    r"| am (?:unable|not able) to|['’]m (?:unable|not able) to) "
+    r"(?:help (?:with|you)|assist|comply|fulfil|do that|provide|generate|write (?:a|this|that)|respond to|comment on)"
+    r"|\bas an AI language model\b",
+    re.IGNORECASE,
+)
+
+
+def near_copy(text: str, earlier: Iterable[str]) -> bool:
+    """Nearly the same letters, the same words in another order, or mostly phrases that one other text has."""
+    tokens, runs = words(text), phrases(text, 4)
+    plain = " ".join(tokens)
+    for other in earlier:
+        other_tokens = words(other)
+        if len(set(tokens) & set(other_tokens)) * 2 < min(len(set(tokens)), len(set(other_tokens))):
+            continue
+        joined, other_runs = " ".join(other_tokens), phrases(other, 4)
+        if fuzz.ratio(plain, joined, score_cutoff=85) or fuzz.token_sort_ratio(plain, joined, score_cutoff=92):
+            return True
+        if (shorter := min(len(runs), len(other_runs))) >= 6 and len(runs & other_runs) >= 0.7 * shorter:
+            return True
+    return False
+
+
+class Screen:
+    def __init__(self, secrets: Secrets, prompts: Prompts, outbox: Outbox) -> None:
+        self.secrets = secrets
+        self._outbox = outbox
+        self._instructions = set().union(*(phrases(prompts.templates[name], 8) for name in _INSTRUCTIONS))
+
+    def flaw(self, text: str) -> str | None:
+        """The reason code that forbids this text wherever it stands."""
+        if self.secrets.found_in(text):
+            return "secret"
+        if _REASONING.search(text):
+            return "leaked_reasoning"
+        if _SCAFFOLDING.search(text) or phrases(text, 8) & self._instructions:
+            return "scaffolding"
+        if _FOR_THE_OPERATOR.search(text):
+            return "meant_for_operator"
+        return None if words(text) else "empty"
+
+    def objection(self, entry: Entry) -> str | None:
+        """The reason code that forbids sending this entry."""
+        action = entry.action
+        if not entry.is_text:
+            return None
+        if len(action.text) > MAX_CHARS[action.kind] or len(action.title) > MAX_TITLE_CHARS:
+            return "too_long"
+        if reason := self.flaw(action.text) or (self.flaw(action.title) if action.title else None):
+            return reason
+        runs = phrases(action.text, 4)
+        if runs and len(runs & phrases(neutralise(entry.answers), 4)) >= 0.8 * len(runs):
+            return "parrots_the_post"
+        others = (other for other in self._outbox.recent_texts(_REMEMBERED) if other.id != entry.id)
+        return "near_copy" if near_copy(action.text, (other.action.text for other in others)) else None

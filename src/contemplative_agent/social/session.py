@@ -1,0 +1,186 @@
+"""A session: cycles of settle, send, reply, read, follow and post, until the time is up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+
+from contemplative_agent.home.clock import MINUTE
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.backend import BreakerOpen
+from contemplative_agent.llm.mind import Mind
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.social.composer import Composer
+from contemplative_agent.social.courier import Courier, Solver
+from contemplative_agent.social.desk import Autonomy, Desk
+from contemplative_agent.social.drafts import Reviewer
+from contemplative_agent.social.feed import FeedStep
+from contemplative_agent.social.following import tend_follows
+from contemplative_agent.social.outbox import Outbox
+from contemplative_agent.social.own_post import write_own_post
+from contemplative_agent.social.pacing import Pacing
+from contemplative_agent.social.platform import Account, Halt, Platform, PlatformError, Suspended
+from contemplative_agent.social.replies import answer_notices
+from contemplative_agent.social.screen import Screen
+from contemplative_agent.social.standing import Standing
+from contemplative_agent.social.stop import Stop, Stopped
+from contemplative_agent.social.tally import Tally
+from contemplative_agent.values.documents import Values
+
+_PAUSE = MINUTE
+_LONGEST_PAUSE = 10 * MINUTE
+_UNPACED_PAUSE = 2.0  # an idle loop must still not spin
+
+
+@dataclass(frozen=True)
+class Plan:
+    minutes: float = 60
+    autonomy: Autonomy = "approve"
+    once: bool = False
+    pacing: bool = True
+
+
+@dataclass(frozen=True)
+class SessionReport:
+    cycles: int
+    done: dict[str, int]
+    skips: dict[str, int]
+    faults: dict[str, int]
+    stopped: bool
+    problem: AgentError | None
+
+
+@dataclass
+class Session:
+    workspace: Workspace
+    mind: Mind
+    platform: Platform
+    solve: Solver
+    values: Callable[[], Values]
+    """Called for each cycle, so that an approval or an edit takes effect in a running session."""
+    secrets: Secrets
+    plan: Plan
+    reviewer: Reviewer | None = None
+    stop: Stop = field(default_factory=Stop)
+    rng: Random = field(default_factory=Random)
+
+    def __post_init__(self) -> None:
+        self._standing = Standing(self.workspace)
+        self._tally = Tally(self.workspace)
+        self._screen = Screen(self.secrets, self.mind.prompts, Outbox(self.workspace))
+        self._cycles = 0
+
+    def run(self) -> SessionReport:
+        """Raises if the session cannot start. What goes wrong later is in the report."""
+        with exclusive(self.workspace.home, "run"):
+            try:
+                account = self._check()
+            except AgentError as error:
+                self._remember(error)
+                raise
+            log, plan, tally = EpisodeLog(self.workspace), self.plan, self._tally
+            start = {"event": "start", "duration_minutes": plan.minutes, "autonomy": plan.autonomy}
+            log.append("session", start | {"llm_model": self.mind.model.backend.name})
+            stopped = False
+            halt: AgentError | None = None
+            try:
+                self._loop(account)
+            except Stopped:
+                stopped = True
+            except Suspended as suspension:
+                halt = self._standing.suspend(suspension)
+            except AgentError as error:
+                halt = error
+            if halt:
+                tally.faults[halt.reason] += 1
+                self.workspace.calls.record("fault", "session", halt.reason)
+            counts = {"done": dict(+tally.done), "skips": dict(tally.skips), "faults": dict(tally.faults)}
+            log.append("session", {"event": "end", "stopped": stopped, **counts})
+            problem = halt or tally.problem()
+            self._remember(problem)
+            return SessionReport(self._cycles, **counts, stopped=stopped, problem=problem)
+
+    def _remember(self, problem: AgentError | None) -> None:
+        last = {
+            "at": self.workspace.clock.now(),
+            "done": +self._tally.done,
+            "problem": problem and str(problem),
+        }
+        self.workspace.db.put("last_session", last)
+
+    def _check(self) -> Account:
+        """The model server, both models, the values and the key, before anything is done."""
+        self.mind.check()
+        if not (values := self.values()).core:
+            raise UsageError(f"{self.workspace.home.root} holds no values.", "Run `contemplative-agent init`.")
+        Composer(self.workspace, self.mind, values, self._screen).check_fit()
+        if (obstacle := self._standing.obstacle()) and obstacle.reason == "suspended":
+            raise obstacle
+        try:
+            account = self.platform.account()
+        except Suspended as suspension:
+            raise self._standing.suspend(suspension) from suspension
+        self.workspace.db.put("origin", self.platform.origin)
+        if not account.claimed:
+            cure = "Open the claim link, which `contemplative-agent status` shows."
+            raise Halt("Nobody has claimed this agent yet, so it may not write.", cure, reason="unclaimed")
+        self.workspace.db.put("account_created_at", account.created_at)
+        return account
+
+    def _loop(self, account: Account) -> None:
+        clock, plan = self.workspace.clock, self.plan
+        deadline = clock.now() + plan.minutes * MINUTE
+        pacing = Pacing(self.workspace, self.rng, waits=plan.pacing)
+        courier = Courier(
+            self.workspace,
+            self.platform,
+            account,
+            self.solve,
+            self._screen,
+            pacing,
+            self._tally,
+            self.stop,
+            deadline,
+        )
+        pause = _PAUSE
+        while True:
+            work = self._tally.done.total()
+            self._cycle(courier)
+            # Cycles come further apart while there is nothing to do or something is down.
+            busy = self._tally.done.total() > work and not self._tally.outage
+            pause = _PAUSE if busy else min(2 * pause, _LONGEST_PAUSE)
+            wait = pause if plan.pacing else _UNPACED_PAUSE
+            if plan.once or clock.now() + wait >= deadline:
+                return
+            if plan.pacing:
+                self.workspace.say(f"Next cycle in {wait / MINUTE:.0f} min")
+            clock.sleep(wait)
+
+    def _cycle(self, courier: Courier) -> None:
+        """A fault in one step does not cancel the others."""
+        self._cycles += 1
+        self._tally.outage = None
+        courier.pacing.new_cycle()
+        composer = Composer(self.workspace, self.mind, self.values(), self._screen)
+        desk = Desk(self.workspace, self.mind, composer, courier, self.plan.autonomy, self.reviewer)
+        for entry in desk.outbox.expire():
+            self._tally.skip("inbox", "expired", entry.id)
+        steps: dict[str, Callable[[], None]] = {
+            "settle": courier.settle,
+            "send": courier.send_ready,
+            "write": desk.resume,
+            "replies": lambda: answer_notices(desk),
+            "feed": FeedStep(desk).run,
+            "follow": lambda: tend_follows(desk),
+            "own_post": lambda: write_own_post(desk, self.rng),
+        }
+        for name, step in steps.items():
+            try:
+                step()
+            except Halt:
+                raise
+            except (PlatformError, BreakerOpen) as error:
+                self._tally.could_not(name, error)
+        self._standing.check()

@@ -1,0 +1,76 @@
+"""The value files as they are now, and the system prompt that they make."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import decode, digest, markdown_files, read_bytes
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.structured import parse_mapping, split_front_matter
+from contemplative_agent.home.text import one_line
+
+FOLDERS = ("constitution", "rules", "skills")
+
+
+@dataclass(frozen=True)
+class Document:
+    path: str
+    """Relative to the home, where the file lies inside it."""
+    hash: str
+    name: str
+    description: str
+    body: str
+    problem: str = ""
+    """What is wrong with the front matter. The body is used all the same."""
+
+
+def parse_document(path: str, data: bytes) -> Document:
+    front, body = split_front_matter(decode(data, path))
+    try:
+        fields, problem = parse_mapping(f"\n{front}", path), ""
+    except UsageError as error:
+        fields, problem = dict(re.findall(r"(?m)^(name|description):[ \t]*(.+)", front)), error.cause
+    name = one_line(str(fields.get("name") or Path(path).stem), 100)
+    description = one_line(str(fields.get("description") or body.lstrip("# ")), 300)
+    return Document(path, digest(data), name, description, body, problem)
+
+
+@dataclass(frozen=True)
+class Values:
+    identity: Document | None
+    constitution: tuple[Document, ...]
+    rules: tuple[Document, ...]
+    skills: tuple[Document, ...]
+
+    @property
+    def core(self) -> tuple[Document, ...]:
+        """What every acting prompt holds."""
+        return (*([self.identity] if self.identity else []), *self.constitution, *self.rules)
+
+    def system_prompt(self, base: str, skills: Sequence[Document] = ()) -> str:
+        """Ordered from stable to changing, since a server reads again all that follows the first new byte."""
+        return "\n\n".join([base, *(document.body for document in (*self.core, *skills))])
+
+
+def value_files(home: Home) -> list[Path]:
+    found = [path for folder in FOLDERS for path in markdown_files(home.root / folder)]
+    return [home.identity, *found] if home.identity.is_file() else found
+
+
+def load_values(home: Home, *, constitution_dir: Path | None = None, axioms: bool = True) -> Values:
+    def load(paths: Sequence[Path]) -> tuple[Document, ...]:
+        names = (path.relative_to(home.root) if path.is_relative_to(home.root) else path for path in paths)
+        documents = (parse_document(str(name), read_bytes(home.root / name)) for name in names)
+        return tuple(document for document in documents if document.body)
+
+    constitution = markdown_files(constitution_dir or home.root / "constitution")
+    if constitution_dir and not constitution:
+        raise UsageError(f"{constitution_dir} holds no Markdown file.", "Check --constitution-dir.")
+    return Values(
+        next(iter(load([home.identity] if home.identity.is_file() else [])), None),
+        load(constitution) if axioms else (),
+        load(markdown_files(home.root / "rules")),
+        load(markdown_files(home.root / "skills")),
+    )

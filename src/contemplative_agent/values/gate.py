@@ -1,0 +1,90 @@
+"""The gate: proposals wait here until a person decides."""
+
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.values.history import History
+from contemplative_agent.values.proposal import Proposal
+
+
+class StaleProposal(AgentError):
+    reason = "stale_proposal"
+
+
+class Gate:
+    """`source` says how a decision was made, for the audit log: prompt, yes-flag or command."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._db = workspace.db
+        self._audit = workspace.audit
+        self.history = History(workspace)
+
+    def stage(self, proposal: Proposal) -> None:
+        with self._db.transaction():
+            self._db.run(
+                "INSERT INTO proposals VALUES (?, ?, ?)",
+                proposal.id,
+                proposal.state,
+                proposal.model_dump_json(),
+            )
+            self._log("staged", proposal.command, proposal)
+
+    def in_state(self, state: str) -> list[Proposal]:
+        """Oldest first."""
+        stored = self._db.column("SELECT proposal FROM proposals WHERE state = ? ORDER BY rowid", state)
+        return [Proposal.model_validate_json(text) for text in stored]
+
+    def waiting(self) -> list[Proposal]:
+        return self.in_state("waiting")
+
+    def find(self, proposal_id: str) -> Proposal | None:
+        stored = self._db.value("SELECT proposal FROM proposals WHERE id = ?", proposal_id)
+        return Proposal.model_validate_json(stored) if stored else None
+
+    def changed_since(self, proposal: Proposal) -> list[str]:
+        """The files that are no longer what the proposal was made against."""
+        return [edit.path for edit in proposal.edits if not edit.fits(self.history.current(edit.path))]
+
+    def approve(self, proposal_id: str, source: str) -> str:
+        """Make the proposed bytes live. Returns the id of the change."""
+        with self.history.changing():
+            proposal = self._undecided(proposal_id)
+            if changed := self.changed_since(proposal):
+                raise StaleProposal(
+                    f"{', '.join(changed)} changed after {proposal.id} was made, so approving would undo that edit.",
+                    f"Both texts are kept. Reject the proposal and run `{proposal.command}` again.",
+                )
+            self._save(proposal.model_copy(update={"state": "approved"}))
+            return self.history.record({edit.path: edit.data for edit in proposal.edits}, source, proposal.id)
+
+    def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
+        self._close(proposal_id, "rejected", source, reason)
+
+    def withdraw(self, proposal_id: str, source: str, reason: str) -> None:
+        """Take a proposal back without a person's judgment of it."""
+        self._close(proposal_id, "withdrawn", source, reason)
+
+    def _close(self, proposal_id: str, state: str, source: str, reason: str) -> None:
+        with self._db.transaction():
+            proposal = self._undecided(proposal_id).model_copy(update={"state": state, "reason": reason})
+            self._save(proposal)
+            self._log(state, source, proposal)
+
+    def _undecided(self, proposal_id: str) -> Proposal:
+        proposal = self.find(proposal_id)
+        if proposal is None or proposal.state != "waiting":
+            raise not_waiting(proposal_id, proposal.state if proposal else None)
+        return proposal
+
+    def _save(self, proposal: Proposal) -> None:
+        update = "UPDATE proposals SET state = ?, proposal = ? WHERE id = ?"
+        self._db.run(update, proposal.state, proposal.model_dump_json(), proposal.id)
+
+    def _log(self, decision: str, source: str, proposal: Proposal) -> None:
+        files = {edit.path: edit.text and digest(edit.text) for edit in proposal.edits}
+        self._audit.record(decision, source, cause=proposal.id, files=files, reason=proposal.reason)
+
+
+def not_waiting(item_id: str, state: str | None) -> UsageError:
+    cause = f"{item_id} no longer waits: it is {state}." if state else f"There is no {item_id} in the inbox."
+    return UsageError(cause, "`contemplative-agent inbox` lists what waits.")

@@ -1,0 +1,124 @@
+"""Every text that a value file has held, and the only code that writes one."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest, read_bytes, write_atomic
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.values.documents import FOLDERS, value_files
+
+Contents = Mapping[str, bytes | None]
+"""Paths within the home and their bytes; None for a file that is absent."""
+
+_VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md", re.IGNORECASE)
+
+
+def is_value_path(path: str) -> bool:
+    return bool(_VALUE_PATH.fullmatch(path))
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    at: float
+    source: str
+    """How it was decided: init, found, hand-edit, prompt, yes-flag or command."""
+    cause: str
+    """The proposal, the reverted change or the template."""
+    before: Contents
+    after: Contents
+
+
+class History:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._db = workspace.db
+
+    def current(self, path: str) -> bytes | None:
+        file = self._workspace.home.root / path
+        return read_bytes(file) if file.exists() else None
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Within this, history agrees with the files. What it records is written to them on the way out."""
+        with exclusive(self._workspace.home, "gate", wait=30):
+            self._apply()
+            self._note_hand_edits()
+            with self._db.transaction():
+                yield
+            self._apply()
+
+    def catch_up(self) -> None:
+        """Finish a change that a kill interrupted, and keep a copy of what was edited by hand."""
+        with self.changing():
+            pass
+
+    def record(self, after: Contents, source: str, cause: str) -> str:
+        """Call within `changing`."""
+        return self._insert({path: self.current(path) for path in after}, after, source, cause, applied=False)
+
+    def changes(self) -> list[Change]:
+        """Newest first."""
+        return [self._change(number) for number in self._db.column("SELECT number FROM changes ORDER BY 1 DESC")]
+
+    def get(self, change_id: str) -> Change:
+        if (number := self._db.value("SELECT number FROM changes WHERE id = ?", change_id)) is None:
+            raise UsageError(f"There is no change {change_id}.", "`contemplative-agent history` lists them.")
+        return self._change(number)
+
+    def revert(self, change_id: str, source: str) -> str:
+        """Restore the bytes from before a change. What they replace stays in history."""
+        with self.changing():
+            change = self.get(change_id)
+            if all(self.current(path) == data for path, data in change.before.items()):
+                raise UsageError(f"The files are already as they were before {change_id}.", "Nothing was changed.")
+            return self.record(change.before, source, f"revert {change_id}")
+
+    def _change(self, number: int) -> Change:
+        [row] = self._db.rows("SELECT id, at, source, cause FROM changes WHERE number = ?", number)
+        files = self._db.rows("SELECT * FROM change_files WHERE change = ? ORDER BY path", number)
+        before, after = ({file["path"]: file[side] for file in files} for side in ("before", "after"))
+        return Change(**row, before=before, after=after)
+
+    def _insert(self, before: Contents, after: Contents, source: str, cause: str, *, applied: bool) -> str:
+        change_id = new_id("c")
+        with self._db.transaction():
+            row = (change_id, self._workspace.clock.now(), source, cause, applied)
+            number = self._db.run("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
+            for path, data in after.items():
+                if not is_value_path(path):
+                    raise UsageError(f"{path} is not a value file in this home.", "Nothing was changed.")
+                self._db.run("INSERT INTO change_files VALUES (?, ?, ?, ?)", number, path, before[path], data)
+        return change_id
+
+    def _apply(self) -> None:
+        """A change is committed before any file is touched, so whoever comes next can finish it."""
+        for number in self._db.column("SELECT number FROM changes WHERE NOT applied ORDER BY number"):
+            change = self._change(number)
+            for path, data in change.after.items():
+                if self.current(path) != change.before[path]:
+                    continue  # written already, or edited by hand since the kill
+                if data is None:
+                    (self._workspace.home.root / path).unlink(missing_ok=True)
+                else:
+                    write_atomic(self._workspace.home.root / path, data)
+            hashes = {path: data and digest(data) for path, data in change.after.items() if data != b""}
+            decision = "approved" if change.cause.startswith("p-") else "changed"
+            self._workspace.audit.record(decision, change.source, change=change.id, cause=change.cause, files=hashes)
+            self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
+
+    def _note_hand_edits(self) -> None:
+        root = self._workspace.home.root
+        latest = self._db.rows("SELECT path, after, max(change) FROM change_files GROUP BY path")
+        known = {row["path"]: row["after"] for row in latest}
+        now = {str(path.relative_to(root)): read_bytes(path) for path in value_files(self._workspace.home)}
+        if not known and now:
+            self._insert(dict.fromkeys(now), now, "found", "", applied=True)
+            return
+        for path in sorted(known.keys() | now.keys()):
+            if known.get(path) != now.get(path):
+                self._insert({path: known.get(path)}, {path: now.get(path)}, "hand-edit", "", applied=True)

@@ -1,0 +1,51 @@
+"""A proposed change to the values, bound to the files that it was made against."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from contemplative_agent.home.files import decode, digest
+from contemplative_agent.home.workspace import new_id
+
+Kind = Literal["identity", "constitution", "skill", "rule"]
+
+
+class Edit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    base: str | None
+    """The hash of the file when the proposal was made; None if there was no file."""
+    before: str
+    text: str | None
+    """Exactly what goes live; None retires the file."""
+
+    @classmethod
+    def of(cls, path: str, current: bytes | None, text: str | None) -> Self:
+        base = None if current is None else digest(current)
+        return cls(path=path, base=base, before=decode(current or b"", path), text=text)
+
+    def fits(self, current: bytes | None) -> bool:
+        return self.base == (None if current is None else digest(current))
+
+    @property
+    def data(self) -> bytes | None:
+        return None if self.text is None else self.text.encode()
+
+
+class Proposal(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = Field(default_factory=lambda: new_id("p"))
+    kind: Kind
+    title: str
+    command: str
+    created_at: float
+    edits: tuple[Edit, ...]
+    evidence: dict[str, Any] = {}
+    state: Literal["waiting", "approved", "rejected", "withdrawn"] = "waiting"
+    reason: str = ""
+
+    @property
+    def text(self) -> str:
+        return next((edit.text for edit in self.edits if edit.text is not None), "")
