@@ -53,7 +53,7 @@ CREATE TABLE vectors (
     number INTEGER PRIMARY KEY REFERENCES patterns (number), embedder TEXT NOT NULL, vector BLOB NOT NULL
 );
 CREATE INDEX vectors_by_embedder ON vectors (embedder);
-CREATE VIRTUAL TABLE pattern_words USING fts5 (words, content='', tokenize='porter unicode61');
+CREATE VIRTUAL TABLE pattern_words USING fts5 (words, content='', tokenize='porter unicode61 remove_diacritics 2');
 """
 
 _VALUES = """

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.text import words
@@ -34,6 +35,18 @@ class Pattern:
 _FIELDS = "id, text, model, prompt, valid_from, valid_until, superseded_by"
 
 
+def is_unspaced(character: str) -> bool:
+    """Whether `words` cuts this character's script into pairs."""
+    return not character.isascii() and len(words(character * 3)) > 1
+
+
+def _indexed(text: str) -> str:
+    """The words, then each character that ends a pair and begins none, so that a prefix query finds any character."""
+    found = words(text)
+    pairs = ((word, after) for word, after in pairwise([*found, ""]) if len(word) == 2 and is_unspaced(word[1]))
+    return " ".join(found + [word[1] for word, after in pairs if not after.startswith(word[1])])
+
+
 class PatternStore:
     """Outside the store a pattern goes by its id. Its `number` is its row, which vectors and words share."""
 
@@ -42,6 +55,9 @@ class PatternStore:
 
     def live_count(self) -> int:
         return int(self.db.value(f"SELECT count(*) FROM patterns WHERE {LIVE}"))
+
+    def live_numbers(self) -> list[int]:
+        return self.db.column(f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE} ORDER BY number")
 
     def has(self, pattern_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM patterns WHERE id = ?", pattern_id))
@@ -56,11 +72,7 @@ class PatternStore:
                 ).lastrowid
                 or 0
             )
-            self.db.run(
-                "INSERT INTO pattern_words (rowid, words) VALUES (?, ?)",
-                number,
-                " ".join(words(pattern.text)),
-            )
+            self.db.run("INSERT INTO pattern_words (rowid, words) VALUES (?, ?)", number, _indexed(pattern.text))
             self.reinforce(pattern.id, sources)
         return number
 
