@@ -16,7 +16,7 @@ Filed = Literal["added", "reinforced", "superseded"]
 
 
 class Filer:
-    """Keeps its own picture of the live patterns, so only one may work on a store at a time."""
+    """Keeps its own copy of the vectors, so only one may work on a store at a time, and none after a rollback."""
 
     def __init__(self, store: PatternStore, embedder: Embedder, live: Matrix) -> None:
         self._store = store
@@ -25,34 +25,36 @@ class Filer:
         self._loaded = live.vectors
         self._added: list[Vectors] = []
         self._numbers: list[int] = live.numbers.tolist()
-        self._closed: list[int] = []
 
     def file(self, batch: Sequence[tuple[Pattern, Sequence[Source]]], vectors: Vectors) -> list[Filed]:
         if not batch:
             return []
-        to_loaded = vectors @ self._loaded.T if len(self._loaded) else np.empty((len(batch), 0), np.float32)
+        # A column for each known pattern, then one for each of the batch, moved up to join them when it is stored.
+        known = [part for part in (self._loaded, np.array(self._added)) if len(part)]
+        cosines = np.concatenate([vectors @ part.T for part in (*known, vectors)], axis=1)
+        first = len(self._numbers)
+        outcomes: list[Filed] = []
         with self._store.db.transaction():
-            return [
-                self._file_one(pattern, sources, vector, cosines)
-                for (pattern, sources), vector, cosines in zip(batch, vectors, to_loaded, strict=True)
-            ]
+            for (pattern, sources), vector, row in zip(batch, vectors, cosines, strict=True):
+                old, cosine = self._nearest_live(row[: len(self._numbers)])
+                if old is not None and cosine >= self._repeat:
+                    self._store.reinforce(old, sources)
+                    outcomes.append("reinforced")
+                    continue
+                if old is not None:
+                    self._store.supersede(old, pattern)
+                number = self._store.add(pattern, sources)
+                store_vector(self._store.db, number, self._embedder, vector)
+                cosines[:, len(self._numbers)] = cosines[:, first + len(outcomes)]
+                self._numbers.append(number)
+                self._added.append(vector)
+                outcomes.append("added" if old is None else "superseded")
+        return outcomes
 
-    def _file_one(self, pattern: Pattern, sources: Sequence[Source], vector: Vectors, cosines: Vectors) -> Filed:
-        if self._added:
-            cosines = np.concatenate([cosines, np.array(self._added) @ vector])
-        cosines[self._closed] = -1
-        nearest = int(cosines.argmax()) if len(cosines) else None
-        outcome: Filed = "added"
-        if nearest is not None and cosines[nearest] >= self._variant:
-            [old] = self._store.numbered([self._numbers[nearest]])
-            if cosines[nearest] >= self._repeat:
-                self._store.reinforce(old.id, sources)
-                return "reinforced"
-            self._store.supersede(old.id, pattern)
-            self._closed.append(nearest)
-            outcome = "superseded"
-        number = self._store.add(pattern, sources)
-        store_vector(self._store.db, number, self._embedder, vector)
-        self._numbers.append(number)
-        self._added.append(vector)
-        return outcome
+    def _nearest_live(self, cosines: Vectors) -> tuple[str | None, float]:
+        """The id of the nearest pattern that is at least a variant. The store says which are still live."""
+        close = np.flatnonzero(cosines >= self._variant)
+        for column in close[np.argsort(-cosines[close], kind="stable")]:
+            if (found := self._store.live_id(self._numbers[column])) is not None:
+                return found, float(cosines[column])
+        return None, 0.0

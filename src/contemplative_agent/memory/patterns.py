@@ -62,6 +62,11 @@ class PatternStore:
     def has(self, pattern_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM patterns WHERE id = ?", pattern_id))
 
+    def live_id(self, number: int) -> str | None:
+        """The id of the pattern in this row, unless it is closed or quarantined."""
+        found: str | None = self.db.value(f"SELECT id FROM patterns WHERE number = ? AND {LIVE}", number)
+        return found
+
     def add(self, pattern: Pattern, sources: Iterable[Source], legacy: Mapping[str, object] | None = None) -> int:
         with self.db.transaction():
             number: int = (

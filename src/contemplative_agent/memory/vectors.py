@@ -26,7 +26,9 @@ class Matrix:
 
 
 def store_vector(db: Database, number: int, embedder: str, vector: Vectors) -> None:
-    db.run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", number, embedder, vector.tobytes())
+    db.run(
+        "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", number, embedder, np.asarray(vector, np.float32).tobytes()
+    )
 
 
 def embed_missing(db: Database, embedder: Embedder, say: Say) -> int:
@@ -44,10 +46,16 @@ def embed_missing(db: Database, embedder: Embedder, say: Say) -> int:
 
 def live_matrix(db: Database, embedder: Embedder, say: Say) -> Matrix:
     embed_missing(db, embedder, say)
-    numbers, buffer = [], bytearray()
-    query = f"SELECT number, vector FROM vectors WHERE +embedder = ? AND number IN ({_LIVE_NUMBERS}) ORDER BY number"
-    for number, blob in db.run(query, embedder.identity):
+    # One statement gives the rows and their count, so another process's commit cannot come between the two.
+    query = f"""
+        SELECT number, vector, (SELECT count(*) FROM ({_LIVE_NUMBERS})) FROM vectors
+        WHERE +embedder = ? AND number IN ({_LIVE_NUMBERS}) ORDER BY number"""
+    numbers: list[int] = []
+    vectors = np.empty((0, 0), np.float32)
+    for row, (number, blob, count) in enumerate(db.run(query, embedder.identity)):
+        if not row:
+            vectors = np.empty((count, len(blob) // vectors.itemsize), np.float32)
+            memory = vectors.data.cast("B")
+        memory[row * len(blob) : (row + 1) * len(blob)] = blob
         numbers.append(number)
-        buffer += blob
-    vectors = np.frombuffer(buffer, np.float32).reshape(len(numbers), -1 if numbers else 0)
-    return Matrix(np.array(numbers, np.int64), vectors)
+    return Matrix(np.array(numbers, np.int64), vectors[: len(numbers)])
