@@ -18,10 +18,17 @@ from contemplative_agent.home.text import inert
 if TYPE_CHECKING:
     from contemplative_agent.home.paths import Home
     from contemplative_agent.home.workspace import Workspace
+    from contemplative_agent.legacy.opening import Purpose
     from contemplative_agent.values.documents import Values
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit log records that.")]
+
+# What a command needs from a 2.x home. One that is not listed needs the patterns; `migrate` imports for itself.
+_PURPOSES: "dict[str | None, Purpose]" = {
+    **dict.fromkeys(("run", "register", "resume", "solve"), "session"),
+    **dict.fromkeys(("init", "inbox", "adopt-staged", "history", "revert", "remove-skill"), "review"),
+}
 
 
 def say(line: str) -> None:
@@ -48,6 +55,7 @@ class Context:
     cwd: Path = field(default_factory=Path.cwd)
     clock: Clock = field(default_factory=SystemClock)
 
+    command: str | None = None
     home_flag: Path | None = None
     verbose: bool = False
     domain: Path | None = None
@@ -65,14 +73,19 @@ class Context:
     def workspace(self, *, create: bool = False) -> Iterator["Workspace"]:
         from contemplative_agent.home.settings import load_settings
         from contemplative_agent.home.workspace import open_workspace
+        from contemplative_agent.legacy.domain import with_domain
+        from contemplative_agent.legacy.opening import catch_up
         from contemplative_agent.values.history import History
 
         home = self.home
         if not create and not home.root.is_dir():
             raise UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
         settings = load_settings(home, self.environ, self.cwd, self.domain and self.cwd / self.domain)
-        with open_workspace(home, settings, self.clock, say, verbose=self.verbose) as workspace:
+        with open_workspace(home, settings, self.clock, say, verbose=self.verbose) as opened:
+            workspace = opened if self.domain else with_domain(opened, self.environ, self.cwd)
             History(workspace).catch_up()
+            if self.command != "migrate":
+                catch_up(workspace, _PURPOSES.get(self.command, "learning"))
             yield workspace
 
     def values(self) -> "Values":

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli import account, demo, inbox, learn, session, setup
+from contemplative_agent.cli import account, demo, inbox, learn, legacy, session, setup
 from contemplative_agent.cli.context import Context, context, say, show
 from contemplative_agent.home.errors import AgentError, UsageError
 
@@ -53,6 +53,7 @@ def _global_flags(
         raise UsageError("--approve, --guarded and --auto exclude one another.", "Give one of them.")
     given = context(ctx)
     given.home_flag, given.domain, given.constitution_dir = home, domain_config, constitution_dir
+    given.command = ctx.invoked_subcommand
     given.verbose, given.axioms = verbose, not no_axioms
     given.autonomy = "auto" if auto else "guarded" if guarded else "approve"
 
@@ -66,12 +67,13 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback()(_global_flags)
-    for group in (demo, setup, account, session, learn, inbox):
+    for group in (demo, setup, account, session, learn, inbox, legacy):
         group.register(app)
     return app
 
 
-def _globals_first(arguments: Sequence[str]) -> list[str]:
+def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The global flags, wherever they stand, and the command with its own arguments."""
     front: list[str] = []
     rest: list[str] = []
     words = iter(arguments)
@@ -86,7 +88,7 @@ def _globals_first(arguments: Sequence[str]) -> list[str]:
             (front if word in _GLOBAL_OPTIONS else rest).extend([word, value])
         else:
             rest.append(word)
-    return front + rest
+    return front, rest
 
 
 def _explained(error: Exception) -> AgentError:
@@ -103,7 +105,9 @@ def _explained(error: Exception) -> AgentError:
 def main(arguments: Sequence[str], given: Context | None = None) -> int:
     given = given or Context()
     try:
-        build_app()(args=_globals_first(arguments), prog_name="contemplative-agent", obj=given)
+        app, (flags, rest) = build_app(), _split_globals(arguments)
+        legacy.refuse_absent_flags(app, rest)
+        app(args=flags + rest, prog_name="contemplative-agent", obj=given)
     except SystemExit as done:
         return int(done.code or 0)
     except Exception as error:

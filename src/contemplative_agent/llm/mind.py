@@ -7,7 +7,7 @@ from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
-from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
 from contemplative_agent.llm.untrusted import Wrapper
 
 
@@ -28,7 +28,7 @@ def open_mind(
     workspace: Workspace, backend: LLMBackend | None = None, embeddings: EmbeddingBackend | None = None
 ) -> Mind:
     """Connects to nothing until it is used."""
-    prompts = Prompts(workspace.home.root / "prompts")
+    prompts = Prompts(workspace.home.root / "prompts", workspace.db.get(SET_ASIDE, ()))
     return Mind(
         Model(backend or OllamaBackend(workspace.settings), workspace.clock, workspace.calls),
         Embedder(embeddings or OllamaEmbeddings(workspace.settings), workspace),

@@ -1,11 +1,15 @@
 """Prompt files: the home's copies, checked against the placeholders of the packaged ones."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, digest, markdown_files, read_text
 from contemplative_agent.home.paths import packaged
+
+SET_ASIDE = "prompts_set_aside"
+"""The state that names the prompt files which came with a 2.x home and do not fit."""
 
 _PLACEHOLDER = re.compile(r"\{\s*([A-Za-z_][\w-]*)\s*\}")
 
@@ -19,12 +23,12 @@ def misfit(text: str, default: str) -> str:
 
 
 class Prompts:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, set_aside: Collection[str] = ()) -> None:
         self.folder = folder
         self.templates: dict[str, str] = {}
         for source in markdown_files(packaged("prompts")):
             default, path = read_text(source), any_case(folder / source.name)
-            text = read_text(path) if path.exists() else default
+            text = read_text(path) if path.exists() and source.name not in set_aside else default
             if problem := misfit(text, default):
                 raise UsageError(f"{path} {problem}.", "Mend it, or delete the file to get the default back.")
             self.templates[source.stem] = text.strip()

@@ -1,0 +1,106 @@
+"""`migrate`, and answers for the 2.x commands and flags that this version lacks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import typer
+
+from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.text import count
+
+_CRON = """Add lines like these with `crontab -e`, giving the full path of contemplative-agent:
+  0 */6 * * * contemplative-agent --auto run --session 60
+  30 3 * * *  contemplative-agent distill
+  0 8 * * 1   contemplative-agent insight --stage
+Jobs that 2.x installed are in ~/Library/LaunchAgents; remove one with `launchctl unload FILE`."""
+_TWO_HOMES = "Two homes can meet on a local server: start `sandbox`, then `register` and `run` in each."
+_SUBMOLTS = "Choose communities with `submolts` in config.yaml; `run --once` counts what it judged and skipped."
+_BY_ID = "Use `inbox approve ID` or `inbox reject ID`. An item that you leave alone keeps waiting."
+
+_COMMANDS = {
+    "generate-report": "`report` gives the activity counts, and logs/YYYY-MM-DD.jsonl holds each day's texts.",
+    "meditate": "Nothing replaces the simulation. `report --patterns` describes what the agent has learned.",
+    "dialogue": _TWO_HOMES,
+    "dialogue-peer": _TWO_HOMES,
+    "install-schedule": _CRON,
+    "sync-data": "`patterns export FILE` writes a knowledge.json, to publish with the value folders.",
+    "submolt-scan": _SUBMOLTS,
+    "shadow-constitution": "`amend-constitution --stage` proposes changes and applies none; see `inbox show ID`.",
+}
+_FLAGS = {
+    "adopt-staged": {
+        "--adopt-names": _BY_ID,
+        "--hold-names": _BY_ID,
+        "--reject-rest": _BY_ID,
+        "--archive-names": "Use `remove-skill NAME --reason TEXT`; `history` keeps the text.",
+    },
+    "remove-skill": {"--delete": "Leave it out: the file is removed, and `history` keeps its text."},
+    "report": {"--submolt-scope": _SUBMOLTS, "--since": "Use --days N.", "--until": "Use --days N."},
+}
+_LINES = {
+    "Values": "constitution files: {constitution:,}, skills: {skills:,}, rules: {rules:,}, used in place",
+    "Patterns": "{patterns:,} ({live:,} live, {traced:,} traced to the log, {embedded:,} embedded now)",
+    "Episodes": "{episodes:,} ({distilled:,} distilled by 2.x)",
+    "Answered": "{answered:,} in commented_cache.json, and all in the log",
+    "Upvoted": "{upvoted:,}",
+    "Rate state": "{comments_today:,} commented in the current day",
+    "Follows": "{follows:,}",
+    "Staged": "{staged:,} brought to the inbox",
+    "Rejected": "{rejected:,} remembered as rejected skills",
+}
+
+
+def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Take over a 2.x home, embed its patterns and list what was taken. Its files stay as they are."""
+    from contemplative_agent.legacy import migration
+    from contemplative_agent.legacy.domain import remember_domain
+
+    given = context(ctx)
+    with given.workspace() as workspace:
+        if given.domain:
+            remember_domain(workspace, given.cwd / given.domain)
+        done = migration.migrate(workspace)
+    if as_json:
+        show_json(asdict(done))
+    else:
+        rows = {label: line.format(**done.taken) for label, line in _LINES.items()}
+        rows["Key"] = f"credentials.json, sent only to {done.key_for}" if done.key_for else "none stored"
+        rows["Domain"] = done.domain or "none found; name one with `migrate --domain-config FILE`"
+        show(f"Taken from {workspace.home.root}:")
+        for label, value in rows.items():
+            show(f"  {label:12}{value}")
+        if done.left:
+            show("\n  ".join(["Not taken, or for you to look at:", *done.left]))
+    if done.errors:
+        cause = f"{count(len(done.errors), 'file')} could not be read; the rest is imported."
+        raise AgentError("\n  ".join([cause, *done.errors]))
+
+
+def enrich() -> None:
+    say("`enrich` does nothing, as in 2.x. Patterns are embedded when they are needed.")
+
+
+def _absent(name: str) -> Callable[[], None]:
+    def command() -> None:
+        raise UsageError(f"`{name}` is not in this version.", _COMMANDS[name])
+
+    return command
+
+
+def refuse_absent_flags(app: typer.Typer, arguments: Sequence[str]) -> None:
+    """A flag that the command has gained is left to it."""
+    command = arguments[0] if arguments else ""
+    cures = _FLAGS.get(command, {})
+    for flag in (word.partition("=")[0] for word in arguments):
+        if flag in cures:
+            commands = getattr(typer.main.get_command(app), "commands", {})
+            if command in commands and not any(flag in parameter.opts for parameter in commands[command].params):
+                raise UsageError(f"`{command} {flag}` is not in this version.", cures[flag])
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(migrate)
+    for name, command in {"enrich": enrich, **{name: _absent(name) for name in _COMMANDS}}.items():
+        any_flags = {"allow_extra_args": True, "ignore_unknown_options": True}
+        app.command(name, hidden=True, add_help_option=False, context_settings=any_flags)(command)

@@ -1,0 +1,161 @@
+"""What 2.x has sent, as finished outbox entries: those are what a session goes by."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import DAY, MINUTE
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.files import digest, read_json
+from contemplative_agent.home.text import count, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, is_old, mark_distilled
+from contemplative_agent.legacy.finding import Finding, text_of
+from contemplative_agent.memory.episodes import Episode, EpisodeLog
+from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key
+from contemplative_agent.social.platform import Action
+
+_MAX_CACHE_BYTES = 64 << 20
+_MAX_DAILY_COMMENTS = 300
+_COMMENT_GAP = 20
+_FOLLOWED = "legacy:followed"
+
+
+def _record(workspace: Workspace, key: str, action: Action, at: float | None = None, episode: str = "") -> None:
+    """Take `key` for good. With a time, the entry also counts towards the caps.
+
+    An `episode` is recorded once, under a key of its own if 2.x did the same thing twice.
+    """
+    db, entry_id = workspace.db, f"d-{digest(episode or key)[:16]}"
+    if db.value("SELECT 1 FROM outbox WHERE id = ?", entry_id):
+        return
+    for holder, state in db.rows("SELECT id, state FROM outbox WHERE key = ?", key):
+        if state in UNSENT and (draft := Outbox(workspace).find(holder)):
+            Outbox(workspace).update(draft, state="expired", reason="already_answered")
+        if not episode:
+            return
+        key = f"2.x:{episode}"
+    entry = Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at)
+    row = (entry.id, key, action.kind, entry.state, action.author, entry.created_at, at, entry.model_dump_json())
+    db.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+
+def _activity(episode: Episode) -> tuple[str, Action] | None:
+    post, author, title, text = (text_of(episode.text(key)) for key in ("post_id", "target_agent", "title", "content"))
+    match episode.text("action"):
+        case "comment" if post:
+            return comment_key(post), Action("comment", author, post, text=text)
+        case "reply":  # the log does not hold the id of the comment answered, so it goes by its words
+            theirs = digest(" ".join(words(f"{author} {episode.text('their_comment')}")))[:16]
+            return f"answered:{post}:{theirs}", Action("reply", author, post, text=text)
+        case "post" if text or title:
+            return f"2.x:post:{post}", Action("post", title=title, text=text or title)
+        case "upvote" if post:
+            return f"upvote:{post}", Action("upvote", author, post)
+        case "follow" | "unfollow" as kind:
+            return f"2.x:{episode.id}", Action("follow" if kind == "follow" else "unfollow", author)
+    return None
+
+
+def _echoes(episodes: Sequence[Episode]) -> Iterator[tuple[str, Action, float | None]]:
+    """2.x logs most acts twice. The second line matters where the first is torn or was never written."""
+    for episode in episodes:
+        post, author, title = (text_of(episode.text(key)) for key in ("post_id", "agent_name", "title"))
+        if post and episode.type == "interaction" and episode.text("direction") == "sent":
+            commented = episode.text("interaction_type") == "comment"
+            action = Action("comment", author, post, text=text_of(episode.text("content_summary")))
+            yield comment_key(post), action, episode.at if commented else None
+        elif post and title and episode.type == "post":
+            text = f"{title}\n{text_of(episode.text('topic_summary'))}"
+            yield f"2.x:post:{post}", Action("post", title=title, text=text), episode.at
+
+
+def take_log(workspace: Workspace, files: Sequence[Path]) -> Finding:
+    """A day file is one transaction. Taking it again adds only what is new."""
+    log, last, total = EpisodeLog(workspace), workspace.db.get(LAST_DISTILL, 0), 0
+    for number, path in enumerate(files):
+        if number % 30 == 0 and len(files) > 30:
+            workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
+        episodes = list(filter(is_old, log.read([path])))
+        total += len(episodes)
+        with workspace.db.transaction():
+            for episode in episodes:
+                if episode.type == "activity" and (found := _activity(episode)):
+                    _record(workspace, *found, episode.at, episode.id)
+            for echo in _echoes(episodes):
+                _record(workspace, *echo)
+            mark_distilled(workspace, (e.id for e in episodes if is_distillable(e) and e.at <= last))
+    upvotes = workspace.db.value("SELECT count(*) FROM outbox WHERE kind = 'upvote' AND state = 'published'")
+    finding = Finding({"episodes": total, "upvoted": upvotes})
+    for path in sorted({path for path, _ in log.damaged}):
+        lines = count(sum(file == path for file, _ in log.damaged), "line")
+        finding.left.append(f"{path}: {lines} torn or damaged. Every whole record was read; nothing need be done.")
+    return finding
+
+
+def take_answered(workspace: Workspace) -> Finding:
+    path = workspace.home.root / "commented_cache.json"
+    cure = "Without it a reply could be sent twice. Mend it, or move it away to go by the log alone."
+    try:
+        keys = read_json(path, _MAX_CACHE_BYTES)
+    except UsageError as error:
+        raise AgentError(error.cause, cure) from error
+    if not isinstance(keys, list):
+        raise AgentError(f"{path} is not a JSON list.", cure)
+    names = dict.fromkeys(filter(None, (str(key) if isinstance(key, int) else text_of(key) for key in keys)))
+    with workspace.db.transaction():
+        for name in names:
+            if name.startswith("reply:"):
+                post, _, target = name.removeprefix("reply:").partition(":")
+                # It may name a comment or a notification, and nothing tells which.
+                _record(workspace, reply_key(target), Action("reply", post_id=post, parent_id=target))
+                workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", target)
+            else:
+                _record(workspace, comment_key(name), Action("comment", post_id=name))
+    return Finding({"answered": len(names)})
+
+
+def _state_file(path: Path) -> dict[str, Any]:
+    if not isinstance(state := read_json(path), dict):
+        raise AgentError(f"{path} is not a JSON object.", "Mend it or restore a good copy.")
+    return state
+
+
+def take_rate_state(workspace: Workspace) -> Finding:
+    """Comments that the count knows of and the log does not become entries without a text."""
+    db, now, path = workspace.db, workspace.clock.now(), workspace.home.root / "rate_state.json"
+    state = _state_file(path)
+
+    def number(name: str, most: float) -> float:
+        value = state.get(name) or 0
+        if not isinstance(value, int | float) or not value >= 0:
+            raise AgentError(f"{path}: {name} is not a number from 0 up.", "Mend it or restore a good copy.")
+        return min(value, most)
+
+    posted, commented, start = (number(name, now) for name in ("last_post_time", "last_comment_time", "day_start"))
+    today = int(number("comments_today", _MAX_DAILY_COMMENTS)) if now - start < DAY else 0
+    holds = {"post": posted + workspace.settings.minutes_between_posts * MINUTE, "comment": commented + _COMMENT_GAP}
+    with db.transaction():
+        known = len(Outbox(workspace).sent_times(("comment", "reply"), start - 1))
+        for place in range(known, today):
+            _record(workspace, f"2.x:count:{state['day_start']}:{place}", Action("comment"), max(commented, start))
+        for kind, until in holds.items():
+            if until > max(now, db.get(f"hold:{kind}", 0)):
+                db.put(f"hold:{kind}", until)
+    return Finding({"comments_today": today})
+
+
+def take_follows(workspace: Workspace) -> Finding:
+    """Only what changed in the file since it was last read, so that a later unfollow of ours stands."""
+    db, path = workspace.db, workspace.home.root / "agents.json"
+    if not isinstance(listed := _state_file(path).get("followed", []), list):
+        raise AgentError(f"{path}: followed is not a list of names.", "Mend it or restore a good copy.")
+    names = set(filter(None, map(text_of, listed)))
+    with db.transaction():
+        before = set(db.get(_FOLLOWED, []))
+        for name in before - names:
+            db.run("DELETE FROM follows WHERE name = ?", name)
+        for name in names - before:
+            db.run("INSERT OR IGNORE INTO follows VALUES (?, ?)", name, workspace.clock.now())
+        db.put(_FOLLOWED, sorted(names))
+    return Finding({"follows": len(names)})

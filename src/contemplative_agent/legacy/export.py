@@ -1,0 +1,68 @@
+"""The pattern store as a 2.x `knowledge.json`."""
+
+import json
+import sqlite3
+import sys
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import day_of, iso
+from contemplative_agent.home.database import Database
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import write_atomic
+from contemplative_agent.home.workspace import Workspace
+
+
+def _native(db: Database, stored: sqlite3.Row) -> dict[str, Any]:
+    """2.x ignores extra keys in `provenance`, so they carry what an import needs to restore the pattern."""
+    sources = db.rows("SELECT DISTINCT episode, at FROM pattern_sources WHERE pattern = ? ORDER BY at", stored["id"])
+    made = iso(stored["valid_from"])
+    days = [day_of(at) for _, at in sources] or [made[:10]]
+    return {
+        "distilled": made,
+        "source": days[0] if days[0] == days[-1] else f"{days[0]}~{days[-1]}",
+        "provenance": {
+            "source_type": "unknown",
+            "source_episode_ids": [episode for episode, _ in sources if episode],
+            "pipeline_version": stored["prompt"],
+            "model": stored["model"],
+            "exported_id": stored["id"],
+        },
+        "valid_from": made,
+        "valid_until": None,
+    }
+
+
+def _row(db: Database, stored: sqlite3.Row) -> dict[str, Any]:
+    row = {
+        "pattern": stored["text"],
+        **(_native(db, stored) if stored["legacy"] is None else json.loads(stored["legacy"])),
+    }
+    if stored["valid_until"] is not None and row.get("valid_until") is None:
+        row["valid_until"] = iso(stored["valid_until"])
+    if stored["superseded_by"] and isinstance(row.setdefault("provenance", {}), dict):
+        row["provenance"]["superseded_by"] = stored["superseded_by"]
+    return row
+
+
+def export_knowledge(workspace: Workspace, path: Path | None) -> int:
+    """Write every pattern that is not quarantined to `path`, or else to standard output. Returns how many."""
+    db, home = workspace.db, workspace.home
+    if path is not None:
+        own = (home.root / "knowledge.json", home.database, home.credentials)
+        if any(
+            path.resolve() == file.resolve() or (path.exists() and file.exists() and path.samefile(file))
+            for file in own
+        ):
+            raise UsageError(
+                f"{path} is the home's own {path.resolve().name}, which export never writes.", "Name another file."
+            )
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder.", "Name a file.")
+    rows = [_row(db, stored) for stored in db.run("SELECT * FROM patterns WHERE quarantine IS NULL ORDER BY number")]
+    text = json.dumps(rows, indent=2) + "\n"  # in ASCII, so that it is inert and survives any locale
+    if path is None:
+        sys.stdout.write(text)
+    else:
+        write_atomic(path, text.encode())
+    return len(rows)

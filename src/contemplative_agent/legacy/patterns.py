@@ -1,0 +1,116 @@
+"""`knowledge.json` into the pattern store, with ids, validity windows and lineage."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from contemplative_agent.home.clock import parse_time
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, is_old, mark_distilled
+from contemplative_agent.legacy.finding import Finding, text_of
+from contemplative_agent.legacy.knowledge_file import read_rows
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
+
+Row = dict[str, Any]
+
+
+def _provenance(row: Row) -> Row:
+    found = row.get("provenance")
+    return found if isinstance(found, dict) else {}
+
+
+def _cited(row: Row) -> list[str]:
+    ids = _provenance(row).get("source_episode_ids")
+    return list(filter(None, map(text_of, ids))) if isinstance(ids, list) else []
+
+
+def _source_time(row: Row) -> float | None:
+    """`source` is a date or FIRST~LAST."""
+    return parse_time(text_of(row.get("source")).rpartition("~")[2])
+
+
+def _identified(rows: list[Row]) -> dict[str, Row]:
+    """By 2.x's id, or the id that `patterns export` noted. A row that repeats an id gets a suffix."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for row in rows:
+        if (text := text_of(row.get("pattern"))).strip():
+            computed = digest(f"{row.get('distilled', 'unknown')}|{text}")[:12]
+            name = text_of(_provenance(row).get("exported_id")) or computed
+            seen[name] += 1
+            found[name if seen[name] == 1 else f"{name}-{seen[name]}"] = row
+    return found
+
+
+def _pattern(name: str, row: Row) -> Pattern:
+    provenance = _provenance(row)
+    start = parse_time(row.get("valid_from")) or parse_time(row.get("distilled")) or _source_time(row) or 0.0
+    end = None if row.get("valid_until") is None else parse_time(row["valid_until"]) or start
+    model, prompt = text_of(provenance.get("model")) or "2.x", text_of(provenance.get("pipeline_version"))
+    return Pattern(name, text_of(row["pattern"]), model, prompt, start, end, _successor(row))
+
+
+def _successor(row: Row) -> str | None:
+    return text_of(_provenance(row).get("superseded_by")) or None
+
+
+def _sources(pattern: Pattern, row: Row, logged: Mapping[str, list[Source]]) -> list[Source]:
+    """An episode that the log lacks keeps its 2.x id, which is its time."""
+    day = _source_time(row) or pattern.valid_from
+    cited = (logged.get(name) or [Source(name, "", "", parse_time(name) or day)] for name in _cited(row))
+    return [source for sources in cited for source in sources] or [Source("", "", "", day)]
+
+
+def _search_log(workspace: Workspace, cited: set[str], last: float) -> tuple[dict[str, list[Source]], list[str]]:
+    """The cited episodes by the name they are cited under, and the ids of all that 2.x has distilled."""
+    logged: dict[str, list[Source]] = defaultdict(list)
+    done = []
+    log = EpisodeLog(workspace)
+    for episode in log.read(log.files()):
+        names = cited & {episode.ts, episode.id}
+        seeds = episode.data.get("seed_authors")
+        authors = (
+            seeds if isinstance(seeds, list) and seeds else [episode.text("target_agent") or episode.text("agent_name")]
+        )
+        for name in names:
+            logged[name] += [
+                Source(episode.id, text_of(a), text_of(episode.text("post_id")), episode.at) for a in authors
+            ]
+        if is_distillable(episode) and (names or (is_old(episode) and episode.at <= last)):
+            done.append(episode.id)
+    return logged, done
+
+
+def _last_distill(rows: Mapping[str, Row], now: float) -> float:
+    times = (parse_time(row.get("distilled")) for row in rows.values() if "exported_id" not in _provenance(row))
+    return max((time for time in times if time and time <= now), default=0.0)
+
+
+def take_patterns(workspace: Workspace) -> Finding:
+    """Everything is read before the one transaction, so that a running session is not kept waiting."""
+    db, path = workspace.db, workspace.home.root / "knowledge.json"
+    workspace.say(f"Reading {path}")
+    elements = read_rows(path)
+    rows, store = _identified(elements), PatternStore(db)
+    patterns = [_pattern(name, row) for name, row in rows.items()]
+    last = max(_last_distill(rows, workspace.clock.now()), db.get(LAST_DISTILL, 0))
+    logged, done = _search_log(workspace, {name for row in rows.values() for name in _cited(row)}, last)
+    with db.transaction():
+        for pattern in patterns:
+            row = rows[pattern.id]
+            if not store.has(pattern.id):
+                store.add(pattern, _sources(pattern, row, logged), {k: v for k, v in row.items() if k != "pattern"})
+            elif pattern.valid_until is not None:
+                close = "UPDATE patterns SET valid_until = ? WHERE id = ? AND valid_until IS NULL"
+                db.run(close, pattern.valid_until, pattern.id)
+        mark_distilled(workspace, done)
+        db.put(LAST_DISTILL, last)
+    live = sum(pattern.valid_until is None for pattern in patterns)
+    traced = sum(any(name in logged for name in _cited(row)) for row in rows.values())
+    finding = Finding({"patterns": len(rows), "live": live, "traced": traced, "distilled": len(done)})
+    if blank := len(elements) - len(rows):
+        finding.left.append(f"{path}: {count(blank, 'row')} without a text in `pattern`. Add one to import the row.")
+    return finding

@@ -1,0 +1,141 @@
+"""2.x's staged items as waiting proposals, and the skills that its owner turned down as rejected ones."""
+
+from itertools import count as numbers
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from contemplative_agent.home.clock import day_of, parse_time
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.files import digest, read_json, read_text
+from contemplative_agent.home.journal import read_records
+from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.legacy.finding import Finding, text_of
+from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.history import is_value_path
+from contemplative_agent.values.proposal import Edit, Kind, Proposal
+
+_SIDECAR = ".meta.json"
+_KINDS: dict[str, Kind] = {"skills": "skill", "rules": "rule", "constitution": "constitution"}
+_ADDING = ("insight", "rules-distill")
+_BY_HAND = "If you want the text, copy it into place by hand."
+
+
+def _names(value: object) -> list[str]:
+    return list(filter(None, map(text_of, value))) if isinstance(value, list) else []
+
+
+def _rebased(workspace: Workspace, target: str, command: str) -> str:
+    """2.x stored absolute paths, and the home may have moved since."""
+    path = PurePosixPath(target)
+    if path.parent.name in _KINDS:
+        found = f"{path.parent.name}/{path.name}"
+    else:
+        is_identity = command == "distill-identity" or Path(path.parent) == workspace.home.root
+        found = workspace.home.identity.name if is_identity and path.name == "identity.md" else ""
+    if ".." in path.parts or path.name.startswith(".") or not is_value_path(found):
+        raise AgentError(f"Its target, {one_line(target, 200) or 'none'}, is not a value file.", _BY_HAND)
+    return found
+
+
+def _edits(workspace: Workspace, meta: dict[str, Any], text: str | None) -> tuple[Edit, ...]:
+    """None if the files are already as the item would make them."""
+    current, command = Gate(workspace).history.current, text_of(meta.get("command"))
+    path = _rebased(workspace, text_of(meta.get("target")), command)
+    sources = _names(meta.get("sources")) if "/" in path else []
+    if command in _ADDING and text is not None and current(path) not in (None, text.encode()):
+        free = (f"{path[:-3]}-{number}.md" for number in numbers(2))
+        path = next(name for name in free if current(name) in (None, text.encode()))
+    wanted = {path: text}
+    for name in sources:
+        if name.startswith(".") or not is_value_path(sibling := f"{path.partition('/')[0]}/{name}"):
+            raise AgentError(f"It would delete {one_line(name)}, which is not a file beside its target.", _BY_HAND)
+        wanted.setdefault(sibling, None)
+    edits = (Edit.of(name, current(name), new) for name, new in wanted.items())
+    return tuple(edit for edit in edits if not edit.fits(edit.data))
+
+
+def _evidence(workspace: Workspace, meta: dict[str, Any]) -> dict[str, Any]:
+    cited = _names(meta.get("source_ids"))
+    texts = {name: workspace.db.value("SELECT text FROM patterns WHERE id = ?", name) for name in cited}
+    sources = PatternStore(workspace.db).sources(cited)
+    return {
+        "staged_by": "2.x",
+        "held": bool(meta.get("held")),
+        "source_ids": cited,
+        "patterns": [{"id": name, "text": text} for name, text in texts.items() if text],
+        "episodes": sorted({source.episode for source in sources} - {""}),
+        "authors": sorted({source.author for source in sources} - {""}),
+        "days": len({day_of(source.at) for source in sources}),
+    }
+
+
+def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
+    """With its place in the batch."""
+    if not isinstance(meta := read_json(sidecar), dict):
+        raise AgentError("It is not a JSON object.", _BY_HAND)
+    name = sidecar.name.removesuffix(_SIDECAR)
+    text = None if meta.get("action") == "drop" else read_text(sidecar.with_name(name))
+    if text is not None and not text.strip():
+        raise AgentError("Its text is empty.", "There is nothing to adopt.")
+    edits = _edits(workspace, meta, text)
+    target = PurePosixPath(text_of(meta["target"]))
+    proposal = Proposal(
+        id=f"p-{digest(repr((name, target.name, text, _names(meta.get('sources')))))[:10]}",
+        kind=_KINDS.get(target.parent.name, "identity"),
+        title=f"{'Held' if meta.get('held') else 'Staged'} in 2.x: {'retire ' * (text is None)}{one_line(target.name)}",
+        command=one_line(text_of(meta.get("command"))) or "migrate",
+        created_at=min(sidecar.stat().st_mtime, workspace.clock.now()),
+        edits=edits,
+        evidence=_evidence(workspace, meta),
+    )
+    return meta["seq"] if isinstance(meta.get("seq"), int) else 0, proposal
+
+
+def take_staged(workspace: Workspace) -> Finding:
+    gate, finding, batch = Gate(workspace), Finding(), []
+    files = sorted(path for path in (workspace.home.root / ".staged").iterdir() if not path.name.startswith("."))
+    for path in files:
+        if path.name.endswith(_SIDECAR):
+            try:
+                batch.append(_staged(workspace, path))
+            except AgentError as error:
+                finding.left.append(f"{path} was not taken. {error}")
+        elif path.suffix == ".md" and path.with_name(path.name + _SIDECAR) not in files:
+            finding.left.append(f"{path} was not taken. It has no usable {_SIDECAR} to name its target. {_BY_HAND}")
+    with workspace.db.transaction():
+        for _, proposal in sorted(batch, key=lambda item: item[0]):
+            if proposal.edits and not gate.find(proposal.id):
+                gate.stage(proposal)
+    finding.taken["staged"] = sum(gate.find(proposal.id) is not None for _, proposal in batch)
+    return finding
+
+
+def take_rejected(workspace: Workspace) -> Finding:
+    """The audit log has the decisions and no text; `insight-staged.jsonl` has each candidate's description."""
+    logs, decisions = workspace.home.logs, {}
+    for record in read_records(logs / "audit.jsonl") if (logs / "audit.jsonl").exists() else ():
+        if record.get("command") == "insight" and record.get("decision") in ("approved", "rejected"):
+            decisions[PurePosixPath(text_of(record.get("path"))).name] = record
+    rejected = {}
+    for shown in read_records(logs / "insight-staged.jsonl"):
+        file = text_of(shown.get("filename"))
+        if file and (decision := decisions.get(file, {})).get("decision") == "rejected":
+            name = one_line(text_of(shown.get("name")) or file.removesuffix(".md"), 100)
+            rejected[file] = Proposal(
+                id=f"p-{digest(f'rejected|{file}')[:10]}",
+                kind="skill",
+                title=name,
+                command="insight",
+                created_at=parse_time(shown.get("ts")) or parse_time(decision.get("ts")) or 0,
+                edits=(),
+                evidence={"name": name, "description": one_line(text_of(shown.get("description")), 1000)},
+                state="rejected",
+                reason=text_of(decision.get("reason")),
+            )
+    with workspace.db.transaction():
+        for proposal in rejected.values():
+            row = (proposal.id, proposal.state, proposal.model_dump_json())
+            workspace.db.run("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?)", *row)
+    return Finding({"rejected": len(rejected)})

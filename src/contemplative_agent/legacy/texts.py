@@ -1,0 +1,60 @@
+"""2.x's Markdown files that need a word: prompts that we cannot use, and approved texts that lie beside the old."""
+
+import re
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import markdown_files, read_text
+from contemplative_agent.home.paths import packaged
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.legacy.finding import Finding
+from contemplative_agent.llm.prompts import SET_ASIDE, misfit
+
+_NUMBERED = re.compile(r"(.+)-(?:[2-9]|[1-9]\d)\.md", re.IGNORECASE)
+
+
+def take_prompts(workspace: Workspace) -> Finding:
+    """A file that began as a copy of ours is never set aside: a mistake in it is an error."""
+    folder, installed = workspace.home.root / "prompts", workspace.db.get("defaults", {})
+    defaults = {path.name: path for path in markdown_files(packaged("prompts"))}
+    finding, aside, unused = Finding(), [], []
+    for path in markdown_files(folder):
+        name = path.name.lower()
+        if f"prompts/{name}" in installed:
+            continue
+        if name not in defaults:
+            unused.append(path.name)
+            continue
+        try:
+            problem = misfit(read_text(path), read_text(defaults[name]))
+        except UsageError:
+            problem = "cannot be read as text"
+        if problem:
+            aside.append(name)
+            cure = "Mend it to use it, or delete it to get the default as a file."
+            finding.left.append(f"{path} {problem}, so it is set aside and the default is used. {cure}")
+    if unused:
+        finding.left.append(
+            f"{folder} has {count(len(unused), '2.x prompt')} that this version has no use for, set aside untouched: "
+            f"{', '.join(unused)}. Carry your own edits over to the other files there."
+        )
+    workspace.db.put(SET_ASIDE, aside)
+    return finding
+
+
+def find_strays(workspace: Workspace) -> Finding:
+    """2.8 wrote an approved replacement beside the file that it was to replace."""
+    home, finding = workspace.home, Finding()
+    for path in markdown_files(home.root):
+        if (match := _NUMBERED.fullmatch(path.name)) and match[1].lower() == "identity":
+            finding.left.append(
+                f"{path} is an identity that was approved in 2.8 and never took effect. Nothing reads it. "
+                f"To use it, copy it over {home.identity.name}; `history` keeps the old text."
+            )
+    for path in markdown_files(home.root / "constitution"):
+        if (match := _NUMBERED.fullmatch(path.name)) and (old := path.with_name(f"{match[1]}.md")).exists():
+            finding.left.append(
+                f"{path} looks like an amendment of {old.name} that 2.8 saved beside it, so the model reads both. "
+                f"To keep only the amendment, move it over {old.name}; `history` keeps the old text."
+            )
+    return finding
