@@ -21,7 +21,7 @@ class Database:
         self.connection.row_factory = sqlite3.Row
         try:
             if self.version != len(migrations):
-                with FileLock(path.with_name(".migrate.lock")):
+                with FileLock(path.with_name(".migrate.lock"), mode=0o600):
                     self._migrate(path, migrations)
             # The outbox relies on a commit surviving a power cut. Temporary tables stay out of /tmp.
             self.connection.executescript(

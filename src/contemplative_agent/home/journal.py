@@ -58,7 +58,8 @@ def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: Non
             continue
         on_damage(number)
         starts = [match.start() for match in _RECORD_START.finditer(line)]
-        pieces = (line[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+        # A power cut can leave zero bytes where a write was under way.
+        pieces = (line[start:end].rstrip("\0") for start, end in zip(starts, [*starts[1:], None], strict=False))
         yield from (record for record in map(_parse, pieces) if record is not None)
 
 

@@ -9,16 +9,17 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, append_line
 from contemplative_agent.home.paths import Home
 
-_IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}")
+_IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
 
 
 def _without_prose(value: object) -> object:
     """Numbers and identifiers pass. Anything that could be a sentence becomes its hash."""
     if isinstance(value, list | tuple):
         return [_without_prose(item) for item in value]
-    if value is None or isinstance(value, int | float) or _IDENTIFIER.fullmatch(str(value)):
+    if value is None or isinstance(value, int | float):
         return value
-    return f"sha256:{digest(str(value))[:16]}"
+    text = str(value)
+    return text if _IDENTIFIER.fullmatch(text) else f"sha256:{digest(text)[:16]}"
 
 
 @dataclass(frozen=True)

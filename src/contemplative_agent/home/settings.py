@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,7 @@ from dotenv.parser import parse_stream
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import read_json, read_text
+from contemplative_agent.home.files import encoding_of, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.structured import parse_mapping, suggest
 
@@ -22,6 +23,8 @@ _VARIABLES = (
     "OLLAMA_MODEL",
     "OLLAMA_TRUSTED_HOSTS",
 )
+_KNOWN_VARIABLES = (*_VARIABLES, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last is the server's own
+_USER_FOLDER = re.compile(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
 
 
@@ -84,24 +87,38 @@ def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
     held to account only for lines that name ours."""
     if not path.is_file():
         return {}
+    if strict:
+        content = read_text(path)
+    else:
+        data = read_bytes(path)
+        content = data.decode(encoding_of(data), errors="replace")
     found = {}
-    for binding in parse_stream(io.StringIO(read_text(path))):
+    for binding in parse_stream(io.StringIO(content, newline=None)):
         text, line = binding.original
         if binding.key and binding.value is not None:
             found[binding.key.upper()] = binding.value
         elif (binding.error or binding.key) and (strict or re.search("(?i)MOLTBOOK_|OLLAMA_", text)):
             line += text[: len(text) - len(text.lstrip())].count("\n")
             raise UsageError(f"{path}, line {line}, cannot be read.", "Write it as NAME=value.")
+    for name in found if strict else ():
+        if name not in _KNOWN_VARIABLES and get_close_matches(name, _KNOWN_VARIABLES, cutoff=0.9):
+            raise UsageError(f"{path}: {name} is not a setting.", suggest(name, _VARIABLES))
     return found
 
 
 def find_home(flag: Path | None, environ: Mapping[str, str], cwd: Path) -> Home:
     named = flag or environ.get("MOLTBOOK_HOME") or _dotenv(cwd / ".env", strict=False).get("MOLTBOOK_HOME")
-    return Home(cwd / Path(named).expanduser()) if named else default_home(environ)
+    if not named:
+        return default_home(environ)
+    return Home(cwd / _USER_FOLDER.sub(lambda _: str(_user_folder(environ)), str(named)))
+
+
+def _user_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
 
 
 def default_home(environ: Mapping[str, str]) -> Home:
-    return Home(Path(environ.get("HOME") or Path.home()) / ".config" / "moltbook")
+    return Home(_user_folder(environ) / ".config" / "moltbook")
 
 
 def _environments(home: Home, environ: Mapping[str, str], cwd: Path) -> list[tuple[str, Mapping[str, str]]]:
@@ -114,11 +131,13 @@ def _environments(home: Home, environ: Mapping[str, str], cwd: Path) -> list[tup
     ]
 
 
-def _from_variables(variables: Mapping[str, str]) -> dict[str, Any]:
-    layer = {name.lower(): variables[name].strip() for name in _VARIABLES if variables.get(name, "").strip()}
-    if variables.get("OLLAMA_HOST", "").strip():
-        layer.setdefault("ollama_base_url", variables["OLLAMA_HOST"])
-    return layer
+def _variable_layers(environments: list[tuple[str, Mapping[str, str]]]) -> list[tuple[str, dict[str, Any]]]:
+    """The weakest first. OLLAMA_HOST is often exported for the server's sake, so any OLLAMA_BASE_URL beats it."""
+    return [
+        (source, {key: value for name, key in names.items() if (value := variables.get(name, "").strip())})
+        for names in ({"OLLAMA_HOST": "ollama_base_url"}, {name: name.lower() for name in _VARIABLES})
+        for source, variables in environments
+    ]
 
 
 def read_domain(path: Path) -> dict[str, Any]:
@@ -141,7 +160,7 @@ def read_domain(path: Path) -> dict[str, Any]:
 def load_settings(home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None) -> Settings:
     files = [path for path in (packaged("config.yaml"), home.config) if path.exists()]
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
-    layers += [(name, _from_variables(variables)) for name, variables in _environments(home, environ, cwd)]
+    layers += _variable_layers(_environments(home, environ, cwd))
     if domain:
         layers.append((str(domain), read_domain(domain)))
     merged = {key: (value, source) for source, layer in layers for key, value in layer.items() if value is not None}
