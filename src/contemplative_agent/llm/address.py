@@ -26,12 +26,18 @@ def ollama_url(address: str, trusted: Collection[str]) -> str:
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(parts.hostname or "", parts.hostname or "")
     if f".{host}".rstrip(".").endswith(".ollama.com"):
         raise UsageError(f"{host} is Ollama's cloud, and this agent stays local.", "Name your own server.")
-    if not is_loopback(host) and host not in {name.lower().strip("[]") for name in trusted}:
+    if not is_loopback(host) and host not in map(_host_in, trusted):
         raise UsageError(
             f"The model server {host} is not on this machine.",
             "If it is yours, add it to OLLAMA_TRUSTED_HOSTS.",
         )
     return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}:{port}{parts.path.rstrip('/')}"
+
+
+def _host_in(entry: str) -> str:
+    """A trusted host may be written as it stands in an address, with a scheme or a port."""
+    text = entry.lower().rpartition("://")[2].partition("/")[0]
+    return (re.sub(r":\d+$", "", text) if "]" in text or text.count(":") == 1 else text).strip("[]")
 
 
 def cloud_refusal(model: str) -> UsageError:

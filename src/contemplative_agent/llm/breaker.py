@@ -21,6 +21,12 @@ class Breaker:
         if self._clock.now() < self._reopens:
             raise BreakerOpen(f"The model failed {self._failures} times in a row.", self._last)
 
+    def count(self, error: ModelUnavailable) -> None:
+        self._failures += 1
+        self._last = str(error)
+        if self._failures >= FAILURES:
+            self._reopens = self._clock.now() + PAUSE_SECONDS
+
     @contextmanager
     def call(self) -> Iterator[None]:
         """After the pause one call goes through; if that fails too, the pause starts again."""
@@ -28,9 +34,6 @@ class Breaker:
         try:
             yield
         except ModelUnavailable as error:
-            self._failures += 1
-            self._last = str(error)
-            if self._failures >= FAILURES:
-                self._reopens = self._clock.now() + PAUSE_SECONDS
+            self.count(error)
             raise
         self._failures = 0

@@ -10,7 +10,7 @@ _CHAT_TEMPLATE_TOKENS = 32
 
 
 def estimate_tokens(text: str) -> int:
-    """On the high side for every script: a third of a token for ASCII, two for any other character."""
+    """On the high side for prose in any script: a third of a token for ASCII, two for any other character."""
     plain = len(text.encode("ascii", errors="ignore"))
     return -(-plain // 3) + 2 * (len(text) - plain)
 

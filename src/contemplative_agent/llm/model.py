@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.text import inert
-from contemplative_agent.llm.backend import BadAnswer, LLMBackend, ModelError, Reply, Request
+from contemplative_agent.llm.backend import BadAnswer, LLMBackend, ModelError, ModelUnavailable, Reply, Request
 from contemplative_agent.llm.breaker import Breaker
 from contemplative_agent.llm.budget import Prompt, fit
 
@@ -44,7 +44,7 @@ class Model:
         partial: bool = False,
     ) -> str:
         """Prose. An answer that was cut off is an error unless the caller can use a `partial` one."""
-        form, allowance = fit(forms, max_tokens, self.backend.context_tokens())
+        form, allowance = self._fit(purpose, forms, max_tokens)
         reply = self._generate(purpose, form, Request(form.system, form.user, allowance, temperature, stop=stop))
         if not reply.finished and not partial:
             raise BadAnswer(f"The model's {purpose} was cut off at {allowance} tokens.", _CURE, reason="cut_off")
@@ -62,7 +62,7 @@ class Model:
         temperature: float = 0,
     ) -> Shape:
         """An answer under `shape`'s schema. Servers may ignore a schema, so it is validated, and retried once."""
-        form, allowance = fit(forms, max_tokens, self.backend.context_tokens())
+        form, allowance = self._fit(purpose, forms, max_tokens)
         for heat in (temperature, max(temperature, 0.5)):  # the same cold call would fail in the same way
             request = Request(form.system, form.user, allowance, heat, shape.model_json_schema())
             reply = self._generate(purpose, form, request)
@@ -72,6 +72,17 @@ class Model:
             except ValidationError:
                 self._log.record("decision", purpose, "invalid_answer")
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
+
+    def _fit(self, purpose: str, forms: Sequence[Prompt], max_tokens: int) -> tuple[Prompt, int]:
+        """Learning the window may take a request, whose failure counts like that of a generation."""
+        self.breaker.check()
+        try:
+            return fit(forms, max_tokens, self.backend.context_tokens())
+        except ModelError as error:
+            if isinstance(error, ModelUnavailable):
+                self.breaker.count(error)
+            self._log.record("model", purpose, error.reason, model=self.backend.name)
+            raise
 
     def _generate(self, purpose: str, form: Prompt, request: Request) -> Reply:
         self.breaker.check()

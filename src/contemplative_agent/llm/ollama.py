@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import Http, TransportError
@@ -13,6 +13,12 @@ from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Reply, 
 
 _KEEP_ALIVE = "30m"  # the prompt cache dies with the model, and cycles can be minutes apart
 _LOOKUP_SECONDS = 30.0
+_Part = TypeVar("_Part")
+
+
+def _shaped(value: object, kind: type[_Part]) -> _Part:
+    """A part of an answer, or an empty one if it is not of the documented kind."""
+    return value if isinstance(value, kind) else kind()
 
 
 class _Served:
@@ -57,7 +63,7 @@ class _Served:
     def _shown(self) -> dict[str, Any]:
         """Fetched before the first prompt is sent, because a model of any name can point to the cloud."""
         shown = self._call("show", {"model": self.name})
-        if self._capability not in (shown.get("capabilities") or [self._capability]):
+        if self._capability not in (_shaped(shown.get("capabilities"), list) or [self._capability]):
             variable = "OLLAMA_MODEL" if self._capability == "completion" else "OLLAMA_EMBEDDING_MODEL"
             raise UsageError(f"The model {self.name} cannot do {self._capability}.", f"Set {variable} to one that can.")
         return shown
@@ -69,7 +75,7 @@ class OllamaBackend(_Served):
         self._wanted_context = settings.context_tokens
 
     def context_tokens(self) -> int:
-        info = self._shown.get("model_info") or {}
+        info = _shaped(self._shown.get("model_info"), dict)
         trained = info.get(f"{info.get('general.architecture')}.context_length")
         return min(self._wanted_context, trained) if isinstance(trained, int) else self._wanted_context
 
@@ -94,8 +100,10 @@ class OllamaBackend(_Served):
         }
         # /api/generate with thinking off is the one route on which every model family obeys a schema.
         answer = self._call("generate", body | {"format": request.schema} if request.schema else body)
+        if _shaped(answer.get("prompt_eval_count"), int) >= options["num_ctx"]:  # servers that predate `truncate`
+            raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
         return Reply(
-            text=str(answer.get("response") or ""),
+            text=_shaped(answer.get("response"), str),
             finished=answer.get("done") is True and answer.get("done_reason") == "stop",
             prompt_tokens=answer.get("prompt_eval_count"),
             output_tokens=answer.get("eval_count"),
@@ -113,8 +121,8 @@ class OllamaEmbeddings(_Served):
     def _identity(self) -> str:
         _ = self._shown
         name = self.name.lower().removesuffix(":latest")
-        for model in self._call("tags", None).get("models") or []:
-            if str(model.get("name")).lower().removesuffix(":latest") == name:
+        for model in _shaped(self._call("tags", None).get("models"), list):
+            if isinstance(model, dict) and str(model.get("name")).lower().removesuffix(":latest") == name:
                 return f"{name}@{str(model.get('digest')).removeprefix('sha256:')[:12]}"
         return name
 
@@ -122,4 +130,4 @@ class OllamaEmbeddings(_Served):
         # nomic-embed-text was trained with a task prefix on every input.
         prefix = ("search_query: " if query else "search_document: ") if "nomic-embed" in self.identity() else ""
         body = {"model": self.name, "input": [prefix + text for text in texts], "keep_alive": _KEEP_ALIVE}
-        return self._call("embed", body).get("embeddings") or []
+        return _shaped(self._call("embed", body).get("embeddings"), list)

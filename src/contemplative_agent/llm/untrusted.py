@@ -33,9 +33,10 @@ class Wrapper:
 
     def __call__(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
         """`label` is ours; all else about the text, its author's name included, belongs in `text`."""
+        text = inert(text)  # first, so that invisible characters use up none of the limit
         if not text.strip():
             return ""
-        shown = inert(text[:limit])
+        shown = text[:limit]
         if (safe := neutralise(shown)) != shown:
             self._log.record("decision", "outside_text", "neutralised")
         extent = "complete" if complete and len(text) <= limit else "cut short"
