@@ -1,0 +1,83 @@
+"""The model-work benchmark: its counting, and the program's thrift on a small workload."""
+
+import json
+
+import pytest
+
+from benchmarks import model_work
+from benchmarks.model_work import Measurement, Work, count_work, failures, measure
+from tests.support.ollama import Call, prose
+
+
+def paragraph(seed, sentences):
+    return " ".join(prose(f"{seed} {number}") for number in range(sentences))
+
+
+ROWS = [
+    {
+        "id": f"post-{n}",
+        "author": f"author{n}",
+        "title": f"Topic {n}",
+        "content": paragraph(f"post {n}", 15),
+        "relevant": n % 5 == 2,
+        "note": paragraph(f"note {n}", 3),
+        "output": paragraph(f"comment {n}", 4),
+    }
+    for n in range(15)
+]
+CONSTITUTION = paragraph("constitution", 60)
+
+
+@pytest.fixture(scope="module")
+def values(tmp_path_factory):
+    """A long constitution, and more skills than the budget holds."""
+    root = tmp_path_factory.mktemp("data") / "live-home"
+    files = {"identity.md": "I keep tide tables.", "constitution/c.md": CONSTITUTION, "rules/r.md": "Be brief."}
+    for n in range(12):
+        files[f"skills/s{n}.md"] = f"---\nname: s{n}\ndescription: {prose(n)}\n---\nSkill {n}: {paragraph(n, 15)}"
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def test_only_the_prefix_shared_with_the_previous_call_is_cached():
+    texts = [("note", "AAAA", "xy"), ("comment", "AAAA", "xz!"), ("title", "B", ""), ("note", "AAAA", "xy")]
+    assert count_work([Call(*text, {}) for text in texts]) == {
+        "note": Work(2, 12, 12),
+        "comment": Work(1, 7, 2),
+        "title": Work(1, 1, 1),
+        "all": Work(4, 20, 15),
+    }
+
+
+def test_an_hour_judges_each_post_once_and_reads_the_values_once(values):
+    found = measure(ROWS, values, ["--session", "60"])
+
+    assert (found.comments, found.posts, found.missing, found.judged_again) == (3, 1, 0, 0)
+    assert found.report["cycles"] > 1
+    calls = {kind: work.calls for kind, work in found.work.items() if kind != "challenge"}
+    assert calls == {"judgment": 15, "skills": 4, "note": 4, "comment": 3, "post": 1, "title": 1, "all": 28}
+    assert found.work["all"].characters > 28 * len(CONSTITUTION)
+    assert found.work["judgment"].uncached < len(CONSTITUTION) + 15 * 900
+    assert found.work["comment"].uncached < 3 * 300
+    assert found.work["all"].uncached < 3 * model_work.MOST_UNCACHED
+
+
+def test_a_comment_that_is_not_published_fails_the_benchmark(values, capsys, monkeypatch):
+    rows = [ROWS[2], ROWS[7] | {"output": "Here is my comment: it leaks its scaffolding."}]
+    (values.parent / "workload.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.delitem(model_work.SESSIONS, "60 minutes")
+
+    assert model_work.main(["--data", str(values.parent)]) == 1
+    assert "FAILED, one cycle: 1 of the comments were not published" in capsys.readouterr().out
+
+
+def test_each_missed_target_is_named():
+    assert failures(Measurement({"all": Work(90, 0, 150_000)}, 10, 0, 1, {}, 0), held_to_target=True) == []
+    assert failures(Measurement({"all": Work(91, 0, 150_001)}, 10, 0, 0, {}, 2), held_to_target=True) == [
+        "no own post was published",
+        "a second session judged 2 posts",
+        "over 9 calls a comment",
+        "over 15,000 uncached characters a comment",
+    ]
