@@ -35,7 +35,6 @@ _FLAGS = {
         "--reject-rest": _BY_ID,
         "--archive-names": "Use `remove-skill NAME --reason TEXT`; `history` keeps the text.",
     },
-    "remove-skill": {"--delete": "Leave it out: the file is removed, and `history` keeps its text."},
     "report": {"--submolt-scope": _SUBMOLTS, "--since": "Use --days N.", "--until": "Use --days N."},
 }
 _LINES = {

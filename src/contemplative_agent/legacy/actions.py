@@ -9,7 +9,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json
 from contemplative_agent.home.text import count, words
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, is_old, mark_distilled
+from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, mark_distilled
 from contemplative_agent.legacy.finding import Finding, text_of
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key
@@ -76,7 +76,7 @@ def take_log(workspace: Workspace, files: Sequence[Path]) -> Finding:
     for number, path in enumerate(files):
         if number % 30 == 0 and len(files) > 30:
             workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
-        episodes = list(filter(is_old, log.read([path])))
+        episodes = [episode for episode in log.read([path]) if not episode.native]
         total += len(episodes)
         with workspace.db.transaction():
             for episode in episodes:

@@ -8,11 +8,6 @@ from contemplative_agent.memory.episodes import Episode
 LAST_DISTILL = "legacy:last_distill"
 
 
-def is_old(episode: Episode) -> bool:
-    """Written by 2.x, which gave it no id of its own."""
-    return episode.id.startswith(f"{episode.ts}#")
-
-
 def is_distillable(episode: Episode) -> bool:
     """By 2.x, which left dialogue out."""
     return episode.type == "activity" and episode.text("action") in ("comment", "reply", "post")

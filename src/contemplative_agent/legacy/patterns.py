@@ -8,7 +8,7 @@ from contemplative_agent.home.clock import parse_time
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, is_old, mark_distilled
+from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, mark_distilled
 from contemplative_agent.legacy.finding import Finding, text_of
 from contemplative_agent.legacy.knowledge_file import read_rows
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -79,7 +79,7 @@ def _search_log(workspace: Workspace, cited: set[str], last: float) -> tuple[dic
             logged[name] += [
                 Source(episode.id, text_of(a), text_of(episode.text("post_id")), episode.at) for a in authors
             ]
-        if is_distillable(episode) and (names or (is_old(episode) and episode.at <= last)):
+        if is_distillable(episode) and (names or (not episode.native and episode.at <= last)):
             done.append(episode.id)
     return logged, done
 
