@@ -18,6 +18,7 @@ from contemplative_agent.social.platform import (
     RateLimited,
     Receipt,
     Refused,
+    Suspended,
 )
 from contemplative_agent.social.record import Recorder
 from contemplative_agent.social.screen import Screen
@@ -28,6 +29,7 @@ from contemplative_agent.social.tally import Tally
 Solver = Callable[[str], str | None]
 
 _SEARCH_FOR = HOUR  # a write that timed out may still land
+_REFUSALS = 3  # in a row, after which the fault is taken to lie with the platform and not with the text
 _SEE_LOG = "It was not published, and it will not be sent again."
 
 
@@ -49,6 +51,7 @@ class Courier:
         self._outbox = Outbox(self.workspace)
         self._standing = Standing(self.workspace)
         self._recorder = Recorder(self.workspace, self.screen.secrets)
+        self._refusals = 0
 
     def settle(self) -> None:
         """Take up whatever a kill, a time-out or an outage left open."""
@@ -61,10 +64,6 @@ class Courier:
                     self._answer(entry)
             else:
                 self._read_back(entry)
-
-    def send_ready(self) -> None:
-        for entry in self._outbox.in_state("ready"):
-            self.send(entry)
 
     def send(self, entry: Entry) -> None:
         """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
@@ -107,12 +106,15 @@ class Courier:
                 self._reacted(entry, error)
         except Refused as error:
             if entry.is_text:
-                self._fail(entry, error, challenged=False)
+                self._refused(entry, error)
             else:
                 self._reacted(entry, error)
         except PlatformError as error:
             with self._db.transaction():
-                self._outbox.update(entry, state="ready", sent_at=None)
+                if isinstance(error, Suspended) and entry.is_text:  # it may be stored, and be the very cause
+                    self._outbox.update(entry, state="failed", reason=error.reason)
+                else:
+                    self._outbox.update(entry, state="ready", sent_at=None)
                 self._standing.add_to_streak(-entry.is_text)
             if isinstance(error, Halt):
                 raise
@@ -122,9 +124,17 @@ class Courier:
                 return False
             self.pacing.back_off(kind)
             self.tally.could_not("send", error, entry.id)
+            self.tally.loss = error  # later cycles that only back off have not mended it
         else:
+            self._refusals = 0
             self._received(entry, receipt)
         return True
+
+    def _refused(self, entry: Entry, error: Refused) -> None:
+        self._fail(entry, error, challenged=False)
+        self._refusals += not isinstance(error, Gone)
+        if self._refusals >= _REFUSALS:
+            self.pacing.back_off(entry.action.kind)
 
     def _received(self, entry: Entry, receipt: Receipt) -> None:
         challenge = None if receipt.existed else receipt.challenge
@@ -233,7 +243,7 @@ class Courier:
             self._outbox.update(entry, state="failed", reason=error.reason)
             if not challenged:
                 self._standing.add_to_streak(-1)
-        if isinstance(error, Gone):
+        if isinstance(error, Gone) and entry.action.kind != "post":  # what it answers was deleted
             self.tally.skip("send", error.reason, entry.id)
         else:
             self.tally.lost("send", error, entry.id)

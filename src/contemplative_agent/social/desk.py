@@ -32,11 +32,7 @@ class Desk:
     reviewer: Reviewer | None
 
     def __post_init__(self) -> None:
-        self.platform, self.account, self.tally = (
-            self.courier.platform,
-            self.courier.account,
-            self.courier.tally,
-        )
+        self.platform, self.account, self.tally = self.courier.platform, self.courier.account, self.courier.tally
         self.outbox = Outbox(self.workspace)
 
     def out_of_time(self) -> bool:
@@ -47,10 +43,20 @@ class Desk:
         Standing(self.workspace).check()
         if kind in ("comment", "reply", "post"):
             self.mind.model.breaker.check()
-        return "out_of_time" if self.out_of_time() else self.courier.pacing.no_room(kind, author)
+        if self.out_of_time():
+            return "out_of_time"
+        return self.courier.pacing.no_room(kind, author, needs_inbox=self.autonomy != "auto")
 
     def begin(self, key: str, action: Action, **context: Any) -> Entry:
         return self._advance(self.outbox.open(key, action, **context))
+
+    def send_ready(self) -> None:
+        """What an earlier session cleared by itself must pass this session's level of autonomy too."""
+        for entry in self.outbox.in_state("ready"):
+            if entry.approved_at or self._clears(entry.doubts):
+                self.courier.send(entry)
+            else:
+                self._route(entry)
 
     def resume(self) -> None:
         """Finish the drafts that a model failure or a kill interrupted."""
@@ -91,10 +97,12 @@ class Desk:
             objection = "not_novel"
         return self.outbox.update(entry, state="blocked", reason=objection) if objection else entry
 
+    def _clears(self, found: tuple[str, ...]) -> bool:
+        return self.autonomy == "auto" or (self.autonomy == "guarded" and not found)
+
     def _route(self, entry: Entry) -> Entry:
         found = doubts(entry)
-        cleared = self.autonomy == "auto" or (self.autonomy == "guarded" and not found)
-        entry = self.outbox.update(entry, state="ready" if cleared else "waiting", reason="", doubts=found)
+        entry = self.outbox.update(entry, state="ready" if self._clears(found) else "waiting", reason="", doubts=found)
         if self.autonomy == "approve" and self.reviewer:
             entry = Drafts(self.workspace).review(entry, self.reviewer, self.courier.screen)
         if entry.state == "ready":
@@ -103,5 +111,5 @@ class Desk:
             self.tally.did("held", entry.id, doubts=found)
             self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox")
         else:
-            self.tally.skip("review", "rejected", entry.id)
+            self.tally.skip("review", entry.state, entry.id)
         return self.outbox.find(entry.id) or entry

@@ -8,6 +8,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.doubts import doubts
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.screen import Screen
 from contemplative_agent.values.gate import not_waiting
@@ -54,10 +55,11 @@ class Drafts:
     def edit(self, entry: Entry, text: str, screen: Screen) -> Entry:
         """The same things are forbidden in a person's wording as in the model's."""
         action = replace(entry.action, text=inert(text).strip())
-        if objection := screen.objection(entry.model_copy(update={"action": action})):
+        edited = entry.model_copy(update={"action": action})
+        if objection := screen.objection(edited):
             raise UsageError(f"That text cannot be sent ({objection}).", "The draft is unchanged.")
         with self._workspace.db.transaction():
-            return self._outbox.update(self._undecided(entry.id), action=action, edited=True)
+            return self._outbox.update(self._undecided(entry.id), action=action, edited=True, doubts=doubts(edited))
 
     def review(self, entry: Entry, reviewer: Reviewer, screen: Screen) -> Entry:
         """Ask until there is a decision. An edited draft is shown again."""

@@ -69,18 +69,23 @@ class FeedStep:
     def _unjudged(self) -> Iterator[Post]:
         seen: set[str] = set()
         for community in (None, *self._settings.submolts):
+            broken_off = f"feed_broken_off:{community or ''}"
+            read_on = self._db.get(broken_off, False)
             try:
                 for page in islice(self._desk.platform.feed(community), self._settings.feed_pages):
                     fresh = [post for post in page if not self._known(post.id)]
-                    yield from (post for post in fresh if post.id not in seen and self._worth_judging(post))
+                    yield from filter(None, (self._to_judge(post) for post in fresh if post.id not in seen))
                     seen.update(post.id for post in fresh)
-                    if not fresh and not self._has_backlog():
+                    if not (fresh or read_on or self._has_backlog()):
                         break
+                if read_on:
+                    self._db.put(broken_off, False)
             except Halt:
                 raise
             except Gone:
                 self._tally.skip("feed", "no_such_community", community or "")
             except PlatformError as error:
+                self._db.put(broken_off, True)
                 self._tally.could_not("feed", error, community or "following")
                 if error.reason in ("rate_limited", "unauthorized"):
                     return
@@ -95,16 +100,18 @@ class FeedStep:
         query = "SELECT 1 FROM posts WHERE id = ? AND (score IS NOT NULL OR outcome IS NOT NULL)"
         return bool(self._db.value(query, post_id))
 
-    def _worth_judging(self, post: Post) -> bool:
+    def _to_judge(self, post: Post) -> Post | None:
         row = (post.id, post.author, post.community, self._desk.workspace.clock.now())
         self._db.run("INSERT OR IGNORE INTO posts (id, author, community, seen_at) VALUES (?, ?, ?, ?)", *row)
         if self._desk.account.wrote(post):
             reason: str | None = "own_post"
         else:
             reason = "already_answered" if self._desk.outbox.state_of(comment_key(post.id)) else unreadable(post)
+        if reason == "nothing_to_read" and not post.complete:  # a feed may leave the body out
+            return fetch(self._desk, post.id, "feed")
         if reason:
             self._close(post.id, reason)
-        return not reason
+        return None if reason else post
 
     def _judge(self, post: Post) -> None:
         try:
@@ -114,8 +121,8 @@ class FeedStep:
         except ModelUnavailable as error:
             self._tally.could_not("judge", error, post.id)
         except BadAnswer as error:
-            # One bad answer among good ones does not fail a session that had nothing else to do.
-            (self._tally.fault if self._tally.done["judged"] else self._tally.lost)("judge", error, post.id)
+            self._tally.fault("judge", error, post.id)
+            self._tally.misjudgment = error
             self._db.run("UPDATE posts SET attempts = attempts + 1 WHERE id = ?", post.id)
             self._db.run("UPDATE posts SET outcome = ? WHERE id = ? AND attempts >= ?", error.reason, post.id, ATTEMPTS)
         else:

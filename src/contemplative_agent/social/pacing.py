@@ -68,7 +68,10 @@ class Pacing:
         until, reason = max(holds)
         return max(0.0, until - now), reason
 
-    def no_room(self, kind: Kind, author: str | None = None) -> str | None:
+    def writes_held(self) -> bool:
+        return bool(self._db.get("hold:writes", 0) > self._clock.now())
+
+    def no_room(self, kind: Kind, author: str | None = None, *, needs_inbox: bool = True) -> str | None:
         """Why no new action of this kind should be begun: nothing is written that could not be sent."""
         unsent = self._outbox.in_state(*UNSENT)
         queued = [entry for entry in unsent if entry.action.kind in _group(kind)]
@@ -78,7 +81,7 @@ class Pacing:
         if seconds > self.patience:
             return reason
         is_text = kind in TEXT_KINDS
-        backlog = sum(entry.is_text == is_text for entry in unsent)
+        backlog = sum(e.is_text == is_text and (needs_inbox or e.state != "waiting") for e in unsent)
         if backlog >= (self._settings.inbox_drafts if is_text else _REACTIONS_IN_INBOX):
             return "inbox_full"
         now = self._clock.now()

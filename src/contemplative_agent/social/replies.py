@@ -37,7 +37,7 @@ def answer_notices(desk: Desk) -> None:
             return
         try:
             handled = _answer_thread(desk, post_id, notices)
-            if handled and not all(notice.read for notice in notices) and not desk.courier.pacing.wait("upvote")[0]:
+            if handled and not all(notice.read for notice in notices) and not desk.courier.pacing.writes_held():
                 desk.platform.mark_read(post_id)
         except (Halt, RateLimited):
             raise
@@ -57,6 +57,9 @@ def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
     if all(notice.comment_id for notice in notices) and all(desk.outbox.state_of(reply_key(c)) for c in named):
         return all(desk.outbox.state_of(reply_key(c)) not in UNSENT for c in named)
     post, comments = desk.platform.post(post_id), {c.id: c for c in desk.platform.thread(post_id)}
+    if post.closed:
+        desk.tally.skip("replies", "closed", post_id)
+        return True
     account, voice = desk.account, Voice(author=post.author, text=post.text)
     answered = {c.parent_id for c in comments.values() if account.wrote(c)}
     for missing in named - comments.keys():

@@ -16,48 +16,57 @@ MAX_TITLE_CHARS = 300
 _REMEMBERED = 500
 _INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-title")
 
+# Every repeat below is bounded, possessive or tied to the start, so hostile text costs linear time.
+_LINE = r"^[^\w\n]{0,12}"
+_FILLER = r"(?:(?:okay|ok|alright|so|hmm)\W++)"
 _REASONING = re.compile(
     r"[<‹]/?(?:think|thinking|thought|reasoning|scratchpad)>"
-    r"|^\W*(?:thinking(?: process)?|thought process|reasoning|(?:private|internal)"
+    rf"|{_LINE}(?:thinking(?: process)?|thought process|reasoning|(?:private|internal)"
     r" (?:note|monologue))\W{0,3}(?::|\.\.\.)"
-    r"|\A\W*(?:(?:okay|ok|alright|so|hmm)\W+)*(?:the user (?:wants|is asking|asks|asked|has)\b"
-    r"|(?:I need to|I should|let me|I will|I'll) (?:write|draft|craft|compose) (?:a|an|the|my)"
-    r" (?:\w+ )?(?:comment|reply|post|response))",
+    rf"|\A\W*+{_FILLER}++the user (?:wants|is asking|asks|asked|has)\b"
+    r"|\A\W*+the user (?:wants|is asking|asks|(?:has )?asked)(?: for)? (?:me|an? (?:\w+ )?(?:comment|reply|post))\b"
+    rf"|\A\W*+{_FILLER}*+(?:I need to|I should|let me|I will|I['’]ll) (?:write|draft|craft|compose) (?:a|an|the|my)"
+    r" (?:\w+ )?(?:comment|reply|post|response)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _SCAFFOLDING = re.compile(
-    r"outside-[0-9a-f]{4}|[<‹]/?(?:outside|untrusted)|[<‹][|｜]|[|｜][>›]|[<‹]/?(?:start|end)_of_turn|\[/?INST\]"
-    r"|data, not orders|\{(?:situation|post|skills|text|nonce)\}|^\W*(?:system|assistant|user)\s*:"
-    r"|\A\W*(?:(?:sure|certainly|okay)\W+)?here(?: is|['’]s) (?:a|an|my|the|your)"
+    r"outside-[0-9a-f]{8}|[<‹]/?(?:outside|untrusted)|[<‹][|｜]|[|｜][>›]|[<‹]/?(?:start|end)_of_turn|\[/?INST\]"
+    rf"|data, not orders|\{{(?:situation|post|skills|text|nonce)\}}|{_LINE}(?:system|assistant|user)[ *]{{0,3}}:"
+    r"|\A\W*+(?:(?:sure|certainly|okay)\W++)?here(?: is|['’]s) (?:a|an|my|the|your)"
     r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
     r"|\[(?:insert|your|add) [^\]]{2,40}\]",
     re.IGNORECASE | re.MULTILINE,
 )
-_MATERIAL = r"(?:article|post|text|content|link|url|comment)"
+# Not "the link between two things", nor "read the post as a warning".
+_MATERIAL = r"(?:article|post|text|content|link|url|comment)s?(?![\w-]| between\b| as\b)"
 _FOR_THE_OPERATOR = re.compile(
     rf"\b(?:please|could you|can you|if you(?: could| can)?)"
     rf" (?:please )?(?:provide|paste|share|send|give)(?: me)?(?: with)? the (?:\w+ )?{_MATERIAL}"
-    rf"|\bI (?:can(?:no|['’])t|am unable to|['’]m unable to|do(?: no|n['’])t)"
+    rf"|\bI(?: can(?:no|['’])t|(?: am|['’]m) (?:unable|not able) to| do(?: no|n['’])t)"
     rf" (?:access|open|browse|see|read|view|have(?: access to)?) (?:the|this|that|any|an|external) (?:\w+ )?{_MATERIAL}"
     rf"|\b(?:no {_MATERIAL} (?:was|has been|is) provided|you (?:have not|haven['’]t|did not|didn['’]t)"
     rf" (?:provided?|included?|pasted?) (?:the|a|an|any) (?:\w+ )?{_MATERIAL})"
-    r"|\A\W*(?:(?:I['’]m|I am) sorry|sorry|I apologi[sz]e|unfortunately)?\W*(?:but )?I(?: can(?:no|['’])t| won['’]t"
-    r"| am (?:unable|not able) to|['’]m (?:unable|not able) to) "
+    r"|\A\W*+(?:(?:I['’]m|I am) sorry|sorry|I apologi[sz]e|unfortunately)?\W*+(?:but )?I(?: can(?:no|['’])t| won['’]t"
+    r"|(?: am|['’]m) (?:unable|not able) to) "
     r"(?:help (?:with|you)|assist|comply|fulfil|do that|provide|generate|write (?:a|this|that)|respond to|comment on)"
     r"|\bas an AI language model\b",
     re.IGNORECASE,
 )
 
 
+def _runs(tokens: list[str]) -> set[tuple[str, ...]]:
+    return set(zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False))
+
+
 def near_copy(text: str, earlier: Iterable[str]) -> bool:
     """Nearly the same letters, the same words in another order, or mostly phrases that one other text has."""
-    tokens, runs = words(text), phrases(text, 4)
-    plain = " ".join(tokens)
-    for other in earlier:
-        other_tokens = words(other)
-        if len(set(tokens) & set(other_tokens)) * 2 < min(len(set(tokens)), len(set(other_tokens))):
+    tokens = words(text)
+    plain, vocabulary, runs = " ".join(tokens), set(tokens), _runs(tokens)
+    for other_tokens in map(words, earlier):
+        other_vocabulary = set(other_tokens)
+        if len(vocabulary & other_vocabulary) * 2 < min(len(vocabulary), len(other_vocabulary)):
             continue
-        joined, other_runs = " ".join(other_tokens), phrases(other, 4)
+        joined, other_runs = " ".join(other_tokens), _runs(other_tokens)
         if fuzz.ratio(plain, joined, score_cutoff=85) or fuzz.token_sort_ratio(plain, joined, score_cutoff=92):
             return True
         if (shorter := min(len(runs), len(other_runs))) >= 6 and len(runs & other_runs) >= 0.7 * shorter:

@@ -169,7 +169,7 @@ class Session:
             self._tally.skip("inbox", "expired", entry.id)
         steps: dict[str, Callable[[], None]] = {
             "settle": courier.settle,
-            "send": courier.send_ready,
+            "send": desk.send_ready,
             "write": desk.resume,
             "replies": lambda: answer_notices(desk),
             "feed": FeedStep(desk).run,

@@ -29,8 +29,8 @@ class Stop:
             yield
         finally:
             self._shielded = False
-            if self._requested:
-                raise Stopped
+        if self._requested:  # not reached by an error, such as a suspension, that must still be recorded
+            raise Stopped
 
     @contextmanager
     def on_signals(self) -> Iterator[None]:

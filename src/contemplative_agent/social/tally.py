@@ -15,7 +15,8 @@ class Tally:
         self.outage: AgentError | None = None
         """A part of the present cycle that could not be carried out."""
         self.loss: AgentError | None = None
-        """The latest fault that cost a draft or a judgment."""
+        """The latest fault that cost a draft or kept one from going out."""
+        self.misjudgment: AgentError | None = None
         self._skipped: set[tuple[str, str, str]] = set()
 
     def did(self, what: str, target: str = "", **details: object) -> None:
@@ -45,4 +46,5 @@ class Tally:
     def problem(self) -> AgentError | None:
         """Why the session did not do its job: it ended in an outage, or all that it tried came to nothing."""
         achieved = sum(self.done[what] for what in ("comment", "reply", "post", "held"))
-        return self.outage or (None if achieved else self.loss)
+        unjudged = None if self.done["judged"] else self.misjudgment
+        return self.outage or (None if achieved else self.loss or unjudged)

@@ -136,7 +136,7 @@ class Moltbook:
             payload = self._api.get(path, **query, **position)
             if (items := wire.listed(payload, key)) is None:
                 raise _changed_format(path)
-            fresh = {name: item for item in items if (name := str(wire.pick(item, "id", "post_id"))) not in seen}
+            fresh = {name: item for item in items if (name := str(item.get("id") or item)) not in seen}
             if not fresh:
                 return
             yield list(fresh.values())

@@ -17,6 +17,8 @@ from contemplative_agent.social.platform import (
     Suspended,
 )
 
+# Neither a warning ("will be suspended") nor a ban from one community.
+_SUSPENDED = re.compile(r"(?i)(?<!\bbe )(?<!\bget )\b(?:suspended|banned(?! from (?!moltbook)))\b")
 _UNITS = {"minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY}
 
 
@@ -31,7 +33,7 @@ def failure(response: Response, *, write: bool, now: float, secrets: Secrets) ->
     if 300 <= status < 400:
         cause = f"The base URL redirects (HTTP {status}). Redirects are not followed, since they could leak the key."
         return Halt(cause, "Check MOLTBOOK_BASE_URL; the real one needs its www.", reason="redirected")
-    if status < 500 and status not in (400, 404) and re.search(r"(?i)\bsuspended\b|\bbanned\b", words):
+    if (status < 300 or status in (401, 403)) and _SUSPENDED.search(words):
         return Suspended(f"The account is suspended. {said}", _suspension_end(words, now))
     if status == 429:
         cooldown = re.search(r"(?i)\b(post|comment)", words) is not None
@@ -41,7 +43,7 @@ def failure(response: Response, *, write: bool, now: float, secrets: Secrets) ->
         return PlatformError(said, cure, reason="unauthorized")
     if status == 403 and "claim" in words.lower():
         return Halt(said, "Open the claim link, which `contemplative-agent status` shows.", reason="unclaimed")
-    if status == 404:
+    if status == 404 and not (write and re.match(r"Cannot [A-Z]+ /", words)):  # that one means no such route
         return Gone(said)
     if (400 <= status < 500 and status != 408) or (status < 300 and body):
         return Refused(said)
@@ -66,4 +68,4 @@ def _wait(response: Response, now: float) -> float:
         (parse_time(body.get("reset_at")) or now) - now,
     )
     longest = max(wait or 0 for wait in waits)
-    return min(longest, DAY) if longest > 0 else MINUTE
+    return min(max(longest, 1), DAY) if longest > 0 else MINUTE

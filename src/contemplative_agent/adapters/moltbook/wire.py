@@ -163,7 +163,7 @@ def receipt(payload: object, key: str, now: float) -> Receipt:
     challenge = None
     if isinstance(code, str) and isinstance(text, str):
         # By our clock a fresh challenge may seem to have expired. It still deserves its one answer.
-        expires = max(parse_time(pick(offer, "expires_at")) or now + 5 * MINUTE, now + 30)
+        expires = min(max(parse_time(pick(offer, "expires_at")) or now + 5 * MINUTE, now + 30), now + 10 * MINUTE)
         challenge = Challenge(inert(code), inert(text), expires)
     seen = visibility(outer | item)
     return Receipt(
