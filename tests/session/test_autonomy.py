@@ -3,6 +3,8 @@
 import os
 import pty
 import select
+from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -11,23 +13,26 @@ from tests.session.helpers import PATIENCE, entries, states
 from tests.support.ollama import prose
 
 END_OF_INPUT = "\x04"
+PROMPTS = (b"[l]ater? ", b"(optional) ", b"> ")
 
 
 def at_a_terminal(agent, typed):
-    """Run one cycle on a real terminal with these keys typed ahead, and return what it showed."""
+    """Run one cycle on a real terminal, typing one line at each prompt, and return what it showed."""
     ours, theirs = pty.openpty()
-    os.write(ours, typed.encode())
-    # The child's own line editor would drop an end of input that was typed ahead.
-    (agent.home.parent / "readline.py").write_text("raise ImportError")
+    lines = typed.splitlines(keepends=True)
     with agent.spawn("run", "--once", "--no-pacing", stdin=theirs, stdout=theirs, stderr=theirs) as child:
         os.close(theirs)
         shown = b""
         try:
             while select.select([ours], [], [], PATIENCE)[0] and (chunk := os.read(ours, 1 << 16)):
                 shown += chunk
+                if shown.endswith(PROMPTS):
+                    os.write(ours, lines.pop(0).encode())
         except OSError:  # how Linux reports that the other end closed
-            child.wait(PATIENCE)
+            pass
         finally:
+            with suppress(TimeoutExpired):
+                child.wait(PATIENCE)
             child.kill()
             os.close(ours)
     assert child.returncode == 0, shown.decode()
