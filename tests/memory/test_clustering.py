@@ -33,7 +33,10 @@ def searches(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_partition_is_scipys(seed):
+def test_the_partition_is_scipys(seed, monkeypatch):
+    if seed % 2:  # so that these sizes span several tiles
+        monkeypatch.setattr(clustering, "_TILE_ROWS", 24)
+        monkeypatch.setattr(clustering, "_TILE_COLUMNS", 100)
     random = np.random.default_rng(seed)
     count, size = random.choice([2, 3, 17, 120, 257, 700]), random.choice([4, 16, 96])
     themes = random.normal(size=(random.integers(1, 30), size)) + random.uniform(0, 1)

@@ -6,16 +6,20 @@ neighbours can merge at once. A cluster with no neighbour at the threshold is fi
 neighbour has merged keeps its old similarity as an upper bound, so its next search can wait until it is needed.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from contemplative_agent.llm.embedder import Vectors
 
-_BLOCK = 256  # rows of similarities held at a time
+_TILE_ROWS = 512
+_TILE_COLUMNS = 2048
 _MIN_SEARCHES = 32  # a pass over the means costs little more for this many rows than for one
+_ROWS_PER_SEARCH = 32  # when a round searches for more of the rows, the next merges spoil more of the answers
 _NEARLY_ONE = 1 - 1e-5  # rounding keeps a vector's float32 cosine with itself above this
 _SAME = 1e-6  # copies of one vector differ by less in every dimension
-_MAX_CLOSED_SHARE = 0.1
+_MAX_CLOSED_SHARE = 0.07
 
 _Rows = NDArray[np.intp]
 
@@ -37,10 +41,12 @@ class _Forest:
     def __init__(self, vectors: Vectors) -> None:
         self.means = np.array(vectors, np.float32, order="C")
         self.members = [[row] for row in range(len(vectors))]
-        self.nearest, self.best = _nearest_neighbours(self.means)
+        self.nearest = np.zeros(len(vectors), np.intp)
+        self.best = np.full(len(vectors), -np.inf, np.float32)
         self.open = np.ones(len(vectors), np.bool_)
         self.stale = ~self.open
         self.finished: list[list[int]] = []
+        self._search_all()
 
     def close_below(self, threshold: float) -> bool:
         """Set aside the clusters that can merge no more, and say whether any others are left."""
@@ -79,39 +85,43 @@ class _Forest:
         return grown
 
     def due(self, merged: NDArray[np.bool_]) -> _Rows:
-        """The stale rows to search now: new clusters, those that hold up a merge, then the highest bounds."""
+        """The stale rows to search now: first new clusters and those that hold up a merge, highest bounds first."""
         urgent = merged.copy()
         urgent[self.nearest[self.open & ~self.stale]] = True
         stale = np.flatnonzero(self.open & self.stale)
-        order = np.argsort(-np.where(urgent[stale], np.inf, self.best[stale]), kind="stable")
-        return stale[order[: max(_MIN_SEARCHES, int(np.count_nonzero(urgent[stale])))]]
+        order = np.lexsort((-self.best[stale], ~urgent[stale]))
+        return stale[order[: min(_TILE_ROWS, max(_MIN_SEARCHES, len(self.open) // _ROWS_PER_SEARCH))]]
 
     def search(self, rows: _Rows) -> None:
         closed = np.where(self.open, 0, -np.inf).astype(np.float32)
-        for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            cosines = self.means[block] @ self.means.T
-            cosines += closed
-            self.nearest[block], self.best[block] = _best_other(cosines, block)
-        self.stale[rows] = False
+        self.best[rows], self.stale[rows] = -np.inf, False
+        for columns, cosines in self._tiles(rows, len(self.means)):
+            cosines += closed[columns]
+            self._offer(rows, columns, cosines)
 
+    def _search_all(self) -> None:
+        """Each pair is multiplied once, and serves both of its rows."""
+        for start in range(0, len(self.means), _TILE_ROWS):
+            end = min(start + _TILE_ROWS, len(self.means))
+            rows = np.arange(start, end)
+            for columns, cosines in self._tiles(rows, end):
+                self._offer(rows, columns, cosines)
+                improved = cosines.max(axis=0) > self.best[columns]
+                self._offer(columns[improved], rows, cosines[:, improved].T)
 
-def _best_other(cosines: Vectors, own_columns: _Rows) -> tuple[_Rows, Vectors]:
-    rows = np.arange(len(cosines))
-    cosines[rows, own_columns] = -np.inf
-    columns = cosines.argmax(axis=1)
-    return columns, cosines[rows, columns]
+    def _tiles(self, rows: _Rows, end: int) -> Iterator[tuple[_Rows, Vectors]]:
+        """The cosines of these rows with the other rows before `end`, in pieces that fit the processor's cache."""
+        means = self.means[rows]
+        for start in range(0, end, _TILE_COLUMNS):
+            stop = min(start + _TILE_COLUMNS, end)
+            cosines = means @ self.means[start:stop].T
+            own = np.flatnonzero((rows >= start) & (rows < stop))
+            cosines[own, rows[own] - start] = -np.inf
+            yield np.arange(start, stop), cosines
 
-
-def _nearest_neighbours(vectors: Vectors) -> tuple[_Rows, Vectors]:
-    """Each row's nearest other row and their cosine. Every pair is multiplied once, and serves both of its rows."""
-    nearest = np.zeros(len(vectors), np.intp)
-    best = np.full(len(vectors), -np.inf, np.float32)
-    for start in range(0, len(vectors), _BLOCK):
-        end = min(start + _BLOCK, len(vectors))
-        cosines = vectors[start:end] @ vectors[:end].T
-        nearest[start:end], best[start:end] = _best_other(cosines, np.arange(start, end))
-        offered = cosines[:, :start].max(axis=0)
-        improved = np.flatnonzero(offered > best[:start])
-        nearest[improved], best[improved] = start + cosines[:, improved].argmax(axis=0), offered[improved]
-    return nearest, best
+    def _offer(self, rows: _Rows, columns: _Rows, cosines: Vectors) -> None:
+        """Give each row its best of these columns, unless it has one as good."""
+        top = cosines.argmax(axis=1)
+        offered = cosines[np.arange(len(rows)), top]
+        better = offered > self.best[rows]
+        self.nearest[rows[better]], self.best[rows[better]] = columns[top[better]], offered[better]
