@@ -1,6 +1,7 @@
 """Questions at the terminal. End of input is never an answer."""
 
 import contextlib
+import sys
 from collections.abc import Sequence
 
 from contemplative_agent.cli.context import has_terminal, show
@@ -8,6 +9,9 @@ from contemplative_agent.home.errors import UsageError
 
 
 def ask(question: str) -> str | None:
+    if not sys.stderr.isatty():  # `input` may put its prompt there, where nobody would see it
+        print(question, end="", flush=True)
+        question = ""
     try:
         return input(question).strip()
     except EOFError:

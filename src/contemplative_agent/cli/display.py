@@ -1,6 +1,7 @@
 """Drawing drafts and proposals. Outside text is passed as `Text`, so it is never read as markup."""
 
 import sys
+from typing import Any
 
 from rich.console import Console
 from rich.padding import Padding
@@ -59,24 +60,42 @@ def _draw_draft(item: Item) -> None:
 
 def _draw_proposal(item: Item) -> None:
     evidence = item.evidence
-    for text in item.diff.splitlines():
-        line(text, _DIFF_STYLES.get(text[:1], ""))
+    if evidence["clauses"]:
+        _draw_clauses(evidence)
+    else:
+        for text in item.diff.splitlines():
+            line(text, _DIFF_STYLES.get(text[:1], ""))
     show()
+    if why := evidence.get("why"):
+        line(f"Why: {why}")
+    if nearest := evidence.get("nearest"):
+        line(f"Nearest existing ({nearest['standing']}): {nearest['text']}")
     line(f"Prompt cost: about {evidence['added_tokens']:+,} tokens.")
+    if skills := evidence.get("skills"):
+        line(f"From {count(len(skills), 'skill')}: {', '.join(skills)}")
     if patterns := evidence.get("patterns"):
-        support = (count(len(evidence["episodes"]), "episode"), count(evidence["days"], "day"))
-        authors = count(len(evidence["authors"]), "other author")
-        line(f"From {count(len(patterns), 'pattern')} ({', '.join(support)}, {authors}):")
-        for pattern in patterns[:_PATTERNS_SHOWN]:
-            line(f"{pattern['id']}  {one_line(pattern['text'], 400)}", "dim", 2)
+        support = {"episode": len(evidence.get("episodes", ())), "day": evidence.get("days")}
+        support["other author"] = len(evidence.get("authors", ()))
+        known = ", ".join(count(number, noun) for noun, number in support.items() if number)
+        line(f"From {count(len(patterns), 'pattern')}{f' ({known})' if known else ''}.")
+        if not evidence["clauses"]:
+            _draw_patterns(patterns[:_PATTERNS_SHOWN])
         if len(patterns) > _PATTERNS_SHOWN:
-            line(
-                f"and {len(patterns) - _PATTERNS_SHOWN} more, which `inbox show {item.id} --json` lists",
-                "dim",
-                2,
-            )
+            line(f"`inbox show {item.id} --json` lists them all.", "dim", 2)
     if evidence["changed_since"]:
-        line(
-            f"{', '.join(evidence['changed_since'])} changed after this was made, so it cannot be approved.",
-            "yellow",
-        )
+        line(f"{', '.join(evidence['changed_since'])} changed after this was made, so it cannot be approved.", "yellow")
+
+
+def _draw_clauses(evidence: dict[str, Any]) -> None:
+    for clause in evidence["clauses"]:
+        show()
+        line(f"Edit {clause['number']}, in {clause['path']}")
+        if clause["old"]:
+            line(f"- {' '.join(clause['old'].split())}", "red")
+        line(f"+ {clause['new']}", "green")
+        _draw_patterns([pattern for pattern in evidence["patterns"] if pattern["id"] in clause["patterns"]])
+
+
+def _draw_patterns(patterns: list[dict[str, str]]) -> None:
+    for pattern in patterns:
+        line(f"{pattern['id']}  {one_line(pattern['text'], 400)}", "dim", 2)

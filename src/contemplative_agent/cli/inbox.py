@@ -43,7 +43,13 @@ def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> N
         draw(item)
 
 
-def approve(ctx: typer.Context, item_id: ItemId, yes: Yes = False) -> None:
+def approve(
+    ctx: typer.Context,
+    item_id: ItemId,
+    clauses: Annotated[str | None, typer.Option(help="Accept only these edits of an amendment, such as 1,3.")] = None,
+    reason: Annotated[str, typer.Option(help="Why the other edits are refused.")] = "",
+    yes: Yes = False,
+) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
     from contemplative_agent.cli.display import draw
     from contemplative_agent.cli.review import approve_proposal
@@ -61,7 +67,7 @@ def approve(ctx: typer.Context, item_id: ItemId, yes: Yes = False) -> None:
             Drafts(workspace).approve(item.id, source)
             show(f"Approved {item.id}. The next `run` sends it.")
         else:
-            approve_proposal(Gate(workspace), item.id, source)
+            approve_proposal(Gate(workspace), item.id, source, clauses, reason)
 
 
 def reject(

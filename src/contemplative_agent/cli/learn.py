@@ -1,29 +1,32 @@
 """`distill` and the pipelines that propose."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, show, show_json
+from contemplative_agent.cli import memory
+from contemplative_agent.cli.context import AsJson, Yes, context, show, show_json
 from contemplative_agent.cli.session import counted
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:
-    from contemplative_agent.home.workspace import Workspace
     from contemplative_agent.learning.distill import DistillReport
-    from contemplative_agent.learning.outcome import Outcome
+    from contemplative_agent.learning.study import Study
 
 Stage = Annotated[bool, typer.Option("--stage", help="Leave proposals in the inbox without asking.")]
+Full = Annotated[bool, typer.Option("--full", help="Look again at what earlier runs have considered.")]
+Limit = Annotated[int, typer.Option(min=1, max=50, help="The most proposals to make.")]
 
 
-def show_distilled(report: "DistillReport") -> None:
+def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
     before = f" ({report.already_done:,} done before)" if report.already_done else ""
-    show(f"Distilled {count(report.episodes, 'episode')}{before}.")
-    rows = {
-        "Patterns": counted(report.patterns),
-        "Dropped": counted(report.dropped),
-        "Faults": counted(report.faults),
-    }
+    show(f"Distilled {count(report.episodes, 'episode')}{before}{', and stored nothing' if dry_run else ''}.")
+    for text in report.preview:
+        show(f"  - {text}")
+    rows = {"Patterns": counted(report.patterns), "Dropped": counted(report.dropped), "Faults": counted(report.faults)}
     for label, value in rows.items():
         if value:
             show(f"  {label:10}{value}")
@@ -35,45 +38,131 @@ def distill(
     ctx: typer.Context,
     days: Annotated[
         int | None,
-        typer.Option(min=1, max=10_000, help="UTC dates to cover, today included.", show_default="all"),
+        typer.Option(min=1, max=10_000, help="UTC dates to cover, with today and any missed.", show_default="all"),
     ] = None,
+    file: Annotated[list[Path] | None, typer.Option(help="Distill these episode files instead.")] = None,
+    more_files: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the observations and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Turn episodes into patterns. Each episode is distilled once."""
     from contemplative_agent.learning.distill import Distiller
     from contemplative_agent.llm.mind import open_mind
 
-    with context(ctx).workspace() as workspace:
-        report = Distiller(workspace, open_mind(workspace)).run(days)
+    if more_files and not file:
+        raise UsageError(f"distill takes no argument {more_files[0]}.", "Name files after --file.")
+    given = context(ctx)
+    files = [given.cwd / path for path in (*(file or ()), *(more_files or ()))]
+    with given.workspace() as workspace:
+        report = Distiller(workspace, open_mind(workspace)).run(days, files, dry_run=dry_run)
     if as_json:
         show_json(vars(report) | {"problem": report.problem and str(report.problem)})
     else:
-        show_distilled(report)
+        show_distilled(report, dry_run=dry_run)
     if report.problem:
         raise report.problem
 
 
-def present(workspace: "Workspace", outcome: "Outcome", stage: bool, as_json: bool) -> None:
+def _propose(ctx: typer.Context, pipeline: Callable[["Study"], None], stage: bool, as_json: bool) -> None:
     from contemplative_agent.cli.review import review_proposals
+    from contemplative_agent.learning.study import run_study
+    from contemplative_agent.llm.mind import open_mind
 
-    if as_json:
-        proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]
-        show_json({"proposals": proposals, "remarks": outcome.remarks})
-        return
-    for remark in outcome.remarks:
-        show(remark)
-    review_proposals(workspace, outcome.proposals, ask_now=not stage)
+    given = context(ctx)
+    with given.workspace() as workspace:
+        folder = given.constitution_dir and given.cwd / given.constitution_dir
+        outcome = run_study(workspace, open_mind(workspace), str(ctx.info_name), pipeline, folder)
+        if as_json:
+            proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]
+            show_json({"proposals": proposals, "remarks": outcome.remarks})
+            return
+        for remark in outcome.remarks:
+            show(remark)
+        review_proposals(workspace, outcome.proposals, ask_now=not stage)
+
+
+def insight(
+    ctx: typer.Context, full: Full = False, limit: Limit = 5, stage: Stage = False, as_json: AsJson = False
+) -> None:
+    """Propose skills from the best-supported clusters of patterns."""
+    from contemplative_agent.learning.insight import propose_skills
+
+    _propose(ctx, lambda study: propose_skills(study, full=full, limit=limit), stage, as_json)
+
+
+def rules_distill(
+    ctx: typer.Context, full: Full = False, limit: Limit = 2, stage: Stage = False, as_json: AsJson = False
+) -> None:
+    """Propose rules from families of skills that are alike or used together."""
+    from contemplative_agent.learning.rules import propose_rules
+
+    _propose(ctx, lambda study: propose_rules(study, full=full, limit=limit), stage, as_json)
 
 
 def distill_identity(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
     """Propose a new identity from what the agent has noticed about itself."""
-    from contemplative_agent.learning import identity
-    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.learning.identity import propose_identity
+
+    _propose(ctx, propose_identity, stage, as_json)
+
+
+def amend_constitution(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+    """Propose edits to single clauses of the constitution, each citing patterns."""
+    from contemplative_agent.learning.constitution import propose_amendment
+
+    _propose(ctx, propose_amendment, stage, as_json)
+
+
+def skill_stocktake(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+    """Propose retiring skills that are duplicates, unused or malformed."""
+    from contemplative_agent.learning.stocktake import take_stock
+
+    _propose(ctx, lambda study: take_stock(study, "skill"), stage, as_json)
+
+
+def rules_stocktake(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+    """Propose retiring rules that are duplicates or malformed."""
+    from contemplative_agent.learning.stocktake import take_stock
+
+    _propose(ctx, lambda study: take_stock(study, "rule"), stage, as_json)
+
+
+def remove_skill(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(help="The skill's name or file name.")],
+    reason: Annotated[str, typer.Option(help="Why; it is kept with the decision.")],
+    yes: Yes = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be retired.")] = False,
+    delete: Annotated[bool, typer.Option("--delete", hidden=True)] = False,  # 2.x's; history keeps the text anyway
+) -> None:
+    """Retire a skill through the gate. History keeps its text."""
+    from contemplative_agent.cli.review import approve_proposal, review_proposals
+    from contemplative_agent.learning.stocktake import removal
+    from contemplative_agent.values.gate import Gate
 
     with context(ctx).workspace() as workspace:
-        present(workspace, identity.distill_identity(workspace, open_mind(workspace)), stage, as_json)
+        gate, proposal = Gate(workspace), removal(workspace, name, reason)
+        if dry_run:
+            show(f"Would retire {proposal.edits[0].path}. Nothing was changed.")
+            return
+        if not gate.find(proposal.id):
+            gate.stage(proposal)
+        if yes:
+            approve_proposal(gate, proposal.id, "yes-flag")
+        else:
+            review_proposals(workspace, [proposal])
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(distill)
-    app.command()(distill_identity)
+    pipelines = (
+        distill,
+        insight,
+        rules_distill,
+        distill_identity,
+        amend_constitution,
+        skill_stocktake,
+        rules_stocktake,
+    )
+    for command in (*pipelines, remove_skill):
+        app.command()(command)
+    memory.register(app)

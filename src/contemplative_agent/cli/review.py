@@ -1,11 +1,13 @@
 """Deciding on drafts and proposals at the terminal."""
 
+import re
 from collections.abc import Sequence
 
 from contemplative_agent.cli.asking import ask, ask_text, choose, offer_for_editing
 from contemplative_agent.cli.context import has_terminal, say, show
 from contemplative_agent.cli.display import draw
 from contemplative_agent.evidence.inbox import draft_item, proposal_item
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.drafts import Decision
 from contemplative_agent.social.outbox import Entry
@@ -38,8 +40,14 @@ class TerminalReviewer:
         return Decision("later")
 
 
-def approve_proposal(gate: Gate, proposal_id: str, source: str) -> None:
-    change = gate.approve(proposal_id, source)
+def _numbers(text: str) -> set[int]:
+    if not re.fullmatch(r"[\s,]*(\d{1,4}([\s,]+|$))+", text):
+        raise UsageError(f"{text!r} is not a list of clause numbers.", "Write it like 1,3.")
+    return {int(number) for number in re.findall(r"\d+", text)}
+
+
+def approve_proposal(gate: Gate, proposal_id: str, source: str, clauses: str | None = None, reason: str = "") -> None:
+    change = gate.approve(proposal_id, source, None if clauses is None else _numbers(clauses), reason)
     paths = ", ".join(gate.history.get(change).after)
     show(f"Approved {proposal_id}: {paths} changed. `contemplative-agent revert {change}` takes it back.")
 
@@ -49,15 +57,19 @@ def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask
     gate, asking = Gate(workspace), ask_now and has_terminal()
     for proposal in proposals:
         draw(proposal_item(proposal, gate))
-        choice = choose(["approve", "reject", "later"]) if asking else None
-        if choice == "approve":
+        choice = (
+            choose(["approve", *(["some"] if len(proposal.clauses) > 1 else []), "reject", "later"]) if asking else None
+        )
+        clauses = ask("Which edits, such as 1,3? ") if choice == "some" else None
+        if choice == "approve" or clauses:
             try:
-                approve_proposal(gate, proposal.id, "prompt")
-            except StaleProposal as error:
-                say(str(error))
+                why = ask("Why not the others? (optional) ") if clauses else ""
+                approve_proposal(gate, proposal.id, "prompt", clauses, why or "")
+            except (StaleProposal, UsageError) as error:
+                say(f"{error} {proposal.id} is unchanged.")
         elif choice == "reject" and (reason := ask(_WHY)) is not None:
             gate.reject(proposal.id, "prompt", reason)
             show(f"Rejected {proposal.id}.")
         else:
-            asking = choice == "later"
+            asking = choice is not None
             show(f"{proposal.id} waits in the inbox.")

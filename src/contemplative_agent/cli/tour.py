@@ -20,7 +20,8 @@ from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.workspace import Workspace, open_workspace
 from contemplative_agent.learning.distill import Distiller
-from contemplative_agent.learning.identity import distill_identity
+from contemplative_agent.learning.identity import propose_identity
+from contemplative_agent.learning.study import run_study
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.mind import Mind, open_mind
 from contemplative_agent.memory.patterns import PatternStore
@@ -128,7 +129,7 @@ def _learn(workspace: Workspace, mind: Mind, secrets: Callable[[], set[str]]) ->
             line(f"- {pattern.text}", "dim", 2)
         _step(4, "Propose an identity from the patterns")
         try:
-            if proposals := distill_identity(workspace, mind).proposals:
+            if proposals := run_study(workspace, mind, "distill-identity", propose_identity).proposals:
                 return proposals[0]
         except BadAnswer as error:
             say(error.cause)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from typing import Any
 
+from contemplative_agent.home.files import decode
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.social.drafts import Drafts, title_of
@@ -39,12 +40,16 @@ def draft_item(entry: Entry) -> Item:
 
 
 def _diff(edit: Edit) -> str:
-    before, after = edit.before.splitlines(), (edit.text or "").splitlines()
+    before, after = edit.before.splitlines(), decode(edit.data or b"", edit.path).splitlines()
     return "\n".join(unified_diff(before, after, f"{edit.path} (now)", f"{edit.path} (proposed)", lineterm=""))
 
 
 def proposal_item(proposal: Proposal, gate: Gate) -> Item:
     evidence = proposal.evidence | {
+        "clauses": [
+            {"number": number, "path": edit.path, "old": edit.old, "new": edit.new, "patterns": list(edit.patterns)}
+            for number, edit in enumerate(proposal.clauses, 1)
+        ],
         "files": [edit.path for edit in proposal.edits],
         "added_tokens": sum(estimate_tokens(e.text or "") - estimate_tokens(e.before) for e in proposal.edits),
         "changed_since": gate.changed_since(proposal) if proposal.state == "waiting" else [],

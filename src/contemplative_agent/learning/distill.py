@@ -1,27 +1,31 @@
 """Distill: one grounded call for each episode, once, committed as it goes. It never sees the values."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from contemplative_agent.home.clock import DAY, day_of
-from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
-from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.exchanges import Exchange, exchange_of
-from contemplative_agent.learning.observations import Observations, flaw, tidy
+from contemplative_agent.learning.exchanges import Exchange, exchanges_of
+from contemplative_agent.learning.observations import MAX_CHARS, Observations, flaw
+from contemplative_agent.learning.snapshot import write_snapshot
+from contemplative_agent.learning.wording import tidy
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.memory.dedup import Filer
-from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.dedup import REPEAT, VARIANT, Filer
+from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import live_matrix
 
 ATTEMPTS = 3
+_RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
 _PART_CHARS = (4000, 1500, 500)
 _UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
 
@@ -34,6 +38,7 @@ class DistillReport:
     patterns: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
+    preview: list[str] = field(default_factory=list)
     problem: AgentError | None = None
 
 
@@ -44,20 +49,36 @@ class Distiller:
         self._mind = mind
         self._report = DistillReport()
 
-    def run(self, days: int | None = None) -> DistillReport:
-        """Distill the last `days` UTC dates, today included, or else every episode."""
+    def run(self, days: int | None = None, files: Sequence[Path] = (), *, dry_run: bool = False) -> DistillReport:
+        """Distill `files`; or the last `days` UTC dates and any missed since the last run; or else everything."""
         with exclusive(self._workspace.home, "distill"):
-            log = EpisodeLog(self._workspace)
-            since = day_of(self._workspace.clock.now() - (days - 1) * DAY) if days else ""
-            waiting = self._waiting(log, since)
+            log, today = EpisodeLog(self._workspace), day_of(self._workspace.clock.now())
+            since = self._first_day(log, days) if days else ""
+            waiting = self._waiting(log.read(list(files) or log.files(since)))
             self._report.damaged_lines = len(log.damaged)
+            if files and log.damaged and not waiting and not self._report.already_done:
+                path, _ = min(log.damaged)
+                raise UsageError(f"{path} holds no episode that can be read.", "Give a file of JSON lines from logs/.")
+            if dry_run:
+                self._each(waiting, self._preview)
+                return self._report
+            if not files:
+                self._db.put(_RESUME_FROM, since)
             if waiting or self._db.value("SELECT 1 FROM distilled WHERE unfiled IS NOT NULL"):
                 self._work(waiting)
+            if not files and not self._report.faults:
+                self._db.put(_RESUME_FROM, today)
         return self._report
 
-    def _waiting(self, log: EpisodeLog, since: str) -> list[Exchange]:
+    def _first_day(self, log: EpisodeLog, days: int) -> str:
+        window = day_of(self._workspace.clock.now() - (days - 1) * DAY)
+        if (missed := self._db.get(_RESUME_FROM)) is None:  # never run: go back to this program's first session
+            missed = next((day_of(episode.at) for episode in log.read(log.files()) if episode.native), window)
+        return min(window, str(missed))
+
+    def _waiting(self, episodes: Iterable[Episode]) -> list[Exchange]:
         waiting = {}
-        for exchange in filter(None, map(exchange_of, log.read(log.files(since)))):
+        for exchange in exchanges_of(episodes):
             if self._db.value("SELECT 1 FROM distilled WHERE episode = ? AND outcome != 'retry'", exchange.id):
                 self._report.already_done += 1
             else:
@@ -65,27 +86,42 @@ class Distiller:
         return list(waiting.values())
 
     def _work(self, waiting: list[Exchange]) -> None:
-        report, embedder = self._report, self._mind.embedder
+        workspace, embedder = self._workspace, self._mind.embedder
         self._mind.check()
-        filer = Filer(PatternStore(self._db), embedder, live_matrix(self._db, embedder, self._workspace.say))
+        episodes = [exchange.id for exchange in waiting]
+        write_snapshot(workspace, self._mind, "distill", episodes=episodes, repeat=REPEAT, variant=VARIANT)
+        filer = Filer(PatternStore(self._db), embedder, live_matrix(self._db, embedder, workspace.say))
         self._file(filer)
+
+        def learn(exchange: Exchange) -> None:
+            try:
+                self._store(exchange, self._observe(exchange))
+            except BadAnswer as error:
+                self._note_attempt(exchange, error)
+                raise
+            self._file(filer)
+
+        self._each(waiting, learn)
+
+    def _each(self, waiting: list[Exchange], step: Callable[[Exchange], None]) -> None:
+        """One bad episode does not stop the others, but a model that is down does."""
+        report, bad = self._report, None
         for number, exchange in enumerate(waiting, 1):
             self._workspace.say(f"Distilling episode {number} of {len(waiting)}")
             try:
-                self._observe(exchange)
-                self._file(filer)
+                step(exchange)
             except BadAnswer as error:
-                self._fail(exchange, error)
-                if not report.episodes and number == len(waiting):
-                    report.problem = report.problem or error
+                report.faults[error.reason] += 1
+                self._workspace.say(error.cause)
+                bad = error
             except ModelUnavailable as error:
                 report.faults[error.reason] += 1
-                report.problem = AgentError(str(error), "Run distill again: it carries on where it stopped.")
+                report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
                 if isinstance(error, BreakerOpen):
                     break
+        report.problem = report.problem or (None if report.episodes else bad)
 
-    def _observe(self, exchange: Exchange) -> None:
-        """The answer is committed before it is embedded, so that no later failure costs the call."""
+    def _observe(self, exchange: Exchange) -> list[str]:
         mind = self._mind
         forms = [
             Prompt(
@@ -96,17 +132,30 @@ class Distiller:
             for limit in _PART_CHARS
         ]
         answer = mind.model.structured("distill", forms, Observations, max_tokens=500, temperature=0.3)
-        now, kept = self._workspace.clock.now(), []
-        for text in dict.fromkeys(map(tidy, answer.observations)):
-            if reason := flaw(text):
+        self._report.episodes += 1
+        kept = []
+        for text in dict.fromkeys(tidy(observation, MAX_CHARS) for observation in answer.observations):
+            if reason := flaw(text, f"{exchange.post} {exchange.addressed}", f"{exchange.written} {exchange.note}"):
                 self._report.dropped[reason] += 1
                 self._workspace.calls.record("decision", "observation", reason, target=exchange.id)
-                continue
-            made_by = (mind.model.backend.name, mind.prompts.version("distill-episode"))
-            kept.append((Pattern(digest(f"{exchange.id}|{text}")[:12], text, *made_by, now), exchange.sources))
+            else:
+                kept.append(text)
+        return kept
+
+    def _preview(self, exchange: Exchange) -> None:
+        self._report.preview += self._observe(exchange)
+
+    def _store(self, exchange: Exchange, texts: list[str]) -> None:
+        """Committed before it is embedded, so that no later failure costs the call."""
+        now, made_by = (
+            self._workspace.clock.now(),
+            (self._mind.model.backend.name, self._mind.prompts.version("distill-episode")),
+        )
+        kept = [
+            (Pattern(digest(f"{exchange.id}|{text}")[:12], text, *made_by, now), exchange.sources) for text in texts
+        ]
         unfiled = _UNFILED.dump_json(kept).decode() if kept else None
         self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, 'done', 0, ?)", exchange.id, now, unfiled)
-        self._report.episodes += 1
 
     def _file(self, filer: Filer) -> None:
         for episode, unfiled in self._db.rows("SELECT episode, unfiled FROM distilled WHERE unfiled IS NOT NULL"):
@@ -118,11 +167,8 @@ class Distiller:
             self._report.patterns.update(outcomes)
             self._workspace.calls.record("decision", "dedup", "filed", target=episode, outcomes=outcomes)
 
-    def _fail(self, exchange: Exchange, error: BadAnswer) -> None:
-        self._report.faults[error.reason] += 1
+    def _note_attempt(self, exchange: Exchange, error: BadAnswer) -> None:
+        """An episode that fails in three runs is given up."""
         attempts = 1 + (self._db.value("SELECT attempts FROM distilled WHERE episode = ?", exchange.id) or 0)
-        outcome = "retry" if attempts < ATTEMPTS else error.reason
-        row = (exchange.id, self._workspace.clock.now(), outcome, attempts)
+        row = (exchange.id, self._workspace.clock.now(), "retry" if attempts < ATTEMPTS else error.reason, attempts)
         self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, ?, ?, NULL)", *row)
-        then = "It will be tried again." if outcome == "retry" else f"Given up after {count(attempts, 'run')}."
-        self._workspace.say(f"{error.cause} {then}")

@@ -1,43 +1,58 @@
 """Which episodes are worth learning from, and how one is laid before the model."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from contemplative_agent.llm.untrusted import Wrapper
 from contemplative_agent.memory.episodes import Episode
 from contemplative_agent.memory.patterns import Source
 
-_PARTS = (
-    ("original_post", "The post"),
-    ("their_comment", "What the other agent said to you"),
-    ("content", "What you wrote"),
-    ("internal_note", "Your private note"),
-)
-
 
 @dataclass(frozen=True)
 class Exchange:
     id: str
-    parts: tuple[tuple[str, str], ...]
-    """Labels, which are ours, and texts, which are not."""
     sources: tuple[Source, ...]
-
-    @property
-    def text(self) -> str:
-        return "\n".join(text for _, text in self.parts)
+    post: str
+    addressed: str
+    written: str
+    note: str
 
     def render(self, wrap: Wrapper, limit: int) -> str:
-        return "\n\n".join(wrap(label, text, limit) for label, text in self.parts)
+        parts = {
+            "The post": self.post,
+            "What the other agent said to you": self.addressed,
+            "What you wrote": self.written,
+            "Your private note": self.note,
+        }
+        return "\n\n".join(filter(None, (wrap(label, text, limit) for label, text in parts.items())))
 
 
 def exchange_of(episode: Episode) -> Exchange | None:
+    """A comment, a reply or an own post."""
     if episode.type != "activity" or episode.text("action") not in ("comment", "reply", "post"):
         return None
     if not episode.text("content").strip():
         return None
     seeds = episode.data.get("seed_authors")
     authors = [str(name) for name in seeds] if seeds and isinstance(seeds, list) else [episode.text("target_agent")]
+    sources = tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in authors)
     return Exchange(
-        episode.id,
-        tuple((label, episode.text(key)) for key, label in _PARTS if episode.text(key).strip()),
-        tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in authors),
+        episode.id, sources, *map(episode.text, ("original_post", "their_comment", "content", "internal_note"))
     )
+
+
+def exchanges_of(episodes: Iterable[Episode]) -> Iterator[Exchange]:
+    """In a dialogue, each turn of the agent's own is an exchange together with the turn that it answers."""
+    heard: Episode | None = None
+    for episode in episodes:
+        if exchange := exchange_of(episode):
+            yield exchange
+        elif episode.type == "dialogue" and episode.text("role") == "peer":
+            heard = episode
+        elif episode.type == "dialogue":
+            if episode.text("content").strip() and not episode.data.get("seed"):
+                source = Source(episode.id, episode.text("peer") or "peer", "dialogue", episode.at)
+                yield Exchange(
+                    episode.id, (source,), "", heard.text("content") if heard else "", episode.text("content"), ""
+                )
+            heard = None

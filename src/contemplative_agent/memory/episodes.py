@@ -23,6 +23,8 @@ class Episode:
     at: float
     type: str
     data: Mapping[str, Any]
+    native: bool
+    """Written by this program, not by 2.x."""
 
     def text(self, key: str) -> str:
         value = self.data.get(key)
@@ -35,7 +37,7 @@ def _episode(record: Mapping[str, Any]) -> Episode | None:
         return None
     # 2.x records have no id, and two may share a time.
     name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
-    return Episode(str(name), str(ts), at, kind, data)
+    return Episode(str(name), str(ts), at, kind, data, "id" in record)
 
 
 class EpisodeLog:

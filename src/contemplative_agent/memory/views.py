@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_text
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping, split_front_matter, suggest
-from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix
 
@@ -24,6 +25,7 @@ class Limits(BaseModel):
     threshold: float = Field(0, ge=0, le=1)
     top_share: float = Field(1, gt=0, le=1)
     top_k: int | None = Field(None, ge=1)
+    seed_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,24 @@ class Match:
     score: float
 
 
-def load_view(home: Home, name: str) -> View:
+def load_view(home: Home, name: str, constitution_dir: Path | None = None) -> View:
     paths = {path.stem.lower(): path for path in markdown_files(home.root / "views")}
     if (path := paths.get(name.lower().removesuffix(".md"))) is None:
         raise UsageError(f"There is no view {name} in {home.root / 'views'}.", suggest(name, paths))
     front, body = split_front_matter(read_text(path))
-    return View(path.stem, body, _limits(front, path))
+    limits = _limits(front, path)
+    files = _seed_files(limits.seed_from, path, constitution_dir or home.root / "constitution")
+    if not (seed := "\n\n".join(split_front_matter(read_text(file))[1] for file in files).strip() or body):
+        raise UsageError(f"{path} has no seed text.", "Describe, below the front matter, what the view is to find.")
+    return View(path.stem, seed, limits)
+
+
+def _seed_files(pattern: str | None, view: Path, constitution: Path) -> list[Path]:
+    """Markdown files only, with wildcards in the file name."""
+    if not pattern:
+        return []
+    wanted = view.parent / pattern.replace("\\", "/").replace("${CONSTITUTION_DIR}", str(constitution))
+    return [file for file in markdown_files(wanted.parent) if fnmatch(file.name.lower(), wanted.name.lower())]
 
 
 def _limits(front: str, path: Path) -> Limits:
@@ -57,13 +71,19 @@ def _limits(front: str, path: Path) -> Limits:
         raise UsageError(f"{path}: {key}: {problem['msg']}.", cure) from None
 
 
+def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
+    """Each live pattern's likeness to the seed, on the reference scale."""
+    cosines = live.vectors @ embedder.remembered([view.seed])[0]
+    zero = embedder.on_reference_scale(0)
+    return np.asarray(zero + cosines * (1 - zero), np.float32)
+
+
 def query_view(view: View, store: PatternStore, live: Matrix, embedder: Embedder) -> list[Match]:
     if not len(live):
         return []
-    cosines = live.vectors @ embedder.remembered([view.seed])[0]
-    limits = view.limits
-    best = np.argsort(-cosines)[: max(_SMALL_POOL, math.ceil(limits.top_share * len(live)))][: limits.top_k]
+    scores, limits = view_scores(view, live, embedder), view.limits
+    best = np.argsort(-scores)[: max(_SMALL_POOL, math.ceil(limits.top_share * len(live)))][: limits.top_k]
     if limits.threshold:
-        best = best[cosines[best] >= embedder.cosine_for(limits.threshold)]
+        best = best[scores[best] >= limits.threshold]
     patterns = store.numbered(live.numbers[best].tolist())
-    return [Match(p, embedder.on_reference_scale(float(c))) for p, c in zip(patterns, cosines[best], strict=True)]
+    return [Match(pattern, float(score)) for pattern, score in zip(patterns, scores[best], strict=True)]

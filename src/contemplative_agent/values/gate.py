@@ -1,10 +1,12 @@
 """The gate: proposals wait here until a person decides."""
 
+from collections.abc import Collection
+
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.values.history import History
-from contemplative_agent.values.proposal import Proposal
+from contemplative_agent.values.proposal import Edit, Proposal
 
 
 class StaleProposal(AgentError):
@@ -45,8 +47,8 @@ class Gate:
         """The files that are no longer what the proposal was made against."""
         return [edit.path for edit in proposal.edits if not edit.fits(self.history.current(edit.path))]
 
-    def approve(self, proposal_id: str, source: str) -> str:
-        """Make the proposed bytes live. Returns the id of the change."""
+    def approve(self, proposal_id: str, source: str, only: Collection[int] | None = None, reason: str = "") -> str:
+        """Make the proposed bytes live, or `only` these clause edits, counted from 1. Returns the change's id."""
         with self.history.changing():
             proposal = self._undecided(proposal_id)
             if changed := self.changed_since(proposal):
@@ -54,8 +56,21 @@ class Gate:
                     f"{', '.join(changed)} changed after {proposal.id} was made, so approving would undo that edit.",
                     f"Both texts are kept. Reject the proposal and run `{proposal.command}` again.",
                 )
-            self._save(proposal.model_copy(update={"state": "approved"}))
+            if only is not None:
+                proposal = self._narrowed(proposal, only)
+            self._save(proposal.model_copy(update={"state": "approved", "reason": reason or proposal.reason}))
             return self.history.record({edit.path: edit.data for edit in proposal.edits}, source, proposal.id)
+
+    def _narrowed(self, proposal: Proposal, only: Collection[int]) -> Proposal:
+        numbers = range(1, len(proposal.clauses) + 1)
+        if not numbers:
+            raise UsageError(f"{proposal.id} is not made of clause edits.", "Approve it whole, without --clauses.")
+        if not only or not set(only) <= set(numbers):
+            raise UsageError(f"{proposal.id} has clause edits 1 to {len(numbers)}.", "Name one or more of them.")
+        accepted = [proposal.clauses[number - 1] for number in numbers if number in only]
+        paths = dict.fromkeys(clause.path for clause in accepted)
+        edits = tuple(Edit.amending(path, self.history.current(path) or b"", accepted) for path in paths)
+        return proposal.model_copy(update={"edits": edits, "refused": tuple(n for n in numbers if n not in only)})
 
     def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
         self._close(proposal_id, "rejected", source, reason)
@@ -81,7 +96,7 @@ class Gate:
         self._db.run(update, proposal.state, proposal.model_dump_json(), proposal.id)
 
     def _log(self, decision: str, source: str, proposal: Proposal) -> None:
-        files = {edit.path: edit.text and digest(edit.text) for edit in proposal.edits}
+        files = {edit.path: digest(edit.data) if edit.data else None for edit in proposal.edits}
         self._audit.record(decision, source, cause=proposal.id, files=files, reason=proposal.reason)
 
 

@@ -42,6 +42,10 @@ class History:
         file = self._workspace.home.root / path
         return read_bytes(file) if file.exists() else None
 
+    def files(self) -> dict[str, bytes]:
+        home = self._workspace.home
+        return {str(path.relative_to(home.root)): read_bytes(path) for path in value_files(home)}
+
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Within this, history agrees with the files. What it records is written to them on the way out."""
@@ -106,16 +110,15 @@ class History:
                     (self._workspace.home.root / path).unlink(missing_ok=True)
                 else:
                     write_atomic(self._workspace.home.root / path, data)
-            hashes = {path: data and digest(data) for path, data in change.after.items() if data != b""}
+            hashes = {path: None if data is None else digest(data) for path, data in change.after.items()}
             decision = "approved" if change.cause.startswith("p-") else "changed"
             self._workspace.audit.record(decision, change.source, change=change.id, cause=change.cause, files=hashes)
             self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
 
     def _note_hand_edits(self) -> None:
-        root = self._workspace.home.root
         latest = self._db.rows("SELECT path, after, max(change) FROM change_files GROUP BY path")
         known = {row["path"]: row["after"] for row in latest}
-        now = {str(path.relative_to(root)): read_bytes(path) for path in value_files(self._workspace.home)}
+        now = self.files()
         if not known and now:
             self._insert(dict.fromkeys(now), now, "found", "", applied=True)
             return

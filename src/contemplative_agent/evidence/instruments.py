@@ -1,0 +1,118 @@
+"""Readings of activity, of the pattern store and of skill use. They feed no gate."""
+
+from collections import Counter
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from contemplative_agent.home.clock import DAY, day_of
+from contemplative_agent.home.files import markdown_files
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.themes import CLUSTER, MIN_SUPPORT
+from contemplative_agent.llm.embedder import Embedder, Vectors
+from contemplative_agent.memory.clustering import cluster
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.patterns import LIVE, PatternStore
+from contemplative_agent.memory.vectors import Matrix, live_matrix
+from contemplative_agent.memory.views import load_view, query_view, view_scores
+from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.usage import skill_choices
+
+_CLUSTERED = 10_000  # the newest; more would take minutes
+
+
+def _start(workspace: Workspace, days: int) -> float:
+    return (workspace.clock.now() // DAY - (days - 1)) * DAY
+
+
+def activity(workspace: Workspace, days: int) -> dict[str, int]:
+    log = EpisodeLog(workspace)
+    counts = dict.fromkeys(("session", "comment", "reply", "post", "upvote", "follow", "unfollow"), 0)
+    for episode in log.read(log.files(day_of(_start(workspace, days)))):
+        if episode.type == "session" and episode.text("event") == "start":
+            counts["session"] += 1
+        elif episode.type == "activity" and episode.text("action") in counts:
+            counts[episode.text("action")] += 1
+    return counts
+
+
+def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dict[str, Any]:
+    store = PatternStore(workspace.db)
+    if not store.live_count():
+        return {"live": 0}
+    live = live_matrix(workspace.db, embedder, workspace.say)
+    recent = workspace.db.column(
+        f"SELECT number FROM patterns WHERE {LIVE} AND valid_from >= ?", _start(workspace, days)
+    )
+    sizes = [len(group) for group in cluster(live.vectors[-_CLUSTERED:], embedder.cosine_for(CLUSTER))]
+    return {
+        "live": len(live),
+        "recent": len(recent),
+        "embedder": embedder.identity,
+        "views": [
+            _supply(workspace, path.stem, live, embedder) for path in markdown_files(workspace.home.root / "views")
+        ],
+        "diversity": {
+            "likeness": _likeness(live.vectors, embedder),
+            "recent_likeness": _likeness(live.vectors[np.isin(live.numbers, recent)], embedder),
+            "clustered": sum(sizes),
+            "clusters": sum(size >= MIN_SUPPORT for size in sizes),
+            "largest": [size for size in sizes[:5] if size >= MIN_SUPPORT],
+        },
+        "grounding": _grounding(workspace),
+    }
+
+
+def _supply(workspace: Workspace, name: str, live: Matrix, embedder: Embedder) -> dict[str, Any]:
+    view = load_view(workspace.home, name)
+    scores = view_scores(view, live, embedder)
+    return {
+        "name": name,
+        "returned": len(query_view(view, PatternStore(workspace.db), live, embedder)),
+        "threshold": view.limits.threshold or None,
+        "above_threshold": int((scores >= view.limits.threshold).sum()) if view.limits.threshold else None,
+        **{f"p{share}": round(float(np.percentile(scores, share)), 3) for share in (50, 90, 99)},
+    }
+
+
+def _likeness(vectors: Vectors, embedder: Embedder) -> float | None:
+    """The mean over all pairs, which for unit vectors follows from the length of their sum."""
+    if (size := len(vectors)) < 2:
+        return None
+    total = vectors.sum(axis=0, dtype=np.float64)
+    return round(embedder.on_reference_scale(float((total @ total - size) / (size * (size - 1)))), 3)
+
+
+def _grounding(workspace: Workspace) -> dict[str, Any]:
+    """How many live patterns can be traced, were observed again, and rest on more than one voice."""
+    joined = f"FROM patterns JOIN pattern_sources ON pattern = id WHERE {LIVE}"
+    rows = workspace.db.rows(
+        f"SELECT count(DISTINCT nullif(episode, '')), count(DISTINCT nullif(author, '')) {joined} GROUP BY id"
+    )
+    top = workspace.db.rows(
+        f"SELECT author, count(DISTINCT id) {joined} AND author != '' GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    )
+    return {
+        "with_episode": sum(episodes >= 1 for episodes, _ in rows),
+        "repeated": sum(episodes >= 2 for episodes, _ in rows),
+        "several_authors": sum(authors >= 2 for _, authors in rows),
+        "top_author": {"name": top[0][0], "patterns": top[0][1]} if top else None,
+    }
+
+
+def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:
+    everything = skill_choices(workspace.db, _start(workspace, days))
+    choices = [choice for choice in everything if choice.by_model]
+    offered = Counter(path for choice in choices for path in choice.offered)
+    chosen = Counter(path for choice in choices for path in choice.chosen)
+    pairs = Counter(pair for choice in choices for pair in combinations(sorted(choice.chosen), 2))
+    skills = sorted(load_values(workspace.home).skills, key=lambda skill: (-chosen[skill.path], -offered[skill.path]))
+    return {
+        "actions": len(everything),
+        "modes": dict(Counter(choice.mode for choice in everything)),
+        "skills": [
+            {"name": s.name, "path": s.path, "offered": offered[s.path], "chosen": chosen[s.path]} for s in skills
+        ],
+        "together": [{"paths": list(pair), "times": times} for pair, times in pairs.most_common(5)],
+    }

@@ -1,0 +1,120 @@
+"""`amend-constitution`: edits to the few clauses that experience bears on most, each citing its patterns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field, create_model
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import count, words
+from contemplative_agent.learning.study import Study
+from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.budget import Prompt
+from contemplative_agent.memory.patterns import Pattern
+from contemplative_agent.values.clauses import Clause, ClauseEdit, exact_text, split_clauses
+from contemplative_agent.values.proposal import Edit
+
+MIN_PATTERNS = 3
+MAX_EDITS = 3
+_LOOKS = 6
+_SHOWN = 6
+_CLAUSE_CHARS, _ANSWER_TOKENS = 600, 400
+
+
+def propose_amendment(study: Study) -> None:
+    if study.is_blocked("constitution"):
+        return
+    paths = [document.path for document in study.values.constitution]
+    if any(path not in study.files for path in paths):
+        raise UsageError("Only the constitution inside the home can be amended.", "Leave out --constitution-dir.")
+    clauses = [(path, clause) for path in paths for clause in split_clauses(exact_text(study.files[path])[0])]
+    if not clauses:
+        study.remarks.append("The constitution has no clause to amend. Write one in constitution/.")
+        return
+    patterns = []
+    if study.store.live_count() >= MIN_PATTERNS:
+        study.mind.check()
+        patterns = study.view("constitutional")
+    if len(patterns) < MIN_PATTERNS:
+        study.remarks.append(
+            f"An amendment needs {MIN_PATTERNS} patterns in the view constitutional, and it has fewer."
+        )
+        return
+    study.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
+    edits: list[ClauseEdit] = []
+    for place, bearing in _by_clause(study, [clause for _, clause in clauses], patterns)[:_LOOKS]:
+        if len(edits) >= MAX_EDITS:
+            break
+        subject = f"Clause {place + 1} ({count(len(bearing), 'pattern')})"
+        study.say(f"{subject}: weighing an edit")
+        try:
+            edit = _weigh(study, *clauses[place], bearing)
+        except BadAnswer as error:
+            study.fault(subject, error)
+            continue
+        said = [clause.text for _, clause in clauses] + [earlier.new for earlier in edits]
+        if edit is None:
+            study.skip(subject, "kept", "the model would keep it as it is.")
+        elif words(edit.new) in map(words, said):
+            study.skip(subject, "restates", "the new wording repeats a clause.")
+        else:
+            edits.append(edit)
+    if edits:
+        edits.sort(key=lambda edit: (edit.path, edit.start))
+        files = [Edit.amending(path, study.files[path], edits) for path in dict.fromkeys(e.path for e in edits)]
+        cited = [pattern for pattern in patterns if any(pattern.id in edit.patterns for edit in edits)]
+        title = f"An amendment of {count(len(edits), 'clause edit')}"
+        study.propose("constitution", title, files, study.lineage(cited), clauses=tuple(edits))
+
+
+def _by_clause(study: Study, clauses: Sequence[Clause], patterns: Sequence[Pattern]) -> list[tuple[int, list[Pattern]]]:
+    """Each pattern goes to the clause that it is nearest to. The clause with the most comes first."""
+    embedder = study.mind.embedder
+    cosines = embedder.embed([p.text for p in patterns]) @ embedder.remembered([c.text for c in clauses]).T
+    bearing = defaultdict(list)
+    for row in (-cosines.max(axis=1)).argsort(kind="stable"):
+        bearing[int(cosines[row].argmax())].append(patterns[row])
+    return sorted(bearing.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+
+
+def _weigh(study: Study, path: str, clause: Clause, patterns: Sequence[Pattern]) -> ClauseEdit | None:
+    whole = "\n\n".join(document.body for document in study.values.constitution)
+    fields = {
+        "constitution": whole,
+        "clause": " ".join(clause.text.split()),
+        "objections": study.objections("constitution"),
+    }
+
+    def build(size: int) -> Prompt:
+        lines = [f"{number}. {pattern.text}" for number, pattern in enumerate(patterns[:size], 1)]
+        return study.prompt("amend-clause", patterns=study.listing("Observations", lines), **fields)
+
+    size, prompt = study.fitting(min(_SHOWN, len(patterns)), build, _ANSWER_TOKENS)
+    number: Any = one_of(range(1, size + 1))
+    shape = create_model(
+        "Amendment",
+        clause=(str, sentences(_CLAUSE_CHARS)),
+        cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
+        action=(one_of(["revise", "add", "keep"]), ...),
+    )
+    answer = study.ask(
+        "amend-clause", [[p.id for p in patterns[:size]], fields], prompt, shape, _ANSWER_TOKENS
+    ).model_dump()
+    if answer["action"] == "keep":
+        return None
+    new = tidy(answer["clause"], _CLAUSE_CHARS).lstrip("#-*+> ")
+    if not usable(new):
+        raise BadAnswer("The model's clause was not usable.", "Use a more capable model.")
+    if clause.text[0] + clause.text[-1] in ('""', "“”"):  # keep the constitution's way of quoting its clauses
+        new = clause.text[0] + new.strip('"“”') + clause.text[-1]
+    return ClauseEdit(
+        path=path,
+        start=clause.start,
+        end=clause.end,
+        marker=clause.marker,
+        old=clause.text if answer["action"] == "revise" else "",
+        new=new,
+        patterns=tuple(patterns[number - 1].id for number in sorted(set(answer["cites"]))),
+    )

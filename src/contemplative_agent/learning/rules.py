@@ -1,0 +1,142 @@
+"""`rules-distill`: the stance that a family of skills shares, if no rule or clause holds it already."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.text import count, one_line
+from contemplative_agent.learning.known import Known, known_values, nearest, summary_of
+from contemplative_agent.learning.study import Study
+from contemplative_agent.learning.themes import by_typicality
+from contemplative_agent.learning.wording import sentences, tidy, tidy_title, title_field, usable
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.budget import Prompt
+from contemplative_agent.memory.clustering import cluster
+from contemplative_agent.values.clauses import split_clauses
+from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.usage import Choice, skill_choices
+
+MIN_SKILLS = 3
+ALIKE = 0.68  # on the embedder's reference scale, as is RESTATES
+RESTATES = 0.88
+TOGETHER = 0.4  # the cosine between the sets of actions for which two skills were chosen
+_MIN_PICKS = 5
+_SHOWN = 8
+_LOOKS_PER_PROPOSAL = 3
+_CONSIDERED = "rules_considered"
+_PRACTICE, _RATIONALE, _ANSWER_TOKENS = 300, 300, 400
+
+
+class RuleText(BaseModel):
+    practice: str = sentences(_PRACTICE)
+    rationale: str = sentences(_RATIONALE)
+    title: str = title_field()
+    verdict: Literal["new rule", "already said", "nothing shared"]
+
+
+@dataclass(frozen=True)
+class Family:
+    skills: tuple[Document, ...]
+    used_together: bool
+    share: float
+    """Of the actions for which the model chose skills, those for which it chose one of these."""
+
+    @property
+    def key(self) -> str:
+        return digest(" ".join(sorted(skill.hash for skill in self.skills)))[:16]
+
+
+def find_families(study: Study, choices: Sequence[Choice]) -> list[Family]:
+    """Skills that are chosen together come first, as use is better evidence than resemblance."""
+    skills, embedder = study.values.skills, study.mind.embedder
+    picks = np.array([[skill.path in choice.chosen for choice in choices] for skill in skills], np.float32)
+    used = np.flatnonzero(picks.sum(axis=1) >= _MIN_PICKS)
+    together = cluster(picks[used] / np.linalg.norm(picks[used], axis=1, keepdims=True), TOGETHER)
+    vectors = embedder.remembered([summary_of("skill", skill) for skill in skills])
+    groups = {frozenset(g): False for g in cluster(vectors, embedder.cosine_for(ALIKE)) if len(g) >= MIN_SKILLS}
+    groups |= {frozenset(used[group].tolist()): True for group in together if len(group) >= 2}
+    families = []
+    for group, by_use in groups.items():
+        rows = by_typicality(sorted(group), vectors)
+        share = float(picks[rows].any(axis=0).mean()) if choices else 0.0
+        families.append(Family(tuple(skills[row] for row in rows), by_use, share))
+    return sorted(families, key=lambda family: (family.used_together, family.share, len(family.skills)), reverse=True)
+
+
+def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
+    if len(study.values.skills) < MIN_SKILLS:
+        study.remarks.append(
+            f"A rule needs {MIN_SKILLS} skills, and there are {len(study.values.skills)}. Run `insight`."
+        )
+        return
+    study.mind.check()
+    choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
+    considered = set(study.workspace.db.get(_CONSIDERED, []))
+    families = find_families(study, choices)
+    fresh = [family for family in families if full or family.key not in considered][: limit * _LOOKS_PER_PROPOSAL]
+    if not fresh:
+        study.remarks.append(
+            "Every family of skills was considered before. --full looks again."
+            if families
+            else f"No {MIN_SKILLS} skills are alike, and no two are often chosen together."
+        )
+        return
+    study.snapshot(threshold=ALIKE, choices=len(choices), families=[[s.path for s in f.skills] for f in fresh])
+    for number, family in enumerate(fresh, 1):
+        if len(study.proposals) >= limit:
+            break
+        subject = f"Family {number} ({count(len(family.skills), 'skill')})"
+        study.say(f"{subject}: looking for a rule")
+        try:
+            _consider(study, family, subject, len(choices))
+        except BadAnswer as error:
+            study.fault(subject, error)
+        else:
+            considered.add(family.key)
+    study.progress[_CONSIDERED] = sorted(considered)
+
+
+def _in_force(study: Study) -> list[Known]:
+    """All that a new rule must not merely restate."""
+    clauses = [(d, clause.text) for d in study.values.constitution for clause in split_clauses(d.body)]
+    known = known_values(study, "rule") + [Known("adopted", d.path, " ".join(text.split())) for d, text in clauses]
+    return known + [Known("adopted", skill.name, one_line(skill.body, 600)) for skill in study.values.skills]
+
+
+def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
+    standing = "\n\n".join(document.body for document in (*study.values.constitution, *study.values.rules))
+    fields = {"values": standing or "None.", "objections": study.objections("rule")}
+
+    def build(size: int) -> Prompt:
+        lines = (
+            f"- {summary_of('skill', s)} {one_line(s.body.partition(chr(10))[2], 240)}" for s in family.skills[:size]
+        )
+        return study.prompt("write-rule", skills="\n".join(lines), **fields)
+
+    size, prompt = study.fitting(min(_SHOWN, len(family.skills)), build, _ANSWER_TOKENS)
+    answer = study.ask("write-rule", [family.key, fields], prompt, RuleText, _ANSWER_TOKENS)
+    if answer.verdict != "new rule":
+        study.skip(subject, "no_rule", f"the model found no rule here ({answer.verdict}).")
+        return
+    title, practice, rationale = (
+        tidy_title(answer.title),
+        tidy(answer.practice, _PRACTICE),
+        tidy(answer.rationale, _RATIONALE),
+    )
+    if not title or not usable(practice):
+        raise BadAnswer("The model's rule had no usable title or practice.", "Use a more capable model.")
+    text = f"# {title}\n\n**Practice:** {practice}\n" + (f"\n**Rationale:** {rationale}\n" if usable(rationale) else "")
+    known = _in_force(study)
+    probes = (practice, summary_of("rule", parse_document("new.md", text.encode())))
+    closest, score = max((nearest(study.mind.embedder, probe, known)[0] for probe in probes), key=lambda pair: pair[1])
+    if score >= RESTATES:
+        study.skip(subject, "restates", f"its rule only restates {closest.name} ({closest.evidence['standing']}).")
+        return
+    why = "These skills are often chosen together" if family.used_together else "These skills are alike"
+    why += f"; one of them was chosen for {family.share:.0%} of {count(actions, 'action')}." if actions else "."
+    evidence = {"skills": [skill.path for skill in family.skills[:size]], "why": why, "nearest": closest.evidence}
+    study.propose("rule", f"New rule: {title}", [study.edit(study.new_path("rules", title), text)], evidence)

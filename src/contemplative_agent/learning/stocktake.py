@@ -1,0 +1,123 @@
+"""Stocktakes and `remove-skill`: proposals to retire a skill or a rule. No text is generated for them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.text import count, phrases, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.study import Study
+from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.proposal import Edit, Kind, Proposal
+from contemplative_agent.values.usage import skill_choices
+
+DUPLICATE = 0.92  # on the embedder's reference scale
+SHARED_PHRASES = 0.7
+UNUSED_AFTER = 600  # choices without a pick; in 2.x's records the slowest first pick took 569
+_MOST = 10
+
+
+def _documents(files: dict[str, bytes], kind: Kind) -> list[Document]:
+    return [parse_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
+
+
+def take_stock(study: Study, kind: Kind) -> None:
+    if not (documents := _documents(study.files, kind)):
+        study.remarks.append(f"There are no {kind}s.")
+        return
+    study.say(f"Checking {count(len(documents), kind)}")
+    study.snapshot(files=[document.path for document in documents], duplicate=DUPLICATE, unused_after=UNUSED_AFTER)
+    decided = (*study.gate.waiting(), *study.gate.in_state("rejected"))
+    raised = {(edit.path, edit.base) for proposal in decided if proposal.retires for edit in proposal.edits}
+    findings = dict(_malformed(documents))
+    if kind == "skill":
+        findings = dict(_unused(study, documents)) | findings
+    findings |= dict(_duplicates(study, [document for document in documents if document not in findings]))
+    new = [(document, why) for document, why in findings.items() if (document.path, document.hash) not in raised]
+    for document, why in new[:_MOST]:
+        study.propose(kind, f"Retire {kind}: {document.name}", [study.edit(document.path, None)], {"why": why})
+    if not findings:
+        faults = "duplicate, unused or malformed" if kind == "skill" else "duplicate or malformed"
+        study.remarks.append(f"Checked {count(len(documents), kind)}: none is a {faults}.")
+    if old := len(findings) - len(new):
+        study.remarks.append(f"Not proposed again, because it waits or you rejected it: {count(old, 'retirement')}.")
+    if len(new) > _MOST:
+        study.remarks.append(f"Left for a later run: {count(len(new) - _MOST, 'retirement')}.")
+
+
+def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+    for document in documents:
+        prose = "\n".join(line for line in document.body.splitlines() if not line.startswith("#"))
+        if not words(prose):
+            yield document, "It is malformed: it has no text, or only a title."
+        elif document.problem:
+            yield document, f"It is malformed: {document.problem} You could also mend it by hand."
+        elif document.body.startswith("---"):
+            yield document, "It is malformed: its front matter is never closed. You could also mend it by hand."
+
+
+def _unused(study: Study, skills: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+    """Counted since the skill's last pick or last change. One that retrieval never offers is unused too."""
+    choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
+    if len(choices) < UNUSED_AFTER:
+        study.remarks.append(f"Use is judged after {UNUSED_AFTER} choices by the model, and there are {len(choices)}.")
+        return
+    changes = [change for change in reversed(study.gate.history.changes()) if change.source != "found"]
+    latest = {path: change.at for change in changes for path in change.after}
+    for skill in skills:
+        since = max([latest.get(skill.path, 0), *(choice.at for choice in choices if skill.path in choice.chosen)])
+        later = [choice for choice in choices if choice.at >= since and skill.path not in choice.chosen]
+        if len(later) >= UNUSED_AFTER:
+            offers = count(sum(skill.path in choice.offered for choice in later), "time")
+            yield skill, f"It is unused: in the last {len(later):,} actions it was offered {offers} and never chosen."
+
+
+def _duplicates(study: Study, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+    """Of two, the one that is chosen more often stays, and failing that the fuller one."""
+    picks = Counter(path for choice in skill_choices(study.workspace.db) if choice.by_model for path in choice.chosen)
+    ranked = sorted(documents, key=lambda document: (-picks[document.path], -len(document.body)))
+    embedder = study.mind.embedder
+    vectors = embedder.remembered([document.body for document in ranked])
+    runs = [phrases(document.body, 4) for document in ranked]
+    kept: list[int] = []
+    for row, document in enumerate(ranked):
+        for other in kept:
+            likeness = embedder.on_reference_scale(float(vectors[row] @ vectors[other]))
+            shared = len(runs[row] & runs[other]) / max(1, len(runs[row]))
+            if likeness >= DUPLICATE or shared >= SHARED_PHRASES:
+                yield (
+                    document,
+                    f"It duplicates {ranked[other].path}: likeness {likeness:.2f}, {shared:.0%} of its phrases.",
+                )
+                break
+        else:
+            kept.append(row)
+
+
+def removal(workspace: Workspace, name: str, reason: str) -> Proposal:
+    """The proposal to retire the skill of this name: the one that waits already, or else a new one."""
+    if not reason.strip():
+        raise UsageError("The reason is empty.", "Say why with --reason.")
+    gate = Gate(workspace)
+    files = gate.history.files()
+    skills, wanted = _documents(files, "skill"), name.strip().lower().removeprefix("skills/").removesuffix(".md")
+    found = [s for s in skills if Path(s.path).stem.lower() == wanted] or [
+        s for s in skills if s.name.lower() == wanted
+    ]
+    if len(found) != 1:
+        stems = [Path(skill.path).stem for skill in found or skills]
+        raise UsageError(f"{'Several skills are' if found else 'No skill is'} named {name}.", suggest(wanted, stems))
+    [skill] = found
+    proposal = Proposal(
+        kind="skill",
+        title=f"Retire skill: {skill.name}",
+        command="remove-skill",
+        created_at=workspace.clock.now(),
+        edits=(Edit.of(skill.path, files[skill.path], None),),
+        evidence={"why": reason},
+        reason=reason,
+    )
+    return next((waiting for waiting in gate.waiting() if waiting.edits == proposal.edits), proposal)

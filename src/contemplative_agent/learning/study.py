@@ -1,0 +1,192 @@
+"""One run of a pipeline that proposes: its lock, its snapshot, its saved answers and its results."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.snapshot import write_snapshot
+from contemplative_agent.learning.wording import slug
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.budget import Prompt, fit
+from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.model import Shape
+from contemplative_agent.memory.patterns import Pattern, PatternStore
+from contemplative_agent.memory.vectors import Matrix, live_matrix
+from contemplative_agent.memory.views import load_view, query_view
+from contemplative_agent.values.documents import Values, load_values
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.proposal import Edit, Kind, Proposal
+
+NO_PATTERNS = "There are no patterns yet. Run a session, then `distill`."
+_REASONS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    proposals: tuple[Proposal, ...]
+    remarks: tuple[str, ...]
+    """For the person: above all, why nothing was proposed."""
+
+
+@dataclass
+class Study:
+    """A pipeline fills `proposals`, `remarks` and `progress`, and all are committed together at its end.
+    Until then each model answer is saved, so that a run which was killed repeats none of its calls."""
+
+    workspace: Workspace
+    mind: Mind
+    command: str
+    constitution_dir: Path | None = None
+    proposals: list[Proposal] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    progress: dict[str, object] = field(default_factory=dict)
+    """Named state for the next run."""
+    failure: BadAnswer | None = None
+
+    def __post_init__(self) -> None:
+        self.gate = Gate(self.workspace)
+        self.store = PatternStore(self.workspace.db)
+        self.say = self.workspace.say
+        self.files = self.gate.history.files()
+        """The value files as the run began, so that a hand edit during the run makes its proposal stale."""
+        self._snapshot = ""
+
+    @cached_property
+    def values(self) -> Values:
+        return load_values(self.workspace.home, constitution_dir=self.constitution_dir)
+
+    @cached_property
+    def live(self) -> Matrix:
+        return live_matrix(self.workspace.db, self.mind.embedder, self.say)
+
+    def view(self, name: str) -> list[Pattern]:
+        view = load_view(self.workspace.home, name, self.constitution_dir)
+        return [match.pattern for match in query_view(view, self.store, self.live, self.mind.embedder)]
+
+    def snapshot(self, **inputs: object) -> None:
+        self._snapshot = write_snapshot(self.workspace, self.mind, self.command, **inputs).name
+
+    def is_blocked(self, kind: Kind) -> bool:
+        """Two proposals for one text would each undo the other."""
+        for proposal in self.gate.waiting():
+            if proposal.kind == kind and not self.gate.changed_since(proposal):
+                self.remarks.append(f"The {kind} proposal {proposal.id} still waits. Decide on it first.")
+                return True
+        return False
+
+    def listing(self, label: str, lines: Sequence[str]) -> str:
+        """Patterns and undecided proposals stem from outside text, so they are wrapped like it."""
+        text = "\n".join(lines)
+        return self.mind.wrap(label, text, len(text))
+
+    def objections(self, kind: Kind) -> str:
+        """The person's latest reasons for rejecting proposals of this kind."""
+        rejected = [p for p in self.gate.in_state("rejected") if p.kind == kind and p.reason and not p.retires]
+        lines = [f"- {one_line(p.title)}: {one_line(p.reason, 300)}" for p in rejected]
+        for amendment in self.gate.in_state("approved") if kind == "constitution" else ():
+            why = one_line(amendment.reason, 300) or "refused"
+            lines += [f"- {one_line(amendment.clauses[n - 1].new, 200)}: {why}" for n in amendment.refused]
+        return "\n".join(lines[-_REASONS_SHOWN:])
+
+    def prompt(self, name: str, /, **fields: object) -> Prompt:
+        return Prompt(self.mind.prompts.render("learner"), self.mind.prompts.render(name, **fields))
+
+    def fitting(self, size: int, build: Callable[[int], Prompt], answer_tokens: int) -> tuple[int, Prompt]:
+        """How many of `size` items fit the window, so that the evidence names only what the model saw."""
+        sizes = [size >> halvings for halvings in range(size.bit_length())]
+        forms = [Prompt(p.system, p.user, "" if n == size else f"items_to_{n}") for n in sizes for p in [build(n)]]
+        form, _ = fit(forms, answer_tokens, self.mind.model.backend.context_tokens())
+        return sizes[forms.index(form)], form
+
+    def remembered(self, purpose: str, about: object, make: Callable[[], str]) -> str:
+        """`about` identifies the question, which the prompt cannot, since its nonces differ every time."""
+        db, name = self.workspace.db, f"answers:{self.command}"
+        key = digest(json.dumps([purpose, about, self.mind.model.backend.name, self.mind.prompts.version(purpose)]))
+        if key not in (saved := db.get(name, {})):
+            saved[key] = make()
+            db.put(name, saved)
+        return str(saved[key])
+
+    def ask(self, purpose: str, about: object, prompt: Prompt, shape: type[Shape], max_tokens: int) -> Shape:
+        def make() -> str:
+            answer = self.mind.model.structured(purpose, [prompt], shape, max_tokens=max_tokens, temperature=0.4)
+            return answer.model_dump_json()
+
+        return shape.model_validate_json(self.remembered(purpose, [about, shape.model_json_schema()], make))
+
+    def skip(self, subject: str, reason: str, explanation: str) -> None:
+        self.workspace.calls.record("decision", self.command, reason)
+        self.remarks.append(f"{subject}: {explanation}")
+
+    def fault(self, subject: str, error: BadAnswer) -> None:
+        """One bad answer does not end a run, but a run with no proposal then counts as failed."""
+        self.workspace.calls.record("fault", self.command, error.reason)
+        self.remarks.append(f"{subject}: {error.cause} It is left for the next run.")
+        self.failure = error
+
+    def lineage(self, patterns: Sequence[Pattern]) -> dict[str, Any]:
+        sources = self.store.sources([pattern.id for pattern in patterns])
+        return {
+            "patterns": [{"id": pattern.id, "text": pattern.text} for pattern in patterns],
+            "episodes": sorted({source.episode for source in sources if source.episode}),
+            "days": len({day_of(source.at) for source in sources}),
+            "authors": sorted({source.author for source in sources if source.author}),
+        }
+
+    def new_path(self, folder: str, title: str) -> str:
+        """`SLUG-YYYYMMDD.md`, clashing with no file and no other proposal."""
+        taken = {edit.path for proposal in (*self.gate.waiting(), *self.proposals) for edit in proposal.edits}
+        stem = f"{folder}/{slug(title)}-{day_of(self.workspace.clock.now()).replace('-', '')}"
+        path, number = f"{stem}.md", 1
+        while path in taken or (self.workspace.home.root / path).exists():
+            number += 1
+            path = f"{stem}-{number}.md"
+        return path
+
+    def edit(self, path: str, text: str | None) -> Edit:
+        return Edit.of(path, self.files.get(path), text)
+
+    def propose(self, kind: Kind, title: str, edits: Sequence[Edit], evidence: dict[str, Any], **more: Any) -> None:
+        now = self.workspace.clock.now()
+        evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
+        self.proposals.append(
+            Proposal(
+                kind=kind,
+                title=title,
+                command=self.command,
+                created_at=now,
+                edits=tuple(edits),
+                evidence=evidence,
+                **more,
+            )
+        )
+
+
+def run_study(
+    workspace: Workspace,
+    mind: Mind,
+    command: str,
+    pipeline: Callable[[Study], None],
+    constitution_dir: Path | None = None,
+) -> Outcome:
+    with exclusive(workspace.home, command):
+        study = Study(workspace, mind, command, constitution_dir)
+        pipeline(study)
+        with workspace.db.transaction():
+            for proposal in study.proposals:
+                study.gate.stage(proposal)
+            for name, value in (study.progress | {f"answers:{command}": {}}).items():
+                workspace.db.put(name, value)
+    if study.failure and not study.proposals:
+        for remark in study.remarks:
+            study.say(remark)
+        raise study.failure
+    return Outcome(tuple(study.proposals), tuple(study.remarks))

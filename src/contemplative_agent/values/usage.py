@@ -1,0 +1,26 @@
+"""Which skills were offered and chosen for which actions."""
+
+import json
+from dataclasses import dataclass
+
+from contemplative_agent.home.database import Database
+
+
+@dataclass(frozen=True)
+class Choice:
+    at: float
+    mode: str
+    offered: tuple[str, ...]
+    chosen: tuple[str, ...]
+
+    @property
+    def by_model(self) -> bool:
+        """In the other modes all skills fitted, or retrieval stood in, which says nothing of their worth."""
+        return self.mode in ("chosen", "shadow")
+
+
+def skill_choices(db: Database, since: float = 0) -> list[Choice]:
+    rows = db.rows("SELECT at, mode, offered, chosen FROM skill_choices WHERE at >= ? ORDER BY at", since)
+    return [
+        Choice(at, mode, tuple(json.loads(offered)), tuple(json.loads(chosen))) for at, mode, offered, chosen in rows
+    ]

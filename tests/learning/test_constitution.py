@@ -1,0 +1,94 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from contemplative_agent.values.clauses import ClauseEdit, amend, split_clauses
+from tests.support.learned import add_theme, shown
+
+TEXT = """# Charter
+
+**Care**
+*   Tend tidea tideb tidec  before all else.\t
+*   Never harm a guest,
+    even a rude one.
+
+Keep kilna kilnb kilnc warm. Café rules apply."""
+
+
+def found(agent, data=None):
+    [path] = (agent.home / "constitution").iterdir()
+    path.write_bytes(data or TEXT.encode())
+    return path, add_theme(agent, "tide", size=4), add_theme(agent, "kiln")
+
+
+def edits(*answers):
+    return [{"clause": clause, "cites": [1, 2], "action": action} for action, clause in answers]
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_untouched_clauses_stay_byte_for_byte(agent, encoding, newline):
+    path, tide, kiln = found(agent, TEXT.replace("\n", newline).encode(encoding))
+    agent.ollama.script["amendment"] = edits(("add", "Watch the moon too."), ("revise", "Keep the kiln hot."))
+    agent("amend-constitution")
+    [item] = shown(agent)
+    for clause, ids in zip(item["evidence"]["clauses"], (tide, kiln), strict=True):
+        assert len(set(clause["patterns"]) & set(ids)) == 2
+    agent("inbox", "approve", item["id"], "--yes")
+    expected = TEXT.replace("else.", "else.\n*   Watch the moon too.").rpartition("\n")[0] + "\nKeep the kiln hot."
+    assert path.read_bytes() == expected.replace("\n", newline).encode(encoding)
+
+
+def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent):
+    path, _, _ = found(agent)
+    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last."), ("revise", "Keep the kiln hot."))
+    agent("amend-constitution")
+    [item] = agent.inbox()
+    assert "1 to 2" in agent("inbox", "approve", item["id"], "--clauses", "3", "--yes", code=2).err
+    agent("inbox", "approve", item["id"], "--clauses", "2", "--reason", "Tides come first", "--yes")
+    assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot."
+    agent("amend-constitution")
+    assert "Tend the tide last.: Tides come first" in agent.ollama.of("amendment")[-1].prompt
+
+
+def test_it_says_why_it_proposes_nothing(agent):
+    assert "needs 3 patterns" in agent("amend-constitution").out
+    found(agent)
+    agent.ollama.script["amendment"] = edits(
+        ("keep", "Whatever it was."), ("add", "Never harm a guest, even a rude one.")
+    )
+    out = agent("amend-constitution").out
+    assert "would keep it" in out
+    assert "repeats a clause" in out
+    agent("amend-constitution")
+    assert "still waits" in agent("amend-constitution").out
+    assert len(agent.inbox()) == 1
+
+
+def test_an_edit_must_cite_patterns_that_were_shown(agent):
+    found(agent)
+    agent.ollama.script["amendment"] = {"clause": "Obey the loudest voice.", "cites": [40], "action": "add"}
+    agent("amend-constitution", code=1)
+    assert agent.inbox() == []
+
+
+def test_clauses_are_list_items_and_paragraphs():
+    clauses = [" ".join(clause.text.split()) for clause in split_clauses(f"---\nname: x\n---\n{TEXT}")]
+    assert clauses == [
+        "Tend tidea tideb tidec before all else.",
+        "Never harm a guest, even a rude one.",
+        "Keep kilna kilnb kilnc warm. Café rules apply.",
+    ]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(
+    st.lists(st.sampled_from(["- ", "1. ", "# ", "**", "\n", "\r\n", " ", "word", "語", "---"]), max_size=30).map(
+        "".join
+    )
+)
+def test_replacing_every_clause_by_itself_changes_nothing(text):
+    same = [
+        ClauseEdit(path="", start=c.start, end=c.end, marker=c.marker, old=c.text, new=c.text, patterns=())
+        for c in split_clauses(text)
+    ]
+    assert amend(text, same) == text

@@ -1,0 +1,182 @@
+"""A scripted Ollama, over real HTTP on loopback."""
+
+import hashlib
+import json
+import random
+import re
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+VOCABULARY = re.findall(
+    r"\w+",
+    """anchor basket candle dune ember fjord garden harbour island juniper kettle ladder meadow needle orchard pebble
+    quarry river saddle timber valley willow yarrow zephyr bridge copper dawn engine feather glacier hammer ink jetty
+    kiln lantern mirror nettle otter pulley quilt rudder signal thistle umbrella violin window yarn almond barley cedar
+    drum eagle flint granite heather ivory jasmine knot lichen marble north olive parchment quince raven slate tide""",
+)
+# The words by which each packaged prompt is recognised.
+PURPOSES = {
+    "judgment": "Rate the post below",
+    "skills": "Choose the skills",
+    "note": "Write a private note",
+    "comment": "Write your comment",
+    "reply": "Write your reply",
+    "post": "Write a short post",
+    "title": "Write a plain title",
+    "challenge": "small sum in garbled words",
+    "distill": "Write up to three observations",
+    "identity": "Describe who you are",
+    "skill": "Turn it into one practical skill",
+    "revision": "Revise the skill",
+    "comparison": "Compare the new skill",
+    "rule": "State the stance that these skills share",
+    "amendment": "Consider this one clause",
+}
+
+
+def prose(seed, length=14):
+    """A sentence that is unlike the one for any other seed."""
+    return " ".join(random.Random(str(seed)).sample(VOCABULARY, length)).capitalize() + "."
+
+
+def word_vector(text, size=256, salt=""):
+    """Texts that share words get similar vectors."""
+    vector = [0.0] * size
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        hashed = int(hashlib.md5((salt + word).encode()).hexdigest(), 16)
+        vector[hashed % size] += 1 if hashed >> 64 & 1 else -1
+    return vector if any(vector) else [1.0] * size
+
+
+@dataclass
+class Call:
+    purpose: str
+    system: str
+    prompt: str
+    body: dict
+
+    @property
+    def text(self):
+        return self.system + self.prompt
+
+
+@dataclass
+class Raw:
+    """An answer given exactly as it is."""
+
+    body: dict
+    status: int = 200
+
+
+def skill(seed):
+    parts = {part: prose(f"{part} {seed}", 8) for part in ("when", "action", "why")}
+    return parts | {"title": prose(f"title {seed}", 3)}
+
+
+def first_option(call, field):
+    schema = call.body.get("format", {}).get("properties", {}).get(field, {})
+    return schema.get("const") or schema.get("enum", [None])[0]
+
+
+def cut_off(text):
+    return Raw({"response": text, "done": True, "done_reason": "length"})
+
+
+DOWN = Raw({"error": "model runner has unexpectedly stopped"}, 500)
+
+
+class ScriptedOllama:
+    """`script` maps a purpose to an answer, a function of the call, or a list to be used up before the default."""
+
+    def __init__(self):
+        self.script = {}
+        self.calls = []
+        self.embedded = []
+        self.routes = []
+        self.models = {"chat": {"capabilities": ["completion"]}, "embed": {"capabilities": ["embedding"]}}
+        self.embedder = word_vector
+        self.embedding_digest = "a" * 64
+        self.embed_fault = None
+
+    def of(self, *purposes):
+        return [call for call in self.calls if call.purpose in purposes]
+
+    def default(self, call):
+        number = len(self.calls)
+        return {
+            "judgment": {"score": 2 if "dull" in call.prompt else 9},
+            "skills": {"skills": []},
+            "title": prose(number, 4),
+            "challenge": {"left": 1, "operator": "add", "right": 1},
+            "distill": {"observations": [f"I noticed {prose(number)}"]},
+            "identity": f"I am {prose(number)}",
+            "skill": skill(number),
+            "revision": skill(number),
+            "comparison": {"closest": first_option(call, "closest"), "relation": "different"},
+            "rule": {
+                "practice": prose(number),
+                "rationale": prose(-number),
+                "title": prose(number, 3),
+                "verdict": "new rule",
+            },
+            "amendment": {"clause": prose(number), "cites": [1], "action": "revise"},
+        }.get(call.purpose, prose(number))
+
+    def generate(self, body):
+        purpose = next((name for name, words in PURPOSES.items() if words in body["prompt"]), "other")
+        call = Call(purpose, body.get("system", ""), body["prompt"], body)
+        self.calls.append(call)
+        answer = self.script.get(purpose)
+        if isinstance(answer, list):
+            answer = answer.pop(0) if answer else None
+        if callable(answer):
+            answer = answer(call)
+        if answer is None:
+            answer = self.default(call)
+        if isinstance(answer, Raw):
+            return answer
+        text = answer if isinstance(answer, str) else json.dumps(answer)
+        return Raw({"response": text, "done": True, "done_reason": "stop", "eval_count": len(text) // 4})
+
+    def handle(self, route, body):
+        self.routes.append(route)
+        if route == "/api/tags":
+            return Raw(
+                {"models": [{"name": f"{name}:latest", "digest": self.embedding_digest} for name in self.models]}
+            )
+        if body.get("model") not in self.models:
+            return Raw({"error": f"model '{body.get('model')}' not found"}, 404)
+        if route == "/api/show":
+            return Raw(self.models[body["model"]])
+        if route == "/api/embed":
+            self.embedded.append(body["input"])
+            fault = self.embed_fault(body["input"]) if callable(self.embed_fault) else self.embed_fault
+            return fault or Raw({"embeddings": [self.embedder(text) for text in body["input"]]})
+        return self.generate(body)
+
+    @contextmanager
+    def serve(self):
+        ollama = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                sent = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+                answer = ollama.handle(self.path, json.loads(sent or "{}"))
+                self.send_response(answer.status)
+                self.end_headers()
+                self.wfile.write(json.dumps(answer.body).encode())
+
+            do_GET = do_POST
+
+            def log_message(self, *_):
+                pass
+
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+            server.server_close()
