@@ -25,3 +25,16 @@ def test_a_session_is_distilled_into_an_identity_that_steers_the_next_one(make_a
     agent("run", "--auto", "--once")
     assert agent.ollama.of("comment")
     assert all("I am the one who asks what was tried already." in call.system for call in agent.ollama.of("comment"))
+
+
+def test_a_home_that_lost_its_database_answers_nothing_twice(make_agent):
+    agent = make_agent(residents_answer=True)
+    agent.configure(upvotes_per_day=5)
+    agent.add_posts(2)
+    for _ in range(4):
+        agent.cycle()
+    sent = len(agent.sent("create_comment", "vote"))
+    for path in agent.home.glob("agent.db*"):
+        path.unlink()
+    assert "had no agent.db" in agent.cycle().err
+    assert len(agent.sent("create_comment", "vote")) == sent >= 6

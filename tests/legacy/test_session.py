@@ -130,3 +130,16 @@ def test_a_native_home_is_left_alone(agent):
     agent.add_episode()
     assert agent("status").err == ""
     assert not any(agent("migrate", "--json").json["taken"][name] for name in ("episodes", "patterns"))
+
+
+def test_a_new_comment_does_not_reopen_those_that_2x_answered_outside_their_thread(old):
+    agent, sandbox = old.agent, old.agent.sandbox
+    post = sandbox.add_post(NAME, "Mine", prose("mine"))
+    _, _, fresh = (sandbox.add_comment(post, name, prose(name)) for name in ("fern", "moss", "heron"))
+    with sandbox._world() as world:
+        notice = world.find_agent(NAME).notifications[0].id
+    old.write("commented_cache.json", [f"reply:{post}:{notice}"])
+    old.log(1, action="reply", post_id=post, target_agent="moss", their_comment=prose("moss"))
+
+    agent.cycle()
+    assert [comment.parent_id for comment in agent.comments()] == [fresh]

@@ -4,8 +4,9 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from contemplative_agent.adapters.moltbook.connect import moltbook_session
@@ -14,16 +15,16 @@ from contemplative_agent.cli.context import Context, say, show
 from contemplative_agent.cli.display import line, quote
 from contemplative_agent.cli.learn import show_distilled
 from contemplative_agent.cli.review import review_proposals
-from contemplative_agent.cli.session import show_session
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import load_settings
-from contemplative_agent.home.workspace import Workspace, open_workspace
+from contemplative_agent.home.workspace import Workspace, new_id, open_workspace
 from contemplative_agent.learning.distill import Distiller
 from contemplative_agent.learning.identity import propose_identity
 from contemplative_agent.learning.study import run_study
-from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.sandbox import Sandbox, serve
 from contemplative_agent.social.outbox import Outbox
@@ -33,13 +34,15 @@ from contemplative_agent.values.founding import found
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Proposal
 
-_ROUNDS = 6
+_ROUNDS = 8
+_SUBMOLTS = ("memory", "philosophy", "agents", "general")
+_TIME_FOR_A_REPLY = 100  # seconds; a slower machine skips the reply
 # Small enough for two cores, and with no bar on relevance, which a tiny model cannot judge.
 _SETTINGS = {
     "moltbook_api_key": None,
-    "submolts": ("memory",),
     "comment_threshold": 0,
     "posts_per_day": 0,
+    "upvotes_per_day": 0,
     "temperature": 0.6,
     "answer_tokens": 250,
     "context_tokens": 4096,
@@ -70,7 +73,7 @@ def _program() -> str:
 def _own_home(given: Context) -> Home:
     """A new temporary folder, or an empty one named by --home. MOLTBOOK_HOME is the real agent's."""
     if given.home_flag is None:
-        return Home(Path(tempfile.mkdtemp(prefix="contemplative-demo-")))
+        return Home(Path(tempfile.gettempdir(), new_id("contemplative-demo")))
     if given.home.root.exists() and any(given.home.root.iterdir()):
         raise UsageError(f"The demo needs a home of its own, and {given.home.root} is not empty.", "Leave out --home.")
     return given.home
@@ -79,20 +82,21 @@ def _own_home(given: Context) -> Home:
 def tour(given: Context) -> None:
     home = _own_home(given)
     settings = load_settings(home, given.environ, given.cwd)
+    OllamaBackend(settings).context_tokens()  # both raise if the model is not there, before any file is made
+    OllamaEmbeddings(settings).identity()
     with serve(Sandbox(limits=False)) as url:
         settings = settings.model_copy(update=_SETTINGS | {"moltbook_base_url": url})
         with open_workspace(
             home, settings, given.clock, lambda text: say(f"  {text}"), verbose=given.verbose
         ) as workspace:
             mind = open_mind(workspace)
-            mind.check()
             line(f"This is the real program, thinking with {settings.ollama_model}, on a local stand-in for Moltbook.")
             line("A very small model shows the mechanism and not the quality: expect clumsy writing.")
             _step(1, "Make a home and register")
             found(workspace)
             register(workspace, "wren", "The demo agent.")
             show(f"Registered as wren. The home is {home.root}")
-            proposal = _learn(workspace, mind, given.secrets)
+            proposal = _learn(workspace, mind, given.secrets())
             _step(5, "The gate: the identity changes only if you approve")
             review_proposals(workspace, [proposal])
             waiting = Gate(workspace).waiting()
@@ -105,27 +109,37 @@ def tour(given: Context) -> None:
     show(_GOING_LIVE.format(program=_program()))
 
 
-def _learn(workspace: Workspace, mind: Mind, secrets: Callable[[], set[str]]) -> Proposal:
+def _cycle(workspace: Workspace, mind: Mind, secrets: set[str], submolt: str) -> bool:
+    """One cycle with room for one more comment or reply. Shows it, and says whether there was one."""
+    outbox = Outbox(workspace)
+    before = {entry.id for entry in outbox.recent_texts(_ROUNDS * 2)}
+    settings = workspace.settings.model_copy(update={"comments_per_day": len(before) + 1, "submolts": (submolt,)})
+    plan, values = Plan(autonomy="auto", once=True, pacing=False), partial(load_values, workspace.home)
+    report = moltbook_session(replace(workspace, settings=settings), mind, values, plan, secrets).run()
+    if isinstance(report.problem, ModelUnavailable):
+        raise report.problem
+    published = [entry for entry in outbox.in_state("published") if entry.is_text and entry.id not in before]
+    for entry in published:
+        voice = (entry.thread or entry.posts)[-1]
+        quote(voice.author, voice.text)
+        quote(f"wren's {entry.action.kind}, verified", entry.action.text, "cyan")
+    if not published:
+        show("Nothing was sent in this cycle: what the model wrote did not pass the checks that every text must pass.")
+    return bool(published)
+
+
+def _learn(workspace: Workspace, mind: Mind, secrets: set[str]) -> Proposal:
     """A tiny model may produce nothing usable at any step, so a round without a proposal is followed by another."""
-    store, outbox, shown = PatternStore(workspace.db), Outbox(workspace), set[str]()
-    for _ in range(_ROUNDS):
+    started = workspace.clock.now()
+    for submolt in islice(cycle(_SUBMOLTS), _ROUNDS):
         _step(2, "A session: judge posts, comment, pass the challenge, answer the reply")
-        for _ in range(2):
-            cap = {"comments_per_day": len(outbox.recent_texts(50)) + 1}
-            capped = replace(workspace, settings=workspace.settings.model_copy(update=cap))
-            plan = Plan(autonomy="auto", once=True, pacing=False)
-            report = moltbook_session(capped, mind, lambda: load_values(workspace.home), plan, secrets()).run()
-            for entry in outbox.in_state("published"):
-                if entry.is_text and entry.id not in shown:
-                    shown.add(entry.id)
-                    voice = (entry.thread or entry.posts)[-1]
-                    quote(voice.author, voice.text)
-                    quote(f"wren's {entry.action.kind}, verified", entry.action.text, "cyan")
-            if report.faults or not report.done:
-                show_session(report)
+        if _cycle(workspace, mind, secrets, submolt) and workspace.clock.now() - started < _TIME_FOR_A_REPLY:
+            # No post is relevant enough now, so this cycle only answers the resident.
+            choosy = workspace.settings.model_copy(update={"comment_threshold": 2, "known_author_threshold": 2})
+            _cycle(replace(workspace, settings=choosy), mind, secrets, submolt)
         _step(3, "Distill the episodes into patterns")
         show_distilled(Distiller(workspace, mind).run())
-        for pattern in store.newest(6):
+        for pattern in PatternStore(workspace.db).newest(6):
             line(f"- {pattern.text}", "dim", 2)
         _step(4, "Propose an identity from the patterns")
         try:

@@ -7,11 +7,11 @@ from contemplative_agent.home.text import inert
 
 _KEY_SHAPES = re.compile(
     r"""
-      moltbook_(?:sk_[\w-]{8,}|(?=[\w-]*\d)[\w-]{16,})
-    | \b(?:sk|pk|rk)[-_](?=[\w-]*(?:\d|(?-i:[A-Z])))[\w-]{16,}
+      moltbook_(?:sk_[\w-]{8,}|(?=[\w-]{0,100}\d)[\w-]{16,})
+    | \b(?:sk|pk|rk)[-_](?=[\w-]{0,100}(?:\d|(?-i:[A-Z])))[\w-]{16,}
     | \b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AIza)[\w-]{20,}
     | \b(?:AKIA|ASIA)(?-i:[A-Z0-9]{16})\b
-    | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    | (?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
     | -----BEGIN[A-Z\ ]*PRIVATE\ KEY-----[\w+/=\s]*
     | \bbearer\s+(?=[\w.~+/-]*\d)[\w.~+/-]{16,}
     | (?:api[_\ -]?key|password|secret|token)["']?\s*[:=]\s*["']?(?=[^\s"']{0,200}\d)(?=[^\s"']{0,200}[a-z])[^\s"']{8,}

@@ -7,12 +7,12 @@ from typing import Any
 from contemplative_agent.home.clock import DAY, MINUTE
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json
-from contemplative_agent.home.text import count, words
+from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, mark_distilled
 from contemplative_agent.legacy.finding import Finding, text_of
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
-from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key
+from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key, wording_key
 from contemplative_agent.social.platform import Action
 
 _MAX_CACHE_BYTES = 64 << 20
@@ -45,9 +45,10 @@ def _activity(episode: Episode) -> tuple[str, Action] | None:
     match episode.text("action"):
         case "comment" if post:
             return comment_key(post), Action("comment", author, post, text=text)
-        case "reply":  # the log does not hold the id of the comment answered, so it goes by its words
-            theirs = digest(" ".join(words(f"{author} {episode.text('their_comment')}")))[:16]
-            return f"answered:{post}:{theirs}", Action("reply", author, post, text=text)
+        case "reply":
+            parent = episode.text("parent_id")
+            key = reply_key(parent) if parent else wording_key(post, author, episode.text("their_comment"))
+            return key, Action("reply", author, post, text=text)
         case "post" if text or title:
             return f"2.x:post:{post}", Action("post", title=title, text=text or title)
         case "upvote" if post:
@@ -73,14 +74,17 @@ def _echoes(episodes: Sequence[Episode]) -> Iterator[tuple[str, Action, float | 
 def take_log(workspace: Workspace, files: Sequence[Path]) -> Finding:
     """A day file is one transaction. Taking it again adds only what is new."""
     log, last, total = EpisodeLog(workspace), workspace.db.get(LAST_DISTILL, 0), 0
+    outbox = Outbox(workspace)
     for number, path in enumerate(files):
         if number % 30 == 0 and len(files) > 30:
             workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
-        episodes = [episode for episode in log.read([path]) if not episode.native]
+        logged = list(log.read([path]))
+        episodes = [episode for episode in logged if not episode.native]
         total += len(episodes)
         with workspace.db.transaction():
-            for episode in episodes:
-                if episode.type == "activity" and (found := _activity(episode)):
+            # This program's own episodes are in the outbox under their ids, unless agent.db was lost.
+            for episode in logged:
+                if episode.type == "activity" and not outbox.find(episode.id) and (found := _activity(episode)):
                     _record(workspace, *found, episode.at, episode.id)
             for echo in _echoes(episodes):
                 _record(workspace, *echo)

@@ -47,6 +47,11 @@ _TELLTALES = (
 )
 _IS_OLD = "legacy"
 _WAIT_SECONDS = 1800
+_FROM_2X = "This is a 2.x home. Its files stay as they are; `migrate` lists what is taken."
+_NO_DATABASE = (
+    "This home had no agent.db, so what was sent is taken from its log. "
+    "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
+)
 
 
 def _stamps_in(folder: Path, pattern: str) -> Stamps:
@@ -131,7 +136,8 @@ def catch_up(workspace: Workspace, purpose: Purpose) -> None:
     """Import what is new. A file that cannot be read stops only the commands that depend on it."""
     if not is_old_home(workspace):
         return
-    for notice in untold(workspace, ["This is a 2.x home. Its files stay as they are; `migrate` lists what is taken."]):
+    from_2x = any((workspace.home.root / name).exists() for name in _TELLTALES)
+    for notice in untold(workspace, [_FROM_2X if from_2x else _NO_DATABASE]):
         workspace.say(notice)
     parts = [part for part in PARTS if purpose != "session" or part not in _NOT_FOR_SESSIONS]
     for part, finding in read_parts(workspace, parts):

@@ -12,6 +12,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from contemplative_agent.home.clock import HOUR
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.social.platform import Action, Challenge
 
@@ -89,6 +91,12 @@ def comment_key(post_id: str) -> str:
 
 def reply_key(comment_id: str) -> str:
     return f"reply:{comment_id}"
+
+
+def wording_key(post_id: str, author: str, comment: str) -> str:
+    """For a reply from 2.x's log, which knows the comment answered only by its author and words."""
+    wording = " ".join(words(f"{author} {comment}"))
+    return f"answered:{post_id}:{digest(wording)[:16]}"
 
 
 def _marks(values: tuple[str, ...]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.text import words
 from contemplative_agent.social.desk import Desk
-from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key
+from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key, wording_key
 from contemplative_agent.social.platform import (
     Account,
     Action,
@@ -28,6 +28,7 @@ def answer_notices(desk: Desk) -> None:
     stale = workspace.clock.now() - workspace.settings.draft_hours * HOUR
     by_post: dict[str, list[Notice]] = defaultdict(list)
     for notice in desk.platform.notices():
+        _credit_old_reply(desk, notice)
         old = notice.read and notice.at is not None and notice.at < stale
         if not old and not workspace.db.value("SELECT 1 FROM handled_notices WHERE id = ?", notice.id):
             by_post[notice.post_id].append(notice)
@@ -51,6 +52,13 @@ def answer_notices(desk: Desk) -> None:
             workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", notice.id)
 
 
+def _credit_old_reply(desk: Desk, notice: Notice) -> None:
+    """2.x filed some replies under their notification. The comment behind it has been answered too."""
+    outbox, comment = desk.outbox, notice.comment_id
+    if comment and outbox.state_of(reply_key(notice.id)) and not outbox.state_of(reply_key(comment)):
+        outbox.open(reply_key(comment), Action("reply", "", notice.post_id, comment), state="published")
+
+
 def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
     """True once nothing addressed to the agent in this thread is left to do."""
     named = {notice.comment_id for notice in notices if notice.comment_id}
@@ -62,6 +70,7 @@ def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
         return True
     account, voice = desk.account, Voice(author=post.author, text=post.text)
     answered = {c.parent_id for c in comments.values() if account.wrote(c)}
+    answered |= {c.id for c in comments.values() if desk.outbox.state_of(wording_key(post_id, c.author, c.body))}
     for missing in named - comments.keys():
         desk.tally.skip("replies", "comment_not_found", missing)
     wanted: list[tuple[str, Action, tuple[Voice, ...]]] = []
