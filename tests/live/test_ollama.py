@@ -77,6 +77,12 @@ def test_embeddings_keep_their_order_across_batches_and_follow_meaning(mind):
     assert re.search(r"@[0-9a-f]{12}$", mind.embedder.identity)
 
 
+def test_the_end_of_a_text_longer_than_the_embedder_reads_still_counts(mind):
+    taxes, cats = "Tax returns are due in April. " * 80, "The cat sleeps on the sofa. " * 80
+    both, tax, cat = mind.embedder.embed([taxes + cats, taxes, "A cat on a sofa."])
+    assert both @ cat > tax @ cat + 0.1
+
+
 def test_the_model_fallback_for_a_challenge_gives_an_answer_of_the_right_shape(mind, live_agent):
     """The model may pick the wrong sum, or one that cannot be done, such as a division by zero."""
     answer = solve_by_model("A lobster has 12 shells and gains 5 more. How many in total?", mind)

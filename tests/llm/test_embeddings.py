@@ -56,3 +56,10 @@ def test_nomic_gets_its_task_prefixes(agent):
         for query in (False, True):
             open_mind(workspace).embedder.embed(["tides"], query=query)
     assert agent.ollama.embedded == [["search_document: tides"], ["search_query: tides"]]
+
+
+def test_a_text_that_is_too_long_for_the_model_is_embedded_in_halves(agent, mind):
+    too_long = Raw({"error": "the input length exceeds the context length"}, 400)
+    agent.ollama.embed_fault = lambda texts: too_long if max(map(len, texts)) > 100 else None
+    short, long, tide, kiln = mind.embedder.embed(["moss", "tide " * 40 + "kiln " * 40, "tide", "kiln"])
+    assert [round(float(long @ other), 2) for other in (short, tide, kiln)] == [0, 0.71, 0.71]

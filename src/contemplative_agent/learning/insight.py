@@ -127,8 +127,6 @@ def _compare(study: Study, skill: SkillText, near: Sequence[tuple[Known, float]]
 def _add_support(study: Study, proposal_id: str, theme: Theme) -> None:
     for place, proposal in enumerate(study.proposals):
         if proposal.id == proposal_id:
-            earlier = [
-                Pattern(**pattern, model="", prompt="", valid_from=0) for pattern in proposal.evidence["patterns"]
-            ]
+            earlier = study.store.named([pattern["id"] for pattern in proposal.evidence["patterns"]])
             evidence = proposal.evidence | study.lineage([*earlier, *theme.patterns])
             study.proposals[place] = proposal.model_copy(update={"evidence": evidence})

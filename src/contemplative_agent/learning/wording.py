@@ -10,7 +10,7 @@ from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.text import whole_sentences, words
 from contemplative_agent.llm.untrusted import neutralise
 
-_SCAFFOLDING = re.compile(r"outside-[0-9a-f]|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE)
+_SCAFFOLDING = re.compile(r"outside-[0-9a-f]|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE)
 _TITLE_CHARS = 70
 
 

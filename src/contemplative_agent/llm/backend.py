@@ -62,4 +62,5 @@ class EmbeddingBackend(Protocol):
     def identity(self) -> str:
         """Differs whenever the vectors would. Raises if the server or the model is not fit for use."""
 
-    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]: ...
+    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
+        """Raises `BadAnswer` if a text is longer than the model reads."""

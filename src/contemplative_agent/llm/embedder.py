@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from contemplative_agent.home.files import digest, read_text
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.llm.backend import EmbeddingBackend, ModelError, ModelUnavailable
+from contemplative_agent.llm.backend import BadAnswer, EmbeddingBackend, ModelError, ModelUnavailable
 from contemplative_agent.llm.breaker import Breaker
 
 Vectors = NDArray[np.float32]
 
 BATCH = 32
-_MAX_CHARS = 8000  # beyond what embedders read
+_MAX_CHARS = 8000
+_SURELY_FITS = 64
 _REFERENCE_FLOOR = 0.55
 
 
@@ -39,6 +40,20 @@ class Embedder:
         return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
 
     def _batch(self, texts: Sequence[str], query: bool) -> Vectors:
+        """A text that is longer than the model reads gets the mean of its halves."""
+        try:
+            return self._request(texts, query)
+        except BadAnswer as error:
+            if len(texts) > 1:
+                middle = len(texts) // 2
+                return np.concatenate([self._batch(texts[:middle], query), self._batch(texts[middle:], query)])
+            if len(text := texts[0][:_MAX_CHARS]) < _SURELY_FITS:
+                raise ModelUnavailable(error.cause, "Check OLLAMA_EMBEDDING_MODEL.") from error
+            middle = len(text) // 2
+            halves = [self._batch([half], query)[0] for half in (text[:middle], text[middle:])]
+            return _unit_vectors([(halves[0] + halves[1]).tolist()], 1)
+
+    def _request(self, texts: Sequence[str], query: bool) -> Vectors:
         self._breaker.check()
         try:
             with self._breaker.call():

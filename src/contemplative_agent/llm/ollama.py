@@ -55,7 +55,7 @@ class _Served:
                 reason="model_missing",
             )
         problem = f"Ollama answered HTTP {response.status}: {one_line(str(answer.get('error')), 200)}."
-        if response.status == 400 and route == "generate":
+        if response.status == 400 and route in ("generate", "embed"):
             raise BadAnswer(problem, "Raise context_tokens if the prompt was too long.", reason="over_budget")
         raise ModelUnavailable(problem, "See the Ollama server's log.")
 
@@ -130,4 +130,5 @@ class OllamaEmbeddings(_Served):
         # nomic-embed-text was trained with a task prefix on every input.
         prefix = ("search_query: " if query else "search_document: ") if "nomic-embed" in self.identity() else ""
         body = {"model": self.name, "input": [prefix + text for text in texts], "keep_alive": _KEEP_ALIVE}
-        return _shaped(self._call("embed", body).get("embeddings"), list)
+        # Ollama's own cutting is silent, and for some texts it fails all the same.
+        return _shaped(self._call("embed", body | {"truncate": False}).get("embeddings"), list)

@@ -98,6 +98,9 @@ class PatternStore:
         query = f"SELECT {_FIELDS} FROM patterns WHERE number = ?"
         return [Pattern(*self.db.run(query, int(number)).fetchone()) for number in numbers]
 
+    def named(self, pattern_ids: Sequence[str]) -> list[Pattern]:
+        return self.numbered([self.db.value("SELECT number FROM patterns WHERE id = ?", name) for name in pattern_ids])
+
     def newest(self, limit: int) -> list[Pattern]:
         query = f"SELECT {_FIELDS} FROM patterns WHERE {LIVE} ORDER BY number DESC LIMIT ?"
         return [Pattern(*row) for row in self.db.rows(query, limit)]
