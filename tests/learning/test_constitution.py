@@ -47,7 +47,7 @@ def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent)
     agent("inbox", "approve", item["id"], "--clauses", "2", "--reason", "Tides come first", "--yes")
     assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot."
     agent("amend-constitution")
-    assert "Tend the tide last.: Tides come first" in agent.ollama.of("amendment")[-1].prompt
+    assert "Tend the tide last. Reason: Tides come first" in agent.ollama.of("amendment")[-1].prompt
 
 
 def test_it_says_why_it_proposes_nothing(agent):
@@ -88,7 +88,32 @@ def test_clauses_are_list_items_and_paragraphs():
 )
 def test_replacing_every_clause_by_itself_changes_nothing(text):
     same = [
-        ClauseEdit(path="", start=c.start, end=c.end, marker=c.marker, old=c.text, new=c.text, patterns=())
+        ClauseEdit(path="", start=c.start, end=c.end, lead=c.lead, old=c.text, new=c.text, patterns=())
         for c in split_clauses(text)
     ]
     assert amend(text, same) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "clauses"),
+    [
+        ("Do no harm.\nTell no lie\nKeep your word.", ["Do no harm.", "Tell no lie", "Keep your word."]),
+        ("• Do no harm\n• Tell no lie", ["Do no harm", "Tell no lie"]),
+        ("第一条 害をなさない。\n第二条 嘘をつかない。", ["害をなさない。", "嘘をつかない。"]),
+        ("> Do no harm.\n>\n> Tell no lie.", ["Do no harm.", "Tell no lie."]),
+        ("Title\n=====\n<!-- a\nnote -->\n```\ncode\n\nmore\n```\n| a | b |\nBe fair.", ["Be fair."]),
+        ("1. **Honesty.** Never lie,\n   even kindly.", ["Never lie,\n   even kindly."]),
+        ("Be " + "very " * 100 + "kind. Be brief.", ["Be " + "very " * 100 + "kind.", "Be brief."]),
+    ],
+)
+def test_one_edit_never_reaches_past_one_duty(text, clauses):
+    assert [clause.text for clause in split_clauses(text)] == clauses
+
+
+def test_a_rejected_wording_reaches_the_model_and_is_not_proposed_again(agent):
+    found(agent)
+    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last."))[0]
+    agent("amend-constitution")
+    agent("inbox", "reject", agent.inbox()[0]["id"], "--reason", "Careless", "--yes")
+    assert "turned down this very wording" in agent("amend-constitution").out
+    assert "Tend the tide last. Reason: Careless" in agent.ollama.of("amendment")[-1].prompt

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from contemplative_agent.home.clock import iso
 from tests.support.learned import kill_at_call
 from tests.support.ollama import DOWN
 
@@ -141,8 +142,42 @@ def test_a_model_outage_stops_the_run_and_loses_nothing(agent):
     assert agent("distill", "--days", 1, "--json").json["episodes"] == 9
 
 
-def test_an_episode_that_always_fails_is_given_up_after_three_runs(agent):
+def test_an_episode_that_always_fails_is_set_aside_until_the_model_changes(agent):
     agent.add_episode()
     agent.ollama.script["distill"] = "no JSON here"
-    assert [agent("distill", code=None).code for _ in range(4)] == [1, 1, 1, 0]
+    assert [agent("distill", code=None).code for _ in range(3)] == [1, 1, 1]
+    assert "Set aside after three runs without a valid answer: 1 episode" in agent("distill").out
     assert len(agent.ollama.of("distill")) == 6
+    del agent.ollama.script["distill"]
+    agent.ollama.models["better"] = agent.ollama.models["chat"]
+    agent.env["OLLAMA_MODEL"] = "better"
+    agent.clock.sleep(5 * 86400)
+    assert agent("distill", "--all", "--json").json["patterns"] == {"added": 1}
+
+
+def test_episodes_that_always_crash_the_model_do_not_hold_up_the_others(agent):
+    for _ in range(5):
+        agent.add_episode(content="poison")
+    agent.add_episode(target_agent="her\ud800on")
+    agent.ollama.script["distill"] = lambda call: DOWN if "poison" in call.prompt else None
+    agent("distill", code=1)
+    agent("distill", code=1)
+    assert len(patterns(agent)) == 1
+
+
+def test_an_observation_that_the_embedder_refuses_does_not_hold_up_the_others(agent):
+    agent.ollama.script["distill"] = [{"observations": ["I noticed that the poison question made me slow down."]}]
+    agent.ollama.embed_fault = lambda texts: DOWN if "poison" in texts[0] else None
+    for _ in range(2):
+        agent.add_episode()
+        agent("distill", code=1)
+    assert len(patterns(agent)) == 1
+
+
+def test_days_that_2x_left_undistilled_are_caught_up(agent):
+    stopped = iso(agent.clock.now() - 5 * 86400)
+    (agent.home / "knowledge.json").write_text(json.dumps([{"pattern": "An old lesson.", "distilled": stopped}]))
+    for days_ago in (7, 3, 0):
+        agent.add_episode(days_ago)
+    assert agent("distill", "--json").json["episodes"] == 2
+    assert agent("distill", "--file", min(agent.home.glob("logs/2*")), "--json").json["episodes"] == 1

@@ -86,3 +86,14 @@ def test_at_a_terminal(agent, proposal, typed, state):
     assert NEW.encode() in screen
     assert agent("inbox", "show", proposal["id"], "--json").json["state"] == state
     assert (identity(agent) == proposal["text"]) == (state == "approved")
+
+
+def test_the_founding_of_the_values_cannot_be_reverted_into_nothing(agent):
+    agent("revert", agent("history", "--json").json[0]["id"], "--yes", code=2)
+    assert identity(agent)
+
+
+@pytest.mark.parametrize("name", ["identity.md", "rules/new.md", "logs/2030-01-01.jsonl"])
+def test_an_export_never_writes_into_the_home(agent, name):
+    agent("patterns", "export", agent.home / name, code=2)
+    assert not (agent.home / name).exists() or identity(agent).startswith("I")

@@ -137,3 +137,30 @@ def test_the_snapshot_holds_what_the_run_saw(agent):
     assert json.loads((folder / "manifest.json").read_text())["generation_model"] == "chat"
     for name in ("identity.md", "prompts/write-skill.md", "views/self_reflection.md"):
         assert (folder / name).read_bytes() == (agent.home / name).read_bytes()
+
+
+def test_a_stale_proposal_that_is_cleared_away_comes_up_again(agent):
+    path = add_skill(agent, "ask-first", ASK["when"], ASK["action"])
+    add_theme(agent, "builds")
+    agent.ollama.script |= {"skill": LIKE_ASK, "comparison": relation("extends")}
+    agent("insight")
+    path.write_text(path.read_text() + "A note by hand.\n")
+    agent("inbox", "reject", agent.inbox()[0]["id"], "--yes")
+    agent("insight")
+    assert [item["title"] for item in agent.inbox()] == ["Revise skill: ask-first"]
+
+
+def test_one_episode_is_never_enough_for_a_skill(agent):
+    add_theme(agent, "tools")
+    with agent.workspace() as workspace:
+        workspace.db.run("UPDATE pattern_sources SET episode = 'the only one'")
+    agent("insight")
+    assert agent.inbox() == []
+
+
+def test_a_present_habit_outranks_one_long_given_up(agent):
+    add_theme(agent, "old", size=6, days=6)
+    agent.clock.sleep(200 * 86400)
+    present = add_theme(agent, "new", days=3)
+    agent("insight", "--limit", 1)
+    assert [cited(item) for item in shown(agent)] == [set(present)]

@@ -28,7 +28,7 @@ def test_alike_skills_give_no_rule_if_it_restates_a_value_or_the_model_declines(
     for name in ("a", "b", "c"):
         add_skill(agent, name, "When a claim comes without its source.", prose(name))
     (agent.home / "constitution" / "more.md").write_text("- Ask where every number came from.\n")
-    answer = {"practice": "Ask where every number came from.", "rationale": "It saves time.", "title": "Sources"}
+    answer = {"shared_habit": "Ask where every number came from.", "reason": "It saves time.", "title": "Sources"}
     agent.ollama.script["rule"] = [answer | {"verdict": "new rule"}, answer | {"verdict": "nothing shared"}]
     assert "only restates constitution/more.md" in agent("rules-distill").out
     assert "no rule here" in agent("rules-distill", "--full").out
@@ -63,7 +63,7 @@ def test_the_stocktake_proposes_retiring_duplicate_unused_and_malformed_skills(a
 
 
 def test_a_rejected_retirement_is_not_proposed_again(agent):
-    assert "none is a duplicate" in agent("rules-stocktake").out
+    assert "found none to retire" in agent("rules-stocktake").out
     rule = next((agent.home / "rules").iterdir())
     (rule.parent / "zz-copy.md").write_bytes(rule.read_bytes())
     agent("rules-stocktake")
@@ -87,3 +87,41 @@ def test_remove_skill_goes_through_the_gate_and_can_be_undone(agent):
     assert "Stale" in [record.get("reason") for record in agent.records("audit.jsonl")]
     agent("revert", agent("history", "--json").json[0]["id"], "--yes")
     assert path.read_bytes() == text
+
+
+def test_skills_that_are_seldom_used_give_no_rule(agent):
+    unlike_skills(agent, "ask", "listen", "joke")
+    add_choices(agent, 6, ["ask", "listen"])
+    add_choices(agent, 100, [])
+    assert "too seldom for a rule: 1 family" in agent("rules-distill").out
+    assert agent.ollama.calls == []
+
+
+def test_both_copies_of_a_duplicate_are_never_retired(agent):
+    unlike_skills(agent, "one")
+    add_skill(agent, "two", "again", prose("one"))
+    agent("remove-skill", "one", "--reason", "A copy")
+    agent("skill-stocktake")
+    assert [item["title"] for item in agent.inbox()] == ["Retire skill: one"]
+
+
+def test_an_unreadable_skill_is_found_even_without_the_embedder(agent):
+    [path] = unlike_skills(agent, "latin")
+    path.write_bytes("Café rules apply.".encode("latin-1"))
+    del agent.ollama.models["embed"]
+    out = agent("skill-stocktake").out
+    assert "is not UTF-8" in out
+    assert "The search for duplicates: Ollama has no model embed" in out
+    agent("adopt-staged", "--yes")
+    assert not path.exists()
+
+
+def test_a_sentence_lifted_from_a_long_rule_is_no_new_rule(agent):
+    unlike_skills(agent, "ask", "listen", "joke")
+    add_choices(agent, 6, ["ask", "listen"])
+    sentences = [prose(number) for number in range(900, 912)]
+    (agent.home / "rules" / "long.md").write_text(" ".join(sentences))
+    answer = {"shared_habit": sentences[-1], "reason": prose(1), "title": "Again", "verdict": "new rule"}
+    agent.ollama.script["rule"] = answer
+    assert "only restates rules/long.md" in agent("rules-distill").out
+    assert agent.inbox() == []

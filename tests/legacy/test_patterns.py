@@ -136,7 +136,7 @@ def test_an_export_round_trips(old, make_agent, capsys):
         workspace.db.run("UPDATE patterns SET quarantine = 'forgotten' WHERE id = ?", id_of(rows[2]))
         assert export_knowledge(workspace, other.root / "knowledge.json") == 3
         export_knowledge(workspace, None)
-        with pytest.raises(UsageError, match=r"own knowledge\.json"):
+        with pytest.raises(UsageError, match=r"knowledge\.json is in the home"):
             export_knowledge(workspace, old.root / "logs" / ".." / "knowledge.json")
 
     exported = json.loads(capsys.readouterr().out)

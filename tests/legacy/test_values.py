@@ -1,6 +1,7 @@
 """Staged items, past rejections, stray files, prompts, the domain and absent commands."""
 
 import json
+import os
 
 import pytest
 
@@ -144,3 +145,19 @@ def test_absent_commands_and_flags_say_what_to_use(agent):
         assert "is not in this version" in said
         assert cure in said
     assert "meditate" not in agent("--help").out
+
+
+def test_an_edit_made_after_2x_staged_an_item_is_not_overwritten(old):
+    old.stage("identity.md", "I ask first.\n", "identity.md", "distill-identity")
+    os.utime(old.root / ".staged" / "identity.md.meta.json", (0, old.agent.clock.now() - 3600))
+    old.write("identity.md", "Mine.")
+    old.agent("adopt-staged", "--yes", code=1)
+    assert (old.root / "identity.md").read_text() == "Mine."
+
+
+def test_an_item_that_2x_has_since_rejected_is_withdrawn(old):
+    old.stage("new.md", "# New\n", "skills/new.md")
+    assert len(old.agent.inbox()) == 1
+    for path in (old.root / ".staged").iterdir():
+        path.unlink()
+    assert old.agent.inbox() == []

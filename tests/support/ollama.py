@@ -116,8 +116,8 @@ class ScriptedOllama:
             "revision": skill(number),
             "comparison": {"closest": first_option(call, "closest"), "relation": "different"},
             "rule": {
-                "practice": prose(number),
-                "rationale": prose(-number),
+                "shared_habit": prose(number),
+                "reason": prose(-number),
                 "title": prose(number, 3),
                 "verdict": "new rule",
             },

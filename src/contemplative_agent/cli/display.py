@@ -78,6 +78,8 @@ def _draw_proposal(item: Item) -> None:
         support["other author"] = len(evidence.get("authors", ()))
         known = ", ".join(count(number, noun) for noun, number in support.items() if number)
         line(f"From {count(len(patterns), 'pattern')}{f' ({known})' if known else ''}.")
+        if evidence.get("shown", len(patterns)) < len(patterns):
+            line(f"The model was shown the {evidence['shown']} most typical.")
         if not evidence["clauses"]:
             _draw_patterns(patterns[:_PATTERNS_SHOWN])
         if len(patterns) > _PATTERNS_SHOWN:

@@ -30,18 +30,21 @@ def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
     for label, value in rows.items():
         if value:
             show(f"  {label:10}{value}")
+    if report.given_up:
+        cure = "After a change of model or prompt, `distill --all` tries again."
+        show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
     if report.damaged_lines:
         show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
 
 
 def distill(
     ctx: typer.Context,
-    days: Annotated[
-        int | None,
-        typer.Option(min=1, max=10_000, help="UTC dates to cover, with today and any missed.", show_default="all"),
-    ] = None,
+    days: Annotated[int, typer.Option(min=1, max=10_000, help="UTC dates to cover, with today and any missed.")] = 1,
+    everything: Annotated[bool, typer.Option("--all", help="Cover every day in the log.")] = False,
     file: Annotated[list[Path] | None, typer.Option(help="Distill these episode files instead.")] = None,
-    more_files: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_files: Annotated[
+        list[Path] | None, typer.Argument(help="Further files, after --file.", metavar="[FILE]...")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the observations and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -54,7 +57,7 @@ def distill(
     given = context(ctx)
     files = [given.cwd / path for path in (*(file or ()), *(more_files or ()))]
     with given.workspace() as workspace:
-        report = Distiller(workspace, open_mind(workspace)).run(days, files, dry_run=dry_run)
+        report = Distiller(workspace, open_mind(workspace)).run(None if everything else days, files, dry_run=dry_run)
     if as_json:
         show_json(vars(report) | {"problem": report.problem and str(report.problem)})
     else:

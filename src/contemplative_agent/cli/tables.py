@@ -29,7 +29,7 @@ def _pattern_tables(found: dict[str, Any]) -> Iterator[Table]:
     ]
     yield "Diversity (0.55 is unrelated; a higher recent likeness means an echo)", rows
     shares = {
-        "Traced to an episode": grounding["with_episode"],
+        "Citing an episode": grounding["with_episode"],
         "Observed more than once": grounding["repeated"],
         "Observed with several authors": grounding["several_authors"],
     }

@@ -59,6 +59,8 @@ def propose_amendment(study: Study) -> None:
             study.skip(subject, "kept", "the model would keep it as it is.")
         elif words(edit.new) in map(words, said):
             study.skip(subject, "restates", "the new wording repeats a clause.")
+        elif words(edit.new) in (words(text) for text, _ in study.refusals("constitution")):
+            study.skip(subject, "rejected_before", "you have turned down this very wording.")
         else:
             edits.append(edit)
     if edits:
@@ -92,10 +94,11 @@ def _weigh(study: Study, path: str, clause: Clause, patterns: Sequence[Pattern])
         return study.prompt("amend-clause", patterns=study.listing("Observations", lines), **fields)
 
     size, prompt = study.fitting(min(_SHOWN, len(patterns)), build, _ANSWER_TOKENS)
+    latin = any(letter.isascii() and letter.isalpha() for letter in clause.text[:3])
     number: Any = one_of(range(1, size + 1))
     shape = create_model(
         "Amendment",
-        clause=(str, sentences(_CLAUSE_CHARS)),
+        clause=(str, sentences(_CLAUSE_CHARS) if latin else Field(json_schema_extra={"maxLength": _CLAUSE_CHARS})),
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
         action=(one_of(["revise", "add", "keep"]), ...),
     )
@@ -113,7 +116,7 @@ def _weigh(study: Study, path: str, clause: Clause, patterns: Sequence[Pattern])
         path=path,
         start=clause.start,
         end=clause.end,
-        marker=clause.marker,
+        lead=clause.lead,
         old=clause.text if answer["action"] == "revise" else "",
         new=new,
         patterns=tuple(patterns[number - 1].id for number in sorted(set(answer["cites"]))),

@@ -16,7 +16,7 @@ from contemplative_agent.learning.exchanges import Exchange, exchanges_of
 from contemplative_agent.learning.observations import MAX_CHARS, Observations, flaw
 from contemplative_agent.learning.snapshot import write_snapshot
 from contemplative_agent.learning.wording import tidy
-from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
+from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelError, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.dedup import REPEAT, VARIANT, Filer
@@ -25,7 +25,7 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import live_matrix
 
 ATTEMPTS = 3
-_RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
+RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
 _PART_CHARS = (4000, 1500, 500)
 _UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
 
@@ -34,6 +34,7 @@ _UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
 class DistillReport:
     episodes: int = 0
     already_done: int = 0
+    given_up: int = 0
     damaged_lines: int = 0
     patterns: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -48,13 +49,15 @@ class Distiller:
         self._db = workspace.db
         self._mind = mind
         self._report = DistillReport()
+        self._made_by = (mind.model.backend.name, mind.prompts.version("distill-episode"))
+        self._gave_up = f"gave_up:{':'.join(self._made_by)}"
 
     def run(self, days: int | None = None, files: Sequence[Path] = (), *, dry_run: bool = False) -> DistillReport:
         """Distill `files`; or the last `days` UTC dates and any missed since the last run; or else everything."""
         with exclusive(self._workspace.home, "distill"):
             log, today = EpisodeLog(self._workspace), day_of(self._workspace.clock.now())
             since = self._first_day(log, days) if days else ""
-            waiting = self._waiting(log.read(list(files) or log.files(since)))
+            waiting = self._waiting(log.read(list(files) or log.files(since)), named=bool(files))
             self._report.damaged_lines = len(log.damaged)
             if files and log.damaged and not waiting and not self._report.already_done:
                 path, _ = min(log.damaged)
@@ -63,27 +66,36 @@ class Distiller:
                 self._each(waiting, self._preview)
                 return self._report
             if not files:
-                self._db.put(_RESUME_FROM, since)
+                self._db.put(RESUME_FROM, since)
             if waiting or self._db.value("SELECT 1 FROM distilled WHERE unfiled IS NOT NULL"):
                 self._work(waiting)
             if not files and not self._report.faults:
-                self._db.put(_RESUME_FROM, today)
+                self._db.put(RESUME_FROM, today)
         return self._report
 
     def _first_day(self, log: EpisodeLog, days: int) -> str:
         window = day_of(self._workspace.clock.now() - (days - 1) * DAY)
-        if (missed := self._db.get(_RESUME_FROM)) is None:  # never run: go back to this program's first session
+        if (missed := self._db.get(RESUME_FROM)) is None:  # never run: go back to this program's first session
             missed = next((day_of(episode.at) for episode in log.read(log.files()) if episode.native), window)
         return min(window, str(missed))
 
-    def _waiting(self, episodes: Iterable[Episode]) -> list[Exchange]:
+    def _waiting(self, episodes: Iterable[Episode], *, named: bool) -> list[Exchange]:
+        """Earlier failures come last, so that they cannot hold up the rest."""
         waiting = {}
         for exchange in exchanges_of(episodes):
-            if self._db.value("SELECT 1 FROM distilled WHERE episode = ? AND outcome != 'retry'", exchange.id):
+            rows = self._db.rows("SELECT outcome, attempts FROM distilled WHERE episode = ?", exchange.id)
+            outcome, attempts = rows[0] if rows else ("", 0)
+            if outcome == "done" or (outcome == "legacy" and (not named or self._is_cited(exchange))):
                 self._report.already_done += 1
+            elif outcome == self._gave_up and not named:
+                self._report.given_up += 1
             else:
-                waiting[exchange.id] = exchange
-        return list(waiting.values())
+                waiting[exchange.id] = (attempts, exchange)
+        return [exchange for _, exchange in sorted(waiting.values(), key=lambda pair: pair[0])]
+
+    def _is_cited(self, exchange: Exchange) -> bool:
+        """Of an episode that no pattern cites, it is only assumed that 2.x distilled it."""
+        return bool(self._db.value("SELECT 1 FROM pattern_sources WHERE episode = ?", exchange.id))
 
     def _work(self, waiting: list[Exchange]) -> None:
         workspace, embedder = self._workspace, self._mind.embedder
@@ -91,17 +103,27 @@ class Distiller:
         episodes = [exchange.id for exchange in waiting]
         write_snapshot(workspace, self._mind, "distill", episodes=episodes, repeat=REPEAT, variant=VARIANT)
         filer = Filer(PatternStore(self._db), embedder, live_matrix(self._db, embedder, workspace.say))
-        self._file(filer)
+        for episode in self._db.column("SELECT episode FROM distilled WHERE unfiled IS NOT NULL"):
+            try:
+                self._file(filer, episode)
+            except ModelUnavailable as error:
+                self._outage(error)
 
         def learn(exchange: Exchange) -> None:
             try:
                 self._store(exchange, self._observe(exchange))
-            except BadAnswer as error:
-                self._note_attempt(exchange, error)
+            except BreakerOpen:
                 raise
-            self._file(filer)
+            except ModelError as error:
+                self._note_attempt(exchange, final=isinstance(error, BadAnswer))
+                raise
+            self._file(filer, exchange.id)
 
         self._each(waiting, learn)
+
+    def _outage(self, error: ModelUnavailable) -> None:
+        self._report.faults[error.reason] += 1
+        self._report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
 
     def _each(self, waiting: list[Exchange], step: Callable[[Exchange], None]) -> None:
         """One bad episode does not stop the others, but a model that is down does."""
@@ -115,11 +137,10 @@ class Distiller:
                 self._workspace.say(error.cause)
                 bad = error
             except ModelUnavailable as error:
-                report.faults[error.reason] += 1
-                report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
+                self._outage(error)
                 if isinstance(error, BreakerOpen):
                     break
-        report.problem = report.problem or (None if report.episodes else bad)
+        report.problem = report.problem or (bad if report.faults.total() > report.episodes else None)
 
     def _observe(self, exchange: Exchange) -> list[str]:
         mind = self._mind
@@ -147,28 +168,30 @@ class Distiller:
 
     def _store(self, exchange: Exchange, texts: list[str]) -> None:
         """Committed before it is embedded, so that no later failure costs the call."""
-        now, made_by = (
-            self._workspace.clock.now(),
-            (self._mind.model.backend.name, self._mind.prompts.version("distill-episode")),
-        )
+        now = self._workspace.clock.now()
         kept = [
-            (Pattern(digest(f"{exchange.id}|{text}")[:12], text, *made_by, now), exchange.sources) for text in texts
+            (Pattern(digest(f"{exchange.id}|{text}")[:12], text, *self._made_by, now), exchange.sources)
+            for text in texts
         ]
         unfiled = _UNFILED.dump_json(kept).decode() if kept else None
         self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, 'done', 0, ?)", exchange.id, now, unfiled)
 
-    def _file(self, filer: Filer) -> None:
-        for episode, unfiled in self._db.rows("SELECT episode, unfiled FROM distilled WHERE unfiled IS NOT NULL"):
-            batch = _UNFILED.validate_json(unfiled)
-            vectors = self._mind.embedder.embed([pattern.text for pattern, _ in batch])
-            with self._db.transaction():
-                outcomes = filer.file(batch, vectors)
-                self._db.run("UPDATE distilled SET unfiled = NULL WHERE episode = ?", episode)
-            self._report.patterns.update(outcomes)
-            self._workspace.calls.record("decision", "dedup", "filed", target=episode, outcomes=outcomes)
+    def _file(self, filer: Filer, episode: str) -> None:
+        if not (unfiled := self._db.value("SELECT unfiled FROM distilled WHERE episode = ?", episode)):
+            return
+        batch = _UNFILED.validate_json(unfiled)
+        vectors = self._mind.embedder.embed([pattern.text for pattern, _ in batch])
+        with self._db.transaction():
+            outcomes = filer.file(batch, vectors)
+            self._db.run("UPDATE distilled SET unfiled = NULL WHERE episode = ?", episode)
+        self._report.patterns.update(outcomes)
+        self._workspace.calls.record("decision", "dedup", "filed", target=episode, outcomes=outcomes)
 
-    def _note_attempt(self, exchange: Exchange, error: BadAnswer) -> None:
-        """An episode that fails in three runs is given up."""
+    def _note_attempt(self, exchange: Exchange, *, final: bool) -> None:
+        """After three runs a bad answer sets an episode aside, until the model or the prompt changes.
+        An outage never does."""
         attempts = 1 + (self._db.value("SELECT attempts FROM distilled WHERE episode = ?", exchange.id) or 0)
-        row = (exchange.id, self._workspace.clock.now(), "retry" if attempts < ATTEMPTS else error.reason, attempts)
+        outcome = self._gave_up if final and attempts >= ATTEMPTS else "retry"
+        self._report.given_up += outcome != "retry"
+        row = (exchange.id, self._workspace.clock.now(), outcome, attempts)
         self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, ?, ?, NULL)", *row)

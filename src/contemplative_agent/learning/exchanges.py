@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from contemplative_agent.home.text import inert
 from contemplative_agent.llm.untrusted import Wrapper
 from contemplative_agent.memory.episodes import Episode
 from contemplative_agent.memory.patterns import Source
@@ -34,7 +35,9 @@ def exchange_of(episode: Episode) -> Exchange | None:
     if not episode.text("content").strip():
         return None
     seeds = episode.data.get("seed_authors")
-    authors = [str(name) for name in seeds] if seeds and isinstance(seeds, list) else [episode.text("target_agent")]
+    authors = (
+        [inert(str(name)) for name in seeds] if seeds and isinstance(seeds, list) else [episode.text("target_agent")]
+    )
     sources = tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in authors)
     return Exchange(
         episode.id, sources, *map(episode.text, ("original_post", "their_comment", "content", "internal_note"))

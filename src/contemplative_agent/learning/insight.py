@@ -21,7 +21,7 @@ SAME = 0.92
 _SHOWN = 8
 _COMPARED = 4
 _LOOKS_PER_PROPOSAL = 3
-_CONSIDERED = "insight_considered"
+_COVERED_PATTERNS = "insight_covered"
 _COVERED = {
     "adopted": "the skill {} covers it.",
     "waiting": "the waiting skill {} covers it.",
@@ -36,7 +36,8 @@ def propose_skills(study: Study, *, full: bool = False, limit: int = 5) -> None:
         study.remarks.append(NO_PATTERNS)
         return
     study.mind.check()
-    considered = set(study.workspace.db.get(_CONSIDERED, []))
+    covered = set(study.workspace.db.get(_COVERED_PATTERNS, []))
+    considered = covered | _proposed_patterns(study)
     study.say(f"Clustering {count(len(study.live), 'pattern')}")
     themes = find_themes(study.store, study.live, study.mind.embedder, () if full else considered)
     if not themes:
@@ -58,11 +59,18 @@ def propose_skills(study: Study, *, full: bool = False, limit: int = 5) -> None:
         except BadAnswer as error:
             study.fault(subject, error)
         else:
-            considered.update(pattern.id for pattern in theme.patterns)
+            covered.update(pattern.id for pattern in theme.patterns)
             decided += 1
-    study.progress[_CONSIDERED] = sorted(considered)
+    study.progress[_COVERED_PATTERNS] = sorted(covered - _proposed_patterns(study))
     if left := len(themes) - decided:
         study.remarks.append(f"Left for a later run: {count(left, 'theme')}.")
+
+
+def _proposed_patterns(study: Study) -> set[str]:
+    """Those of a withdrawn proposal are left out, so they come up again."""
+    earlier = [proposal for state in ("waiting", "approved", "rejected") for proposal in study.gate.in_state(state)]
+    skills = (proposal for proposal in (*earlier, *study.proposals) if proposal.kind == "skill")
+    return {pattern["id"] for proposal in skills for pattern in proposal.evidence.get("patterns", ())}
 
 
 def _write(study: Study, purpose: str, patterns: Sequence[Pattern], **fields: str) -> tuple[SkillText, int]:

@@ -49,7 +49,7 @@ def _particulars(text: str) -> set[str]:
 def flaw(observation: str, theirs: str, ours: str) -> str | None:
     """The reason code for dropping an observation about an exchange of these texts, if there is one."""
     if len(words(observation)) < _MIN_WORDS:
-        return "too_short"
+        return "too_short" if observation else "unfinished"
     if has_scaffolding(observation) or _ABOUT_THE_TASK.search(observation):
         return "about_the_task"
     if " ".join(words(observation)) in " ".join(words(theirs)):

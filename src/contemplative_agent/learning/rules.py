@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from contemplative_agent.home.files import digest
-from contemplative_agent.home.text import count, one_line
+from contemplative_agent.home.text import count, one_line, phrases
 from contemplative_agent.learning.known import Known, known_values, nearest, summary_of
 from contemplative_agent.learning.study import Study
 from contemplative_agent.learning.themes import by_typicality
@@ -24,6 +24,9 @@ MIN_SKILLS = 3
 ALIKE = 0.68  # on the embedder's reference scale, as is RESTATES
 RESTATES = 0.88
 TOGETHER = 0.4  # the cosine between the sets of actions for which two skills were chosen
+MIN_SHARE = 0.25  # of actions: a rule is in every prompt, so its skills must be wanted often
+_ENOUGH_CHOICES = 100
+_LIFTED = 0.5  # the share of its phrases that a rule may not have in common with one value file
 _MIN_PICKS = 5
 _SHOWN = 8
 _LOOKS_PER_PROPOSAL = 3
@@ -32,8 +35,9 @@ _PRACTICE, _RATIONALE, _ANSWER_TOKENS = 300, 300, 400
 
 
 class RuleText(BaseModel):
-    practice: str = sentences(_PRACTICE)
-    rationale: str = sentences(_RATIONALE)
+    # Named unlike the headings of a rule file, which a small model would take as a cue to copy one.
+    shared_habit: str = sentences(_PRACTICE)
+    reason: str = sentences(_RATIONALE)
     title: str = title_field()
     verdict: Literal["new rule", "already said", "nothing shared"]
 
@@ -77,6 +81,12 @@ def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
     choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
     considered = set(study.workspace.db.get(_CONSIDERED, []))
     families = find_families(study, choices)
+    if len(choices) >= _ENOUGH_CHOICES and (rare := [family for family in families if family.share < MIN_SHARE]):
+        study.remarks.append(
+            f"In under {MIN_SHARE:.0%} of actions, too seldom for a rule: {count(len(rare), 'family', 'families')}."
+        )
+        if not (families := [family for family in families if family.share >= MIN_SHARE]):
+            return
     fresh = [family for family in families if full or family.key not in considered][: limit * _LOOKS_PER_PROPOSAL]
     if not fresh:
         study.remarks.append(
@@ -124,12 +134,17 @@ def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
         return
     title, practice, rationale = (
         tidy_title(answer.title),
-        tidy(answer.practice, _PRACTICE),
-        tidy(answer.rationale, _RATIONALE),
+        tidy(answer.shared_habit, _PRACTICE),
+        tidy(answer.reason, _RATIONALE),
     )
     if not title or not usable(practice):
         raise BadAnswer("The model's rule had no usable title or practice.", "Use a more capable model.")
     text = f"# {title}\n\n**Practice:** {practice}\n" + (f"\n**Rationale:** {rationale}\n" if usable(rationale) else "")
+    runs = phrases(practice, 4)
+    for document in (*study.values.core, *study.values.skills):
+        if runs and len(runs & phrases(document.body, 4)) >= _LIFTED * len(runs):
+            study.skip(subject, "restates", f"its rule only restates {document.path}.")
+            return
     known = _in_force(study)
     probes = (practice, summary_of("rule", parse_document("new.md", text.encode())))
     closest, score = max((nearest(study.mind.embedder, probe, known)[0] for probe in probes), key=lambda pair: pair[1])

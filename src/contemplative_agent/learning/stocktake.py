@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.text import count, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.study import Study
+from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.values.documents import Document, parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
@@ -20,8 +22,15 @@ UNUSED_AFTER = 600  # choices without a pick; in 2.x's records the slowest first
 _MOST = 10
 
 
+def _document(path: str, data: bytes) -> Document:
+    try:
+        return parse_document(path, data)
+    except UsageError as error:
+        return Document(path, digest(data), Path(path).stem, "", "", error.cause)
+
+
 def _documents(files: dict[str, bytes], kind: Kind) -> list[Document]:
-    return [parse_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
+    return [_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
 
 
 def take_stock(study: Study, kind: Kind) -> None:
@@ -29,19 +38,26 @@ def take_stock(study: Study, kind: Kind) -> None:
         study.remarks.append(f"There are no {kind}s.")
         return
     study.say(f"Checking {count(len(documents), kind)}")
-    study.snapshot(files=[document.path for document in documents], duplicate=DUPLICATE, unused_after=UNUSED_AFTER)
-    decided = (*study.gate.waiting(), *study.gate.in_state("rejected"))
+    waiting = study.gate.waiting()
+    leaving = {edit.path for proposal in waiting for edit in proposal.edits if edit.text is None}
+    decided = (*waiting, *study.gate.in_state("rejected"))
     raised = {(edit.path, edit.base) for proposal in decided if proposal.retires for edit in proposal.edits}
     findings = dict(_malformed(documents))
     if kind == "skill":
         findings = dict(_unused(study, documents)) | findings
-    findings |= dict(_duplicates(study, [document for document in documents if document not in findings]))
+    try:
+        study.snapshot(files=[document.path for document in documents], duplicate=DUPLICATE, unused_after=UNUSED_AFTER)
+        # What may be retired cannot be the copy that stays.
+        findings |= dict(_duplicates(study, [d for d in documents if d not in findings and d.path not in leaving]))
+    except ModelUnavailable as error:
+        study.fault("The search for duplicates", error)
     new = [(document, why) for document, why in findings.items() if (document.path, document.hash) not in raised]
     for document, why in new[:_MOST]:
         study.propose(kind, f"Retire {kind}: {document.name}", [study.edit(document.path, None)], {"why": why})
-    if not findings:
-        faults = "duplicate, unused or malformed" if kind == "skill" else "duplicate or malformed"
-        study.remarks.append(f"Checked {count(len(documents), kind)}: none is a {faults}.")
+    if not findings and not study.failure:
+        study.remarks.append(
+            f"Checked {count(len(documents), kind)}, and found {'no more' if leaving else 'none'} to retire."
+        )
     if old := len(findings) - len(new):
         study.remarks.append(f"Not proposed again, because it waits or you rejected it: {count(old, 'retirement')}.")
     if len(new) > _MOST:
@@ -51,10 +67,10 @@ def take_stock(study: Study, kind: Kind) -> None:
 def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
     for document in documents:
         prose = "\n".join(line for line in document.body.splitlines() if not line.startswith("#"))
-        if not words(prose):
-            yield document, "It is malformed: it has no text, or only a title."
-        elif document.problem:
+        if document.problem:
             yield document, f"It is malformed: {document.problem} You could also mend it by hand."
+        elif not words(prose):
+            yield document, "It is malformed: it has no text, or only a title."
         elif document.body.startswith("---"):
             yield document, "It is malformed: its front matter is never closed. You could also mend it by hand."
 

@@ -10,11 +10,12 @@ from typing import Any
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.snapshot import write_snapshot
 from contemplative_agent.learning.wording import slug
-from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.model import Shape
@@ -49,7 +50,7 @@ class Study:
     remarks: list[str] = field(default_factory=list)
     progress: dict[str, object] = field(default_factory=dict)
     """Named state for the next run."""
-    failure: BadAnswer | None = None
+    failure: ModelError | None = None
 
     def __post_init__(self) -> None:
         self.gate = Gate(self.workspace)
@@ -89,12 +90,21 @@ class Study:
 
     def objections(self, kind: Kind) -> str:
         """The person's latest reasons for rejecting proposals of this kind."""
-        rejected = [p for p in self.gate.in_state("rejected") if p.kind == kind and p.reason and not p.retires]
-        lines = [f"- {one_line(p.title)}: {one_line(p.reason, 300)}" for p in rejected]
-        for amendment in self.gate.in_state("approved") if kind == "constitution" else ():
-            why = one_line(amendment.reason, 300) or "refused"
-            lines += [f"- {one_line(amendment.clauses[n - 1].new, 200)}: {why}" for n in amendment.refused]
+        lines = [f"- {one_line(text, 200)} Reason: {one_line(why, 300)}" for text, why in self.refusals(kind) if why]
         return "\n".join(lines[-_REASONS_SHOWN:])
+
+    def refusals(self, kind: Kind) -> list[tuple[str, str]]:
+        """The wording and reason of each proposal or clause edit that the person turned down, oldest first."""
+        found = []
+        decided = (*self.gate.in_state("rejected"), *self.gate.in_state("approved"))
+        for proposal in sorted((p for p in decided if p.kind == kind and not p.retires), key=lambda p: p.created_at):
+            clauses = proposal.clauses
+            if proposal.state == "approved":
+                found += [(clauses[number - 1].new, proposal.reason or "none given") for number in proposal.refused]
+            else:
+                texts = [clause.new for clause in clauses] or [split_front_matter(proposal.text)[1] or proposal.title]
+                found += [(text, proposal.reason) for text in texts]
+        return found
 
     def prompt(self, name: str, /, **fields: object) -> Prompt:
         return Prompt(self.mind.prompts.render("learner"), self.mind.prompts.render(name, **fields))
@@ -126,7 +136,7 @@ class Study:
         self.workspace.calls.record("decision", self.command, reason)
         self.remarks.append(f"{subject}: {explanation}")
 
-    def fault(self, subject: str, error: BadAnswer) -> None:
+    def fault(self, subject: str, error: ModelError) -> None:
         """One bad answer does not end a run, but a run with no proposal then counts as failed."""
         self.workspace.calls.record("fault", self.command, error.reason)
         self.remarks.append(f"{subject}: {error.cause} It is left for the next run.")

@@ -1,19 +1,20 @@
 """Themes: clusters of patterns, with siblings merged, ranked by how widely they were observed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.clock import DAY, day_of
 from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.memory.clustering import cluster
-from contemplative_agent.memory.patterns import LIVE, Pattern, PatternStore
+from contemplative_agent.memory.patterns import LIVE, Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import Matrix
 
 CLUSTER = 0.70  # on the embedder's reference scale
 SIBLING = 0.70  # between two clusters' directions from the centre of the pool, which needs no calibration
 MIN_SUPPORT = 3  # patterns, or episodes behind them
+_HALF_LIFE = 60 * DAY
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,16 @@ class Theme:
     patterns: tuple[Pattern, ...]
     """The most typical first."""
     days: int
-    authors: int
+    support: float
 
-    @property
-    def rank(self) -> tuple[int, int]:
-        """Ten observations from one afternoon with one author count for less than three from three weeks."""
-        return (1 + self.days) * (1 + self.authors), len(self.patterns)
+
+def _support(sources: Sequence[Source], newest: float) -> float:
+    """(1 + distinct days) x (1 + distinct authors), each fading with age. So ten observations from one afternoon
+    count for less than three from three weeks, and a habit long given up for less than a present one."""
+    weights = [(source, 0.5 ** ((newest - source.at) / _HALF_LIFE)) for source in sources]  # oldest first
+    days = {day_of(source.at): weight for source, weight in weights}
+    authors = {source.author.casefold(): weight for source, weight in weights if source.author}
+    return float((1 + sum(days.values())) * (1 + sum(authors.values())))
 
 
 def _unit(vectors: Vectors) -> Vectors:
@@ -53,11 +58,13 @@ def find_themes(store: PatternStore, live: Matrix, embedder: Embedder, considere
     if not keep.any():
         return []
     numbers, vectors = (live.numbers, live.vectors) if keep.all() else (live.numbers[keep], live.vectors[keep])
-    themes = []
+    themes, newest = [], store.db.value("SELECT max(at) FROM pattern_sources")
     for group in _merge_siblings(cluster(vectors, embedder.cosine_for(CLUSTER)), vectors, live.vectors.mean(axis=0)):
         patterns = store.numbered(numbers[by_typicality(group, vectors)].tolist())
         sources = store.sources([pattern.id for pattern in patterns])
-        if max(len(patterns), len({source.episode for source in sources})) >= MIN_SUPPORT:
-            days = {day_of(source.at) for source in sources}
-            themes.append(Theme(tuple(patterns), len(days), len({s.author.casefold() for s in sources if s.author})))
-    return sorted(themes, key=lambda theme: theme.rank, reverse=True)
+        episodes = {source.episode for source in sources}
+        one_episode = len(episodes) == 1 and "" not in episodes  # 2.x's oldest patterns name none
+        if max(len(patterns), len(episodes)) >= MIN_SUPPORT and not one_episode:
+            days = len({day_of(source.at) for source in sources})
+            themes.append(Theme(tuple(patterns), days, _support(sources, newest)))
+    return sorted(themes, key=lambda theme: (round(theme.support, 2), len(theme.patterns)), reverse=True)

@@ -10,7 +10,9 @@ from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.text import whole_sentences, words
 from contemplative_agent.llm.untrusted import neutralise
 
-_SCAFFOLDING = re.compile(r"outside-[0-9a-f]|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE)
+_SCAFFOLDING = re.compile(
+    r"outside-[0-9a-f]|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE
+)
 _TITLE_CHARS = 70
 
 
@@ -25,7 +27,7 @@ def sentences(chars: int, opening: str = "") -> Any:
 
 
 def title_field() -> Any:
-    return Field(json_schema_extra={"maxLength": _TITLE_CHARS, "pattern": "^[A-Z][a-z]{1,15}( [A-Za-z-]{1,16}){1,5}$"})
+    return Field(json_schema_extra={"maxLength": _TITLE_CHARS, "pattern": "^[A-Z][a-z]{1,15}( [A-Za-z-]{1,16}){1,8}$"})
 
 
 def tidy(text: str, chars: int) -> str:
@@ -35,7 +37,8 @@ def tidy(text: str, chars: int) -> str:
 
 
 def tidy_title(text: str) -> str:
-    line = " ".join(neutralise(Secrets().redact(text)).split())[:_TITLE_CHARS].strip("#*\"'.: ")
+    line = " ".join(neutralise(Secrets().redact(text)).split()).strip("#*\"'.: ")
+    line = line if len(line) <= _TITLE_CHARS else line[:_TITLE_CHARS].rsplit(" ", 1)[0]
     return "" if has_scaffolding(line) or not words(line) else line
 
 

@@ -50,13 +50,10 @@ def export_knowledge(workspace: Workspace, path: Path | None) -> int:
     db, home = workspace.db, workspace.home
     if path is not None:
         own = (home.root / "knowledge.json", home.database, home.credentials)
-        if any(
-            path.resolve() == file.resolve() or (path.exists() and file.exists() and path.samefile(file))
-            for file in own
-        ):
-            raise UsageError(
-                f"{path} is the home's own {path.resolve().name}, which export never writes.", "Name another file."
-            )
+        inside = path.resolve().is_relative_to(home.root.resolve())
+        linked = path.exists() and any(file.exists() and path.samefile(file) for file in own)
+        if inside or linked:
+            raise UsageError(f"{path} is in the home, where export never writes.", "Name a file outside it.")
         if path.is_dir():
             raise UsageError(f"{path} is a folder.", "Name a file.")
     rows = [_row(db, stored) for stored in db.run("SELECT * FROM patterns WHERE quarantine IS NULL ORDER BY number")]

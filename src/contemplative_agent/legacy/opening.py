@@ -109,11 +109,12 @@ def read_parts(workspace: Workspace, parts: Sequence[str], *, again: bool = Fals
     db = workspace.db
     for part in parts:
         name, stamps = f"legacy:stamps:{part}", _stamps(workspace.home.root, part)
-        if not stamps or (not again and stamps == db.get(name)):
+        emptied = part == "staged" and db.get(name)
+        if not (stamps or emptied) or (not again and stamps == db.get(name)):
             continue
         with exclusive(workspace.home, f"import-{part}", wait=_WAIT_SECONDS):
             seen = {} if again else db.get(name, {})
-            if stamps == seen:
+            if stamps == seen and not again:
                 continue  # another command read it while this one waited
             finding = _read(workspace, part, sorted(file for file in stamps if stamps[file] != seen.get(file)))
             if not finding.error:

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from contemplative_agent.home.clock import parse_time
+from contemplative_agent.home.clock import day_of, parse_time
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.distill import RESUME_FROM
 from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, mark_distilled
 from contemplative_agent.legacy.finding import Finding, text_of
 from contemplative_agent.legacy.knowledge_file import read_rows
@@ -48,7 +49,7 @@ def _identified(rows: list[Row]) -> dict[str, Row]:
 def _pattern(name: str, row: Row) -> Pattern:
     provenance = _provenance(row)
     start = parse_time(row.get("valid_from")) or parse_time(row.get("distilled")) or _source_time(row) or 0.0
-    end = None if row.get("valid_until") is None else parse_time(row["valid_until"]) or start
+    end = (parse_time(row["valid_until"]) or start) if row.get("valid_until") else None
     model, prompt = text_of(provenance.get("model")) or "2.x", text_of(provenance.get("pipeline_version"))
     return Pattern(name, text_of(row["pattern"]), model, prompt, start, end, _successor(row))
 
@@ -107,6 +108,8 @@ def take_patterns(workspace: Workspace) -> Finding:
                 close = "UPDATE patterns SET valid_until = ? WHERE id = ? AND valid_until IS NULL"
                 db.run(close, pattern.valid_until, pattern.id)
         mark_distilled(workspace, done)
+        if last > db.get(LAST_DISTILL, 0):  # our distill catches up from where 2.x's stopped
+            db.put(RESUME_FROM, min(day_of(last), db.get(RESUME_FROM, day_of(last))))
         db.put(LAST_DISTILL, last)
     live = sum(pattern.valid_until is None for pattern in patterns)
     traced = sum(any(name in logged for name in _cited(row)) for row in rows.values())

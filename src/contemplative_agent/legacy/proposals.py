@@ -19,6 +19,7 @@ from contemplative_agent.values.proposal import Edit, Kind, Proposal
 _SIDECAR = ".meta.json"
 _KINDS: dict[str, Kind] = {"skills": "skill", "rules": "rule", "constitution": "constitution"}
 _ADDING = ("insight", "rules-distill")
+_COPYING_SECONDS = 60  # copying a home gives its files new times, in any order
 _BY_HAND = "If you want the text, copy it into place by hand."
 
 
@@ -71,6 +72,13 @@ def _evidence(workspace: Workspace, meta: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _as_staged(workspace: Workspace, edit: Edit, sidecar: Path) -> Edit:
+    """2.x kept no hash of the target. One that was edited well after the staging makes the proposal stale."""
+    target = workspace.home.root / edit.path
+    edited = target.exists() and target.stat().st_mtime > sidecar.stat().st_mtime + _COPYING_SECONDS
+    return edit.model_copy(update={"base": "unknown"}) if edited else edit
+
+
 def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
     """With its place in the batch."""
     if not isinstance(meta := read_json(sidecar), dict):
@@ -79,7 +87,7 @@ def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
     text = None if meta.get("action") == "drop" else read_text(sidecar.with_name(name))
     if text is not None and not text.strip():
         raise AgentError("Its text is empty.", "There is nothing to adopt.")
-    edits = _edits(workspace, meta, text)
+    edits = tuple(_as_staged(workspace, edit, sidecar) for edit in _edits(workspace, meta, text))
     target = PurePosixPath(text_of(meta["target"]))
     proposal = Proposal(
         id=f"p-{digest(repr((name, target.name, text, _names(meta.get('sources')))))[:10]}",
@@ -95,19 +103,25 @@ def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
 
 def take_staged(workspace: Workspace) -> Finding:
     gate, finding, batch = Gate(workspace), Finding(), []
-    files = sorted(path for path in (workspace.home.root / ".staged").iterdir() if not path.name.startswith("."))
+    files = sorted((workspace.home.root / ".staged").glob("[!.]*"))
     for path in files:
         if path.name.endswith(_SIDECAR):
             try:
                 batch.append(_staged(workspace, path))
             except AgentError as error:
                 finding.left.append(f"{path} was not taken. {error}")
+        elif path.suffix == ".invalid" and path.with_name(path.name.removesuffix(f"{_SIDECAR}.invalid")) not in files:
+            finding.left.append(f"{path} was not taken: 2.x could not read it either. Nothing need be done.")
         elif path.suffix == ".md" and path.with_name(path.name + _SIDECAR) not in files:
             finding.left.append(f"{path} was not taken. It has no usable {_SIDECAR} to name its target. {_BY_HAND}")
     with workspace.db.transaction():
         for _, proposal in sorted(batch, key=lambda item: item[0]):
             if proposal.edits and not gate.find(proposal.id):
                 gate.stage(proposal)
+        present = {proposal.id for _, proposal in batch}
+        for proposal in gate.waiting():
+            if proposal.evidence.get("staged_by") == "2.x" and proposal.id not in present:
+                gate.withdraw(proposal.id, "migrate", "It is no longer staged in 2.x.")
     finding.taken["staged"] = sum(gate.find(proposal.id) is not None for _, proposal in batch)
     return finding
 

@@ -15,7 +15,7 @@ from contemplative_agent.llm.breaker import Breaker
 Vectors = NDArray[np.float32]
 
 BATCH = 32
-_MAX_CHARS = 8000
+MAX_CHARS = 8000
 _SURELY_FITS = 64
 _REFERENCE_FLOOR = 0.55
 
@@ -47,7 +47,7 @@ class Embedder:
             if len(texts) > 1:
                 middle = len(texts) // 2
                 return np.concatenate([self._batch(texts[:middle], query), self._batch(texts[middle:], query)])
-            if len(text := texts[0][:_MAX_CHARS]) < _SURELY_FITS:
+            if len(text := texts[0][:MAX_CHARS]) < _SURELY_FITS:
                 raise ModelUnavailable(error.cause, "Check OLLAMA_EMBEDDING_MODEL.") from error
             middle = len(text) // 2
             halves = [self._batch([half], query)[0] for half in (text[:middle], text[middle:])]
@@ -57,7 +57,7 @@ class Embedder:
         self._breaker.check()
         try:
             with self._breaker.call():
-                rows = self._backend.embed([text[:_MAX_CHARS].strip() or "." for text in texts], query=query)
+                rows = self._backend.embed([text[:MAX_CHARS].strip() or "." for text in texts], query=query)
                 vectors = _unit_vectors(rows, len(texts))
         except ModelError as error:
             self._log.record("embed", "embed", error.reason, texts=len(texts))

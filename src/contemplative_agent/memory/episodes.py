@@ -9,6 +9,7 @@ from typing import Any
 from contemplative_agent.home.clock import day_of, iso, parse_time
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, read_records
+from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace, new_id
 
 _DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
@@ -28,7 +29,7 @@ class Episode:
 
     def text(self, key: str) -> str:
         value = self.data.get(key)
-        return value if isinstance(value, str) else ""
+        return inert(value) if isinstance(value, str) else ""
 
 
 def _episode(record: Mapping[str, Any]) -> Episode | None:
@@ -37,7 +38,7 @@ def _episode(record: Mapping[str, Any]) -> Episode | None:
         return None
     # 2.x records have no id, and two may share a time.
     name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
-    return Episode(str(name), str(ts), at, kind, data, "id" in record)
+    return Episode(inert(str(name)), str(ts), at, kind, data, "id" in record)
 
 
 class EpisodeLog:

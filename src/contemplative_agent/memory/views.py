@@ -12,7 +12,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_text
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping, split_front_matter, suggest
-from contemplative_agent.llm.embedder import Embedder, Vectors
+from contemplative_agent.llm.embedder import MAX_CHARS, Embedder, Vectors
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix
 
@@ -73,7 +73,9 @@ def _limits(front: str, path: Path) -> Limits:
 
 def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
     """Each live pattern's likeness to the seed, on the reference scale."""
-    cosines = live.vectors @ embedder.remembered([view.seed])[0]
+    pieces = [view.seed[start : start + MAX_CHARS] for start in range(0, len(view.seed), MAX_CHARS)]
+    seed = np.average(embedder.remembered(pieces), axis=0, weights=list(map(len, pieces))).astype(np.float32)
+    cosines = live.vectors @ (seed / np.linalg.norm(seed))
     zero = embedder.on_reference_scale(0)
     return np.asarray(zero + cosines * (1 - zero), np.float32)
 

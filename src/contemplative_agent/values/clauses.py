@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
@@ -10,18 +10,32 @@ from pydantic import BaseModel, ConfigDict
 from contemplative_agent.home.files import encoding_of
 from contemplative_agent.home.text import words
 
-_FRONT_MATTER = re.compile(r"\ufeff?\s*---[ \t]*\r?\n.*?^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
-_MARKER = re.compile(r"[ \t]*(?:[-*+]|\d{1,3}[.)])[ \t]+")
-_NO_CLAUSE = re.compile(r"\s*(?:#.*|(\*\*|__)[^*_]+\1:?|[-=*_]{3,}|<!--.*-->|)\s*")
+# Front matter, code, comments, and headings that are underlined.
+_NO_CLAUSES = re.compile(
+    r"\A\ufeff?\s*---[ \t]*\r?\n(?s:.*?)^---[ \t]*\r?$|^[ \t]*(```|~~~)(?s:.*?)(?:^[ \t]*\1|\Z)|<!--(?s:.*?)(?:-->|\Z)"
+    r"|^(?![-*+] )[^\r\n]+\r?\n(?:={3,}|-{3,})[ \t]*\r?$|\A\ufeff",
+    re.MULTILINE,
+)
+_NO_CLAUSE = re.compile(r"[\s>]*(?:#.*|\|.*|(\*\*|__)[^*_]+\1:?|[-=*_]{3,})?")
+_MARKER = re.compile(
+    r"(?P<indent>[ \t]*(?:>[ \t]*)*)"
+    r"(?:(?P<bullet>[-*+][ \t]+|[•◦▪・][ \t]*)|(?P<number>\(?(?:\d{1,3}|[a-z])[.)][ \t]+|第\w{1,4}[条條]\s*))?"
+    r"(?:\*\*[^*]{1,60}(?:[.:]\*\*|\*\*[.:])[ \t]+)?"
+)
+_ENDS = r"[.!?][\"'”’)*]*(?=\s|$)|[。！？]"
+_WRAPPED_AT = 60  # a shorter line was not ended by wrapping
+_LONG_PARAGRAPH = 500
 
 
 @dataclass(frozen=True)
 class Clause:
-    """A list item or a paragraph. `start` and `end` enclose its words, without the list marker."""
+    """A list item, a line or paragraph, or a sentence of a long one.
+    `start` and `end` enclose its words, without list marker or label."""
 
     start: int
     end: int
-    marker: str
+    lead: str
+    """What must stand between it and a clause added after it."""
     text: str
 
 
@@ -33,7 +47,7 @@ class ClauseEdit(BaseModel):
     path: str
     start: int
     end: int
-    marker: str
+    lead: str
     old: str
     new: str
     patterns: tuple[str, ...]
@@ -47,22 +61,45 @@ def exact_text(data: bytes) -> tuple[str, str]:
     return data.decode(codec), codec
 
 
+def _lead(marker: re.Match[str]) -> str:
+    if marker["bullet"]:
+        return f"\n{marker['indent']}{marker['bullet']}"
+    if marker["number"]:  # a sub-item, since a new number would change all that follow
+        return f"\n{marker['indent']}{' ' * len(marker['number'])}- "
+    return f"\n{marker['indent'].rstrip()}\n{marker['indent']}"
+
+
+def _is_wrapped(previous: str, line: str) -> bool:
+    if line[0].isspace() or line.lstrip("> ")[:1].islower():
+        return True
+    return len(previous) >= _WRAPPED_AT and not re.search(f"(?:{_ENDS})$", previous)
+
+
+def _sentences(text: str, start: int, end: int, lead: str) -> Iterator[Clause]:
+    ends = re.compile(f"(?:{_ENDS})\\s*").finditer(text, start, end) if end - start > _LONG_PARAGRAPH else ()
+    for boundary in ends:
+        if boundary.end() < end and not text[boundary.end()].islower():
+            stop = boundary.start() + len(boundary[0].rstrip())
+            yield Clause(start, stop, " ", text[start:stop])
+            start = boundary.end()
+    yield Clause(start, end, lead, text[start:end])
+
+
 def split_clauses(text: str) -> list[Clause]:
-    front = _FRONT_MATTER.match(text)
+    prose = _NO_CLAUSES.sub(lambda match: "\n" * len(match[0]), text)  # keeps every offset
     spans: list[tuple[int, int, str]] = []
-    continues = False
-    for line in re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)").finditer(
-        text, front.end() if front else text.startswith("\ufeff")
-    ):
-        end = line.start() + len(line[1].rstrip())
-        if _NO_CLAUSE.fullmatch(line[1]):
-            continues = False
-        elif (marker := _MARKER.match(line[1])) or not continues:
-            spans.append((line.start() + (marker.end() if marker else 0), end, marker[0] if marker else ""))
-            continues = True
+    previous = ""
+    for found in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", prose):
+        line, marker = found[1].rstrip(), _MARKER.match(found[1].rstrip())
+        if marker is None or _NO_CLAUSE.fullmatch(line):
+            previous = ""
+            continue
+        if previous and marker[0] == marker["indent"] and _is_wrapped(previous, line):
+            spans[-1] = (spans[-1][0], found.start() + len(line), spans[-1][2])
         else:
-            spans[-1] = (spans[-1][0], end, spans[-1][2])
-    return [Clause(start, end, marker, text[start:end]) for start, end, marker in spans if words(text[start:end])]
+            spans.append((found.start() + marker.end(), found.start() + len(line), _lead(marker)))
+        previous = line
+    return [clause for span in spans for clause in _sentences(text, *span) if words(clause.text)]
 
 
 def amend(text: str, edits: Sequence[ClauseEdit]) -> str:
@@ -71,5 +108,5 @@ def amend(text: str, edits: Sequence[ClauseEdit]) -> str:
         if edit.old:
             text = text[: edit.start] + edit.new + text[edit.end :]
         else:
-            text = text[: edit.end] + newline + (edit.marker or newline) + edit.new + text[edit.end :]
+            text = text[: edit.end] + edit.lead.replace("\n", newline) + edit.new + text[edit.end :]
     return text

@@ -73,7 +73,9 @@ class Gate:
         return proposal.model_copy(update={"edits": edits, "refused": tuple(n for n in numbers if n not in only)})
 
     def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
-        self._close(proposal_id, "rejected", source, reason)
+        """Clearing away a stale proposal, with no reason given, is no judgment of it."""
+        stale = not reason and self.changed_since(self._undecided(proposal_id))
+        self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
 
     def withdraw(self, proposal_id: str, source: str, reason: str) -> None:
         """Take a proposal back without a person's judgment of it."""

@@ -78,6 +78,8 @@ class History:
         """Restore the bytes from before a change. What they replace stays in history."""
         with self.changing():
             change = self.get(change_id)
+            if change.source in ("found", "init"):
+                raise UsageError(f"{change_id} is where those files begin, so it has no before.", "Edit them by hand.")
             if all(self.current(path) == data for path, data in change.before.items()):
                 raise UsageError(f"The files are already as they were before {change_id}.", "Nothing was changed.")
             return self.record(change.before, source, f"revert {change_id}")

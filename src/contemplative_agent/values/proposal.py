@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from contemplative_agent.home.files import decode, digest
+from contemplative_agent.home.files import digest, encoding_of
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.values.clauses import ClauseEdit, amend, exact_text
 
@@ -26,7 +26,8 @@ class Edit(BaseModel):
     @classmethod
     def of(cls, path: str, current: bytes | None, text: str | None) -> Self:
         base = None if current is None else digest(current)
-        return cls(path=path, base=base, before=decode(current or b"", path), text=text)
+        before = (current or b"").decode(encoding_of(current or b""), errors="replace")  # only ever shown
+        return cls(path=path, base=base, before=before, text=text)
 
     @classmethod
     def amending(cls, path: str, current: bytes, clauses: Sequence[ClauseEdit]) -> Self:
