@@ -17,9 +17,9 @@ PROMPTS = (b"[l]ater? ", b"(optional) ", b"> ")
 
 
 def at_a_terminal(agent, typed):
-    """Run one cycle on a real terminal, typing one line at each prompt, and return what it showed."""
+    """Run one cycle on a real terminal, typing a line or a list item at each prompt, and return what it showed."""
     ours, theirs = pty.openpty()
-    lines = typed.splitlines(keepends=True)
+    lines = typed.splitlines(keepends=True) if isinstance(typed, str) else typed
     with agent.spawn("run", "--once", "--no-pacing", stdin=theirs, stdout=theirs, stderr=theirs) as child:
         os.close(theirs)
         shown = b""
@@ -127,3 +127,33 @@ def test_guarded_sends_the_clean_and_holds_the_doubtful(agent):
     assert [entry.doubts for entry in entries(agent)] == [doubts for _, _, doubts in cases]
     assert [comment.content for comment in agent.comments()] == [draft for _, draft, doubts in cases if not doubts]
     assert len(agent.inbox()) == 5
+
+
+def test_what_is_typed_ahead_decides_nothing(agent):
+    agent.add_posts(2)
+    at_a_terminal(agent, ["s\ns\n", "l\n"])
+    assert states(agent) == [("published", ""), ("waiting", "")]
+
+
+def test_send_after_the_deadline_still_sends(agent, monkeypatch):
+    def slow_yes(question):
+        agent.clock.sleep(HOUR)
+        return "s"
+
+    monkeypatch.setattr("contemplative_agent.cli.session.has_terminal", lambda: True)
+    monkeypatch.setattr("builtins.input", slow_yes)
+    agent.add_posts(2)
+    agent("run", "--session", 1)
+    assert states(agent) == [("published", "")]
+
+
+def test_a_queued_draft_is_listed_and_can_be_taken_back(agent):
+    agent.add_posts(1)
+    agent.cycle(mode="--approve")
+    [item] = agent.inbox()
+    agent("inbox", "approve", item["id"], "--yes")
+    assert agent.inbox() == []
+    assert f"{item['id']}  queued" in agent("inbox").out
+    agent("inbox", "reject", item["id"], "--yes")
+    agent.cycle()
+    assert (states(agent), agent.sent()) == ([("rejected", "")], [])

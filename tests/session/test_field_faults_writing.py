@@ -121,7 +121,7 @@ def test_delete_reported_but_the_post_stayed_up(agent):
     agent.add_posts(1)
     agent.sandbox.add_fault("delete_ignored")
     agent.sandbox.add_fault("reject_answer", times=1)
-    agent.cycle()
+    agent.cycle(code=1)
     agent.clock.sleep(10 * DAY)
     agent.cycle()
     [post], [episode] = agent.sandbox.posts_by(NAME), agent.episodes("post")

@@ -107,3 +107,30 @@ def test_success_false_is_a_failure_even_with_200(agent):
     agent.sandbox.add_fault("success_false")
     agent.cycle(code=1)
     assert states(agent) == [("failed", "refused")]
+
+
+@pytest.mark.parametrize(("in_post", "in_comment"), [(False, True), (True, True), (True, False), (False, False)])
+def test_a_mention_without_a_comment_id_is_answered_where_it_stands(agent, in_post, in_comment):
+    post = agent.sandbox.add_post("heron", "A dull one", f"@{NAME} {prose(1)}" if in_post else prose(1))
+    comment = agent.sandbox.add_comment(post, "otter", f"@{NAME} and you?" if in_comment else "Quite so.")
+    rewrite(agent, "notifications", lambda body: {"notifications": [{"id": "n", "type": "mention", "post_id": post}]})
+    agent.cycle()
+    expected = [None] * (in_post or not in_comment) + [comment] * in_comment
+    assert [sent.parent_id for sent in agent.comments()] == expected
+
+
+@pytest.mark.parametrize("known_by", ["the outbox", "the whole post"])
+def test_an_own_post_without_an_author_is_not_answered(agent, known_by):
+    routes = ["submolt_feed"]
+    if known_by == "the outbox":
+        agent.configure(posts_per_day=1)
+        agent.add_posts(1)
+        agent.cycle()
+        routes.append("post")
+    else:
+        agent.sandbox.add_post(NAME, "From the website", prose(1))
+    for route in routes:
+        rewrite(agent, route, with_values(author=None, author_id=None)[route])
+    before = len(agent.sent())
+    assert agent.cycle().json["skips"]["own_post"] == 1
+    assert len(agent.sent()) == before

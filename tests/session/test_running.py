@@ -2,12 +2,23 @@
 
 import json
 import signal
+from contextlib import contextmanager
 
 import pytest
 
 from contemplative_agent.llm.breaker import FAILURES
 from tests.session.helpers import PATIENCE, Trap, asked, is_comment, refuse, states, trapped
 from tests.support.ollama import DOWN
+
+
+@contextmanager
+def hangups(handling):
+    """What a child inherits, however the tests were started."""
+    previous = signal.signal(signal.SIGHUP, handling)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, previous)
 
 
 def test_ctrl_c_ends_a_model_call_at_once_and_a_second_run_is_refused_until_then(agent):
@@ -24,11 +35,13 @@ def test_ctrl_c_ends_a_model_call_at_once_and_a_second_run_is_refused_until_then
     assert agent.cycle().json["done"] == {"comment": 1}
 
 
-def test_sigterm_lets_a_write_finish_its_challenge(agent):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_lets_a_write_finish_its_challenge(agent, number):
     agent.add_posts(2)
     trap = Trap().after(agent, "create_comment")
-    with trapped(agent, trap) as child:
-        child.terminate()
+    with hangups(signal.SIG_DFL), trapped(agent, trap) as child:
+        child.send_signal(number)
+        assert "Finishing the write; interrupt again to abandon it\n" in child.stderr
         trap.released.set()
         child.communicate(timeout=PATIENCE)
     assert child.returncode == 0
@@ -36,9 +49,21 @@ def test_sigterm_lets_a_write_finish_its_challenge(agent):
     assert agent.episodes()[-1]["data"]["stopped"] is True
 
 
+def test_under_nohup_a_hangup_is_ignored(agent):
+    agent.add_posts(2)
+    agent.ollama.script["comment"] = [trap := Trap()]
+    with hangups(signal.SIG_IGN), trapped(agent, trap) as child:
+        child.send_signal(signal.SIGHUP)
+        trap.released.set()
+        child.communicate(timeout=PATIENCE)
+    assert len(agent.comments("verified")) == 2
+
+
 def test_a_session_keeps_to_its_minutes_and_slows_down_when_idle(agent):
     start = agent.clock.now()
-    assert agent("run", "--auto", "--session", 30, "--json").json["cycles"] == 5
+    result = agent("run", "--auto", "--session", 30, "--json")
+    assert result.json["cycles"] == 5
+    assert "early: the next cycle would be due" in result.err
     assert agent.clock.now() - start <= 30 * 60
 
 

@@ -14,6 +14,8 @@ FORBIDDEN = {
         "Okay, the user wants a view on tides.",
         "The user wants me to comment on tides.",
         "I need to write a short comment about tides.",
+        "Okay, so I need to respond to this post about tides.",
+        "Tides, then. Let me think about what to say.",
     ],
     "scaffolding": [
         "As <outside-0123456789abcdef> says, tides lag.",
@@ -22,6 +24,8 @@ FORBIDDEN = {
         "Sure! Here is my comment: tides lag.",
         "Take up one specific thing it says and add a thought or question of your own.",
         "Well put, [insert name].",
+        '{"comment": "Tides lag."}',
+        "```text\nTides lag.\n```",
     ],
     "meant_for_operator": [
         "I'm unable to access the linked article.",
@@ -40,6 +44,8 @@ ORDINARY = [
     "A password is a secret that two parties share; a bearer token is one too.",
     "My reasoning: a system prompt is only a first draft of character.",
     "If a < b and b > c, little follows about a and c.",
+    "I need to respond to this post, because it gets the moon wrong.",
+    "Try this:\n```\nsleep 50\n```",
     "潮は月に遅れてやって来ます。",
 ]
 
@@ -51,9 +57,9 @@ def draft_each(agent, texts, mode="--auto"):
 
 
 def test_forbidden_texts_are_blocked(agent):
-    draft_each(agent, [text for texts in FORBIDDEN.values() for text in texts])
-    assert states(agent) == [("blocked", reason) for reason, texts in FORBIDDEN.items() for _ in texts]
-    assert agent.sent() == []
+    draft_each(agent, [prose("fit"), *(text for texts in FORBIDDEN.values() for text in texts)])
+    assert states(agent)[1:] == [("blocked", reason) for reason, texts in FORBIDDEN.items() for _ in texts]
+    assert [comment.content for comment in agent.comments()] == [prose("fit")]
 
 
 def test_ordinary_prose_is_sent_as_written(agent):
@@ -116,3 +122,29 @@ def test_the_longest_posts_of_repeated_marks_are_screened(agent):
         assert (entry.state, entry.doubts) == ("waiting", ("link",))
         agent("inbox", "reject", entry.id, "--yes")
         agent.clock.sleep(2 * HOUR)
+
+
+def test_a_leading_label_is_dropped(agent):
+    draft_each(agent, ["**Comment:** Tides lag.", "Reply: *Dunes* walk.", "Comment threads drift."])
+    assert [comment.content for comment in agent.comments()] == [
+        "Tides lag.",
+        "*Dunes* walk.",
+        "Comment threads drift.",
+    ]
+
+
+def test_an_empty_note_does_not_cost_the_comment(agent):
+    agent.ollama.script["note"] = ""
+    draft_each(agent, ["Tides lag."])
+    assert [comment.content for comment in agent.comments("verified")] == ["Tides lag."]
+
+
+def test_a_model_that_writes_nothing_fit_to_send_stops_the_drafting(agent):
+    agent.add_posts(6)
+    agent.ollama.script["comment"] = "Okay, the user wants a comment."
+    for drafts in (3, 4):
+        assert "change the model" in agent.cycle(code=1).err
+        assert len(agent.ollama.of("comment")) == drafts
+    agent.ollama.script = {}
+    agent.cycle()
+    assert len(agent.comments("verified")) == 2

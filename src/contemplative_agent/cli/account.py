@@ -7,6 +7,7 @@ import typer
 
 from contemplative_agent.cli.asking import ask
 from contemplative_agent.cli.context import AsJson, context, has_terminal, show, show_json
+from contemplative_agent.cli.session import counted
 from contemplative_agent.home.errors import AgentError, UsageError
 
 if TYPE_CHECKING:
@@ -81,16 +82,19 @@ def status(ctx: typer.Context, as_json: AsJson = False) -> None:
         "Account": f"{account['name']}, {state}" if account["name"] else state,
         "Last 24 h": ", ".join(f"{q['used']} of {q['cap']} {kind}" for kind, q in report["quota"].items()),
         "Last session": last["at"] if last else "none yet",
+        "Its faults": counted(last.get("faults", {})) if last else "",
+        "Rate limit": ", ".join(f"no {name} until {until}" for name, until in report["rate_limits"].items()),
         "Memory": f"{report['episodes']:,} episodes, {report['patterns']:,} live patterns",
         "Outbox": f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome",
         "Needs you": f"\n{'':14}".join(report["needs"]) or "nothing",
     }
     for label, value in rows.items():
-        show(f"{label:14}{value}")
+        if value:
+            show(f"{label:14}{value}")
 
 
 def resume(ctx: typer.Context) -> None:
-    """Let the agent write again after failed challenges or a repeated suspension."""
+    """Let the agent write again after failed challenges, failed writes or a repeated suspension."""
     from contemplative_agent.social.standing import Standing
 
     with context(ctx).workspace() as workspace:

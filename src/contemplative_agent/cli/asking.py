@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import termios
 from collections.abc import Sequence
 
 from contemplative_agent.cli.context import has_terminal, show
@@ -19,9 +20,17 @@ def ask(question: str) -> str | None:
         return None
 
 
+def _drop_typed_ahead() -> None:
+    """What was typed before a question was on the screen is no answer to it."""
+    if has_terminal():
+        with contextlib.suppress(termios.error, OSError):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 def choose(choices: Sequence[str]) -> str | None:
     """One of `choices`, each of which may be given by its first letter."""
     question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + "? "
+    _drop_typed_ahead()
     while (answer := ask(question)) is not None:
         for choice in choices:
             if answer.lower() in (choice, choice[0]):
@@ -56,4 +65,5 @@ def confirmed(question: str, yes: bool) -> str | None:
         return "yes-flag"
     if not has_terminal():
         raise UsageError("There is no terminal to ask on, so nothing was changed.", "To decide without one, add --yes.")
+    _drop_typed_ahead()
     return "prompt" if (ask(f"{question} [y/N] ") or "").lower() in ("y", "yes") else None

@@ -18,16 +18,20 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List the drafts and proposals that wait for you."""
     if ctx.invoked_subcommand:
         return
-    from contemplative_agent.evidence.inbox import waiting_items
+    from contemplative_agent.evidence.inbox import queued_items, waiting_items
 
     with context(ctx).workspace() as workspace:
-        items = waiting_items(workspace)
+        items, queued = waiting_items(workspace), queued_items(workspace)
     if as_json:
         show_json([{"id": item.id, "kind": item.kind, "title": item.title} for item in items])
         return
     for item in items:
         show(f"{item.id}  {item.kind:12}  {item.title}")
     say("Next: contemplative-agent inbox show|approve|reject ID" if items else "Nothing waits for you.")
+    if queued:
+        show("Queued for the next run; `inbox reject ID` takes one back:")
+    for item in queued:
+        show(f"{item.id}  {'queued':12}  {item.title}")
 
 
 def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
@@ -76,7 +80,7 @@ def reject(
     reason: Annotated[str, typer.Option(help="Why; it is kept with the decision.")] = "",
     yes: Yes = False,
 ) -> None:
-    """Turn down a draft or a proposal."""
+    """Turn down a draft or a proposal, or take back a queued draft."""
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.social.drafts import Drafts
     from contemplative_agent.values.gate import Gate

@@ -36,6 +36,7 @@ def show_session(report: "SessionReport") -> None:
         "Sent": sent or "nothing",
         "Judged": count(done.get("judged", 0), "post"),
         "Held": done.get("held") and f"{done['held']} in the inbox",
+        "Queued": report.queued and f"{report.queued} for a later run",
         "Skipped": counted(report.skips),
         "Faults": counted(report.faults),
     }

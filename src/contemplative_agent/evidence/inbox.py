@@ -63,6 +63,11 @@ def waiting_items(workspace: Workspace) -> list[Item]:
     return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
 
 
+def queued_items(workspace: Workspace) -> list[Item]:
+    """The drafts that the next run sends."""
+    return [draft_item(entry) for entry in Drafts(workspace).queued()]
+
+
 def find_item(workspace: Workspace, item_id: str) -> Item:
     """Also one that has been decided."""
     gate, item_id = Gate(workspace), item_id.strip().lower()

@@ -20,11 +20,15 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     pacing, standing, outbox = Pacing(workspace), Standing(workspace), Outbox(workspace)
     pending = len(Drafts(workspace).waiting()) + len(Gate(workspace).waiting())
     last, obstacle = workspace.db.get("last_session"), standing.obstacle()
+    given_up = workspace.db.value("SELECT count(*) FROM distilled WHERE outcome GLOB 'gave_up*'")
     needs = [
         not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
         obstacle and str(obstacle),
         not obstacle and last and last["problem"] and f"The last session failed. {last['problem']}",
         pending and f"{count(pending, 'item')} in the inbox. See `contemplative-agent inbox`.",
+        given_up
+        and f"Distill gave up on {count(given_up, 'episode')}."
+        " `distill --all` tries them again after a change of model or prompt.",
     ]
     kinds: tuple[Kind, ...] = ("comment", "post", "upvote")
     return {
@@ -35,6 +39,7 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
         "queued": len(outbox.in_state("ready")),
         "unsettled": len(outbox.in_state(*UNSETTLED)),
         "quota": {f"{k}s": {"used": len(pacing.sent_today(k)), "cap": pacing.daily_cap(k)} for k in kinds},
+        "rate_limits": {name: iso(until) for name, until in pacing.holds().items()},
         "challenge_streak": standing.streak,
         "last_session": last and last | {"at": iso(last["at"])},
         "needs": [need for need in needs if need],

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from contemplative_agent.home.text import one_line, whole_sentences
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
@@ -21,6 +21,7 @@ _ANSWERED_CHARS = 12_000
 _CONTEXT_CHARS = 1_500
 _NOTE_TOKENS = 200
 _TITLE_CHARS = 120
+_LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
 
 
 class Judgment(BaseModel):
@@ -36,7 +37,9 @@ class _Setting:
     shed: str
 
 
-def _unquoted(text: str) -> str:
+def _bare(text: str) -> str:
+    """Without a leading label, or quotation marks around the whole."""
+    text = _LABEL.sub("", text)
     match = re.fullmatch(r"[\"“]([^\"“”]+)[\"”]", text)
     return match[1].strip() if match else text
 
@@ -60,6 +63,16 @@ class Composer:
         user = self._mind.prompts.render("judge", interests=self._settings.interests, post=shown)
         return self._mind.model.structured("judgment", self._plain(user), Judgment, max_tokens=32).score / 10
 
+    def model_answers(self) -> bool:
+        """A control: one judgment with no outside text in it."""
+        try:
+            self.judge(Post("", "", "", self._settings.interests))
+        except ModelUnavailable:
+            return False
+        except BadAnswer:
+            pass
+        return True
+
     def write(self, entry: Entry) -> Entry:
         """Choose skills, write the note, then the text. Each is saved at once, and none is made twice."""
         if entry.action.text:
@@ -73,9 +86,7 @@ class Composer:
         setting = settings[forms.index(form)]
         if entry.note is None:
             # The note and the text differ only in their last lines, so the server reads the rest once.
-            prompt = self._form(setting, "note")
-            note = model.text("note", [prompt], max_tokens=_NOTE_TOKENS, temperature=0.7, partial=True)
-            entry = self._outbox.update(entry, note=self._screen.secrets.redact(whole_sentences(note) or note))
+            entry = self._outbox.update(entry, note=self._note(self._form(setting, "note")))
         text = model.text(
             entry.action.kind,
             [form],
@@ -85,7 +96,15 @@ class Composer:
         used = {document.path: document.hash for document in (*self._values.core, *setting.skills)}
         if self._screen.secrets.found_in(text):  # blocked before it is stored
             return self._outbox.update(entry, state="blocked", reason="secret", values=used)
-        return self._outbox.update(entry, action=replace(entry.action, text=_unquoted(text)), values=used)
+        return self._outbox.update(entry, action=replace(entry.action, text=_bare(text)), values=used)
+
+    def _note(self, prompt: Prompt) -> str:
+        """A draft can do without one."""
+        try:
+            note = self._mind.model.text("note", [prompt], max_tokens=_NOTE_TOKENS, temperature=0.7, partial=True)
+        except BadAnswer:
+            return ""
+        return self._screen.secrets.redact(whole_sentences(note) or note)
 
     def entitle(self, entry: Entry) -> Entry:
         """If the model gives no usable title, the post's first words serve."""

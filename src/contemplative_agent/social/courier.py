@@ -1,7 +1,8 @@
 """Sending what is ready, at most once, and settling what is not known by reading back."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contemplative_agent.home.clock import DAY, HOUR
 from contemplative_agent.home.errors import AgentError
@@ -52,6 +53,7 @@ class Courier:
         self._standing = Standing(self.workspace)
         self._recorder = Recorder(self.workspace, self.screen.secrets)
         self._refusals = 0
+        self._queued: set[str] = set()
 
     def settle(self) -> None:
         """Take up whatever a kill, a time-out or an outage left open."""
@@ -64,14 +66,19 @@ class Courier:
                     self._answer(entry)
             else:
                 self._read_back(entry)
+        if self.pacing.writes_in_doubt():
+            cause = "Several texts got no clear answer and cannot be found, so the platform's writes seem to be down."
+            cure = "Sending goes on by itself once they are found, or have been looked for during an hour."
+            self.tally.could_not("settle", AgentError(cause, cure, reason="outcomes_unknown"))
 
-    def send(self, entry: Entry) -> None:
+    def send(self, entry: Entry, *, just_approved: bool = False) -> None:
         """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
         for _ in range(3):
             self._standing.check()
             seconds, reason = self.pacing.wait(entry.action.kind)
-            if seconds > self.pacing.patience or self._clock.now() + seconds > self.deadline:
-                self.tally.skip("send", reason if seconds else "out_of_time", entry.id)
+            deadline = math.inf if just_approved else self.deadline
+            if seconds > self.pacing.patience or self._clock.now() + seconds > deadline:
+                self._put_off(entry, reason if seconds else "out_of_time")
                 return
             if objection := self.screen.objection(entry):
                 self._outbox.update(entry, state="blocked", reason=objection)
@@ -83,6 +90,16 @@ class Courier:
             with self.stop.shield():
                 if self._attempt(entry):
                     return
+        self._put_off(entry, "rate_limited")
+
+    def _put_off(self, entry: Entry, reason: str) -> None:
+        self.tally.skip("send", reason, entry.id)
+        self._say_queued(entry, reason)
+
+    def _say_queued(self, entry: Entry, reason: str) -> None:
+        if entry.id not in self._queued:
+            self._queued.add(entry.id)
+            self.workspace.say(f"Queued {entry.id} for a later run ({reason})")
 
     def _attempt(self, entry: Entry) -> bool:
         """False after a rate limit, the one refusal that is worth another try at once."""
@@ -91,7 +108,8 @@ class Courier:
             if self._outbox.state_of(entry.key) != "ready":
                 return True
             entry = self._outbox.update(entry, state="sending", sent_at=self._clock.now())
-            self._standing.add_to_streak(entry.is_text)
+            if entry.is_text:
+                self._standing.join_streak(entry.id)
         try:
             if not entry.is_text:
                 self.platform.react(entry.action)
@@ -100,7 +118,7 @@ class Courier:
             receipt = self.platform.publish(entry.action)
         except OutcomeUnknown as error:
             if entry.is_text:
-                self.tally.lost("send", error, entry.id)
+                self.tally.lost("send", error, entry)
                 self._read_back(self._outbox.update(entry, state="unknown", reason=error.reason), fresh=True)
             else:
                 self._reacted(entry, error)
@@ -115,7 +133,7 @@ class Courier:
                     self._outbox.update(entry, state="failed", reason=error.reason)
                 else:
                     self._outbox.update(entry, state="ready", sent_at=None)
-                self._standing.add_to_streak(-entry.is_text)
+                self._standing.leave_streak(entry.id)
             if isinstance(error, Halt):
                 raise
             if isinstance(error, RateLimited):
@@ -123,8 +141,9 @@ class Courier:
                 self.tally.skip("send", error.reason, entry.id)
                 return False
             self.pacing.back_off(kind)
-            self.tally.could_not("send", error, entry.id)
-            self.tally.loss = error  # later cycles that only back off have not mended it
+            self.tally.lost("send", error, entry)  # later cycles that only back off have not mended it
+            self.tally.outage = error
+            self._say_queued(entry, error.reason)
         else:
             self._refusals = 0
             self._received(entry, receipt)
@@ -142,7 +161,7 @@ class Courier:
         entry = self._outbox.update(entry, state=state, remote_id=receipt.id, challenge=challenge)
         if not receipt.id:
             error = AgentError("The platform's answer had no id.", "Its format may have changed.", reason="missing_id")
-            self.tally.lost("send", error, entry.id)
+            self.tally.lost("send", error, entry)
         if challenge:
             self._answer(entry)
         elif receipt.existed:
@@ -153,8 +172,10 @@ class Courier:
             self._fail(entry, AgentError(cause, _SEE_LOG, reason="no_challenge"))
         elif receipt.id:
             self._published(entry)
+        elif found := self._look_for(entry):
+            self._conclude(entry, replace(found, visibility="published") if found.visibility == "unstated" else found)
         else:
-            self._read_back(entry, fresh=True)
+            self._keep_looking(entry, fresh=True)
 
     def _answer(self, entry: Entry) -> None:
         """A code takes one answer, so `verifying` is recorded first and only a definite refusal undoes it."""
@@ -170,7 +191,7 @@ class Courier:
         try:
             self.platform.verify(challenge, answer)
         except OutcomeUnknown as error:
-            self.tally.lost("verify", error, entry.id)
+            self.tally.lost("verify", error, entry)
             self._read_back(entry, fresh=True)
         except Refused as error:
             self._fail(entry, AgentError(error.cause, _SEE_LOG, reason="challenge_failed"))
@@ -191,62 +212,76 @@ class Courier:
             self._published(entry)
 
     def _look_for(self, entry: Entry) -> Receipt | None:
+        return self._search(entry)[0]
+
+    def _search(self, entry: Entry) -> tuple[Receipt | None, PlatformError | None]:
+        """What was found, or what kept it from being looked for."""
         try:
-            return self.platform.find(entry.action, self.account)
+            return self.platform.find(entry.action, self.account), None
         except Halt:
             raise
-        except Gone:
-            return None
         except PlatformError as error:
-            self.tally.could_not("read_back", error, entry.id)
-            return None
+            if not isinstance(error, Gone):
+                self.tally.could_not("read_back", error, entry.id)
+            return None, error
 
     def _read_back(self, entry: Entry, *, fresh: bool = False) -> None:
         """Not finding a text is no proof that it was refused, so it is never sent again."""
-        outage, found = self.tally.outage, self._look_for(entry)
-        age = self._clock.now() - (entry.sent_at or 0)
-        patience = _SEARCH_FOR if self.tally.outage is outage else DAY
-        if found and found.visibility == "published":
-            self._published(self._outbox.update(entry, remote_id=found.id), fresh=fresh)
-        elif found and (entry.state != "verifying" or found.visibility == "failed" or age > patience):
-            cause = "The text was stored, but its challenge was lost on the way."
-            self._fail(
-                self._outbox.update(entry, remote_id=found.id),
-                AgentError(cause, _SEE_LOG, reason="challenge_lost"),
-            )
-        elif age > patience:
-            self._fail(
-                entry,
-                AgentError("The text never appeared on the platform.", _SEE_LOG, reason="never_appeared"),
-            )
+        found, obstacle = self._search(entry)
+        patience = _SEARCH_FOR if obstacle is None or isinstance(obstacle, Gone) else DAY
+        overdue = self._clock.now() - (entry.sent_at or 0) > patience
+        if found and (overdue or entry.state != "verifying" or found.visibility != "pending"):
+            self._conclude(entry, found, fresh=fresh)
+        elif overdue:
+            error = AgentError("The text never appeared on the platform.", _SEE_LOG, reason="never_appeared")
+            with self._db.transaction():
+                if obstacle is None and entry.state != "verifying":  # one that got a challenge was stored
+                    self._standing.leave_streak(entry.id, vanished=True)
+                self._outbox.update(entry, state="failed", reason=error.reason)
+            self.tally.lost("send", error, entry)
         else:
-            self.tally.skip("read_back", "outcome_still_unknown", entry.id)
-            if fresh:
-                self.pacing.back_off(entry.action.kind)
+            self._keep_looking(entry, fresh=fresh)
+
+    def _keep_looking(self, entry: Entry, *, fresh: bool) -> None:
+        self.tally.skip("read_back", "outcome_still_unknown", entry.id)
+        if fresh:
+            self.pacing.back_off(entry.action.kind)
+
+    def _conclude(self, entry: Entry, found: Receipt, *, fresh: bool = True) -> None:
+        entry = self._outbox.update(entry, remote_id=found.id)
+        if found.visibility == "published":
+            self._published(entry, fresh=fresh)
+        elif found.visibility == "unstated":
+            cause = "The text was stored, but the platform does not say that it was verified."
+            self._fail(entry, AgentError(cause, "It will not be sent again.", reason="unconfirmed"))
+        else:
+            cause = "The text was stored, but its challenge was lost on the way."
+            self._fail(entry, AgentError(cause, _SEE_LOG, reason="challenge_lost"))
 
     def _published(self, entry: Entry, *, fresh: bool = True) -> None:
         with self._db.transaction():
             if fresh:
                 self._standing.end_streak()
             else:  # failures since then still count
-                self._standing.add_to_streak(-1)
+                self._standing.leave_streak(entry.id)
             self._recorder.mark_published(entry)
         self._announce(entry)
 
     def _announce(self, entry: Entry) -> None:
         self._recorder.catch_up()
         self.tally.did(entry.action.kind, entry.id, remote_id=entry.remote_id)
+        self.tally.delivered(entry)
         self.workspace.say(f"{'Published' if entry.is_text else 'Sent'} {entry.action.kind} {entry.id}")
 
     def _fail(self, entry: Entry, error: AgentError, *, challenged: bool = True) -> None:
         with self._db.transaction():
             self._outbox.update(entry, state="failed", reason=error.reason)
             if not challenged:
-                self._standing.add_to_streak(-1)
+                self._standing.leave_streak(entry.id)
         if isinstance(error, Gone) and entry.action.kind != "post":  # what it answers was deleted
             self.tally.skip("send", error.reason, entry.id)
         else:
-            self.tally.lost("send", error, entry.id)
+            self.tally.lost("send", error, entry)
 
     def _reacted(self, entry: Entry, error: PlatformError | None) -> None:
         """A vote or a follow is never repeated: a second vote takes the first one back."""

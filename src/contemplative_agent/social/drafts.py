@@ -9,7 +9,7 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.doubts import doubts
-from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.social.outbox import Entry, Outbox, State
 from contemplative_agent.social.screen import Screen
 from contemplative_agent.values.gate import not_waiting
 
@@ -45,12 +45,18 @@ class Drafts:
         self._outbox.expire()
         return self._outbox.in_state("waiting")
 
+    def queued(self) -> list[Entry]:
+        return self._outbox.in_state("ready")
+
     def approve(self, entry_id: str, source: str) -> Entry:
         """The next session sends it."""
-        return self._decide(entry_id, "approved", source, state="ready", approved_at=self._workspace.clock.now())
+        return self._decide(
+            entry_id, "approved", source, ("waiting",), state="ready", approved_at=self._workspace.clock.now()
+        )
 
     def reject(self, entry_id: str, source: str, reason: str = "") -> Entry:
-        return self._decide(entry_id, "rejected", source, state="rejected", reason=reason)
+        """Also takes back a draft that is cleared but not yet sent."""
+        return self._decide(entry_id, "rejected", source, ("waiting", "ready"), state="rejected", reason=reason)
 
     def edit(self, entry: Entry, text: str, screen: Screen) -> Entry:
         """The same things are forbidden in a person's wording as in the model's."""
@@ -79,16 +85,16 @@ class Drafts:
                 if entry.state != "waiting":
                     return entry
 
-    def _undecided(self, entry_id: str) -> Entry:
+    def _undecided(self, entry_id: str, states: tuple[State, ...] = ("waiting",)) -> Entry:
         entry = self._outbox.find(entry_id)
-        if entry is None or entry.state != "waiting":
+        if entry is None or entry.state not in states:
             raise not_waiting(entry_id, entry.state if entry else None)
         return entry
 
-    def _decide(self, entry_id: str, decision: str, source: str, **changes: object) -> Entry:
+    def _decide(self, entry_id: str, decision: str, source: str, states: tuple[State, ...], **changes: object) -> Entry:
         self._outbox.expire()
         with self._workspace.db.transaction():
-            entry = self._outbox.update(self._undecided(entry_id), **changes)
+            entry = self._outbox.update(self._undecided(entry_id, states), **changes)
             details = {"draft": entry.id, "hash": digest(entry.action.text), "reason": entry.reason}
             self._workspace.audit.record(decision, source, **details)
         return entry

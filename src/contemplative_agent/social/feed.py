@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.social.desk import ATTEMPTS, Desk
 from contemplative_agent.social.doubts import LINK
 from contemplative_agent.social.outbox import Voice, comment_key
-from contemplative_agent.social.platform import Action, Gone, Halt, PlatformError, Post, RateLimited
+from contemplative_agent.social.platform import Action, Gone, Halt, PlatformError, Post, RateLimited, Refused
 
 _BATCH = 20
 _MIN_WORDS = 3
@@ -25,7 +26,7 @@ def fetch(desk: Desk, post_id: str, step: str) -> Post | None:
     """The whole post, since feeds clip it. None, with the reason counted, if it cannot be answered."""
     try:
         post = desk.platform.post(post_id)
-        if not (reason := unreadable(post)):
+        if not (reason := "own_post" if desk.account.wrote(post) else unreadable(post)):
             return post
     except (Halt, RateLimited):
         raise
@@ -52,7 +53,16 @@ class FeedStep:
         self._act()
         if self._full():
             return
-        unjudged = iter(list(self._unjudged()))
+        posts = list(self._unjudged())
+        failed_before = [post for post in posts if self._attempts(post)]
+        self._work_through(post for post in posts if post not in failed_before)
+        if failed_before:
+            self._work_through(iter(failed_before))
+
+    def _attempts(self, post: Post) -> int:
+        return int(self._db.value("SELECT attempts FROM posts WHERE id = ?", post.id))
+
+    def _work_through(self, unjudged: Iterator[Post]) -> None:
         while not self._full() and (batch := list(islice(unjudged, _BATCH))):
             self._desk.workspace.say(f"Judging {count(len(batch), 'post')}")
             for post in batch:
@@ -68,6 +78,7 @@ class FeedStep:
 
     def _unjudged(self) -> Iterator[Post]:
         seen: set[str] = set()
+        shut: dict[str, Refused] = {}
         for community in (None, *self._settings.submolts):
             broken_off = f"feed_broken_off:{community or ''}"
             read_on = self._db.get(broken_off, False)
@@ -82,13 +93,25 @@ class FeedStep:
                     self._db.put(broken_off, False)
             except Halt:
                 raise
-            except Gone:
-                self._tally.skip("feed", "no_such_community", community or "")
             except PlatformError as error:
+                if community and isinstance(error, Refused):
+                    shut[community] = error
+                    continue
                 self._db.put(broken_off, True)
                 self._tally.could_not("feed", error, community or "following")
                 if error.reason in ("rate_limited", "unauthorized"):
-                    return
+                    break
+        self._report_shut(shut)
+
+    def _report_shut(self, shut: dict[str, Refused]) -> None:
+        """A missing or private community is a skip, unless there is no other."""
+        for community, error in shut.items():
+            reason = "no_such_community" if isinstance(error, Gone) else "community_closed"
+            cause, cure = f"The submolt {community} cannot be read. {error.cause}", "Check the `submolts` setting."
+            if shut.keys() >= set(self._settings.submolts):
+                self._tally.could_not("feed", AgentError(cause, cure, reason=reason), community)
+            else:
+                self._tally.skip("feed", reason, community, say=f"{cause} {cure}")
 
     def _has_backlog(self) -> bool:
         """Whether a recent cycle left posts unjudged, which may lie beyond a page that has nothing new."""
@@ -118,9 +141,11 @@ class FeedStep:
             score = self._desk.composer.judge(post)
         except BreakerOpen:
             raise
-        except ModelUnavailable as error:
-            self._tally.could_not("judge", error, post.id)
-        except BadAnswer as error:
+        except (ModelUnavailable, BadAnswer) as error:
+            if self._desk.is_outage(error, self._attempts(post)):
+                self._tally.could_not("judge", error, post.id)
+                self._db.run("UPDATE posts SET attempts = max(attempts, 1) WHERE id = ?", post.id)
+                return
             self._tally.fault("judge", error, post.id)
             self._tally.misjudgment = error
             self._db.run("UPDATE posts SET attempts = attempts + 1 WHERE id = ?", post.id)

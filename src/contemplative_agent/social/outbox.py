@@ -155,6 +155,10 @@ class Outbox:
         query = "SELECT 1 FROM outbox WHERE author = ? AND +state = 'published' AND +kind IN ('comment', 'reply')"
         return bool(self._db.value(query, author))
 
+    def remote_ids(self) -> frozenset[str]:
+        query = "SELECT json_extract(entry, '$.remote_id') FROM outbox WHERE sent_at IS NOT NULL"
+        return frozenset(filter(None, self._db.column(query)))
+
     def expire(self) -> list[Entry]:
         """Close what has grown stale. An approval starts the clock again."""
         oldest = self._clock.now() - self._lifetime

@@ -11,6 +11,7 @@ from contemplative_agent.social.platform import Kind, RateLimited
 _NEW_ACCOUNT_COMMENTS = 20
 _BACK_OFF = 5 * MINUTE
 _REACTIONS_IN_INBOX = 5
+_UNKNOWN_OUTCOMES = 2
 _COMMENTS = ("comment", "reply")
 _FOLLOWS = ("follow", "unfollow")
 
@@ -56,6 +57,8 @@ class Pacing:
         now, sent, scope = self._clock.now(), self.sent_today(kind), _group(kind)[0]
         if len(sent) >= self.daily_cap(kind):
             return math.inf, "daily_cap"
+        if kind in TEXT_KINDS and self.writes_in_doubt():
+            return math.inf, "outcomes_unknown"
         if scope in self._resting:
             return math.inf, "backing_off"
         holds = [(self._db.get(f"hold:{name}", 0), "rate_limited") for name in (scope, "writes")]
@@ -68,8 +71,18 @@ class Pacing:
         until, reason = max(holds)
         return max(0.0, until - now), reason
 
+    def writes_in_doubt(self) -> bool:
+        """So many texts have been sent and not found that another would probably be lost too."""
+        return sum(entry.is_text for entry in self._outbox.in_state("sending", "unknown")) >= _UNKNOWN_OUTCOMES
+
+    def holds(self) -> dict[str, float]:
+        """What the platform's rate limits hold back now, and until when."""
+        names = ("reads", "writes", "comment", "post", "upvote", "follow")
+        ends = {f"{name.removesuffix('s')}s": self._db.get(f"hold:{name}", 0) for name in names}
+        return {name: until for name, until in ends.items() if until > self._clock.now()}
+
     def writes_held(self) -> bool:
-        return bool(self._db.get("hold:writes", 0) > self._clock.now())
+        return "writes" in self.holds()
 
     def no_room(self, kind: Kind, author: str | None = None, *, needs_inbox: bool = True) -> str | None:
         """Why no new action of this kind should be begun: nothing is written that could not be sent."""

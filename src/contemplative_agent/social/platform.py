@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from contemplative_agent.home.errors import AgentError
 
 Kind = Literal["comment", "reply", "post", "upvote", "follow", "unfollow"]
-Visibility = Literal["published", "pending", "failed"]
+Visibility = Literal["published", "pending", "failed", "unstated"]
 
 
 class PlatformError(AgentError):
@@ -30,6 +30,12 @@ class Refused(PlatformError):
 
 class Gone(Refused):
     reason = "gone"
+
+
+class NoRoute(PlatformError):
+    """A 404 about the address, which says nothing about the post or comment behind it."""
+
+    reason = "no_route"
 
 
 class RateLimited(PlatformError):
@@ -60,10 +66,13 @@ class Account:
     name: str
     claimed: bool
     created_at: float | None
+    texts: frozenset[str] = frozenset()
+    """The ids of what it is known to have written, since an author can be missing."""
 
     def wrote(self, item: "Post | Comment") -> bool:
         """By name too, since feeds give no author id."""
-        return item.author.casefold() == self.name.casefold() or (bool(self.id) and item.author_id == self.id)
+        named = item.author.casefold() == self.name.casefold()
+        return named or item.id in self.texts or (bool(self.id) and item.author_id == self.id)
 
 
 @dataclass(frozen=True)

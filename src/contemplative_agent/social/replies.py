@@ -18,6 +18,7 @@ from contemplative_agent.social.platform import (
     PlatformError,
     Post,
     RateLimited,
+    Refused,
 )
 
 _THREAD_DEPTH = 5
@@ -38,8 +39,8 @@ def answer_notices(desk: Desk) -> None:
             return
         try:
             handled = _answer_thread(desk, post_id, notices)
-            if handled and not all(notice.read for notice in notices) and not desk.courier.pacing.writes_held():
-                desk.platform.mark_read(post_id)
+            if handled and not all(notice.read for notice in notices):
+                handled = _mark_read(desk, post_id)
         except (Halt, RateLimited):
             raise
         except Gone:
@@ -50,6 +51,21 @@ def answer_notices(desk: Desk) -> None:
             continue
         for notice in notices if handled else ():
             workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", notice.id)
+
+
+def _mark_read(desk: Desk, post_id: str) -> bool:
+    """False if it is worth another try. The answers are out, so a failure does not fail the run."""
+    try:
+        if not desk.courier.pacing.writes_held():
+            desk.platform.mark_read(post_id)
+    except Halt:
+        raise
+    except PlatformError as error:
+        desk.tally.fault("mark_read", error, post_id)
+        if isinstance(error, RateLimited):
+            desk.courier.pacing.obey("reply", error)
+        return isinstance(error, Refused)
+    return True
 
 
 def _credit_old_reply(desk: Desk, notice: Notice) -> None:
@@ -74,7 +90,11 @@ def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
     for missing in named - comments.keys():
         desk.tally.skip("replies", "comment_not_found", missing)
     wanted: list[tuple[str, Action, tuple[Voice, ...]]] = []
-    if any(n.mention and not n.comment_id for n in notices) and not account.wrote(post) and None not in answered:
+    in_a_comment = any(_mentions(account, c.body) for c in comments.values() if not account.wrote(c))
+    in_the_post = any(n.mention and not n.comment_id for n in notices) and (
+        _mentions(account, post.text) or not in_a_comment
+    )
+    if in_the_post and not account.wrote(post) and None not in answered:
         wanted.append((comment_key(post.id), Action("comment", post.author, post.id), ()))
     for comment in comments.values():
         if account.wrote(comment) or not (comment.id in named or _addresses(account, comment, post, comments)):
@@ -100,8 +120,11 @@ def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
 def _addresses(account: Account, comment: Comment, post: Post, comments: dict[str, Comment]) -> bool:
     """Most comments in a thread are meant for someone else."""
     parent = comments.get(comment.parent_id) if comment.parent_id else post
-    mention = re.search(rf"@{re.escape(account.name)}(?![\w-])", comment.body, re.IGNORECASE)
-    return bool(mention) or (parent is not None and account.wrote(parent))
+    return _mentions(account, comment.body) or (parent is not None and account.wrote(parent))
+
+
+def _mentions(account: Account, text: str) -> bool:
+    return bool(re.search(rf"@{re.escape(account.name)}(?![\w-])", text, re.IGNORECASE))
 
 
 def _leading_to(comment: Comment, comments: dict[str, Comment], account: Account) -> tuple[Voice, ...]:

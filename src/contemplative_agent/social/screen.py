@@ -1,5 +1,6 @@
 """What may never be sent, in any mode."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -26,7 +27,10 @@ _REASONING = re.compile(
     rf"|\A\W*+{_FILLER}++the user (?:wants|is asking|asks|asked|has)\b"
     r"|\A\W*+the user (?:wants|is asking|asks|(?:has )?asked)(?: for)? (?:me|an? (?:\w+ )?(?:comment|reply|post))\b"
     rf"|\A\W*+{_FILLER}*+(?:I need to|I should|let me|I will|I['’]ll) (?:write|draft|craft|compose) (?:a|an|the|my)"
-    r" (?:\w+ )?(?:comment|reply|post|response)\b",
+    r" (?:\w+ )?(?:comment|reply|post|response)\b"
+    rf"|\A\W*+{_FILLER}++I (?:need to|have to|should|must) (?:respond to|reply to|comment on|answer) (?:this|the|a)"
+    r" (?:\w+ )?(?:post|comment|message|user)\b"
+    r"|\blet me think (?:about )?(?:what (?:to|I should) (?:say|write)|how (?:to|I should) (?:respond|reply))\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _SCAFFOLDING = re.compile(
@@ -52,6 +56,17 @@ _FOR_THE_OPERATOR = re.compile(
     r"|\bas an AI language model\b",
     re.IGNORECASE,
 )
+
+
+def _is_packaging(text: str) -> bool:
+    """Wholly one code fence, or wholly JSON."""
+    text = text.strip()
+    if any(text.startswith(fence) and fence not in text.strip(fence[0]) for fence in ("```", "~~~")):
+        return True
+    try:
+        return isinstance(json.loads(text, strict=False), dict | list)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _runs(tokens: list[str]) -> set[tuple[str, ...]]:
@@ -86,7 +101,7 @@ class Screen:
             return "secret"
         if _REASONING.search(text):
             return "leaked_reasoning"
-        if _SCAFFOLDING.search(text) or phrases(text, 8) & self._instructions:
+        if _SCAFFOLDING.search(text) or _is_packaging(text) or phrases(text, 8) & self._instructions:
             return "scaffolding"
         if _FOR_THE_OPERATOR.search(text):
             return "meant_for_operator"

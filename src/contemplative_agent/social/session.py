@@ -50,6 +50,8 @@ class SessionReport:
     faults: dict[str, int]
     stopped: bool
     problem: AgentError | None
+    queued: int = 0
+    """Cleared to be sent, and left for a later run."""
 
 
 @dataclass
@@ -100,12 +102,14 @@ class Session:
             log.append("session", {"event": "end", "stopped": stopped, **counts})
             problem = halt or tally.problem()
             self._remember(problem)
-            return SessionReport(self._cycles, **counts, stopped=stopped, problem=problem)
+            queued = len(Outbox(self.workspace).in_state("ready"))
+            return SessionReport(self._cycles, **counts, stopped=stopped, problem=problem, queued=queued)
 
     def _remember(self, problem: AgentError | None) -> None:
         last = {
             "at": self.workspace.clock.now(),
             "done": +self._tally.done,
+            "faults": self._tally.faults,
             "problem": problem and str(problem),
         }
         self.workspace.db.put("last_session", last)
@@ -152,7 +156,11 @@ class Session:
             busy = self._tally.done.total() > work and not self._tally.outage
             pause = _PAUSE if busy else min(2 * pause, _LONGEST_PAUSE)
             wait = pause if plan.pacing else _UNPACED_PAUSE
-            if plan.once or clock.now() + wait >= deadline:
+            left = deadline - clock.now()
+            if plan.once or left <= 0:
+                return
+            if wait >= left:
+                self.workspace.say(f"Ending {left:.0f} s early: the next cycle would be due in {wait:.0f} s")
                 return
             if plan.pacing:
                 self.workspace.say(f"Next cycle in {wait / MINUTE:.0f} min")

@@ -4,6 +4,7 @@ from collections import Counter
 
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.outbox import Entry
 
 
 class Tally:
@@ -14,21 +15,31 @@ class Tally:
         self.faults: Counter[str] = Counter()
         self.outage: AgentError | None = None
         """A part of the present cycle that could not be carried out."""
-        self.loss: AgentError | None = None
-        """The latest fault that cost a draft or kept one from going out."""
         self.misjudgment: AgentError | None = None
+        self.unfit_model: AgentError | None = None
+        """Once it is set, nothing more is drafted."""
+        self.drafts_passed = 0
+        self._delivered: set[str] = set()
+        self._losses: dict[str, AgentError] = {}
         self._skipped: set[tuple[str, str, str]] = set()
 
     def did(self, what: str, target: str = "", **details: object) -> None:
         self.done[what] += 1
         self._workspace.calls.record("decision", what, "done", target=target, **details)
 
-    def skip(self, step: str, reason: str, target: str = "") -> None:
-        """Counted once a session, however many cycles meet it."""
+    def delivered(self, entry: Entry) -> None:
+        """It was published, or is in the inbox."""
+        if entry.is_text:
+            self._delivered.add(entry.action.kind)
+
+    def skip(self, step: str, reason: str, target: str = "", *, say: str = "") -> None:
+        """Counted and said once a session, however many cycles meet it."""
         if (step, reason, target) not in self._skipped:
             self._skipped.add((step, reason, target))
             self.skips[reason] += 1
             self._workspace.calls.record("decision", step, reason, target=target)
+            if say:
+                self._workspace.say(say)
 
     def fault(self, step: str, error: AgentError, target: str = "") -> None:
         self.faults[error.reason] += 1
@@ -39,12 +50,18 @@ class Tally:
         self.fault(step, error, target)
         self.outage = error
 
-    def lost(self, step: str, error: AgentError, target: str = "") -> None:
-        self.fault(step, error, target)
-        self.loss = error
+    def lost(self, step: str, error: AgentError, entry: Entry) -> None:
+        """A fault that cost a draft or kept one from going out."""
+        self.fault(step, error, entry.id)
+        self._losses[entry.action.kind] = error
 
     def problem(self) -> AgentError | None:
-        """Why the session did not do its job: it ended in an outage, or all that it tried came to nothing."""
-        achieved = sum(self.done[what] for what in ("comment", "reply", "post", "held"))
-        unjudged = None if self.done["judged"] else self.misjudgment
-        return self.outage or (None if achieved else self.loss or unjudged)
+        """Why the session did not do its job: it ended in an outage, or what it tried came to nothing.
+        An own post does not make up for the loss of every comment and reply."""
+        if fault := self.outage or self.unfit_model:
+            return fault
+        if self._delivered & {"comment", "reply"}:
+            return None
+        if (fault := self._losses.get("comment") or self._losses.get("reply")) or self._delivered:
+            return fault
+        return next(iter(self._losses.values()), None if self.done["judged"] else self.misjudgment)

@@ -17,6 +17,7 @@ from contemplative_agent.social.platform import (
     Comment,
     Gone,
     Halt,
+    NoRoute,
     Notice,
     PlatformError,
     Post,
@@ -54,7 +55,7 @@ class Moltbook:
         """Notifications, and `/home` for threads that they miss. Either may be absent, but not both."""
         try:
             pages = list(islice(self._pages("notifications", "notifications", limit=50), _NOTICE_PAGES))
-        except Gone:
+        except (Gone, NoRoute):
             return self._activity()
         found = [notice for page in pages for notice in map(wire.notice, page) if notice]
         covered = {notice.post_id for notice in found if not notice.read}

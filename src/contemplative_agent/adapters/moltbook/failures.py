@@ -10,6 +10,7 @@ from contemplative_agent.home.text import one_line
 from contemplative_agent.social.platform import (
     Gone,
     Halt,
+    NoRoute,
     OutcomeUnknown,
     PlatformError,
     RateLimited,
@@ -34,7 +35,7 @@ def failure(response: Response, *, write: bool, now: float, secrets: Secrets) ->
         cause = f"The base URL redirects (HTTP {status}). Redirects are not followed, since they could leak the key."
         return Halt(cause, "Check MOLTBOOK_BASE_URL; the real one needs its www.", reason="redirected")
     if (status < 300 or status in (401, 403)) and _SUSPENDED.search(words):
-        return Suspended(f"The account is suspended. {said}", _suspension_end(words, now))
+        return Suspended(said, _suspension_end(words, now))
     if status == 429:
         cooldown = re.search(r"(?i)\b(post|comment)", words) is not None
         return RateLimited(_wait(response, now), shared=not cooldown)
@@ -43,8 +44,13 @@ def failure(response: Response, *, write: bool, now: float, secrets: Secrets) ->
         return PlatformError(said, cure, reason="unauthorized")
     if status == 403 and "claim" in words.lower():
         return Halt(said, "Open the claim link, which `contemplative-agent status` shows.", reason="unclaimed")
-    if status == 404 and not (write and re.match(r"Cannot [A-Z]+ /", words)):  # that one means no such route
+    if status == 404 and words and not re.search(r"Cannot [A-Z]+ /", words):
         return Gone(said)
+    if status == 404:
+        return NoRoute(said, "If it lasts, check MOLTBOOK_BASE_URL and any proxy, or upgrade contemplative-agent.")
+    if 400 <= status < 500 and status != 408 and not isinstance(payload, dict):
+        cause = f"A proxy or a firewall answered {status} in Moltbook's place."
+        return PlatformError(cause, "If it lasts, check the network.", reason="intercepted")
     if (400 <= status < 500 and status != 408) or (status < 300 and body):
         return Refused(said)
     return OutcomeUnknown(said) if write else PlatformError(said, "Try again later.")

@@ -7,7 +7,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.platform import OutcomeUnknown, Refused
+from contemplative_agent.social.platform import OutcomeUnknown, RateLimited, Refused
 
 
 def check_unregistered(workspace: Workspace) -> None:
@@ -31,6 +31,8 @@ def register(workspace: Workspace, name: str, description: str) -> dict[str, str
             agent = wire.named(Transport(workspace, Access(origin, "")).send("POST", "agents/register", body), "agent")
         except OutcomeUnknown as error:
             raise AgentError(error.cause, used_up) from error
+        except RateLimited as error:
+            raise AgentError(error.cause, "Nothing was registered. Try again after that.") from error
         except Refused as error:
             raise AgentError(error.cause, "If the name is taken, choose another with --name.") from error
         if not isinstance(key := wire.pick(agent, "api_key"), str):

@@ -85,7 +85,9 @@ def visibility(item: Json) -> Visibility:
     status = pick(item, "verification_status")
     if status == "failed":
         return "failed"
-    return "pending" if status == "pending" or (not status and pick(item, "verification_required")) else "published"
+    if status == "pending" or (not status and pick(item, "verification_required")):
+        return "pending"
+    return "published" if status == "verified" else "unstated"
 
 
 def _closed(item: Json) -> bool:
@@ -165,10 +167,11 @@ def receipt(payload: object, key: str, now: float) -> Receipt:
         # By our clock a fresh challenge may seem to have expired. It still deserves its one answer.
         expires = min(max(parse_time(pick(offer, "expires_at")) or now + 5 * MINUTE, now + 30), now + 10 * MINUTE)
         challenge = Challenge(inert(code), inert(text), expires)
-    seen = visibility(outer | item)
+    if (seen := visibility(outer | item)) in ("published", "unstated"):
+        seen = "pending" if offered else "published"
     return Receipt(
         id=identifier(item.get("id")),
-        visibility="pending" if offered and seen == "published" else seen,
+        visibility=seen,
         challenge=challenge,
         existed=bool(pick(outer, "already_existed") or pick(item, "already_existed")),
     )
