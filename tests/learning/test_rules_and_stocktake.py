@@ -124,4 +124,7 @@ def test_a_sentence_lifted_from_a_long_rule_is_no_new_rule(agent):
     answer = {"shared_habit": sentences[-1], "reason": prose(1), "title": "Again", "verdict": "new rule"}
     agent.ollama.script["rule"] = answer
     assert "only restates rules/long.md" in agent("rules-distill").out
+    add_skill(agent, "joke", sentences[0][::-1], prose("joke"))
+    agent.ollama.script["rule"] = answer | {"shared_habit": sentences[0][::-1]}
+    assert "only restates skills/joke.md" in agent("rules-distill", "--full").out
     assert agent.inbox() == []

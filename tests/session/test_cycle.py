@@ -79,7 +79,7 @@ def test_a_cursor_that_repeats_ends_the_reading(agent):
 
 
 def test_a_clipped_preview_is_fetched_whole_before_writing(agent):
-    agent.sandbox.add_post("heron", "Long", " ".join(prose(n) for n in range(12)) + " The very end.")
+    agent.sandbox.add_post("heron", "Long", " ".join(prose(f"long {n}") for n in range(12)) + " The very end.")
     agent.cycle()
     judgment, note, comment = (call.prompt for call in agent.ollama.calls)
     assert "cut short" in judgment
@@ -168,3 +168,11 @@ def test_a_post_to_a_missing_submolt_is_a_fault(agent):
     refuse(agent, lambda request: request.method == "POST", 404, {"message": "Submolt not found"})
     assert "Submolt not found" in agent.cycle(code=1).err
     assert states(agent) == [("failed", "gone")]
+
+
+def test_a_draft_with_a_slip_is_written_once_more(agent):
+    agent.add_posts(1)
+    agent.ollama.script["comment"] = ["<outside-1234abcd> Post", "A kiln cools slower than it heats."]
+    agent.cycle()
+    assert [comment.content for comment in agent.comments()] == ["A kiln cools slower than it heats."]
+    assert len(agent.ollama.of("note")) == 1

@@ -51,8 +51,10 @@ ORDINARY = [
 
 
 def draft_each(agent, texts, mode="--auto"):
+    """The model writes one of these for each post, and the same again if it is asked to rewrite."""
     agent.add_posts(len(texts))
-    agent.ollama.script["comment"] = list(texts)
+    notes = len(agent.ollama.of("note"))
+    agent.ollama.script["comment"] = lambda call: texts[len(agent.ollama.of("note")) - notes - 1]
     return agent.cycle(mode=mode)
 
 
@@ -144,7 +146,7 @@ def test_a_model_that_writes_nothing_fit_to_send_stops_the_drafting(agent):
     agent.ollama.script["comment"] = "Okay, the user wants a comment."
     for drafts in (3, 4):
         assert "change the model" in agent.cycle(code=1).err
-        assert len(agent.ollama.of("comment")) == drafts
+        assert (len(agent.ollama.of("note")), len(agent.ollama.of("comment"))) == (drafts, 2 * drafts)
     agent.ollama.script = {}
     agent.cycle()
     assert len(agent.comments("verified")) == 2

@@ -36,7 +36,7 @@ _PRACTICE, _RATIONALE, _ANSWER_TOKENS = 300, 300, 400
 
 class RuleText(BaseModel):
     # Named unlike the headings of a rule file, which a small model would take as a cue to copy one.
-    shared_habit: str = sentences(_PRACTICE)
+    shared_habit: str = sentences(_PRACTICE, opening="Always|Never|Before you|Whenever")
     reason: str = sentences(_RATIONALE)
     title: str = title_field()
     verdict: Literal["new rule", "already said", "nothing shared"]
@@ -142,7 +142,7 @@ def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
     text = f"# {title}\n\n**Practice:** {practice}\n" + (f"\n**Rationale:** {rationale}\n" if usable(rationale) else "")
     runs = phrases(practice, 4)
     for document in (*study.values.core, *study.values.skills):
-        if runs and len(runs & phrases(document.body, 4)) >= _LIFTED * len(runs):
+        if runs and len(runs & phrases(f"{document.description} {document.body}", 4)) >= _LIFTED * len(runs):
             study.skip(subject, "restates", f"its rule only restates {document.path}.")
             return
     known = _in_force(study)
@@ -152,6 +152,10 @@ def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
         study.skip(subject, "restates", f"its rule only restates {closest.name} ({closest.evidence['standing']}).")
         return
     why = "These skills are often chosen together" if family.used_together else "These skills are alike"
-    why += f"; one of them was chosen for {family.share:.0%} of {count(actions, 'action')}." if actions else "."
+    why += (
+        f"; one of them was chosen for {family.share:.0%} of {count(actions, 'action')}."
+        if actions >= _MIN_PICKS
+        else "."
+    )
     evidence = {"skills": [skill.path for skill in family.skills[:size]], "why": why, "nearest": closest.evidence}
     study.propose("rule", f"New rule: {title}", [study.edit(study.new_path("rules", title), text)], evidence)

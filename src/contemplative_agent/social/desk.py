@@ -21,6 +21,7 @@ Autonomy = Literal["approve", "guarded", "auto"]
 
 ATTEMPTS = 3
 _MODEL_FLAWS = ("leaked_reasoning", "scaffolding", "meant_for_operator")
+_WORTH_REWRITING = (*_MODEL_FLAWS, "parrots_the_post")  # slips, which a second sample seldom repeats
 _FLAWED_IN_A_ROW = 3
 
 
@@ -127,6 +128,9 @@ class Desk:
         if entry.state == "blocked":
             return entry
         objection = self.courier.screen.objection(entry)
+        if objection in _WORTH_REWRITING and not entry.attempts:
+            self.workspace.calls.record("decision", "rewrite", objection, target=entry.id)
+            return self._written(self.outbox.update(entry, action=replace(entry.action, text=""), attempts=1))
         if not objection and entry.action.kind == "post" and not entry.action.title:
             if is_novel(entry.action.text, self.workspace, self.mind.embedder):
                 return self.composer.entitle(entry)
