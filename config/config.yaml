@@ -54,3 +54,12 @@ skill_budget_tokens: 2000
 # Skills that retrieval offers to the model, and how many of them it may choose.
 skill_shortlist: 6
 skills_per_action: 2
+
+# Requests that a session may spend on reading what came of earlier publications.
+outcome_reads: 10
+# Past situations that a rehearsal replays, besides the probes.
+rehearsal_situations: 5
+
+# Days for which call logs are kept, and how many snapshots. Episodes are kept for ever.
+call_log_days: 90
+snapshots_kept: 100

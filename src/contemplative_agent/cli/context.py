@@ -26,8 +26,9 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit lo
 
 # What a command needs from a 2.x home. One that is not listed needs the patterns; `migrate` imports for itself.
 _PURPOSES: "dict[str | None, Purpose]" = {
-    **dict.fromkeys(("run", "register", "resume", "solve"), "session"),
+    **dict.fromkeys(("run", "register", "resume", "solve", "dialogue", "dialogue-peer"), "session"),
     **dict.fromkeys(("init", "inbox", "adopt-staged", "history", "revert", "remove-skill"), "review"),
+    **dict.fromkeys(("pin", "unpin", "verify", "compare", "install-schedule", "doctor", "backup"), "review"),
 }
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli import memory
 from contemplative_agent.cli.context import AsJson, Yes, context, show, show_json
 from contemplative_agent.cli.session import counted
 from contemplative_agent.home.errors import UsageError
@@ -168,4 +167,3 @@ def register(app: typer.Typer) -> None:
     )
     for command in (*pipelines, remove_skill):
         app.command()(command)
-    memory.register(app)

@@ -9,22 +9,11 @@ from contemplative_agent.cli.context import AsJson, context, say, show, show_jso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import count
 
-_CRON = """Add lines like these with `crontab -e`, giving the full path of contemplative-agent:
-  0 */6 * * * contemplative-agent --auto run --session 60
-  30 3 * * *  contemplative-agent distill
-  0 8 * * 1   contemplative-agent insight --stage
-Jobs that 2.x installed are in ~/Library/LaunchAgents; remove one with `launchctl unload FILE`."""
-_TWO_HOMES = "Two homes can meet on a local server: start `sandbox`, then `register` and `run` in each."
 _SUBMOLTS = "Choose communities with `submolts` in config.yaml; `run --once` counts what it judged and skipped."
 _BY_ID = "Use `inbox approve ID` or `inbox reject ID`. An item that you leave alone keeps waiting."
 
 _COMMANDS = {
-    "generate-report": "`report` gives the activity counts, and logs/YYYY-MM-DD.jsonl holds each day's texts.",
-    "meditate": "Nothing replaces the simulation. `report --patterns` describes what the agent has learned.",
-    "dialogue": _TWO_HOMES,
-    "dialogue-peer": _TWO_HOMES,
-    "install-schedule": _CRON,
-    "sync-data": "`patterns export FILE` writes a knowledge.json, to publish with the value folders.",
+    "sync-data": "`export DIR` writes the publishable part of the home.",
     "submolt-scan": _SUBMOLTS,
     "shadow-constitution": "`amend-constitution --stage` proposes changes and applies none; see `inbox show ID`.",
 }

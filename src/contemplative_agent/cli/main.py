@@ -10,7 +10,24 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli import account, demo, inbox, learn, legacy, session, setup
+from contemplative_agent.cli import (
+    account,
+    backup,
+    compare,
+    console,
+    demo,
+    experiment,
+    inbox,
+    learn,
+    legacy,
+    memory,
+    operate,
+    rehearse,
+    report,
+    session,
+    setup,
+    trace,
+)
 from contemplative_agent.cli.context import Context, context, say, show
 from contemplative_agent.home.errors import AgentError, UsageError
 
@@ -67,7 +84,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback()(_global_flags)
-    for group in (demo, setup, account, session, learn, inbox, legacy):
+    acting = (demo, setup, account, session, learn)
+    reviewing = (inbox, console, rehearse, compare, trace, memory, report)
+    for group in (*acting, *reviewing, operate, backup, experiment, legacy):
         group.register(app)
     return app
 

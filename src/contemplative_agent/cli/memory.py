@@ -1,9 +1,8 @@
-"""`patterns` and `report`: ways to look at what the agent has learned."""
+"""`patterns`: ways to look at what the agent has learned."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,11 +11,6 @@ from contemplative_agent.home.text import one_line
 
 if TYPE_CHECKING:
     from contemplative_agent.memory.views import Match
-
-
-class Format(StrEnum):
-    text = "text"
-    md = "md"
 
 
 def _show_matches(matches: Sequence["Match"], as_json: bool) -> None:
@@ -84,36 +78,8 @@ def export(
         say(f"Wrote {file}")
 
 
-def report(
-    ctx: typer.Context,
-    days: Annotated[int, typer.Option(min=1, max=10_000, help="UTC dates to cover, today included.")] = 7,
-    style: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
-    patterns: Annotated[bool, typer.Option("--patterns", help="Add view supply, diversity and grounding.")] = False,
-    skill_selection: Annotated[
-        bool, typer.Option("--skill-selection", help="Add how often each skill is chosen.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Count recent activity, and read the instruments. It changes no pattern and no value."""
-    from contemplative_agent.cli.tables import show_report
-    from contemplative_agent.evidence import instruments
-    from contemplative_agent.llm.mind import open_mind
-
-    with context(ctx).workspace() as workspace:
-        found: dict[str, Any] = {"days": days, "activity": instruments.activity(workspace, days)}
-        if patterns:
-            found["patterns"] = instruments.pattern_readings(workspace, open_mind(workspace).embedder, days)
-        if skill_selection:
-            found["skill_selection"] = instruments.skill_selection(workspace, days)
-    if as_json:
-        show_json(found)
-    else:
-        show_report(found, markdown=style is Format.md)
-
-
 def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Search, view or export the patterns.", no_args_is_help=True)
     for command in (search, view, export):
         group.command()(command)
     app.add_typer(group, name="patterns")
-    app.command()(report)

@@ -29,6 +29,7 @@ CREATE INDEX outbox_by_author ON outbox (author);
 CREATE TABLE skill_choices (
     action TEXT PRIMARY KEY, at REAL NOT NULL, mode TEXT NOT NULL, offered TEXT NOT NULL, chosen TEXT NOT NULL
 );
+CREATE TABLE outcomes (action TEXT PRIMARY KEY, read_at REAL NOT NULL, replies INTEGER, votes INTEGER);
 """
 
 _MEMORY = """
@@ -66,6 +67,8 @@ CREATE TABLE change_files (
     change INTEGER NOT NULL REFERENCES changes (number), path TEXT NOT NULL, before BLOB, after BLOB,
     PRIMARY KEY (path, change)
 );
+CREATE TABLE rehearsed_answers (key TEXT PRIMARY KEY, at REAL NOT NULL, answer TEXT NOT NULL);
+CREATE TABLE rehearsals (proposal TEXT PRIMARY KEY, result TEXT NOT NULL);
 """
 
 MIGRATIONS = (_HOME + _SOCIAL + _MEMORY + _VALUES,)

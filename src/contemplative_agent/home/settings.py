@@ -80,6 +80,10 @@ class Settings(BaseModel):
     skill_budget_tokens: Cap
     skill_shortlist: Positive
     skills_per_action: Positive
+    outcome_reads: Cap
+    rehearsal_situations: Cap
+    call_log_days: Positive
+    snapshots_kept: Positive
 
 
 def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
@@ -157,13 +161,17 @@ def read_domain(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def load_settings(home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None) -> Settings:
+def load_settings(
+    home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None, *, keyless: bool = False
+) -> Settings:
     files = [path for path in (packaged("config.yaml"), home.config) if path.exists()]
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
     layers += _variable_layers(_environments(home, environ, cwd))
     if domain:
         layers.append((str(domain), read_domain(domain)))
     merged = {key: (value, source) for source, layer in layers for key, value in layer.items() if value is not None}
+    if keyless:
+        merged.pop("moltbook_api_key", None)
     try:
         return Settings(**{key: value for key, (value, _) in merged.items()})
     except ValidationError as error:

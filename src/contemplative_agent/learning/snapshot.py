@@ -10,7 +10,6 @@ from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
 
-KEPT = 100
 _FOLDERS = ("constitution", "skills", "rules", "prompts", "views")
 _INPUTS = "inputs.json"  # 2.x's snapshots have none, and are never pruned
 
@@ -34,7 +33,7 @@ def write_snapshot(workspace: Workspace, mind: Mind, command: str, **inputs: obj
     }
     write_atomic(folder / "manifest.json", json.dumps(manifest, indent=1).encode())
     ours = sorted(folder.parent.glob(f"*/{_INPUTS}"), key=lambda path: path.parent.name.partition("_")[2])
-    for old in ours[:-KEPT]:
+    for old in ours[: -workspace.settings.snapshots_kept]:
         if old.parent != folder:
             shutil.rmtree(old.parent)
     return folder

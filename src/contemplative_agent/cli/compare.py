@@ -1,0 +1,7 @@
+"""`compare`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`console`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`install-schedule` and `doctor`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

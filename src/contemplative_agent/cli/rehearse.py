@@ -1,0 +1,7 @@
+"""`rehearse`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

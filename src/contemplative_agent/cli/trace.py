@@ -1,0 +1,7 @@
+"""`why`, `forget`, `verify`, `replay` and `pin`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,1 @@
+"""Forks of a home, and experiments in throwaway homes."""

@@ -1,0 +1,1 @@
+"""A terminal assistant with tools and a memory that learns."""
