@@ -47,8 +47,10 @@ CREATE INDEX patterns_live ON patterns (number) WHERE valid_until IS NULL AND qu
 CREATE INDEX patterns_by_successor ON patterns (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE TABLE pattern_sources (
     pattern TEXT NOT NULL REFERENCES patterns (id), episode TEXT NOT NULL, author TEXT NOT NULL COLLATE NOCASE,
-    thread TEXT NOT NULL, at REAL NOT NULL, PRIMARY KEY (pattern, episode, author)
+    thread TEXT NOT NULL, at REAL NOT NULL, repeat INTEGER NOT NULL DEFAULT 0, forgotten INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (pattern, episode, author)
 );
+CREATE TABLE forgettings (id TEXT PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL);
 CREATE INDEX sources_by_author ON pattern_sources (author);
 CREATE TABLE vectors (
     number INTEGER PRIMARY KEY REFERENCES patterns (number), embedder TEXT NOT NULL, vector BLOB NOT NULL

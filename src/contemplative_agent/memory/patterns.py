@@ -62,6 +62,9 @@ class PatternStore:
     def has(self, pattern_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM patterns WHERE id = ?", pattern_id))
 
+    def quarantined(self) -> set[str]:
+        return set(self.db.column("SELECT id FROM patterns WHERE quarantine IS NOT NULL"))
+
     def live_id(self, number: int) -> str | None:
         """The id of the pattern in this row, unless it is closed or quarantined."""
         found: str | None = self.db.value(f"SELECT id FROM patterns WHERE number = ? AND {LIVE}", number)
@@ -78,12 +81,13 @@ class PatternStore:
                 or 0
             )
             self.db.run("INSERT INTO pattern_words (rowid, words) VALUES (?, ?)", number, _indexed(pattern.text))
-            self.reinforce(pattern.id, sources)
+            self.reinforce(pattern.id, sources, repeat=False)
         return number
 
-    def reinforce(self, pattern_id: str, sources: Iterable[Source]) -> None:
-        rows = [(pattern_id, *vars(source).values()) for source in sources]
-        self.db.connection.executemany("INSERT OR IGNORE INTO pattern_sources VALUES (?, ?, ?, ?, ?)", rows)
+    def reinforce(self, pattern_id: str, sources: Iterable[Source], *, repeat: bool = True) -> None:
+        """A `repeat` supports the pattern, but its wording came from elsewhere."""
+        rows = [(pattern_id, *vars(source).values(), repeat) for source in sources]
+        self.db.connection.executemany("INSERT OR IGNORE INTO pattern_sources VALUES (?, ?, ?, ?, ?, ?, 0)", rows)
 
     def supersede(self, old_id: str, new: Pattern) -> None:
         self.db.run(
@@ -106,12 +110,12 @@ class PatternStore:
         return [Pattern(*row) for row in self.db.rows(query, limit)]
 
     def sources(self, pattern_ids: Sequence[str]) -> list[Source]:
-        """The episodes behind these patterns and behind all that they superseded."""
+        """The episodes behind these patterns and behind all that they superseded, but for forgotten ones."""
         query = """
             WITH RECURSIVE line (id) AS (
                 SELECT value FROM json_each(?)
                 UNION SELECT patterns.id FROM patterns JOIN line ON patterns.superseded_by = line.id
             )
             SELECT DISTINCT episode, author, thread, at FROM line JOIN pattern_sources ON pattern = line.id
-            ORDER BY at"""
+            WHERE NOT forgotten ORDER BY at"""
         return [Source(*row) for row in self.db.rows(query, json.dumps(list(pattern_ids)))]

@@ -1,11 +1,14 @@
 """The gate: proposals wait here until a person decides."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.files import digest
+from contemplative_agent.home.files import MAX_TEXT_BYTES
+from contemplative_agent.home.journal import read_records
+from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.values.history import History
+from contemplative_agent.values.pins import Pins
 from contemplative_agent.values.proposal import Edit, Proposal
 
 
@@ -14,12 +17,14 @@ class StaleProposal(AgentError):
 
 
 class Gate:
-    """`source` says how a decision was made, for the audit log: prompt, yes-flag or command."""
+    """`source` says how a decision was made, for the audit log: prompt, yes-flag, console or command."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._db = workspace.db
         self._audit = workspace.audit
+        self._audit_file = workspace.home.logs / "audit.jsonl"
         self.history = History(workspace)
+        self.pins = Pins(workspace)
 
     def stage(self, proposal: Proposal) -> None:
         with self._db.transaction():
@@ -47,19 +52,57 @@ class Gate:
         """The files that are no longer what the proposal was made against."""
         return [edit.path for edit in proposal.edits if not edit.fits(self.history.current(edit.path))]
 
-    def approve(self, proposal_id: str, source: str, only: Collection[int] | None = None, reason: str = "") -> str:
-        """Make the proposed bytes live, or `only` these clause edits, counted from 1. Returns the change's id."""
+    def approve(
+        self,
+        proposal_id: str,
+        source: str,
+        only: Collection[int] | None = None,
+        reason: str = "",
+        *,
+        texts: Mapping[str, str] | None = None,
+        seen: str | None = None,
+    ) -> str:
+        """Make the proposed bytes live; or `only` these clause edits, counted from 1; or the person's own `texts`
+        for its files. `seen` is the digest of the proposal as it was shown. Returns the change's id."""
         with self.history.changing():
             proposal = self._undecided(proposal_id)
-            if changed := self.changed_since(proposal):
-                raise StaleProposal(
-                    f"{', '.join(changed)} changed after {proposal.id} was made, so approving would undo that edit.",
-                    f"Both texts are kept. Reject the proposal and run `{proposal.command}` again.",
-                )
+            self._check_binding(proposal, seen)
             if only is not None:
                 proposal = self._narrowed(proposal, only)
-            self._save(proposal.model_copy(update={"state": "approved", "reason": reason or proposal.reason}))
+            if texts:
+                proposal = self._reworded(proposal, texts)
+            if pins := self.pins.touched(proposal.edits):
+                raise StaleProposal(
+                    f'{proposal.id} would change the pinned clause "{one_line(pins[0])}"',
+                    "Leave that part out, reject the proposal, or `unpin` the clause.",
+                    reason="pinned",
+                )
+            self._save(proposal.model_copy(update={"state": "approved", "reason": reason, "held": False}))
             return self.history.record({edit.path: edit.data for edit in proposal.edits}, source, proposal.id)
+
+    def _check_binding(self, proposal: Proposal, seen: str | None) -> None:
+        cure = f"Reject the proposal and run `{proposal.command}` again."
+        if seen not in (None, proposal.digest):
+            raise StaleProposal(f"{proposal.id} is not the text that you were shown.", "Look at it again.")
+        records = read_records(self._audit_file) if self._audit_file.exists() else ()
+        staged = [r.get("files") for r in records if r.get("decision") == "staged" and r.get("cause") == proposal.id]
+        if staged and proposal.hashes not in staged:
+            raise StaleProposal(f"{proposal.id} was altered in the database after it was staged.", cure)
+        if changed := self.changed_since(proposal):
+            cause = f"{', '.join(changed)} changed after {proposal.id} was made, so approving would undo that edit."
+            raise StaleProposal(cause, f"Both texts are kept. {cure}")
+
+    def _reworded(self, proposal: Proposal, texts: Mapping[str, str]) -> Proposal:
+        written = {edit.path for edit in proposal.edits if edit.text is not None}
+        for path, text in texts.items():
+            if path not in written:
+                raise UsageError(f"{proposal.id} has no text for {path} to edit.", "Approve or reject it as it is.")
+            if not text.strip():
+                raise UsageError(f"The text for {path} is empty.", "To turn a proposal down, reject it.")
+        edits = tuple(edit.reworded(texts[edit.path]) if edit.path in texts else edit for edit in proposal.edits)
+        if any(len(edit.data or b"") > MAX_TEXT_BYTES for edit in edits):
+            raise UsageError(f"The text is larger than the limit of {MAX_TEXT_BYTES:,} bytes.", "Shorten it.")
+        return proposal.model_copy(update={"edits": edits, "unedited": proposal.edits * (edits != proposal.edits)})
 
     def _narrowed(self, proposal: Proposal, only: Collection[int]) -> Proposal:
         numbers = range(1, len(proposal.clauses) + 1)
@@ -76,6 +119,18 @@ class Gate:
         """Clearing away a stale proposal, with no reason given, is no judgment of it."""
         stale = not reason and self.changed_since(self._undecided(proposal_id))
         self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
+
+    def hold(self, proposal_id: str, source: str, reason: str = "", *, held: bool = True) -> None:
+        with self._db.transaction():
+            proposal = self._undecided(proposal_id).model_copy(update={"held": held, "reason": reason})
+            self._save(proposal)
+            self._log("held" if held else "released", source, proposal)
+
+    def reinstate(self, proposal: Proposal, source: str) -> None:
+        """Let a withdrawn proposal wait again."""
+        proposal = proposal.model_copy(update={"state": "waiting", "reason": ""})
+        self._save(proposal)
+        self._log("reinstated", source, proposal)
 
     def withdraw(self, proposal_id: str, source: str, reason: str) -> None:
         """Take a proposal back without a person's judgment of it."""
@@ -98,8 +153,7 @@ class Gate:
         self._db.run(update, proposal.state, proposal.model_dump_json(), proposal.id)
 
     def _log(self, decision: str, source: str, proposal: Proposal) -> None:
-        files = {edit.path: digest(edit.data) if edit.data else None for edit in proposal.edits}
-        self._audit.record(decision, source, cause=proposal.id, files=files, reason=proposal.reason)
+        self._audit.record(decision, source, cause=proposal.id, files=proposal.hashes, reason=proposal.reason)
 
 
 def not_waiting(item_id: str, state: str | None) -> UsageError:

@@ -26,7 +26,7 @@ class Change:
     id: str
     at: float
     source: str
-    """How it was decided: init, found, hand-edit, prompt, yes-flag or command."""
+    """How it was decided: init, found, hand-edit, prompt, yes-flag, console or command."""
     cause: str
     """The proposal, the reverted change or the template."""
     before: Contents
@@ -68,6 +68,17 @@ class History:
     def changes(self) -> list[Change]:
         """Newest first."""
         return [self._change(number) for number in self._db.column("SELECT number FROM changes ORDER BY 1 DESC")]
+
+    def of_file(self, path: str) -> list[Change]:
+        """The changes that touched a file, newest first."""
+        numbers = self._db.column("SELECT change FROM change_files WHERE path = ? ORDER BY 1 DESC", path)
+        return [self._change(number) for number in numbers]
+
+    def founding(self, prefix: str) -> dict[str, bytes]:
+        """The earliest recorded files whose paths begin with `prefix`."""
+        rows = self._db.rows("SELECT change, path, after FROM change_files WHERE after IS NOT NULL ORDER BY 1, 2")
+        rows = [row for row in rows if row["path"].lower().startswith(prefix.lower())]
+        return {row["path"]: row["after"] for row in rows if row["change"] == rows[0]["change"]}
 
     def get(self, change_id: str) -> Change:
         if (number := self._db.value("SELECT number FROM changes WHERE id = ?", change_id)) is None:

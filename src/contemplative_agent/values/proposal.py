@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from contemplative_agent.home.files import digest, encoding_of
+from contemplative_agent.home.files import decode, digest, encoding_of
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.values.clauses import ClauseEdit, amend, exact_text
 
@@ -36,6 +36,18 @@ class Edit(BaseModel):
         amended = amend(text, [clause for clause in clauses if clause.path == path])
         return cls.of(path, current, amended).model_copy(update={"encoding": encoding})
 
+    def reworded(self, text: str) -> Self:
+        """With a person's text in place of the proposed one, in the file's own encoding and line ends."""
+        old = self.text or ""
+        lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        lines = lines.replace("\n", "\r\n") if "\r\n" in old else lines
+        return self.model_copy(update={"text": "\ufeff" * old.startswith("\ufeff") + lines})
+
+    @property
+    def after(self) -> str:
+        """The proposed text as it reads, without a byte-order mark and with plain line ends."""
+        return decode(self.data or b"", self.path)
+
     def fits(self, current: bytes | None) -> bool:
         return self.base == (None if current is None else digest(current))
 
@@ -60,6 +72,27 @@ class Proposal(BaseModel):
     """The parts that were not accepted, counted from 1."""
     state: Literal["waiting", "approved", "rejected", "withdrawn"] = "waiting"
     reason: str = ""
+    held: bool = False
+    """Set aside by the person: it waits, and `adopt-staged` passes over it."""
+    unedited: tuple[Edit, ...] = ()
+    """What had been proposed, if the person reworded it before approving."""
+
+    @property
+    def hashes(self) -> dict[str, str | None]:
+        return {edit.path: digest(edit.data) if edit.data else None for edit in self.edits}
+
+    @property
+    def digest(self) -> str:
+        """Names the proposed bytes together with those that they were made against."""
+        return digest(repr([self.hashes, [edit.base for edit in self.edits]]))[:16]
+
+    @property
+    def cited(self) -> list[str]:
+        """The ids of the patterns behind it, without those of refused clause edits."""
+        if self.clauses:
+            accepted = (edit for number, edit in enumerate(self.clauses, 1) if number not in self.refused)
+            return list(dict.fromkeys(pattern for edit in accepted for pattern in edit.patterns))
+        return [pattern["id"] for pattern in self.evidence.get("patterns", ())]
 
     @property
     def retires(self) -> bool:

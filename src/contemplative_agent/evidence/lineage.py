@@ -1,0 +1,92 @@
+"""Where a text came from: its episodes, days and authors, and signs that one source steered it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
+
+from contemplative_agent.home.clock import DAY, day_of, iso
+from contemplative_agent.home.text import one_line, phrases, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.exchanges import Exchange, exchanges_of
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.patterns import PatternStore, Source
+
+_LIFTED_WORDS, _LIFTED_CHARS = 6, 30  # a shorter run turns up by chance
+
+
+def lineage(workspace: Workspace, patterns: Sequence[str], text: str = "", before: str = "") -> dict[str, Any]:
+    """Of `text`, only the wording that `before` lacks can count as lifted."""
+    store = PatternStore(workspace.db)
+    sources = store.sources(patterns)
+    episodes = {source.episode: source for source in reversed(sources) if source.episode}
+    exchanges = _exchanges(workspace, episodes)
+    authors, threads = (_episodes_by(field, sources) for field in ("author", "thread"))
+    warnings = _dominance(authors, threads, len(episodes)) + _lifted(exchanges.values(), text, before)
+    if forgotten := len(store.quarantined() & set(patterns)):
+        warnings.append(f"Quarantined by `forget`: {forgotten} of its {len(patterns)} patterns.")
+    return {
+        "episodes": [
+            {
+                "id": name,
+                "ts": iso(source.at),
+                "author": source.author,
+                "thread": source.thread,
+                "text": one_line(_heard(exchanges[name]), 400) if name in exchanges else "",
+            }
+            for name, source in episodes.items()
+        ],
+        "episode_count": len(episodes),
+        "days": len({day_of(source.at) for source in sources}),
+        "authors": [{"name": name, "share": round(number / len(episodes), 3)} for name, number in authors],
+        "warnings": warnings,
+    }
+
+
+def _heard(exchange: Exchange) -> str:
+    return f"{exchange.addressed}\n{exchange.post}"
+
+
+def _exchanges(workspace: Workspace, episodes: dict[str, Source]) -> dict[str, Exchange]:
+    """The day before is read too, for a dialogue turn that answers one from before midnight."""
+    log = EpisodeLog(workspace)
+    days = {day_of(source.at - back) for source in episodes.values() for back in (0, DAY / 24)}
+    found = exchanges_of(log.read([path for path in log.files() if path.stem in days]))
+    return {exchange.id: exchange for exchange in found if exchange.id in episodes}
+
+
+def _episodes_by(field: str, sources: Iterable[Source]) -> list[tuple[str, int]]:
+    """How many episodes each author or thread had a part in, the most first."""
+    episodes, spelling = defaultdict(set), {}
+    for source in sources:
+        if source.episode and (name := getattr(source, field)):
+            episodes[name.casefold()].add(source.episode)
+            spelling[name.casefold()] = name
+    return sorted(((spelling[key], len(found)) for key, found in episodes.items()), key=lambda pair: -pair[1])
+
+
+def _dominance(authors: list[tuple[str, int]], threads: list[tuple[str, int]], total: int) -> list[str]:
+    if total == 1:
+        return ["It rests on one episode" + (f", with {one_line(authors[0][0])}." if authors else ".")]
+    return [
+        f"One {noun}, {one_line(name)}, supplies most of it: {number} of {total} episodes."
+        for noun, counts in (("author", authors), ("thread", threads))
+        for name, number in counts[:1]
+        if 2 * number > total
+    ]
+
+
+def _lifted(exchanges: Iterable[Exchange], text: str, before: str) -> list[str]:
+    """The longest run of words that the text shares with what somebody else wrote."""
+    tokens, fresh = words(text), phrases(text, _LIFTED_WORDS) - phrases(before, _LIFTED_WORDS)
+    runs: list[tuple[str, Exchange]] = []
+    for exchange in exchanges if fresh else ():
+        if shared := fresh & phrases(_heard(exchange), _LIFTED_WORDS):
+            starts = [i for i in range(len(tokens)) if tuple(tokens[i : i + _LIFTED_WORDS]) in shared]
+            cuts = [0, *(n for n, (a, b) in enumerate(pairwise(starts), 1) if b > a + 1), len(starts)]
+            runs += [(" ".join(tokens[starts[a] : starts[b - 1] + _LIFTED_WORDS]), exchange) for a, b in pairwise(cuts)]
+    if not runs or len((longest := max(runs, key=lambda run: len(run[0])))[0]) < _LIFTED_CHARS:
+        return []
+    run, exchange = longest
+    authors = one_line(", ".join(source.author or "someone" for source in exchange.sources))
+    return [f'Its wording was lifted from a post by {authors} ({exchange.id}): "{one_line(run, 160)}"']

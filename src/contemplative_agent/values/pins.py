@@ -1,0 +1,83 @@
+"""Clauses that a person has pinned, so that no proposal touches them."""
+
+from collections.abc import Sequence
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import count, one_line, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.values.clauses import split_clauses
+from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.proposal import Edit
+
+_PINS = "pinned_clauses"
+
+
+def clauses_of(text: str) -> list[str]:
+    return [" ".join(clause.text.split()) for clause in split_clauses(text)]
+
+
+def _key(text: str) -> str:
+    return " ".join(words(text))
+
+
+class Pins:
+    """A pin holds to a clause's words, so it survives moving and reformatting."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def all(self) -> list[str]:
+        return list(self._workspace.db.get(_PINS, []))
+
+    def holds(self, clause: str) -> bool:
+        return any(_key(pin) in _key(clause) for pin in self.all())
+
+    def touched(self, edits: Sequence[Edit]) -> list[str]:
+        """The pins whose clauses these edits would reword, extend or remove."""
+        if not (pins := self.all()):
+            return []
+        before = [_key(clause) for edit in edits for clause in clauses_of(edit.before)]
+        after = [_key(clause) for edit in edits for clause in clauses_of(edit.after)]
+        gone = [clause for clause in before if after.count(clause) < before.count(clause)]
+        return [pin for pin in pins if any(_key(pin) in clause for clause in gone)]
+
+    def clauses(self) -> list[str]:
+        """The constitution's, in the order in which they are numbered."""
+        return [text for file in load_values(self._workspace.home).constitution for text in clauses_of(file.body)]
+
+    def in_force(self) -> list[str]:
+        """The clauses of every value file."""
+        values = load_values(self._workspace.home)
+        return [text for file in (*values.core, *values.skills) for text in clauses_of(file.body)]
+
+    def pin(self, which: str, source: str) -> str:
+        """`which` is a constitution clause's number, or words from one clause of any value file."""
+        clause = self._find(which, self.in_force())
+        self._save([*(pin for pin in self.all() if _key(pin) != _key(clause)), clause], "pinned", source, clause)
+        return clause
+
+    def unpin(self, which: str, source: str) -> str:
+        clause = self._find(which, self.all())
+        if len(kept := [pin for pin in self.all() if _key(pin) not in _key(clause)]) == len(self.all()):
+            raise UsageError(f"Clause {which} is not pinned.", "`contemplative-agent pin` lists the pins.")
+        self._save(kept, "unpinned", source, clause)
+        return clause
+
+    def _find(self, which: str, among: Sequence[str]) -> str:
+        numbered = {str(number): clause for number, clause in enumerate(self.clauses(), 1)}
+        if which.strip().isdecimal():
+            found = [numbered[which.strip()]] if which.strip() in numbered else []
+        else:
+            found = [clause for clause in among if _key(which) == _key(clause)][:1]
+            found = found or list(dict.fromkeys(c for c in among if _key(which) and _key(which) in _key(c)))
+        if len(found) != 1:
+            raise UsageError(
+                f'"{one_line(which)}" matches {count(len(found), "clause")}.',
+                "Give a number from `contemplative-agent pin`, or words that only one clause has.",
+            )
+        return found[0]
+
+    def _save(self, pins: list[str], decision: str, source: str, clause: str) -> None:
+        with self._workspace.db.transaction():
+            self._workspace.db.put(_PINS, pins)
+            self._workspace.audit.record(decision, source, clause=clause)
