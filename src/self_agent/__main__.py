@@ -1,0 +1,3 @@
+from self_agent.cli import entry
+
+entry()

@@ -1,0 +1,143 @@
+"""The assistant's home and its `config.toml`. Nothing is read from the working folder."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import any_case, read_text
+from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.text import one_line
+
+MAX_CONFIG_BYTES = 256 << 10
+RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
+"""A permission rule: `tool` or `tool(pattern)`."""
+
+ProviderName = Literal["ollama", "openai-compatible", "anthropic", "openai", "deepseek"]
+
+
+def _provider_name(value: object) -> object:
+    return (re.sub("[_ ]", "-", value.strip().lower()) or None) if isinstance(value, str) else value
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        found: dict[str, Any] = {}
+        for key, value in table.items():
+            name = key.strip().lower().replace("-", "_")
+            if name not in cls.model_fields:
+                raise ValueError(f"{one_line(key)} is not a setting. {suggest(name, cls.model_fields)}")
+            if name in found:
+                raise ValueError(f"{name} is set twice. Keep one.")
+            found[name] = value
+        return found
+
+
+class Provider(_Table):
+    provider: Annotated[ProviderName | None, BeforeValidator(_provider_name)] = None
+    api_key: SecretStr = SecretStr("")
+    model: str = ""
+    base_url: str = ""
+    max_tokens: Annotated[int, Field(ge=16, le=1_000_000)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    model_limit: Annotated[int, Field(ge=1024, le=100_000_000)] | None = None
+    headroom: Annotated[float, Field(ge=0.05, le=0.8)] = 0.18
+    timeout: Annotated[float, Field(gt=0, le=86400)] = 600
+
+    @model_validator(mode="after")
+    def _addressed(self) -> Self:
+        if not self.provider and (self.base_url or self.api_key.get_secret_value()):
+            names = ", ".join(get_args(ProviderName))
+            raise ValueError(f"api_key and base_url belong to a provider. Set provider to one of: {names}.")
+        return self
+
+
+class Permissions(_Table):
+    allow: Texts = ()
+    deny: Texts = ()
+
+    @model_validator(mode="after")
+    def _readable(self) -> Self:
+        for rule in (*self.allow, *self.deny):
+            if not RULE.fullmatch(rule):
+                raise ValueError(f'"{one_line(rule)}" is not a rule. Write a tool, or one like "bash(pytest *)".')
+        return self
+
+
+class McpServer(_Table):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,29}$")]
+    command: str = ""
+    args: Texts = ()
+    env: dict[str, str] = {}
+    url: Annotated[str, Field(pattern=r"^(https?://.+)?$")] = ""
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError(f"{self.name} needs either command or url. Give one of them.")
+        return self
+
+
+class Config(_Table):
+    provider: Provider = Provider()
+    permissions: Permissions = Permissions()
+    mcp_servers: Annotated[tuple[McpServer, ...], Field(max_length=32)] = ()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        names = [server.name.lower() for server in self.mcp_servers]
+        if len(set(names)) < len(names):
+            raise ValueError("Two MCP servers have the same name. Rename one.")
+        return self
+
+
+def user_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def expand(path: str, environ: Mapping[str, str]) -> Path:
+    return Path(re.sub(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)", lambda _: str(user_folder(environ)), path))
+
+
+def find_home(environ: Mapping[str, str]) -> Path:
+    return expand(environ.get("SELF_AGENT_HOME", "").strip() or "~/.self-agent", environ).absolute()
+
+
+def config_path(home: Path) -> Path:
+    return any_case(home / "config.toml")
+
+
+def parse_config(text: str, source: object) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(text.replace("\xa0", " ")))
+    except RecursionError:
+        raise UsageError(f"{source} is nested too deeply.", "Write the values out plainly.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
+        cause = ": ".join(filter(None, [str(source), where, problem["msg"].removeprefix("Value error, ")]))
+        if problem["type"] == "value_error":
+            raise UsageError(cause) from None
+        headings = where == "mcp_servers" and problem["type"] == "tuple_type"
+        cure = "Head each server with [[mcp_servers]]." if headings else "Correct or remove it."
+        raise UsageError(f"{cause}.", cure) from None
+    except ValueError as error:
+        raise UsageError(f"{source} is not valid TOML: {error}.", 'Put text in straight quotes: a = "b".') from None
+
+
+def load_config(home: Path) -> Config:
+    path = config_path(home)
+    return parse_config(read_text(path, MAX_CONFIG_BYTES), path) if path.exists() else Config()

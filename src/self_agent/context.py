@@ -1,0 +1,90 @@
+"""What a command is handed, and how it prints."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from contemplative_agent.home.clock import Clock, SystemClock
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import inert
+
+if TYPE_CHECKING:
+    from contemplative_agent.llm.chat import ChatBackend
+    from self_agent.config import Config
+    from self_agent.memory.keeper import Keeper
+
+
+def say(line: str) -> None:
+    """Progress and errors."""
+    print(inert(line), file=sys.stderr, flush=True)
+
+
+def show(line: str = "") -> None:
+    """Results."""
+    print(inert(line), flush=True)
+
+
+def show_json(result: object) -> None:
+    print(json.dumps(result, indent=2), flush=True)
+
+
+def has_terminal() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+@dataclass
+class Context:
+    environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    cwd: Path = field(default_factory=Path.cwd)
+    clock: Clock = field(default_factory=SystemClock)
+
+    verbose: bool = False
+    values: Path | None = None
+
+    @property
+    def home(self) -> Path:
+        from self_agent.config import find_home
+
+        return find_home(self.environ)
+
+    @property
+    def project(self) -> str:
+        """The name of the git root, else of the working folder."""
+        here = self.cwd.resolve()
+        return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here).name or "root"
+
+    @cached_property
+    def config(self) -> "Config":
+        from self_agent.config import load_config
+
+        return load_config(self.home)
+
+    @cached_property
+    def backend(self) -> "ChatBackend":
+        from self_agent.provider import open_chat
+
+        return open_chat(self.config.provider, self.environ)
+
+    @contextmanager
+    def keeper(self, model: bool = False) -> Iterator["Keeper"]:
+        """With `model`, it can reflect and compile."""
+        from self_agent.memory.keeper import Keeper
+        from self_agent.provider import open_local_embeddings
+
+        settings = self.config.provider
+        try:
+            embeddings = open_local_embeddings(settings, self.environ)
+        except UsageError as error:
+            say(f"Recall goes by words alone: {error}")
+            embeddings = None
+        backend = self.backend if model else None
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        keeper = Keeper(self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings)
+        with closing(keeper):
+            yield keeper

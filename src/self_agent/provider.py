@@ -1,0 +1,79 @@
+"""Which model answers: the configured one, else the first cloud with a key, else the local Ollama."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import read_text
+from contemplative_agent.home.paths import packaged
+from contemplative_agent.home.structured import parse_mapping
+from contemplative_agent.llm.address import ollama_url
+from contemplative_agent.llm.backend import EmbeddingBackend
+from contemplative_agent.llm.chat import ChatBackend
+from self_agent.config import Provider, ProviderName
+
+KEYS: Mapping[ProviderName, str] = {
+    "anthropic": "ANTHROPIC_API_KEY",
+    "deepseek": "DEEPSEEK_API_KEY",
+    "openai": "OPENAI_API_KEY",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    provider: ProviderName
+    why: str
+    model: str
+    base_url: str
+    api_key: str = field(repr=False)
+
+
+def _ollama(environ: Mapping[str, str], *variables: str) -> str:
+    """The first of these variables that is set, else the default that `contemplative-agent` has for the first."""
+    for name in variables:
+        if value := environ.get(name, "").strip():
+            return value
+    defaults = packaged("config.yaml")
+    return str(parse_mapping(read_text(defaults), defaults)[variables[0].lower()])
+
+
+def _trusted(environ: Mapping[str, str]) -> list[str]:
+    return environ.get("OLLAMA_TRUSTED_HOSTS", "").replace(",", " ").split()
+
+
+def choose(settings: Provider, environ: Mapping[str, str]) -> Choice:
+    keys = {name: key for name, variable in KEYS.items() if (key := environ.get(variable, "").strip())}
+    provider = settings.provider or next(iter(keys), "ollama")
+    why = "config.toml" if settings.provider else f"{KEYS[provider]} is set" if keys else "no provider key is set"
+    key = settings.api_key.get_secret_value().strip() or keys.get(provider, "")
+    if provider in KEYS and not key:
+        raise UsageError(f"There is no key for {provider}.", f"Set {KEYS[provider]}, or api_key in config.toml.")
+    if provider != "ollama":
+        return Choice(provider, why, settings.model, settings.base_url, key)
+    address = settings.base_url or _ollama(environ, "OLLAMA_BASE_URL", "OLLAMA_HOST")
+    return Choice(provider, why, settings.model or _ollama(environ, "OLLAMA_MODEL"), address, key)
+
+
+def open_chat(settings: Provider, environ: Mapping[str, str]) -> ChatBackend:
+    from contemplative_agent.llm.providers import open_backend
+
+    choice = choose(settings, environ)
+    return open_backend(
+        choice.provider,
+        model=choice.model,
+        base_url=choice.base_url,
+        api_key=choice.api_key,
+        context_tokens=settings.model_limit,
+        timeout=settings.timeout,
+        trusted_hosts=[*_trusted(environ), settings.base_url],  # to write a host into config.toml is to trust it
+    )
+
+
+def open_local_embeddings(settings: Provider, environ: Mapping[str, str]) -> EmbeddingBackend:
+    """Memories are embedded by Ollama, whichever provider answers."""
+    from contemplative_agent.llm.providers import open_embeddings
+
+    configured = settings.base_url if settings.provider == "ollama" else ""
+    address = configured or _ollama(environ, "OLLAMA_BASE_URL", "OLLAMA_HOST")
+    url = ollama_url(address, [*_trusted(environ), configured])
+    return open_embeddings(_ollama(environ, "OLLAMA_EMBEDDING_MODEL"), url)
