@@ -1,4 +1,4 @@
-"""Packaged prompts and views in a home: a copy that the person has not edited follows upgrades."""
+"""Packaged prompts, views and probes in a home: a copy that the person has not edited follows upgrades."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
     """Copy what is missing and renew what is unedited. The database remembers the hash of each copy."""
     known: dict[str, str] = db.get("defaults", {})
     installed = dict(known)
-    for folder in ("prompts", "views"):
+    for folder in ("prompts", "views", "probes"):
         for source in markdown_files(package / folder):
             name, default = f"{folder}/{source.name}", source.read_bytes()
             target = any_case(home.root / name)

@@ -10,15 +10,15 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.social.outbox import Entry, Outbox, Voice
+from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.platform import Post
 from contemplative_agent.social.screen import Screen
+from contemplative_agent.social.situation import CONTEXT_CHARS, lay_out
 from contemplative_agent.social.skills import SkillChooser
 from contemplative_agent.values.documents import Document, Values
 
 JUDGED_CHARS = 560  # a title and the preview that community feeds give, so all posts are judged alike
 _ANSWERED_CHARS = 12_000
-_CONTEXT_CHARS = 1_500
 _NOTE_TOKENS = 200
 _TITLE_CHARS = 120
 _LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
@@ -108,7 +108,7 @@ class Composer:
 
     def entitle(self, entry: Entry) -> Entry:
         """If the model gives no usable title, the post's first words serve."""
-        shown = self._mind.wrap("Your post", entry.action.text, _CONTEXT_CHARS)
+        shown = self._mind.wrap("Your post", entry.action.text, CONTEXT_CHARS)
         forms = self._plain(self._mind.prompts.render("write-title", post=shown))
         try:
             answer = self._mind.model.text("title", forms, max_tokens=60, temperature=0.5)
@@ -139,12 +139,4 @@ class Composer:
         return settings + [_Setting((), self._situation(entry, n), f"text_to_{n}") for n in (4000, 1500, 500)]
 
     def _situation(self, entry: Entry, limit: int) -> str:
-        def show(label: str, voice: Voice, chars: int) -> str:
-            text = voice.text and f"{voice.author or 'Someone'} wrote:\n{voice.text}"
-            return self._mind.wrap(label, text, min(chars, limit), complete=voice.complete)
-
-        post_chars = limit if entry.action.kind == "comment" else _CONTEXT_CHARS
-        parts = [show("Post", voice, post_chars) for voice in entry.posts]
-        parts += [show("Earlier comment", voice, _CONTEXT_CHARS) for voice in entry.thread[:-1]]
-        parts += [show("Comment addressed to you", voice, limit) for voice in entry.thread[-1:]]
-        return "\n\n".join(filter(None, parts))
+        return lay_out(self._mind.wrap, entry.action.kind, entry.posts, entry.thread, limit)

@@ -18,7 +18,7 @@ _SITUATION_CHARS = 500
 _RETRIEVAL_CHARS = 2000
 
 
-def _tokens(skills: Sequence[Document]) -> int:
+def skill_tokens(skills: Sequence[Document]) -> int:
     return sum(estimate_tokens(skill.body) for skill in skills)
 
 
@@ -32,7 +32,7 @@ class SkillChooser:
         self._settings = workspace.settings
         self._mind = mind
         self._skills = values.skills
-        self._all_fit = _tokens(values.skills) <= self._settings.skill_budget_tokens
+        self._all_fit = skill_tokens(values.skills) <= self._settings.skill_budget_tokens
         self.system = values.system_prompt(mind.prompts.render("base"), self._skills if self._all_fit else ())
         """The system prompt for calls that need no chosen skills. Those that do begin with the same bytes."""
 
@@ -47,7 +47,7 @@ class SkillChooser:
                 chosen = self._ask(offered, situation)
             except BadAnswer:
                 mode, chosen = "retrieved", offered[: self._settings.skills_per_action]
-            while _tokens(chosen) > self._settings.skill_budget_tokens:
+            while skill_tokens(chosen) > self._settings.skill_budget_tokens:
                 chosen.pop()
         paths = [[skill.path for skill in skills] for skills in (offered, chosen)]
         row = (action_id, self._workspace.clock.now(), mode, *map(json.dumps, paths))

@@ -1,7 +1,7 @@
 """The value files as they are now, and the system prompt that they make."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +52,14 @@ class Values:
     def system_prompt(self, base: str, skills: Sequence[Document] = ()) -> str:
         """Ordered from stable to changing, since a server reads again all that follows the first new byte."""
         return "\n\n".join([base, *(document.body for document in (*self.core, *skills))])
+
+    def with_files(self, files: Mapping[str, bytes | None]) -> "Values":
+        """As they would be with these files written, or removed where the content is None."""
+        documents = {document.path: document for document in (*self.core, *self.skills)}
+        documents |= {path: parse_document(path, data or b"") for path, data in files.items()}
+        kept = [document for _, document in sorted(documents.items()) if document.body]
+        folders = [tuple(d for d in kept if d.path.startswith(f"{folder}/")) for folder in FOLDERS]
+        return Values(next((d for d in kept if "/" not in d.path), None), *folders)
 
 
 def value_files(home: Home) -> list[Path]:

@@ -1,0 +1,68 @@
+"""What came of publications, by the skills in their prompts. It is evidence for a person and steers nothing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from math import sqrt
+from pathlib import PurePosixPath
+from statistics import fmean, stdev
+from typing import Any
+
+from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.values.documents import load_values
+
+ALL = "all publications"
+_Z = 1.959964
+_FIRST_T = (12.706, 4.303, 3.182)
+_PUBLISHED = """
+SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
+WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
+
+Outcome = tuple[int, int | None]
+
+
+def skill_outcomes(workspace: Workspace, days: float) -> dict[str, Any]:
+    """A row counts only publications whose outcome was read. A figure that they cannot give is None."""
+    published = workspace.db.rows(_PUBLISHED, workspace.clock.now() - days * DAY)
+    read = [row for row in published if row["replies"] is not None]
+    by_skill: dict[str, list[Outcome]] = defaultdict(list)
+    for values, replies, votes in read:
+        for path in json.loads(values or "{}"):
+            if path.startswith("skills/"):
+                by_skill[path].append((replies, votes))
+    names = {skill.path: skill.name for skill in load_values(workspace.home).skills}
+    rows = [_row(names.get(path, PurePosixPath(path).stem), found) for path, found in by_skill.items()]
+    rows.sort(key=lambda row: (-row["publications"], row["skill"]))  # by use: an order by result would be a ranking
+    overall = _row(ALL, [(replies, votes) for _, replies, votes in read])
+    return {"publications": len(published), "read": len(read), "rows": [overall, *rows]}
+
+
+def _row(skill: str, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    total, answered = len(outcomes), sum(replies > 0 for replies, _ in outcomes)
+    votes = [votes for _, votes in outcomes if votes is not None]
+    low, high = _wilson(answered, total)
+    return {
+        "skill": skill,
+        "publications": total,
+        "answered": answered,
+        "answered_share": answered / total if total else None,
+        "low": low,
+        "high": high,
+        "mean_votes": fmean(votes) if votes else None,
+        "votes_margin": _student(len(votes) - 1) * stdev(votes) / sqrt(len(votes)) if len(votes) > 1 else None,
+    }
+
+
+def _wilson(hits: int, total: int) -> tuple[float, float]:
+    if not total:
+        return 0.0, 1.0
+    centre, spread = hits + _Z**2 / 2, _Z * sqrt(hits * (total - hits) / total + _Z**2 / 4)
+    return max(0.0, (centre - spread) / (total + _Z**2)), min(1.0, (centre + spread) / (total + _Z**2))
+
+
+def _student(freedom: int) -> float:
+    """The 97.5% point of Student's t: tabled where its series in 1/freedom is off by more than 0.2%."""
+    if freedom <= len(_FIRST_T):
+        return _FIRST_T[freedom - 1]
+    return _Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.5895 / freedom**4
