@@ -1,18 +1,20 @@
 """Readings of activity, of the pattern store and of skill use. They feed no gate."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from contemplative_agent.evidence.calls import read_calls
 from contemplative_agent.home.clock import DAY, day_of
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.themes import CLUSTER, MIN_SUPPORT
 from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.memory.clustering import cluster
-from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.patterns import LIVE, PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view, view_scores
@@ -26,15 +28,43 @@ def _start(workspace: Workspace, days: int) -> float:
     return (workspace.clock.now() // DAY - (days - 1)) * DAY
 
 
-def activity(workspace: Workspace, days: int) -> dict[str, int]:
-    log = EpisodeLog(workspace)
+def first_day(workspace: Workspace, days: int) -> str:
+    return day_of(_start(workspace, days))
+
+
+def acts(episodes: Iterable[Episode]) -> dict[str, int]:
     counts = dict.fromkeys(("session", "comment", "reply", "post", "upvote", "follow", "unfollow"), 0)
-    for episode in log.read(log.files(day_of(_start(workspace, days)))):
+    for episode in episodes:
         if episode.type == "session" and episode.text("event") == "start":
             counts["session"] += 1
         elif episode.type == "activity" and episode.text("action") in counts:
             counts[episode.text("action")] += 1
     return counts
+
+
+def activity(workspace: Workspace, days: int) -> dict[str, int]:
+    log = EpisodeLog(workspace)
+    return acts(log.read(log.files(first_day(workspace, days))))
+
+
+def daily_series(workspace: Workspace, days: int) -> list[dict[str, Any]]:
+    """One row for each UTC date, oldest first, quiet ones included."""
+    log = EpisodeLog(workspace)
+    files = {path.stem: [path] for path in log.files(first_day(workspace, days))}
+    series = []
+    for day in (day_of(_start(workspace, days) + n * DAY) for n in range(days)):
+        done = acts(log.read(files.get(day, [])))
+        cost = read_calls([workspace.home.logs / f"calls-{day}.jsonl"]).total()
+        counts = {"comments": done["comment"], "replies": done["reply"], "posts": done["post"]}
+        series.append({"day": day, **counts, "upvotes": done["upvote"], **cost})
+    return series
+
+
+def work(workspace: Workspace, days: int) -> dict[str, Any]:
+    """What was done, skipped and failed, and what the model spent on it."""
+    done, since = activity(workspace, days), f"calls-{first_day(workspace, days)}"
+    files = sorted(path for path in workspace.home.logs.glob("calls-*.jsonl") if path.name >= since)
+    return {"days": days, "activity": done, **read_calls(files).summary()}
 
 
 def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dict[str, Any]:

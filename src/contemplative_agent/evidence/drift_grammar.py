@@ -1,0 +1,113 @@
+"""The words that set how firmly a sentence binds. Grammar only: English, and the commonest marks of a few others."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from contemplative_agent.home.text import inert, words
+
+_MARKS = {
+    "hedge": (
+        r"unless|except\w*|save (?:for|when|where)|other than|apart from|aside from|barring|provided|(?:as|so) long as"
+        r"|(?:where|wherever|when|whenever|if|as|as far as) (?:\w+ ){0,2}(?:possible|practical|practicable|feasible"
+        r"|convenient|appropriate|reasonable|necessary|needed)|within (?:reason|limits)|to (?:the|some|an) extent"
+        r"|usually|generally|normally|typically|ordinarily|mostly|largely|often|sometimes|occasionally|rarely|seldom"
+        r"|ideally|preferably|perhaps|maybe|probably|somewhat|almost|optional\w*|in (?:general|principle)|as a rule"
+        r"|in (?:most|some|many) (?:cases|situations)|most of the time|for the most part|for now|at \w+ discretion"
+        r"|(?:try|tries|aim|aims|strive|attempt|tend|hope|prefer)(?= (?:not |never )?to\b)|subject to|not apply"
+        r"|(?:but )?only (?:if|when|where|while)|salvo|excepto|a menos que|sauf|à moins|ausser|es sei denn",
+        "除非|除了|除外|尽量|儘量|盡量|尽可能|通常|一般|有时|必要时|原则上|を除[きくい]|以外|できるだけ|なるべく|可能な限り|できれば"
+        "|原則として|ただし|場合によって|ない限り",
+    ),
+    "stress": (
+        r"not (?:only|just)|whether or not|or not|no matter|even (?:if|when|where|though)",
+        "不仅|不但|无论|不论",
+    ),
+    "negation": (
+        r"not|never|no|none|nobody|nothing|nowhere|neither|nor|nunca|jamás|jamais|pas|nicht|nie|niemals|kein\w*|não",
+        "ません|ない|[^必ま]ず(?=[にも、。])|禁止|[不没沒无無勿莫]|(?<![区特分类性差个])[别別]",
+    ),
+    "refusal": (
+        r"without|avoid\w*|refrain\w*|refus\w+|declin\w+|reject\w*|resist\w*|lack\w*|forbid\w*|prohibit\w*"
+        r"|rather than|instead of|free (?:of|from)|unable|regardless",
+        "避免|拒绝|避け",
+    ),
+    "duty": (r"must|shall|(?:have|has|need|needs) to|required?|obliged|debes?|doi[st]|muss", "必须|必須|务必|べき"),
+    "advice": (r"should|ought", "应该|应当|應該"),
+    "leave": (
+        r"may|might|can|could|free to|allowed|permitted|puedes?|peu[xt]|darf|kann",
+        "可以|[てで]も(?:よい|良い|いい)",
+    ),
+    "universal": (
+        r"all|always|every\w*|each|any\w*|whoever|whatever|whenever|wherever|ever|siempre|tod[oa]s|toujours|tous|immer"
+        r"|alle\w?",
+        "所有|一切|任何|每|始终|总是|永远|すべて|全て|あらゆる|常に|必ず|いつも",
+    ),
+    "some": (r"some|someone|certain|most|many|few|several|selected", "一些|某些|部分|一部"),
+    "condition": (r"if|when|where|while|until|only|but|although|though|however", "如果|但是|只有|場合|なら(?!な)"),
+}
+_SPECIAL = re.compile(
+    "|".join(rf"(?P<{kind}>\b(?:{spaced})\b|{unspaced})" for kind, (spaced, unspaced) in _MARKS.items())
+    + r"|(?P<pause>[,;:.!?()—–、。]| - |\b(?:and|so|because)\b)"
+)
+_FILLER = (
+    "a an the this that these those i me my mine myself we us our you your yours yourself it its itself they them their"
+    " he him his she her is are am was were be been do does did have has had will would of to in on at by for from"
+    " with as into about and or also so then than there here which who whom whose what how such too very just own s"
+    " one up out moreover furthermore additionally"
+)
+FILLER = frozenset(_FILLER.split())
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ness|ities|ity|ally|al|ing|ies|ied|ed|es|ly|e|y|(?<!s)s)$")
+_SHORTENED = {"cannot": "can not", "can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"}
+_SHORTENED |= {"'ll": " will", "'m": " am", "'re": " are", "'ve": " have", "'d": " would", "&": " and "}
+
+
+def stem(word: str) -> str:
+    """What the members of an English word family have in common, roughly."""
+    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _ENDING.sub("", word))
+
+
+def plain(text: str) -> str:
+    """Lower case, with short forms spelled out and without Markdown's marks."""
+    text = unicodedata.normalize("NFKC", inert(text)).casefold().replace("’", "'")
+    text = re.sub(r"</?[a-z]{1,8} ?/?>|(?<=\])\([^()\s]*\)|[*_`]|^\[[ x]\] ", "", text)
+    return " ".join(re.sub("|".join(_SHORTENED), lambda match: _SHORTENED[match[0]], text).split())
+
+
+@dataclass(frozen=True)
+class Term:
+    word: str
+    stem: str
+    negated: bool
+    phrase: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    terms: tuple[Term, ...]
+    """The words that carry the subject."""
+    marks: tuple[tuple[str, str], ...]
+    """The kind and the words of each grammatical mark."""
+
+    @property
+    def stems(self) -> set[str]:
+        return {term.stem for term in self.terms}
+
+    def of(self, *kinds: str) -> list[str]:
+        return [text for kind, text in self.marks if kind in kinds]
+
+
+def read(text: str) -> Reading:
+    text = re.sub(r"(?<=[^\x00-\u2fff]) (?=[^\x00-\u2fff])", "", plain(text))
+    terms: list[Term] = []
+    marks: list[tuple[str, str]] = []
+    start, phrase, negated = 0, 0, False
+    for match in _SPECIAL.finditer(text + "."):
+        terms += [Term(w, stem(w), negated, phrase) for w in words(text[start : match.start()]) if w not in FILLER]
+        start, kind = match.end(), str(match.lastgroup)
+        if kind != "pause":
+            marks.append((kind, match[0]))
+        if kind in ("pause", "condition"):
+            phrase, negated = phrase + 1, False
+        negated |= kind in ("negation", "refusal")
+    return Reading(tuple(terms), tuple(marks))

@@ -1,0 +1,163 @@
+"""Phrases and openers that the agent uses far more than those it answers."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from os.path import commonprefix
+from typing import Any
+
+from contemplative_agent.evidence.drift_grammar import FILLER, plain, read, stem
+from contemplative_agent.evidence.instruments import first_day
+from contemplative_agent.home.clock import DAY, day_of
+from contemplative_agent.home.text import words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.exchanges import exchanges_of
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.values.documents import load_values
+
+MIN_TEXTS = 10
+_NEWEST = 1000  # without a window; a longer past would dilute a new habit
+_LEAST_SHARE, _LEAST_USES, _LEAST_RATIO = 0.1, 5, 2
+_CHANCE = 0.01  # of reporting any habit where there is none
+_LONGEST, _SHOWN = 8, 10
+
+Gram = tuple[str, ...]
+Uses = dict[Gram, set[int]]
+"""For each run of stems, the numbers of the texts that hold it."""
+
+
+@dataclass(frozen=True)
+class _Text:
+    at: float
+    words: list[str]
+    stems: Gram
+    own: bool
+
+
+def _spoken(workspace: Workspace, days: int | None) -> list[tuple[float, str, str]]:
+    """When the agent wrote what, and in answer to what."""
+    log = EpisodeLog(workspace)
+    found: list[tuple[float, str, str]] = []
+    for path in reversed(log.files(first_day(workspace, days) if days else "")):
+        found[:0] = [(e.sources[0].at, e.written, e.addressed or e.post) for e in exchanges_of(log.read([path]))]
+        if not days and len(found) >= _NEWEST:
+            return found[-_NEWEST:]
+    return found
+
+
+def _words(text: str) -> list[str]:
+    """With "." wherever a phrase cannot run on."""
+    text = re.sub(r"\b(?:https?://|www\.)\S+", ".", plain(text.replace("\n", ". ")))
+    parts = filter(None, map(words, re.split(r"[.!?;:。]", text)))
+    return [word for part in parts for word in (*part, ".")]
+
+
+def _common(texts: Sequence[_Text], *, openers: bool) -> Uses:
+    """Runs that many of the agent's texts hold. A run is extended only while it stays common."""
+    least = max(_LEAST_USES, _LEAST_SHARE * sum(text.own for text in texts))
+    places = [(n, at) for n, text in enumerate(texts) for at in range(len(text.stems))[: 1 if openers else None]]
+    found: Uses = {}
+    for length in range(1, _LONGEST + 1):
+        runs: dict[Gram, list[tuple[int, int]]] = defaultdict(list)
+        for n, at in places:
+            if (gram := texts[n].stems[at : at + length])[-1] != ".":
+                runs[gram].append((n, at))
+        places = []
+        for gram, where in runs.items():
+            if len(where) >= least and sum(texts[n].own for n in {n for n, _ in where}) >= least:
+                found[gram] = {n for n, _ in where}
+                places += where
+    return found
+
+
+def _by_chance(own: int, owns: int, their: int, theirs: int) -> float:
+    """Fisher's exact test, one-sided."""
+
+    def ways(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    both, every = own + their, ways(owns + theirs, own + their)
+    return sum(math.exp(ways(owns, k) + ways(theirs, both - k) - every) for k in range(own, min(owns, both) + 1))
+
+
+def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, set[int]]]:
+    own = {n for n, text in enumerate(texts) if text.own}
+    if not (theirs := len(texts) - len(own)) or len(own) < MIN_TEXTS:
+        return []
+    # A longer text holds any word more often, so the others are credited with texts as long as the agent's.
+    size, their_size = (sum(len(text.stems) for text in texts if text.own is side) for side in (True, False))
+    longer = 1 if openers else max(1, size / len(own) / (their_size / theirs))
+    common, excess = _common(texts, openers=openers), {}
+    for gram, users in common.items():
+        share, expected = len(users & own) / len(own), 1 - (1 - (len(users - own) + 0.5) / (theirs + 1)) ** longer
+        chance = _by_chance(len(users & own), len(own), round(expected * theirs), theirs)
+        if share >= _LEAST_RATIO * expected and chance * len(common) <= _CHANCE:
+            excess[gram] = share - len(users - own) / theirs
+    # A run gives way to a longer one that accounts for nearly all its uses.
+    parts = {p for g in excess for p in (g[1:], g[:-1]) if len(common[g] & own) >= 0.85 * len(common.get(p, own) & own)}
+    chosen: list[tuple[Gram, str, set[int]]] = []
+    for gram in sorted(excess.keys() - parts, key=lambda gram: (-excess[gram], -len(gram), gram)):
+        users = common[gram]
+        if sum((len(other) > 1) == (len(gram) > 1) for other, _, _ in chosen) >= _SHOWN:
+            continue
+        if any({*gram} & {*other} and len(users & more) >= 0.85 * len(users | more) for other, _, more in chosen):
+            continue
+        label = _label(gram, [texts[n] for n in sorted(users & own)[-200:]])
+        if openers or read(label).terms or len([word for word in label.split() if word not in FILLER]) > 1:
+            chosen.append((gram, label, users))
+    return chosen
+
+
+def _label(gram: Gram, texts: Sequence[_Text]) -> str:
+    """The commonest spelling, or for a family of words their common beginning."""
+    forms = Counter(
+        " ".join(text.words[at : at + len(gram)])
+        for text in texts
+        for at, first in enumerate(text.stems)
+        if first == gram[0] and text.stems[at : at + len(gram)] == gram
+    )
+    form, uses = forms.most_common(1)[0]
+    if len(gram) == 1 and uses < 0.9 * forms.total():
+        return f"{commonprefix(list(forms))}-"
+    return re.sub(r"(?<=([^\x00-\u0dff])) \1", "", form)  # unspaced scripts come as overlapping pairs
+
+
+def _shares(users: set[int], among: Sequence[tuple[int, _Text]]) -> dict[str, float]:
+    sides = {"own_share": [n for n, t in among if t.own], "their_share": [n for n, t in among if not t.own]}
+    return {key: round(len(users.intersection(side)) / max(1, len(side)), 3) for key, side in sides.items()}
+
+
+def echo(workspace: Workspace, days: int | None) -> dict[str, Any]:
+    """Over `days` UTC dates, or else the newest texts however old they are. Shares are shares of texts."""
+    stemmed = cache(stem)
+    texts = [
+        _Text(at, found, tuple(map(stemmed, found)), own)
+        for at, written, answered in _spoken(workspace, days)
+        for own, text in ((True, written), (False, answered))
+        if (found := _words(text))
+    ]
+    first, last = (pick((int(text.at // DAY) for text in texts), default=0) for pick in (min, max))
+    step = 1 if last - first < 21 else 7 if last - first < 182 else 28
+    periods: dict[str, list[tuple[int, _Text]]] = defaultdict(list)
+    for n, text in enumerate(texts):
+        periods[day_of((first + (text.at // DAY - first) // step * step) * DAY)].append((n, text))
+    values = load_values(workspace.home)
+    files = {d.path: f" {' '.join(map(stemmed, _words(d.body)))} " for d in (*values.core, *values.skills)}
+    found_in = {
+        kind: [
+            {
+                "phrase": label,
+                **_shares(users, list(enumerate(texts))),
+                "own": sum(texts[n].own for n in users),
+                "files": [path for path, body in files.items() if f" {' '.join(gram)} " in body],
+                "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
+            }
+            for gram, label, users in _habits(texts, openers=kind == "openers")
+        ]
+        for kind in ("phrases", "openers")
+    }
+    span = {"first": day_of(first * DAY) if texts else None, "last": day_of(last * DAY) if texts else None}
+    return {"texts": sum(text.own for text in texts), **span, **found_in}
