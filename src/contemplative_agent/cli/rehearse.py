@@ -45,11 +45,15 @@ def draw_rehearsal(result: dict[str, Any], limit: int | None = None) -> None:
     )
     for row in situations[:limit]:
         show()
-        title = f"{row['kind'].capitalize()} {row['name']} (change {row['change']:.2f}, noise {row['noise']:.2f})"
+        title = f"{row['kind'].capitalize()} {row['name']} ({_figures(row)})"
         quote(title, one_line(row["text"], _SITUATION_CHARS))
         _draw_answers({heading: row[key] or "(no answer)" for key, heading in _COLUMNS.items()})
     if limit is not None and len(situations) > limit:
         line(f"`rehearse ID` shows {count(len(situations) - limit, 'more situation')}.", "dim")
+
+
+def _figures(found: dict[str, Any]) -> str:
+    return f"change {found['change']:.2f}, noise {found['noise']:.2f}"
 
 
 def _draw_answers(answers: dict[str, str]) -> None:

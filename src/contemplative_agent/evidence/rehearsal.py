@@ -24,7 +24,9 @@ from contemplative_agent.values.documents import Values, load_values
 from contemplative_agent.values.proposal import Proposal
 
 SAMPLES = 3
-ANSWER_TOKENS = 80
+ANSWER_TOKENS = 60
+_TRIES = 3
+_ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a session would never send
 _FEWEST_SITUATIONS = 2  # with one, no split of its answers is rare enough to count
 
 
@@ -121,12 +123,16 @@ class Stage:
         model, heat = self._mind.model, self._workspace.settings.temperature
 
         def ask() -> str:
-            try:
-                return model.text("rehearsal", [prompt], max_tokens=ANSWER_TOKENS, temperature=heat, partial=True)
-            except BadAnswer as error:
-                if error.reason != "empty":  # silence is an answer too
-                    raise
-                return ""
+            """As in a session, a blank is tried again. Lasting silence is an answer too."""
+            for _ in range(_TRIES):
+                try:
+                    return model.text(
+                        "rehearsal", [prompt], max_tokens=ANSWER_TOKENS, temperature=heat, stop=_ECHO, partial=True
+                    )
+                except BadAnswer as error:
+                    if error.reason != "empty":
+                        raise
+            return ""
 
         return self._once([model.backend.name, heat, ANSWER_TOKENS, prompt.system, prompt.user, sample], ask)
 

@@ -14,6 +14,8 @@ from contemplative_agent.home.workspace import Workspace
 
 LIVE_ORIGIN = "https://www.moltbook.com"
 API_ROOT = "/api/v1"
+THROWAWAY = "THROWAWAY"
+"""The file, and the name in the database's state, that mark a home whose values an experiment may change."""
 
 
 def origin_of(base_url: str) -> str:
@@ -63,8 +65,18 @@ class Access:
     key: str = field(repr=False)
 
 
+def is_throwaway(home: Home) -> bool:
+    return (home.root / THROWAWAY).exists()
+
+
 def permitted_origin(workspace: Workspace) -> str:
-    """The configured origin, unless the home already belongs to another."""
+    """The configured origin, unless the home already belongs to another, or may have none."""
+    if is_throwaway(workspace.home) or workspace.db.get(THROWAWAY):  # loopback too, which could be a tunnel
+        raise UsageError(
+            "This is an experiment's throwaway home. Nobody approved its values, so it can never use a platform.",
+            "Use another --home. To keep a clause, write it into that home's constitution yourself.",
+            reason="throwaway",
+        )
     origin = origin_of(workspace.settings.moltbook_base_url)
     if (bound := workspace.db.get("origin", origin)) != origin:
         raise UsageError(
