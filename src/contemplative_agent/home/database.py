@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,10 +15,13 @@ from contemplative_agent.home.migrations import MIGRATIONS
 
 
 class Database:
-    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """With `threads`, any thread may use it. One that reads the cursor of `run` holds `lock` meanwhile."""
+
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS, *, threads: bool = False) -> None:
+        self.lock = threading.RLock()
         if not path.exists():
             path.touch(mode=0o600)
-        self.connection = sqlite3.connect(path, isolation_level=None, timeout=60)
+        self.connection = sqlite3.connect(path, isolation_level=None, timeout=60, check_same_thread=not threads)
         self.connection.row_factory = sqlite3.Row
         try:
             if self.version != len(migrations):
@@ -48,33 +52,39 @@ class Database:
             )
 
     def close(self) -> None:
-        self.connection.close()
+        with self.lock:
+            self.connection.close()
 
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
-        return self.connection.execute(sql, parameters)
+        with self.lock:
+            return self.connection.execute(sql, parameters)
 
     def rows(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        return self.run(sql, *parameters).fetchall()
+        with self.lock:
+            return self.run(sql, *parameters).fetchall()
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
-        return [row[0] for row in self.run(sql, *parameters)]
+        with self.lock:
+            return [row[0] for row in self.run(sql, *parameters)]
 
     def value(self, sql: str, *parameters: object) -> Any:
-        row = self.run(sql, *parameters).fetchone()
+        with self.lock:
+            row = self.run(sql, *parameters).fetchone()
         return row[0] if row else None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing. Inside another transaction it joins that one."""
-        if self.connection.in_transaction:
-            yield
-            return
-        try:
-            self.run("BEGIN IMMEDIATE")
-            yield
-            self.connection.commit()
-        finally:
-            self.connection.rollback()
+        with self.lock:
+            if self.connection.in_transaction:
+                yield
+                return
+            try:
+                self.run("BEGIN IMMEDIATE")
+                yield
+                self.connection.commit()
+            finally:
+                self.connection.rollback()
 
     def get(self, name: str, default: Any = None) -> Any:
         stored = self.value("SELECT value FROM state WHERE name = ?", name)

@@ -1,7 +1,7 @@
 """Prompt files: the home's copies, checked against the placeholders of the packaged ones."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from contemplative_agent.home.errors import UsageError
@@ -23,10 +23,11 @@ def misfit(text: str, default: str) -> str:
 
 
 class Prompts:
-    def __init__(self, folder: Path, set_aside: Collection[str] = ()) -> None:
+    def __init__(self, folder: Path, set_aside: Collection[str] = (), defaults: Sequence[Path] = ()) -> None:
+        """`defaults` are another program's packaged prompts."""
         self.folder = folder
         self.templates: dict[str, str] = {}
-        for source in markdown_files(packaged("prompts")):
+        for source in defaults or markdown_files(packaged("prompts")):
             default, path = read_text(source), any_case(folder / source.name)
             text = read_text(path) if path.exists() and source.name not in set_aside else default
             if problem := misfit(text, default):

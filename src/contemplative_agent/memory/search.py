@@ -6,13 +6,12 @@ from numpy.typing import NDArray
 from contemplative_agent.home.text import inert, words
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.patterns import PatternStore, is_unspaced
+from contemplative_agent.memory.ranking import Scores, z_scores
 from contemplative_agent.memory.vectors import Matrix
 from contemplative_agent.memory.views import Match
 
 _RARE_COUNT = 3  # a phrase is rare in at most this many patterns, or in at most this share of them
 _RARE_SHARE = 0.01
-
-_Scores = NDArray[np.float64]
 
 
 def search(text: str, store: PatternStore, live: Matrix | None, embedder: Embedder | None, limit: int) -> list[Match]:
@@ -26,11 +25,11 @@ def search(text: str, store: PatternStore, live: Matrix | None, embedder: Embedd
         return []
     terms = [_term(word) for word in words(text)]
     by_words = _bm25(" OR ".join(dict.fromkeys(terms)), store, numbers)
-    scores, found = _z_scores(by_words), by_words > 0
+    scores, found = z_scores(by_words), by_words > 0
     if live is not None and embedder is not None and len(live):
         cosines = live.vectors @ embedder.embed([text], query=True)[0]
         _, here, there = np.intersect1d(numbers, live.numbers, assume_unique=True, return_indices=True)
-        scores[here] += _z_scores(cosines[there].astype(np.float64))
+        scores[here] += z_scores(cosines[there].astype(np.float64))
         found[here] = True
     exact = _bm25(" + ".join(terms), store, numbers) > 0
     if exact.any() and not exact.all() and exact.sum() <= max(_RARE_COUNT, _RARE_SHARE * len(numbers)):
@@ -46,15 +45,8 @@ def _term(word: str) -> str:
     return f'"{word}"*' if len(word) == 1 and is_unspaced(word) else f'"{word}"'
 
 
-def _bm25(expression: str, store: PatternStore, numbers: NDArray[np.int64]) -> _Scores:
+def _bm25(expression: str, store: PatternStore, numbers: NDArray[np.int64]) -> Scores:
     """A score for each of `numbers`: positive for a match, else 0."""
     query = "SELECT rowid, -bm25(pattern_words) FROM pattern_words WHERE pattern_words MATCH ?"
     matched = dict(store.db.run(query, expression)) if expression else {}
     return np.array([matched.get(number, 0.0) for number in numbers.tolist()])
-
-
-def _z_scores(values: _Scores) -> _Scores:
-    """All 0 when the values differ by no more than rounding."""
-    if not len(values) or values.std() <= 1e-6 * np.abs(values).max():
-        return np.zeros_like(values)
-    return (values - float(values.mean())) / float(values.std())

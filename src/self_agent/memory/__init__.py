@@ -1,0 +1,1 @@
+"""What the assistant remembers, how it finds it again, and how it learns."""
