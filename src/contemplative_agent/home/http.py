@@ -4,7 +4,8 @@ import ipaddress
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -38,6 +39,14 @@ class Response:
             return None
 
 
+@dataclass(frozen=True)
+class Stream:
+    status: int
+    headers: Mapping[str, str]
+    lines: Iterator[bytes]
+    """Each as it arrives, without its ending. Reading may raise `TransportError`."""
+
+
 def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
@@ -67,9 +76,29 @@ class Http:
         query: Mapping[str, str | int] | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Response:
+        deadline = time.monotonic() + self.timeout
+        with self._open(method, path, body, query, headers) as answer:
+            return Response(answer.status_code, answer.headers, read_body(_chunks(answer), deadline))
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, *, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> Iterator[Stream]:
+        """An answer that may go on for long: the deadline and the cap hold for each line. Leaving hangs up."""
+        with self._open(method, path, body, None, headers) as answer:
+            yield Stream(answer.status_code, answer.headers, read_lines(_chunks(answer), self.timeout))
+
+    @contextmanager
+    def _open(
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Mapping[str, str | int] | None,
+        headers: Mapping[str, str] | None,
+    ) -> Iterator[requests.Response]:
         url = f"{self.base_url}/{path.lstrip('/')}"
         proxied = self.may_proxy and not is_loopback(urlsplit(url).hostname)
-        deadline = time.monotonic() + self.timeout
         # A connection of its own for each request: a write that fails on a reused one has an unknown outcome.
         with _Session() as session:
             session.trust_env = False  # no .netrc, and no proxy but by the rule above
@@ -86,21 +115,49 @@ class Http:
                     allow_redirects=False,
                     stream=True,
                 )
-                with answer:
-                    return Response(answer.status_code, answer.headers, _read(answer, deadline))
             except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
                 raise _failure(error) from error
+            with answer:
+                yield answer
 
 
-def _read(answer: requests.Response, deadline: float) -> bytes:
+def _chunks(answer: requests.Response) -> Iterator[bytes]:
+    try:
+        while chunk := answer.raw.read1(1 << 16, decode_content=True):
+            yield chunk
+    except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        raise _failure(error) from error
+
+
+def _guard(size: int, deadline: float) -> None:
+    if size > MAX_BODY_BYTES:
+        raise TransportError(f"the answer is over {MAX_BODY_BYTES >> 20} MiB", sent=True)
+    if time.monotonic() > deadline:
+        raise TransportError("the answer timed out", sent=True)
+
+
+def read_body(chunks: Iterable[bytes], deadline: float) -> bytes:
     body = bytearray()
-    while chunk := answer.raw.read1(1 << 16, decode_content=True):
+    for chunk in chunks:
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise TransportError(f"the answer is over {MAX_BODY_BYTES >> 20} MiB", sent=True)
-        if time.monotonic() > deadline:
-            raise TransportError("the answer timed out", sent=True)
+        _guard(len(body), deadline)
     return bytes(body)
+
+
+def read_lines(chunks: Iterable[bytes], timeout: float) -> Iterator[bytes]:
+    """Blank lines are left out, and earn no more time."""
+    line, deadline = bytearray(), time.monotonic() + timeout
+    for chunk in chunks:
+        _guard(len(line) + len(chunk), deadline)
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            if whole := bytes(line + end).rstrip(b"\r"):
+                yield whole
+                deadline = time.monotonic() + timeout
+            line.clear()
+        line += rest
+    if line:
+        yield bytes(line)
 
 
 def _failure(error: Exception) -> TransportError:

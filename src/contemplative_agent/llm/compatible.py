@@ -1,0 +1,120 @@
+"""Local servers with OpenAI's routes: llama.cpp, MLX, LM Studio, vLLM. They need no SDK."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.llm.address import cloud_refusal, refuse_cloud_name
+from contemplative_agent.llm.backend import ModelError, ModelUnavailable
+from contemplative_agent.llm.chat import ChatReply, ChatRequest
+from contemplative_agent.llm.completions import Completions
+from contemplative_agent.llm.ollama import task_prefix
+from contemplative_agent.llm.tool_fallback import TOOL_PARAMETERS, ToolFallback
+from contemplative_agent.llm.wire import Endpoint, Wire, shaped, tokens
+
+_OLLAMA_WINDOW = 4096  # its default. Past it, its /v1 routes drop the start of a prompt without a word
+
+
+@dataclass(frozen=True)
+class _Served:
+    model: str
+    window: int | None
+    calls_tools: bool
+
+
+def _optional(endpoint: Endpoint, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The answer on a route beside /v1 that only some servers have."""
+    try:
+        return Wire(replace(endpoint, url=endpoint.url.removesuffix("/v1"))).call(route, body, lookup=True)
+    except ModelError:
+        return {}
+
+
+def _discover(wire: Wire) -> _Served:
+    """What the server tells of its model. OpenAI's routes have no word for the window, so each has its own."""
+    at = wire.endpoint
+    models = [shaped(model, dict) for model in shaped(wire.call("models", lookup=True).get("data"), list)]
+    listed = {name: model for model in models if (name := shaped(model.get("id"), str))}
+    if not at.model and len(listed) != 1:
+        names = ", ".join(map(repr, list(listed)[:10]))
+        raise UsageError(f"{at.url} serves {len(listed)} models.", f"Name one: {names}." if listed else "Load one.")
+    name = at.model or next(iter(listed))
+    refuse_cloud_name(name)
+    entry = listed.get(name) or (models[0] if len(models) == 1 else {})
+    size = tokens(shaped(entry.get("meta"), dict).get("n_params"))
+    props = _optional(at, "props")  # llama.cpp
+    window = tokens(entry.get("max_model_len") or shaped(props.get("default_generation_settings"), dict).get("n_ctx"))
+    if not window and (shown := _optional(at, "api/show", {"model": name})):  # Ollama
+        if shown.get("remote_host") or shown.get("remote_model"):
+            raise cloud_refusal(name)
+        if "model_info" in shown:
+            own = re.search(r"num_ctx\s+(\d{1,9})", shaped(shown.get("parameters"), str))
+            window = int(own[1]) if own else _OLLAMA_WINDOW
+            size = tokens(shaped(shown["model_info"], dict).get("general.parameter_count"))
+    templated = shaped(props.get("chat_template_caps"), dict).get("supports_tools") is not False
+    return _Served(name, window, templated and (size or TOOL_PARAMETERS) >= TOOL_PARAMETERS)
+
+
+class CompatibleBackend(Completions):
+    def __init__(self, endpoint: Endpoint) -> None:
+        refuse_cloud_name(endpoint.model)
+        super().__init__(Wire(endpoint))
+        self._name = endpoint.model or "the server's model"
+        self._tools = ToolFallback(self._turn, lambda: self._served.calls_tools)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @cached_property
+    def _served(self) -> _Served:
+        served = _discover(self._wire)
+        self._name = _short(served.model)
+        return served
+
+    def context_tokens(self) -> int:
+        return min(self._wire.endpoint.window, self._served.window or self._wire.endpoint.window)
+
+    def chat(self, request: ChatRequest, on_text: Callable[[str], None]) -> ChatReply:
+        return self._tools.chat(request, on_text)
+
+    def _body(self, request: ChatRequest, schema: Mapping[str, Any] | None) -> dict[str, Any]:
+        return super()._body(request, schema) | {"model": self._served.model}
+
+
+class CompatibleEmbeddings:
+    def __init__(self, endpoint: Endpoint) -> None:
+        refuse_cloud_name(endpoint.model)
+        self._wire = Wire(endpoint)
+
+    @cached_property
+    def _model(self) -> str:
+        return _discover(self._wire).model
+
+    @cached_property
+    def _identity(self) -> str:
+        """These servers give no digest, and llama.cpp answers to any name, so the vectors' length is part of it."""
+        return f"{_short(self._model).lower()}@{len(self.embed(['.'], query=False)[0])}d"
+
+    def identity(self) -> str:
+        return self._identity
+
+    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
+        prefix = task_prefix(self._model, query=query)
+        answer = self._wire.call("embeddings", {"model": self._model, "input": [prefix + text for text in texts]})
+        rows = [shaped(row, dict) for row in shaped(answer.get("data"), list)]
+        vectors = [
+            shaped(row.get("embedding"), list) for row in sorted(rows, key=lambda r: shaped(r.get("index"), int))
+        ]
+        if len(vectors) != len(texts) or not all(vectors):
+            cause = f"{self._wire.endpoint.url} did not return one vector for each text."
+            raise ModelUnavailable(cause, "Check that it serves an embedding model.")
+        return vectors
+
+
+def _short(model: str) -> str:
+    """A server may name a model by its file's path, which changes when the file moves."""
+    return model.rpartition("/")[2] if model.startswith(("/", ".")) or model.endswith(".gguf") else model
