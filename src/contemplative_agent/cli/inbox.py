@@ -1,6 +1,7 @@
 """The gate's commands: `inbox`, `adopt-staged`, `history` and `revert`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +9,7 @@ import typer
 from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
 from contemplative_agent.home.clock import iso
-from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import count
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]
@@ -23,11 +24,13 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
     with context(ctx).workspace() as workspace:
         items, queued = waiting_items(workspace), queued_items(workspace)
     if as_json:
-        show_json([{"id": item.id, "kind": item.kind, "title": item.title} for item in items])
+        show_json([{"id": i.id, "kind": i.kind, "title": i.title, "held": bool(i.evidence.get("held"))} for i in items])
         return
     for item in items:
-        show(f"{item.id}  {item.kind:12}  {item.title}")
-    say("Next: contemplative-agent inbox show|approve|reject ID" if items else "Nothing waits for you.")
+        show(f"{item.id}  {item.kind:12}  {item.title}{'  (held)' if item.evidence.get('held') else ''}")
+    say(
+        "Next: contemplative-agent inbox show|approve|reject|hold ID, or console" if items else "Nothing waits for you."
+    )
     if queued:
         show("Queued for the next run; `inbox reject ID` takes one back:")
     for item in queued:
@@ -37,10 +40,11 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
 def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
     """Show an item's whole text, its diff and its evidence."""
     from contemplative_agent.cli.display import draw
+    from contemplative_agent.cli.review import embedder_of
     from contemplative_agent.evidence.inbox import find_item
 
     with context(ctx).workspace() as workspace:
-        item = find_item(workspace, item_id)
+        item = find_item(workspace, item_id, embedder_of(workspace))
     if as_json:
         show_json(asdict(item))
     else:
@@ -52,26 +56,68 @@ def approve(
     item_id: ItemId,
     clauses: Annotated[str | None, typer.Option(help="Accept only these edits of an amendment, such as 1,3.")] = None,
     reason: Annotated[str, typer.Option(help="Why the other edits are refused.")] = "",
+    edit: Annotated[bool, typer.Option("--edit", help="Reword a proposal in $EDITOR first.")] = False,
+    text: Annotated[Path | None, typer.Option(help="Approve this file's text in place of the proposed one.")] = None,
+    digest: Annotated[str | None, typer.Option(help="Refuse unless `inbox show --json` gave this digest.")] = None,
     yes: Yes = False,
 ) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
-    from contemplative_agent.cli.display import draw
-    from contemplative_agent.cli.review import approve_proposal
+    from contemplative_agent.cli.display import draw, quote
+    from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of
     from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.home.files import read_text
     from contemplative_agent.social.drafts import Drafts
     from contemplative_agent.values.gate import Gate
 
-    with context(ctx).workspace() as workspace:
-        item = find_item(workspace, item_id)
-        if not yes and has_terminal():
+    if edit + (text is not None) + (clauses is not None) > 1:
+        raise UsageError("--clauses, --edit and --text exclude one another.", "Give one of them.")
+    if edit and not has_terminal():
+        raise UsageError("--edit needs a terminal.", "Save your wording in a file and give it to --text.")
+    given = context(ctx)
+    with given.workspace() as workspace:
+        gate, asking = Gate(workspace), not yes and not edit and has_terminal()
+        item = find_item(workspace, item_id, embedder_of(workspace) if asking else None, brief=not asking)
+        if digest not in (None, item.digest):
+            raise AgentError(f"{item.id} is not the text that you were shown.", "Look at it again.")
+        if item.kind == "draft" and (edit or text or clauses):
+            raise UsageError(
+                f"{item.id} is a draft, not a proposal.", "Reword it in `console`, or approve it as it is."
+            )
+        if edit:
+            edit_and_approve(workspace, gate.undecided(item.id))
+            return
+        if text and len(item.evidence["files"]) > 1:
+            raise UsageError(f"{item.id} changes several files, and --text gives one.", "Use --edit.")
+        texts = {item.evidence["files"][0]: read_text(given.cwd / text)} if text else {}
+        if asking:
             draw(item)
+            for wording in texts.values():
+                quote("Your wording, which goes live instead", wording, "cyan")
         if not (source := confirmed("Approve?", yes)):
             show(f"{item.id} still waits.")
         elif item.kind == "draft":
             Drafts(workspace).approve(item.id, source)
             show(f"Approved {item.id}. The next `run` sends it.")
         else:
-            approve_proposal(Gate(workspace), item.id, source, clauses, reason)
+            approve_proposal(gate, item.id, source, clauses, reason, texts=texts, seen=item.digest)
+
+
+def hold(
+    ctx: typer.Context,
+    item_id: ItemId,
+    reason: Annotated[str, typer.Option(help="A note for your later self.")] = "",
+    release: Annotated[bool, typer.Option("--release", help="End the hold.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it decides nothing, so it never asks
+) -> None:
+    """Set a proposal aside. It keeps waiting, and `adopt-staged` passes over it."""
+    from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.values.gate import Gate
+
+    with context(ctx).workspace() as workspace:
+        if (item := find_item(workspace, item_id, brief=True)).kind == "draft":
+            raise UsageError(f"{item.id} is a draft, which cannot be held.", "Left alone, it waits until it is stale.")
+        Gate(workspace).hold(item.id, "command", reason, held=not release)
+    show(f"{item.id} waits like any other." if release else f"Holding {item.id}. `--release` ends that.")
 
 
 def reject(
@@ -86,21 +132,23 @@ def reject(
     from contemplative_agent.values.gate import Gate
 
     with context(ctx).workspace() as workspace:
-        item = find_item(workspace, item_id)
+        item = find_item(workspace, item_id, brief=True)
         if source := confirmed(f"Reject {item.id}?", yes):
             (Drafts(workspace) if item.kind == "draft" else Gate(workspace)).reject(item.id, source, reason)
         show(f"Rejected {item.id}." if source else f"{item.id} still waits.")
 
 
 def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
-    """Go through the waiting proposals, or with --yes approve them all. Drafts are left alone."""
+    """Go through the waiting proposals, or with --yes approve them all. Drafts and held ones are left alone."""
     from contemplative_agent.cli.review import approve_proposal, review_proposals
     from contemplative_agent.values.gate import Gate, StaleProposal
 
     with context(ctx).workspace() as workspace:
         gate = Gate(workspace)
-        if not (proposals := gate.waiting()):
-            show("No proposal waits.")
+        if held := [proposal.id for proposal in gate.waiting() if proposal.held]:
+            say(f"Held, and passed over: {', '.join(held)}.")
+        if not (proposals := [proposal for proposal in gate.waiting() if not proposal.held]):
+            show("No other proposal waits." if held else "No proposal waits.")
         elif not yes:
             review_proposals(workspace, proposals)
             if not has_terminal():
@@ -111,7 +159,7 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
                     approve_proposal(gate, proposal.id, "yes-flag")
                 except StaleProposal as error:
                     say(str(error))
-            if left := gate.waiting():
+            if left := [proposal for proposal in gate.waiting() if not proposal.held]:
                 raise AgentError(f"{count(len(left), 'proposal')} could not be approved.", "See above.")
 
 
@@ -161,6 +209,7 @@ def register(app: typer.Typer) -> None:
     group.command("show")(show_item)
     group.command()(approve)
     group.command()(reject)
+    group.command()(hold)
     app.add_typer(group, name="inbox")
     for command in (adopt_staged, history, revert):
         app.command()(command)

@@ -8,14 +8,17 @@ import typer
 
 from contemplative_agent.cli.context import AsJson, Yes, context, show, show_json
 from contemplative_agent.cli.session import counted
-from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:
+    from contemplative_agent.home.workspace import Workspace
     from contemplative_agent.learning.distill import DistillReport
     from contemplative_agent.learning.study import Study
+    from contemplative_agent.llm.mind import Mind
 
 Stage = Annotated[bool, typer.Option("--stage", help="Leave proposals in the inbox without asking.")]
+Rehearse = Annotated[bool, typer.Option("--rehearse", help="Also rehearse the proposals, which takes a while.")]
 Full = Annotated[bool, typer.Option("--full", help="Look again at what earlier runs have considered.")]
 Limit = Annotated[int, typer.Option(min=1, max=50, help="The most proposals to make.")]
 
@@ -32,6 +35,8 @@ def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
     if report.given_up:
         cure = "After a change of model or prompt, `distill --all` tries again."
         show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
+    if report.forgotten:
+        show(f"  Left out as forgotten: {count(report.forgotten, 'episode')}.")
     if report.damaged_lines:
         show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
 
@@ -65,7 +70,9 @@ def distill(
         raise report.problem
 
 
-def _propose(ctx: typer.Context, pipeline: Callable[["Study"], None], stage: bool, as_json: bool) -> None:
+def _propose(
+    ctx: typer.Context, pipeline: Callable[["Study"], None], stage: bool, rehearse: bool, as_json: bool
+) -> None:
     from contemplative_agent.cli.review import review_proposals
     from contemplative_agent.learning.study import run_study
     from contemplative_agent.llm.mind import open_mind
@@ -73,60 +80,97 @@ def _propose(ctx: typer.Context, pipeline: Callable[["Study"], None], stage: boo
     given = context(ctx)
     with given.workspace() as workspace:
         folder = given.constitution_dir and given.cwd / given.constitution_dir
-        outcome = run_study(workspace, open_mind(workspace), str(ctx.info_name), pipeline, folder)
+        mind, command = open_mind(workspace), str(ctx.info_name)
+        outcome = run_study(workspace, mind, command, pipeline, folder)
+        failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
             proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]
             show_json({"proposals": proposals, "remarks": outcome.remarks})
-            return
-        for remark in outcome.remarks:
-            show(remark)
-        review_proposals(workspace, outcome.proposals, ask_now=not stage)
+        else:
+            for remark in outcome.remarks:
+                show(remark)
+            review_proposals(workspace, outcome.proposals, ask_now=not stage)
+    if failure:
+        raise failure
+
+
+def _rehearse_waiting(workspace: "Workspace", mind: "Mind", command: str) -> AgentError | None:
+    """Also those of an earlier run of this pipeline, which a kill may have left unrehearsed."""
+    from contemplative_agent.evidence.rehearsal import rehearse, stored_rehearsal
+    from contemplative_agent.values.gate import Gate
+
+    gate, failure = Gate(workspace), None
+    for proposal in gate.waiting():
+        if proposal.command == command and not (gate.changed_since(proposal) or stored_rehearsal(workspace, proposal)):
+            try:
+                rehearse(workspace, mind, proposal)
+            except AgentError as error:
+                failure = AgentError(f"{proposal.id} waits without its rehearsal. {error}")
+    return failure
 
 
 def insight(
-    ctx: typer.Context, full: Full = False, limit: Limit = 5, stage: Stage = False, as_json: AsJson = False
+    ctx: typer.Context,
+    full: Full = False,
+    limit: Limit = 5,
+    stage: Stage = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
 ) -> None:
     """Propose skills from the best-supported clusters of patterns."""
     from contemplative_agent.learning.insight import propose_skills
 
-    _propose(ctx, lambda study: propose_skills(study, full=full, limit=limit), stage, as_json)
+    _propose(ctx, lambda study: propose_skills(study, full=full, limit=limit), stage, rehearse, as_json)
 
 
 def rules_distill(
-    ctx: typer.Context, full: Full = False, limit: Limit = 2, stage: Stage = False, as_json: AsJson = False
+    ctx: typer.Context,
+    full: Full = False,
+    limit: Limit = 2,
+    stage: Stage = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
 ) -> None:
     """Propose rules from families of skills that are alike or used together."""
     from contemplative_agent.learning.rules import propose_rules
 
-    _propose(ctx, lambda study: propose_rules(study, full=full, limit=limit), stage, as_json)
+    _propose(ctx, lambda study: propose_rules(study, full=full, limit=limit), stage, rehearse, as_json)
 
 
-def distill_identity(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+def distill_identity(
+    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
     """Propose a new identity from what the agent has noticed about itself."""
     from contemplative_agent.learning.identity import propose_identity
 
-    _propose(ctx, propose_identity, stage, as_json)
+    _propose(ctx, propose_identity, stage, rehearse, as_json)
 
 
-def amend_constitution(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+def amend_constitution(
+    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
     """Propose edits to single clauses of the constitution, each citing patterns."""
     from contemplative_agent.learning.constitution import propose_amendment
 
-    _propose(ctx, propose_amendment, stage, as_json)
+    _propose(ctx, propose_amendment, stage, rehearse, as_json)
 
 
-def skill_stocktake(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+def skill_stocktake(
+    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
     """Propose retiring skills that are duplicates, unused or malformed."""
     from contemplative_agent.learning.stocktake import take_stock
 
-    _propose(ctx, lambda study: take_stock(study, "skill"), stage, as_json)
+    _propose(ctx, lambda study: take_stock(study, "skill"), stage, rehearse, as_json)
 
 
-def rules_stocktake(ctx: typer.Context, stage: Stage = False, as_json: AsJson = False) -> None:
+def rules_stocktake(
+    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
     """Propose retiring rules that are duplicates or malformed."""
     from contemplative_agent.learning.stocktake import take_stock
 
-    _propose(ctx, lambda study: take_stock(study, "rule"), stage, as_json)
+    _propose(ctx, lambda study: take_stock(study, "rule"), stage, rehearse, as_json)
 
 
 def remove_skill(

@@ -17,6 +17,7 @@ from contemplative_agent.cli import (
     console,
     demo,
     experiment,
+    guard,
     inbox,
     learn,
     legacy,
@@ -85,7 +86,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_global_flags)
     acting = (demo, setup, account, session, learn)
-    reviewing = (inbox, console, rehearse, compare, trace, memory, report)
+    reviewing = (inbox, console, rehearse, compare, guard, trace, memory, report)
     for group in (*acting, *reviewing, operate, backup, experiment, legacy):
         group.register(app)
     return app

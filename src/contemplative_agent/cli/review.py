@@ -1,14 +1,20 @@
 """Deciding on drafts and proposals at the terminal."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from contemplative_agent.cli.asking import ask, ask_text, choose, offer_for_editing
+from contemplative_agent.cli.asking import ask, ask_text, choose, confirmed, offer_for_editing
 from contemplative_agent.cli.context import has_terminal, say, show
 from contemplative_agent.cli.display import draw
-from contemplative_agent.evidence.inbox import draft_item, proposal_item
-from contemplative_agent.home.errors import UsageError
+from contemplative_agent.cli.editor import edit_file
+from contemplative_agent.evidence.inbox import draft_item, explained
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.social.drafts import Decision
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.values.gate import Gate, StaleProposal
@@ -46,30 +52,73 @@ def _numbers(text: str) -> set[int]:
     return {int(number) for number in re.findall(r"\d+", text)}
 
 
-def approve_proposal(gate: Gate, proposal_id: str, source: str, clauses: str | None = None, reason: str = "") -> None:
-    change = gate.approve(proposal_id, source, None if clauses is None else _numbers(clauses), reason)
+def approve_proposal(
+    gate: Gate, proposal_id: str, source: str, clauses: str | None = None, reason: str = "", **bound: Any
+) -> None:
+    change = gate.approve(proposal_id, source, None if clauses is None else _numbers(clauses), reason, **bound)
     paths = ", ".join(gate.history.get(change).after)
     show(f"Approved {proposal_id}: {paths} changed. `contemplative-agent revert {change}` takes it back.")
 
 
+def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
+    """The person sees what their wording changes before it goes live."""
+    folder, gate = workspace.home.root / "editing", Gate(workspace)
+    files = {e: folder / f"{proposal.id}-{Path(e.path).name}" for e in proposal.edits if e.text is not None}
+    if not files:
+        raise UsageError(f"{proposal.id} retires a file, so it has no text to edit.", "Approve or reject it.")
+    texts = {edit.path: edit_file(path, edit.after, os.environ) for edit, path in files.items()}
+    edits = tuple(edit.reworded(texts[edit.path]) if edit in files else edit for edit in proposal.edits)
+    draw(explained(workspace, proposal.model_copy(update={"edits": edits, "clauses": ()}), embedder_of(workspace)))
+    try:
+        if source := confirmed("Approve your wording?", False):
+            approve_proposal(gate, proposal.id, source, texts=texts, seen=proposal.digest)
+            for path in files.values():
+                path.unlink()
+    finally:
+        for path in filter(Path.exists, files.values()):
+            say(f"Your wording is kept in {path}.")
+    return bool(source)
+
+
+def embedder_of(workspace: Workspace) -> Embedder | None:
+    """A mistake in the model's settings or prompts must not keep a person from the gate."""
+    try:
+        embedder = open_mind(workspace).embedder
+        _ = embedder.identity
+    except AgentError:
+        return None
+    return embedder
+
+
 def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask_now: bool = True) -> None:
     """Show each proposal, and ask about it if there is a terminal."""
-    gate, asking = Gate(workspace), ask_now and has_terminal()
+    asking, embedder = ask_now and has_terminal(), embedder_of(workspace) if proposals else None
     for proposal in proposals:
-        draw(proposal_item(proposal, gate))
-        choice = (
-            choose(["approve", *(["some"] if len(proposal.clauses) > 1 else []), "reject", "later"]) if asking else None
-        )
-        clauses = ask("Which edits, such as 1,3? ") if choice == "some" else None
-        if choice == "approve" or clauses:
-            try:
-                why = ask("Why not the others? (optional) ") if clauses else ""
-                approve_proposal(gate, proposal.id, "prompt", clauses, why or "")
-            except (StaleProposal, UsageError) as error:
-                say(f"{error} {proposal.id} is unchanged.")
-        elif choice == "reject" and (reason := ask(_WHY)) is not None:
-            gate.reject(proposal.id, "prompt", reason)
-            show(f"Rejected {proposal.id}.")
-        else:
+        draw(explained(workspace, proposal, embedder))
+        choices = ["approve", *["edit"] * (not proposal.retires), *["some"] * (len(proposal.clauses) > 1)]
+        choice = choose([*choices, "reject", "hold", "later"]) if asking else None
+        try:
+            decided = _decide(workspace, proposal, choice)
+        except (StaleProposal, UsageError) as error:
+            say(str(error))
+            decided = False
+        if not decided:
             asking = choice is not None
             show(f"{proposal.id} waits in the inbox.")
+
+
+def _decide(workspace: Workspace, proposal: Proposal, choice: str | None) -> bool:
+    gate = Gate(workspace)
+    if choice == "edit":
+        return edit_and_approve(workspace, proposal)
+    if choice == "approve":
+        approve_proposal(gate, proposal.id, "prompt", seen=proposal.digest)
+    elif choice == "some" and (clauses := ask("Which edits, such as 1,3? ")):
+        why = ask("Why not the others? (optional) ") or ""
+        approve_proposal(gate, proposal.id, "prompt", clauses, why, seen=proposal.digest)
+    elif choice in ("reject", "hold") and (reason := ask(_WHY)) is not None:
+        (gate.reject if choice == "reject" else gate.hold)(proposal.id, "prompt", reason)
+        show(f"{'Rejected' if choice == 'reject' else 'Holding'} {proposal.id}.")
+    else:
+        return False
+    return True

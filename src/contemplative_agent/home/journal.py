@@ -1,5 +1,6 @@
 """Append-only JSON Lines, where each record holds the hash of the line before it."""
 
+import codecs
 import json
 import os
 import re
@@ -9,8 +10,10 @@ from typing import Any
 
 from filelock import FileLock
 
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest, encoding_of, read_bytes
 
+HEAD = "head:"
 MAX_LOG_BYTES = 256 << 20
 _RECORD_START = re.compile(r'\{\s*"ts"\s*:')
 
@@ -29,7 +32,7 @@ def last_line(path: Path) -> bytes:
             span *= 4
 
 
-def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> None:
+def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> bytes:
     line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
     with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
         size = file.seek(0, os.SEEK_END)
@@ -38,13 +41,41 @@ def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> N
         file.flush()
         if durable:
             os.fsync(file.fileno())
+    return line.rstrip()
 
 
-def append_chained(path: Path, record: Mapping[str, object], earlier: Path | None = None) -> None:
-    """Append durably. The first record of a file links to the last line of `earlier`."""
+def append_chained(
+    path: Path, record: Mapping[str, object], earlier: Path | None = None, db: Database | None = None
+) -> None:
+    """Append durably. The first record of a file links to the last line of `earlier`.
+    No later line vouches for the last one, so `db` keeps its hash."""
     with FileLock(path.with_name(".append.lock"), mode=0o600):
         previous = last_line(path) or (last_line(earlier) if earlier else b"")
-        append_line(path, {**record, "prev": digest(previous) if previous else None}, durable=True)
+        link = (db and _vanished_head(path, db)) or (digest(previous) if previous else None)
+        line = append_line(path, {**record, "prev": link}, durable=True)
+    if db:
+        db.put(HEAD + path.name, digest(line))
+
+
+def _vanished_head(path: Path, db: Database) -> str | None:
+    """The hash of the last record written, if it was changed or removed. Linking to it keeps the break visible."""
+    head: str | None = db.get(HEAD + path.name)
+    last = last_line(path)
+    if not head or digest(last) == head or is_cut_short(last):
+        return None
+    return None if path.exists() and any(digest(line) == head for _, line in numbered_lines(path)) else head
+
+
+def is_cut_short(line: bytes) -> bool:
+    return bool(line) and not line.endswith(b'"}') and parse_record(line.decode(errors="replace")) is None
+
+
+def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
+    """As they are hashed. Saving a log with another encoding or other line ends alters no record."""
+    data = read_bytes(path, MAX_LOG_BYTES).removeprefix(codecs.BOM_UTF8)
+    if (encoding := encoding_of(data)) != "utf-8-sig":
+        data = data.decode(encoding, errors="replace").encode()
+    return [(number, line.strip()) for number, line in enumerate(data.split(b"\n"), 1) if line.strip()]
 
 
 def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: None) -> Iterator[dict[str, Any]]:
@@ -53,17 +84,17 @@ def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: Non
     for number, line in enumerate(data.decode(encoding_of(data), errors="replace").split("\n"), 1):
         if not line.strip():
             continue
-        if (record := _parse(line)) is not None:
+        if (record := parse_record(line)) is not None:
             yield record
             continue
         on_damage(number)
         starts = [match.start() for match in _RECORD_START.finditer(line)]
         # A power cut can leave zero bytes where a write was under way.
         pieces = (line[start:end].rstrip("\0") for start, end in zip(starts, [*starts[1:], None], strict=False))
-        yield from (record for record in map(_parse, pieces) if record is not None)
+        yield from (record for record in map(parse_record, pieces) if record is not None)
 
 
-def _parse(text: str) -> dict[str, Any] | None:
+def parse_record(text: str) -> dict[str, Any] | None:
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):

@@ -44,7 +44,12 @@ def propose_amendment(study: Study) -> None:
         return
     study.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
     edits: list[ClauseEdit] = []
-    for place, bearing in _by_clause(study, [clause for _, clause in clauses], patterns)[:_LOOKS]:
+    ranked = _by_clause(study, [clause for _, clause in clauses], patterns)
+    if pinned := [place for place, _ in ranked if study.gate.pins.holds(clauses[place][1].text)]:
+        study.skip(
+            f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone."
+        )
+    for place, bearing in [pair for pair in ranked if pair[0] not in pinned][:_LOOKS]:
         if len(edits) >= MAX_EDITS:
             break
         subject = f"Clause {place + 1} ({count(len(bearing), 'pattern')})"

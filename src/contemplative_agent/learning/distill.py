@@ -21,11 +21,13 @@ from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.dedup import REPEAT, VARIANT, Filer
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
+from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import live_matrix
 
 ATTEMPTS = 3
 RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
+PASSED_OVER = "distill_passed_over"  # the earliest day with an episode that was left out as forgotten
 _PART_CHARS = (4000, 1500, 500)
 _UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
 
@@ -35,6 +37,7 @@ class DistillReport:
     episodes: int = 0
     already_done: int = 0
     given_up: int = 0
+    forgotten: int = 0
     damaged_lines: int = 0
     patterns: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -63,14 +66,18 @@ class Distiller:
                 path, _ = min(log.damaged)
                 raise UsageError(f"{path} holds no episode that can be read.", "Give a file of JSON lines from logs/.")
             if dry_run:
-                self._each(waiting, self._preview)
-                return self._report
+                return self.preview(waiting)
             if not files:
                 self._db.put(RESUME_FROM, since)
             if waiting or self._db.value("SELECT 1 FROM distilled WHERE unfiled IS NOT NULL"):
                 self._work(waiting)
             if not files and not self._report.faults:
                 self._db.put(RESUME_FROM, today)
+        return self._report
+
+    def preview(self, exchanges: list[Exchange]) -> DistillReport:
+        """Observe, and store nothing."""
+        self._each(exchanges, lambda exchange: self._report.preview.extend(self._observe(exchange)))
         return self._report
 
     def _first_day(self, log: EpisodeLog, days: int) -> str:
@@ -81,12 +88,16 @@ class Distiller:
 
     def _waiting(self, episodes: Iterable[Episode], *, named: bool) -> list[Exchange]:
         """Earlier failures come last, so that they cannot hold up the rest."""
-        waiting = {}
+        waiting, forgotten = {}, Forgotten(self._db)
         for exchange in exchanges_of(episodes):
             rows = self._db.rows("SELECT outcome, attempts FROM distilled WHERE episode = ?", exchange.id)
             outcome, attempts = rows[0] if rows else ("", 0)
             if outcome == "done" or (outcome == "legacy" and (not named or self._is_cited(exchange))):
                 self._report.already_done += 1
+            elif forgotten.covers(exchange.id, (source.author for source in exchange.sources)):
+                self._report.forgotten += 1
+                day = day_of(exchange.sources[0].at)
+                self._db.put(PASSED_OVER, min(day, self._db.get(PASSED_OVER, day)))
             elif outcome == self._gave_up and not named:
                 self._report.given_up += 1
             else:
@@ -163,9 +174,6 @@ class Distiller:
                 kept.append(text)
         return kept
 
-    def _preview(self, exchange: Exchange) -> None:
-        self._report.preview += self._observe(exchange)
-
     def _store(self, exchange: Exchange, texts: list[str]) -> None:
         """Committed before it is embedded, so that no later failure costs the call."""
         now = self._workspace.clock.now()
@@ -179,8 +187,16 @@ class Distiller:
     def _file(self, filer: Filer, episode: str) -> None:
         if not (unfiled := self._db.value("SELECT unfiled FROM distilled WHERE episode = ?", episode)):
             return
-        batch = _UNFILED.validate_json(unfiled)
-        vectors = self._mind.embedder.embed([pattern.text for pattern, _ in batch])
+        batch, forgotten, embedder = _UNFILED.validate_json(unfiled), Forgotten(self._db), self._mind.embedder
+        if forgotten.covers(episode, (source.author for source in batch[0][1])):
+            return  # it stays unfiled, in case the forgetting is undone
+        vectors = embedder.embed([pattern.text for pattern, _ in batch])
+        if barred := PatternStore(self._db).named(list(forgotten.named("pattern"))):
+            fresh = (vectors @ embedder.remembered([p.text for p in barred]).T).max(axis=1) < embedder.cosine_for(
+                REPEAT
+            )
+            self._report.dropped.update(["forgotten"] * int((~fresh).sum()))
+            batch, vectors = [item for item, keep in zip(batch, fresh, strict=True) if keep], vectors[fresh]
         with self._db.transaction():
             outcomes = filer.file(batch, vectors)
             self._db.run("UPDATE distilled SET unfiled = NULL WHERE episode = ?", episode)

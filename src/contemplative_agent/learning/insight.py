@@ -47,7 +47,8 @@ def propose_skills(study: Study, *, full: bool = False, limit: int = 5) -> None:
         )
         return
     best = themes[: limit * _LOOKS_PER_PROPOSAL]
-    study.snapshot(threshold=CLUSTER, themes=[[pattern.id for pattern in theme.patterns] for theme in best])
+    seen = [[pattern.id for pattern in theme.patterns] for theme in best]
+    study.snapshot(options={"full": full, "limit": limit}, threshold=CLUSTER, themes=seen)
     decided = 0
     for number, theme in enumerate(best, 1):
         if len(study.proposals) >= limit:

@@ -18,6 +18,7 @@ from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.memory.clustering import cluster
 from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.origins import values_resting_on
 from contemplative_agent.values.usage import Choice, skill_choices
 
 MIN_SKILLS = 3
@@ -81,6 +82,9 @@ def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
     choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
     considered = set(study.workspace.db.get(_CONSIDERED, []))
     families = find_families(study, choices)
+    if tainted := set(values_resting_on(study.gate, study.store.quarantined())):
+        families = [family for family in families if not tainted & {skill.path for skill in family.skills}]
+        study.remarks.append(f"Nothing is built on what rests on a forgotten source: {', '.join(sorted(tainted))}.")
     if len(choices) >= _ENOUGH_CHOICES and (rare := [family for family in families if family.share < MIN_SHARE]):
         study.remarks.append(
             f"In under {MIN_SHARE:.0%} of actions, too seldom for a rule: {count(len(rare), 'family', 'families')}."
@@ -95,7 +99,8 @@ def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
             else f"No {MIN_SKILLS} skills are alike, and no two are often chosen together."
         )
         return
-    study.snapshot(threshold=ALIKE, choices=len(choices), families=[[s.path for s in f.skills] for f in fresh])
+    seen = [[skill.path for skill in family.skills] for family in fresh]
+    study.snapshot(options={"full": full, "limit": limit}, threshold=ALIKE, choices=len(choices), families=seen)
     for number, family in enumerate(fresh, 1):
         if len(study.proposals) >= limit:
             break

@@ -6,12 +6,29 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from contemplative_agent.home.clock import iso
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.memory.patterns import LIVE
 
+BOOKMARK = "bookmark.json"
+_GROWING = ("patterns", "pattern_sources", "skill_choices", "changes")
+_PROGRESS = ("insight_covered", "rules_considered", "pinned_clauses")
 _FOLDERS = ("constitution", "skills", "rules", "prompts", "views")
 _INPUTS = "inputs.json"  # 2.x's snapshots have none, and are never pruned
+
+
+def _bookmark(db: Database, now: float) -> dict[str, object]:
+    """Enough to wind a copy of the database back to this moment, since nothing in it is ever deleted."""
+    return {
+        "at": now,
+        "last": {table: db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in _GROWING},
+        "not_live": db.column(f"SELECT number FROM patterns WHERE NOT ({LIVE})"),
+        "forgotten": db.column("SELECT rowid FROM pattern_sources WHERE forgotten"),
+        "proposals": dict(db.run("SELECT id, state FROM proposals")),
+        "state": {name: db.get(name, []) for name in _PROGRESS},
+    }
 
 
 def write_snapshot(workspace: Workspace, mind: Mind, command: str, **inputs: object) -> Path:
@@ -24,6 +41,7 @@ def write_snapshot(workspace: Workspace, mind: Mind, command: str, **inputs: obj
             copy = folder / path.relative_to(home.root)
             copy.parent.mkdir(mode=0o700, exist_ok=True)
             shutil.copyfile(path, copy)
+    write_atomic(folder / BOOKMARK, json.dumps(_bookmark(workspace.db, now)).encode())
     manifest = {
         "command": command,
         "ts": iso(now),

@@ -165,6 +165,9 @@ class Study:
         return Edit.of(path, self.files.get(path), text)
 
     def propose(self, kind: Kind, title: str, edits: Sequence[Edit], evidence: dict[str, Any], **more: Any) -> None:
+        if pins := self.gate.pins.touched(edits):
+            self.skip(title, "pinned", f'it would change the pinned clause "{one_line(pins[0])}"')
+            return
         now = self.workspace.clock.now()
         evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
         self.proposals.append(
@@ -191,8 +194,13 @@ def run_study(
         study = Study(workspace, mind, command, constitution_dir)
         pipeline(study)
         with workspace.db.transaction():
-            for proposal in study.proposals:
-                study.gate.stage(proposal)
+            gone = study.store.quarantined()
+            for proposal in list(study.proposals):
+                if gone & set(proposal.cited):
+                    study.proposals.remove(proposal)
+                    study.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
+                else:
+                    study.gate.stage(proposal)
             for name, value in (study.progress | {f"answers:{command}": {}}).items():
                 workspace.db.put(name, value)
     if study.failure and not study.proposals:

@@ -57,7 +57,8 @@ class EpisodeLog:
         path = self._workspace.home.logs / f"{day_of(now)}.jsonl"
         record = {"ts": iso(now, "microseconds"), "type": kind, "data": data}
         record |= {"id": episode_id or new_id("e"), "run_id": self._workspace.run_id}
-        append_chained(path, record, max((file for file in self.files() if file < path), default=None))
+        earlier = max((file for file in self.files() if file < path), default=None)
+        append_chained(path, record, earlier, self._workspace.db)
 
     def read(self, files: list[Path]) -> Iterator[Episode]:
         for path in files:
@@ -69,6 +70,12 @@ class EpisodeLog:
                 yield episode
             else:
                 self.damaged.add((path, 0))
+
+    def find(self, name: str) -> Episode | None:
+        """By its id, or by its time, which is how 2.x cites one."""
+        files = self.files()[::-1]
+        files.sort(key=lambda path: path.stem != name[:10])
+        return next((episode for episode in self.read(files) if name in (episode.id, episode.ts)), None)
 
     def count(self) -> int:
         """Remembers each file's count by its size, so that months of logs are not parsed again."""

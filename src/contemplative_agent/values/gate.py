@@ -65,7 +65,7 @@ class Gate:
         """Make the proposed bytes live; or `only` these clause edits, counted from 1; or the person's own `texts`
         for its files. `seen` is the digest of the proposal as it was shown. Returns the change's id."""
         with self.history.changing():
-            proposal = self._undecided(proposal_id)
+            proposal = self.undecided(proposal_id)
             self._check_binding(proposal, seen)
             if only is not None:
                 proposal = self._narrowed(proposal, only)
@@ -117,12 +117,12 @@ class Gate:
 
     def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
         """Clearing away a stale proposal, with no reason given, is no judgment of it."""
-        stale = not reason and self.changed_since(self._undecided(proposal_id))
+        stale = not reason and self.changed_since(self.undecided(proposal_id))
         self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
 
     def hold(self, proposal_id: str, source: str, reason: str = "", *, held: bool = True) -> None:
         with self._db.transaction():
-            proposal = self._undecided(proposal_id).model_copy(update={"held": held, "reason": reason})
+            proposal = self.undecided(proposal_id).model_copy(update={"held": held, "reason": reason})
             self._save(proposal)
             self._log("held" if held else "released", source, proposal)
 
@@ -138,11 +138,11 @@ class Gate:
 
     def _close(self, proposal_id: str, state: str, source: str, reason: str) -> None:
         with self._db.transaction():
-            proposal = self._undecided(proposal_id).model_copy(update={"state": state, "reason": reason})
+            proposal = self.undecided(proposal_id).model_copy(update={"state": state, "reason": reason})
             self._save(proposal)
             self._log(state, source, proposal)
 
-    def _undecided(self, proposal_id: str) -> Proposal:
+    def undecided(self, proposal_id: str) -> Proposal:
         proposal = self.find(proposal_id)
         if proposal is None or proposal.state != "waiting":
             raise not_waiting(proposal_id, proposal.state if proposal else None)

@@ -43,7 +43,7 @@ def patterns_behind(gate: Gate, proposal: Proposal) -> list[str]:
 def values_resting_on(gate: Gate, patterns: Collection[str]) -> list[str]:
     return [
         path
-        for path in gate.history.files()
+        for path in (gate.history.files() if patterns else ())
         for steps in [steps_behind(gate, path)]
         if any(pattern in patterns for s in steps if s.proposal for pattern in patterns_behind(gate, s.proposal))
     ]

@@ -1,6 +1,7 @@
 """Clauses that a person has pinned, so that no proposal touches them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, one_line, words
@@ -49,6 +50,20 @@ class Pins:
         """The clauses of every value file."""
         values = load_values(self._workspace.home)
         return [text for file in (*values.core, *values.skills) for text in clauses_of(file.body)]
+
+    def listing(self) -> list[dict[str, Any]]:
+        """The constitution's clauses, then the pins that hold none of them."""
+        clauses, present = self.clauses(), self.in_force()
+        others = [pin for pin in self.all() if not any(_key(pin) in _key(clause) for clause in clauses)]
+        return [
+            {
+                "number": number if number <= len(clauses) else None,
+                "text": text,
+                "pinned": self.holds(text),
+                "in_force": any(_key(text) in _key(clause) for clause in present),
+            }
+            for number, text in enumerate([*clauses, *others], 1)
+        ]
 
     def pin(self, which: str, source: str) -> str:
         """`which` is a constitution clause's number, or words from one clause of any value file."""

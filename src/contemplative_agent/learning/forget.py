@@ -1,0 +1,97 @@
+"""`forget`: take what was learned from a source out of use, and put it back."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.learning.distill import PASSED_OVER, RESUME_FROM
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKind
+from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.origins import patterns_behind, values_resting_on
+
+WITHDRAWN = "It rests on a source that was forgotten."
+
+
+@dataclass(frozen=True)
+class Effect:
+    id: str
+    patterns: int
+    """Quarantined, or on undoing released."""
+    restored: int
+    """Live again because their successor was quarantined, or on undoing closed again."""
+    proposals: list[str]
+    """Withdrawn, or on undoing waiting again."""
+    values: list[str]
+    remark: str = ""
+
+
+def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None) -> Effect:
+    """Without a `source` for the decision, it only says what would happen."""
+    db, gate, store = workspace.db, Gate(workspace), PatternStore(workspace.db)
+    name, remark = _resolve(workspace, kind, name)
+    with exclusive(workspace.home, "distill"), db.transaction():
+        forgotten = Forgotten(db)
+        earlier = next((e for e in forgotten.all if (e.kind, e.name.casefold()) == (kind, name.casefold())), None)
+        if earlier:
+            remark = f"That {kind} was forgotten before, as {earlier.id}."
+        entry = earlier or Forgetting(new_id("f"), workspace.clock.now(), kind, name)
+        before, reopened = store.quarantined(), forgotten.reopened()
+        if not earlier:
+            forgotten.add(entry)
+        gone = store.quarantined()
+        own = set(db.column("SELECT id FROM patterns WHERE quarantine = ?", entry.id))
+        built = [proposal.id for proposal in gate.waiting() if gone & set(patterns_behind(gate, proposal))]
+        restored, values = len(forgotten.reopened() - reopened), values_resting_on(gate, own)
+        if source is None or earlier:
+            db.connection.rollback()
+        else:
+            for proposal in built:
+                gate.withdraw(proposal, source, WITHDRAWN)
+            workspace.audit.record("forgot", source, cause=entry.id, kind=kind, name=name, patterns=len(gone - before))
+    return Effect(entry.id, len(gone - before), restored, built, values, remark)
+
+
+def _resolve(workspace: Workspace, kind: SourceKind, name: str) -> tuple[str, str]:
+    """An author may be forgotten before anything is learned from them. An episode or a pattern must exist."""
+    db, name = workspace.db, name.strip()
+    if kind == "author":
+        known = {author.casefold(): author for author in db.column("SELECT DISTINCT author FROM pattern_sources")}
+        if not (name := name if name.casefold() in known else name.removeprefix("@")):
+            raise UsageError("The author's name is empty.", "Give it as `why` or `inbox show` prints it.")
+        if name.casefold() in known:
+            return known[name.casefold()], ""
+        near = "".join(f" Did you mean {known[match]}?" for match in get_close_matches(name.casefold(), known, 1))
+        return name, f"No pattern comes from {one_line(name)} so far.{near}"
+    if kind == "pattern" and PatternStore(db).has(name.lower()):
+        return name.lower(), ""
+    if kind == "episode" and name:
+        if db.value("SELECT 1 FROM pattern_sources WHERE episode = ?", name):
+            return name, ""
+        if episode := EpisodeLog(workspace).find(name):
+            return episode.id, ""
+    raise UsageError(f"There is no {kind} {one_line(name)}.", "`why FILE` and `inbox show ID` give the ids.")
+
+
+def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
+    db, gate, store = workspace.db, Gate(workspace), PatternStore(workspace.db)
+    with exclusive(workspace.home, "distill"), db.transaction():
+        forgotten = Forgotten(db)
+        entry = next((e for e in forgotten.all if forgetting.strip().casefold() in (e.id, e.name.casefold())), None)
+        if entry is None:
+            raise UsageError(f"Nothing is forgotten as {one_line(forgetting)}.", "`forget --list` gives the ids.")
+        before, reopened = store.quarantined(), forgotten.reopened()
+        forgotten.remove(entry)
+        gone = store.quarantined()
+        withdrawn = (proposal for proposal in gate.in_state("withdrawn") if proposal.reason == WITHDRAWN)
+        back = [proposal for proposal in withdrawn if not gone & set(patterns_behind(gate, proposal))]
+        for proposal in back:
+            gate.reinstate(proposal, source)
+        if day := db.get(PASSED_OVER):  # the next distill goes back for the episodes that it left out
+            db.put(RESUME_FROM, min(day, db.get(RESUME_FROM, day)))
+        workspace.audit.record("unforgot", source, cause=entry.id)
+        return Effect(entry.id, len(before - gone), len(reopened - forgotten.reopened()), [p.id for p in back], [])
