@@ -17,6 +17,7 @@ from contemplative_agent.home.http import TransportError, is_loopback, read_body
 from contemplative_agent.llm.wire import Endpoint, Wire
 
 _ANTHROPIC_VERSION = "2023-06-01"
+_OWN_MARK = "x-stainless-raw-response"  # the SDK reads it back, to know how to hand over the answer
 
 
 class SdkWire(Wire):
@@ -43,7 +44,9 @@ class SdkWire(Wire):
         """The last step before a request leaves."""
         key = self.endpoint.key
         anthropic = {"x-api-key": key, "anthropic-version": _ANTHROPIC_VERSION}
+        kept = {name: value for name, value in request.headers.items() if name == _OWN_MARK}
         request.headers.clear()
+        request.headers.update(kept)
         request.headers.update(anthropic if self._package == "anthropic" else {"authorization": f"Bearer {key}"})
         request.headers.update(
             {
@@ -60,7 +63,8 @@ class SdkWire(Wire):
         sdk, at = self.sdk(), self.endpoint
         proxied = not is_loopback(urlsplit(at.url).hostname)
         hooks = {"request": [self._own_headers]}
-        http = sdk.DefaultHttpxClient(follow_redirects=False, trust_env=proxied, event_hooks=hooks)
+        secure = at.url.startswith("https")  # plain HTTP, on loopback, need not load any certificates
+        http = sdk.DefaultHttpxClient(verify=secure, follow_redirects=False, trust_env=proxied, event_hooks=hooks)
         options = {"api_key": at.key, "base_url": at.url, "max_retries": 0, "http_client": http}
         if self._package == "anthropic":
             return sdk.Anthropic(**options).messages

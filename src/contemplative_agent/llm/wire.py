@@ -102,6 +102,7 @@ class Wire:
     ) -> Iterator[Iterator[dict[str, Any]]]:
         """At least one object, whether they come as server-sent events, as lines of JSON or as one body."""
         self.check()
+        body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))  # no lone surrogates
         timeout = min(self.endpoint.timeout, _LOOKUP_SECONDS) if lookup else self.endpoint.timeout
         try:
             with self.exchange(route, body, timeout) as (status, lines):
