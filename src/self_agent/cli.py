@@ -1,15 +1,69 @@
 """The entry point: the commands, their flags and exit codes."""
 
-import sqlite3
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from contemplative_agent.home.errors import AgentError
-from self_agent.context import Context, say, show
+from self_agent.context import Context, explained, say, show
+
+Resume = Annotated[bool, typer.Option("--resume", "-r", help="Go on with this folder's latest conversation.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tracebacks.")]
+Values = Annotated[
+    Path | None,
+    typer.Option(metavar="HOME", help="Adopt the identity and constitution of a contemplative-agent home, read-only."),
+]
+
+
+def _given(ctx: typer.Context, values: Path | None, verbose: bool) -> Context:
+    """These two flags work before or after the command."""
+    context: Context = ctx.obj
+    context.values, context.verbose = values or context.values, verbose or context.verbose
+    return context
+
+
+def _text(words: list[str] | None) -> str:
+    return " ".join(words or ()).encode(errors="replace").decode().strip()
+
+
+def chat(ctx: typer.Context, resume: Resume = False, values: Values = None, verbose: Verbose = False) -> None:
+    """Talk in the terminal. /help lists the commands there."""
+    from self_agent.chat import chat
+
+    raise typer.Exit(chat(_given(ctx, values, verbose), resume=resume))
+
+
+def ask(
+    ctx: typer.Context,
+    question: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", show_default=False)] = None,
+    resume: Resume = False,
+    as_json: AsJson = False,
+    values: Values = None,
+    verbose: Verbose = False,
+) -> None:
+    """Answer one question, about piped input if there is any."""
+    from self_agent.once import ask
+
+    raise typer.Exit(ask(_given(ctx, values, verbose), _text(question), resume=resume, as_json=as_json))
+
+
+def agent(
+    ctx: typer.Context,
+    goal: Annotated[list[str] | None, typer.Argument(metavar="GOAL", show_default=False)] = None,
+    resume: Resume = False,
+    as_json: AsJson = False,
+    values: Values = None,
+    verbose: Verbose = False,
+) -> None:
+    """Plan, act and verify, for at most 20 rounds. Exits 0 with [GOAL_COMPLETE] and 1 with [GOAL_FAILED]."""
+    from self_agent.once import agent
+
+    raise typer.Exit(agent(_given(ctx, values, verbose), _text(goal), resume=resume, as_json=as_json))
 
 
 def _version(wanted: bool) -> None:
@@ -22,13 +76,14 @@ def _version(wanted: bool) -> None:
 
 def _global_flags(
     ctx: typer.Context,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show tracebacks.")] = False,
+    values: Values = None,
+    verbose: Verbose = False,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_version, is_eager=True)
     ] = False,
 ) -> None:
     """A terminal assistant whose memory and skills evolve. Its home is SELF_AGENT_HOME, else ~/.self-agent."""
-    ctx.obj.verbose = verbose
+    _given(ctx, values, verbose)
 
 
 def build_app() -> typer.Typer:
@@ -42,18 +97,10 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback()(_global_flags)
+    for command in (chat, ask, agent):
+        app.command()(command)
     memory_cli.register(app)
     return app
-
-
-def explained(error: Exception) -> AgentError:
-    if isinstance(error, AgentError):
-        return error
-    if isinstance(error, sqlite3.Error):
-        return AgentError(f"The memory database cannot be used: {error}.", "Check for a full disk.")
-    if isinstance(error, OSError):
-        return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")
-    return AgentError(f"An unexpected {type(error).__name__} stopped the work.", "--verbose shows where.")
 
 
 def main(arguments: Sequence[str], context: Context | None = None) -> int:
@@ -71,7 +118,10 @@ def main(arguments: Sequence[str], context: Context | None = None) -> int:
 
 
 def entry() -> None:
-    for stream in (sys.stdout, sys.stderr):
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the usual way, which ends child processes
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     sys.exit(main(sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from contemplative_agent.home.clock import Clock, SystemClock
-from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import inert
 
 if TYPE_CHECKING:
@@ -38,6 +39,25 @@ def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
+def explained(error: Exception) -> AgentError:
+    if isinstance(error, AgentError):
+        return error
+    if isinstance(error, sqlite3.Error):
+        return AgentError(f"The memory database cannot be used: {error}.", "Check for a full disk.")
+    if isinstance(error, OSError):
+        return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")
+    return AgentError(f"An unexpected {type(error).__name__} stopped the work.", "--verbose shows where.")
+
+
+@contextmanager
+def needs_extra(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        cure = "Install the extra: `pip install 'contemplative-agent[assistant]'`."
+        raise UsageError(f"{what} needs {error.name}, which is missing or too old.", cure) from error
+
+
 @dataclass
 class Context:
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -50,8 +70,11 @@ class Context:
     @property
     def home(self) -> Path:
         from self_agent.config import find_home
+        from self_agent.tools.guard import looks_like_home
 
-        return find_home(self.environ)
+        if looks_like_home(home := find_home(self.environ)):
+            raise UsageError(f"{home} is a contemplative-agent home.", "Set SELF_AGENT_HOME to a folder of its own.")
+        return home
 
     @property
     def project(self) -> str:

@@ -7,11 +7,11 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.structured import parse_mapping
-from contemplative_agent.llm.address import ollama_url
 from contemplative_agent.llm.backend import EmbeddingBackend
 from contemplative_agent.llm.chat import ChatBackend
 from self_agent.config import Provider, ProviderName
 
+EMBEDDING_SECONDS = 60
 KEYS: Mapping[ProviderName, str] = {
     "anthropic": "ANTHROPIC_API_KEY",
     "deepseek": "DEEPSEEK_API_KEY",
@@ -46,6 +46,8 @@ def choose(settings: Provider, environ: Mapping[str, str]) -> Choice:
     provider = settings.provider or next(iter(keys), "ollama")
     why = "config.toml" if settings.provider else f"{KEYS[provider]} is set" if keys else "no provider key is set"
     key = settings.api_key.get_secret_value().strip() or keys.get(provider, "")
+    if provider == "openai-compatible":
+        key = key or environ.get("OPENAI_COMPATIBLE_API_KEY", "").strip()
     if provider in KEYS and not key:
         raise UsageError(f"There is no key for {provider}.", f"Set {KEYS[provider]}, or api_key in config.toml.")
     if provider != "ollama":
@@ -75,5 +77,5 @@ def open_local_embeddings(settings: Provider, environ: Mapping[str, str]) -> Emb
 
     configured = settings.base_url if settings.provider == "ollama" else ""
     address = configured or _ollama(environ, "OLLAMA_BASE_URL", "OLLAMA_HOST")
-    url = ollama_url(address, [*_trusted(environ), configured])
-    return open_embeddings(_ollama(environ, "OLLAMA_EMBEDDING_MODEL"), url)
+    trusted = [*_trusted(environ), configured]
+    return open_embeddings(_ollama(environ, "OLLAMA_EMBEDDING_MODEL"), address, EMBEDDING_SECONDS, trusted)

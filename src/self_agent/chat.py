@@ -1,0 +1,125 @@
+"""The chat loop and its slash commands."""
+
+import re
+import sys
+import traceback
+from collections.abc import Callable
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.text import count, one_line
+from self_agent import memory_cli
+from self_agent.assembly import assistant
+from self_agent.context import Context, explained, needs_extra, show
+from self_agent.conversation import Conversation
+from self_agent.reflector import EVERY_TURNS
+from self_agent.screen import Screen
+from self_agent.transcript import INTERRUPTED
+
+COMMANDS = {
+    "/memory": "List memories; also search, add, history, delete",
+    "/skills": "List skills, or show one",
+    "/reflect": "Look through the whole conversation for what to keep",
+    "/compile": "Make a short profile from the memories",
+    "/review": "Decide on the memories and skills that wait",
+    "/clear": "Start a new conversation",
+    "/help": "Show this list",
+    "/quit": "Leave",
+}
+_KEYS = "Tab completes, Up and Ctrl-R search the history, Alt-Enter adds a line, Ctrl-C stops an answer, Ctrl-D leaves."
+_COMMAND = re.compile(r"(/[A-Za-z]+)(?:\s+(.*))?", re.DOTALL)  # so that a path can begin a message
+
+
+def _recap(conversation: Conversation) -> None:
+    entries, screen = conversation.transcript.entries, conversation.screen
+    if not entries:
+        return screen.notice("There is nothing to resume in this folder, so this is a new conversation.")
+    screen.notice(f"Resumed, with {count(len(entries), 'message')}.")
+    for entry in [entry for entry in entries if entry.said or entry.message.role == "assistant"][-4:]:
+        calls = " ".join(f"● {call.name}" for call in entry.message.calls)
+        screen.notice(one_line(f"> {entry.said}" if entry.said else f"{entry.message.text} {calls}", 200))
+    if entries[-1].message.text == INTERRUPTED:
+        screen.notice("A tool call was interrupted and has not been repeated. Say whether to go on.")
+    return None
+
+
+def _command(conversation: Conversation, name: str, argument: str) -> None:
+    screen = conversation.screen
+    if name in ("/memory", "/skills", "/review"):
+        memory_cli.slash(conversation.keeper, name, argument, screen.ask)
+    elif name == "/reflect":
+        conversation.reflector.start(whole=True)
+        if not conversation.await_reflection():
+            screen.notice("Nothing new to keep.")
+    elif name == "/compile":
+        with screen.waiting("Compiling"):
+            profile = conversation.keeper.compile()
+        show(profile)
+    elif name == "/help":
+        show("\n".join([*(f"{command:10}{purpose}" for command, purpose in COMMANDS.items()), _KEYS]))
+    else:
+        raise UsageError(f"There is no command {name}.", suggest(name, COMMANDS))
+
+
+def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool) -> tuple[bool, int]:
+    """Whether to start anew, and the exit code of the last fault."""
+    screen, code = conversation.screen, 0
+    while True:
+        try:
+            conversation.show_reflections()
+            if screen.drawn:
+                print()
+            line = read().strip()
+        except KeyboardInterrupt:
+            screen.notice("Ctrl-D or /quit leaves.")
+            continue
+        except EOFError:
+            return False, code
+        command = _COMMAND.fullmatch(line)
+        if command and command[1].lower() in ("/quit", "/exit", "/clear"):
+            return command[1].lower() == "/clear", code
+        try:
+            if command:
+                _command(conversation, command[1].lower(), command[2] or "")
+            elif line:
+                conversation.turn(line)
+                conversation.reflector.start(after_turns=EVERY_TURNS)
+        except KeyboardInterrupt:
+            screen.notice("Stopped.")
+        except BrokenPipeError:
+            raise
+        except Exception as error:
+            if verbose:
+                screen.notice(traceback.format_exc())
+            screen.error(explained(error))
+            code = explained(error).exit_code
+
+
+def _next_line() -> str:
+    if not (line := sys.stdin.readline() if sys.stdin else ""):
+        raise EOFError
+    return line.removeprefix("\ufeff")
+
+
+def chat(context: Context, *, resume: bool) -> int:
+    """Without a terminal it takes one message a line, and a fault shows in the exit code."""
+    screen, again, worst = Screen(), True, 0
+    if screen.can_ask:
+        with needs_extra("The chat"):
+            from self_agent.line_editor import line_editor
+    with assistant(context, screen) as opened:
+        read = line_editor(context.home, context.cwd, COMMANDS) if screen.can_ask else _next_line
+        while again:
+            with opened(resume=resume) as conversation:
+                if resume:
+                    _recap(conversation)
+                elif screen.can_ask:
+                    screen.notice("A new conversation. /help lists the commands.")
+                again, code = _converse(conversation, read, context.verbose)
+                resume, worst = False, max(worst, code)
+                conversation.reflector.start()
+                try:
+                    conversation.await_reflection()
+                except KeyboardInterrupt:
+                    screen.notice("Reflection was not finished. `chat --resume` makes up for it.")
+    return 0 if screen.can_ask else worst

@@ -1,0 +1,80 @@
+"""`ask` and `agent`: one request, and an exit code."""
+
+import os
+import select
+import stat
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
+from self_agent.assembly import assistant
+from self_agent.context import Context, say, show, show_json
+from self_agent.goal import REFLECT_FROM_ROUNDS, Outcome, pursue
+from self_agent.screen import Screen
+
+
+def piped_input() -> str:
+    """From a pipe or a file. A terminal, or a socket that a scheduler left open, is not waited for."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (OSError, ValueError, AttributeError):
+        return ""
+    if not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or stat.S_ISSOCK(mode)):
+        return ""
+    if not select.select([sys.stdin], [], [], 3)[0]:
+        if stat.S_ISSOCK(mode):
+            return ""
+        say("Waiting for the piped input to end. If there is none, add </dev/null.")
+    if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
+        raise UsageError(f"The piped input is over the limit of {MAX_TEXT_BYTES:,} bytes.", "Send a part of it.")
+    if "\0" in (text := data.decode(encoding_of(data), errors="replace")):
+        raise UsageError("The piped input is not text.", "Convert it first.")
+    return text.replace("\r\n", "\n").strip("\n")
+
+
+def ask(context: Context, question: str, *, resume: bool, as_json: bool) -> int:
+    piped = piped_input()
+    if not (question or piped.strip()):
+        raise UsageError("There is no question.", 'Write `self-agent ask "..."`, or pipe one in.')
+    with assistant(context, Screen(quiet=as_json)) as opened, opened(resume=resume) as conversation:
+        answer = conversation.turn(question, piped) if question else conversation.turn(piped.strip())
+    if as_json:
+        show_json({"answer": answer, "log": str(conversation.transcript.path)})
+    return 0
+
+
+def agent(context: Context, goal: str, *, resume: bool, as_json: bool) -> int:
+    if not (goal or resume):
+        raise UsageError("There is no goal.", 'Write `self-agent agent "GOAL"`.')
+    screen, outcome, code = Screen(quiet=as_json or not sys.stdout.isatty()), Outcome(), 1
+    with assistant(context, screen) as opened, opened(resume=resume, goal=True) as conversation:
+        transcript = conversation.transcript
+        if goal:
+            conversation.begin(goal, conversation.prompts.render("goal", goal=goal))
+            transcript.note(goal=goal)
+        elif goal := transcript.state["goal"]:
+            screen.notice(f"Resumed: {goal}")
+            conversation.recall = conversation.keeper.recall(goal)
+            conversation.nudge("go-on")
+        else:
+            raise UsageError("There is no agent run to resume in this folder.", "Give a goal.")
+        try:
+            pursue(conversation, outcome)
+        except AgentError as error:
+            outcome.stopped, code = f"{error} `self-agent agent --resume` goes on.", error.exit_code
+        except KeyboardInterrupt:
+            outcome.stopped, code = "Stopped. `self-agent agent --resume` goes on.", 130
+        if outcome.answer and not screen.drawn and not as_json:
+            show(outcome.answer)
+        screen.notice(f"{outcome.stopped} {outcome.account}".strip())
+        if as_json:
+            show_json({"result": outcome.marker, **asdict(outcome), "log": str(transcript.path)})
+        if outcome.rounds >= REFLECT_FROM_ROUNDS and code != 130:
+            conversation.reflector.start(after_turns=0)
+            with suppress(KeyboardInterrupt):
+                conversation.await_reflection()
+    if not as_json:
+        show(outcome.marker)
+    return 0 if outcome.complete else code

@@ -1,0 +1,107 @@
+"""What the user sees and is asked. Answers go to stdout, all else to stderr, and outside text is inert."""
+
+import re
+import sys
+import termios
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from contemplative_agent.home.text import count, inert, one_line
+from self_agent.context import has_terminal
+from self_agent.markdown import Blocks, split_finished
+
+_RESULT_LINES = 4
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def visible(text: str) -> str:
+    """For what is being confirmed, where a hidden character must be shown rather than dropped."""
+    return re.sub(r"[^\t\n -~]", lambda found: found[0] if inert(found[0]) == found[0] else ascii(found[0])[1:-1], text)
+
+
+class Screen:
+    def __init__(self, *, quiet: bool = False) -> None:
+        """A `quiet` one leaves stdout to the caller."""
+        self.can_ask = has_terminal()
+        self.drawn = sys.stdout.isatty() and not quiet
+        self._quiet = quiet
+        self._out = Console(highlight=False, markup=False, emoji=False)
+        self._err = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+
+    def notice(self, text: str, style: str = "dim") -> None:
+        self._err.print(Text(inert(text), style))
+
+    def error(self, error: object) -> None:
+        self.notice(f"Error: {error}", "red")
+
+    def _live(self, label: str) -> Live:
+        spinner = Spinner("dots", Text(f"{label} (Ctrl-C stops)", "dim"))
+        return Live(spinner, console=self._out, transient=True, refresh_per_second=8, redirect_stdout=False)
+
+    @contextmanager
+    def waiting(self, label: str) -> Iterator[None]:
+        with self._live(label) if self.drawn else nullcontext():
+            yield
+
+    @contextmanager
+    def answer(self, hide: str = "") -> Iterator[Callable[[str], None]]:
+        """Yields what takes the pieces of an answer. Text that matches `hide` is not drawn."""
+        rest = ""
+
+        def plain(piece: str) -> None:
+            nonlocal rest
+            if not self._quiet and (piece := inert(piece.replace("\r", ""))):
+                print(rest := piece, end="", flush=True)
+
+        def drawn(piece: str) -> None:
+            nonlocal rest
+            rest = re.sub(hide, "", rest + piece) if hide else rest + piece
+            finished, rest = split_finished(rest)
+            if rest.strip():
+                live.update(Blocks(rest, tail=True))
+            if finished.strip():
+                self._out.print(Blocks(finished), "")
+
+        try:
+            with self._live("Thinking") if self.drawn else nullcontext(Live()) as live:
+                yield drawn if self.drawn else plain
+        finally:
+            if self.drawn and rest.strip():
+                self._out.print(Blocks(rest))
+            elif rest and not self.drawn and not rest.endswith("\n"):
+                print(flush=True)
+
+    def call(self, name: str, subject: str, diff: str = "", *, whole: bool = False) -> None:
+        shown = visible(subject.strip()).replace("\n", "\n  ") if whole else one_line(subject, 200)
+        self._err.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown))
+        for line in visible(diff).split("\n") if diff else ():
+            self._err.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")))
+
+    def result(self, text: str, *, ok: bool) -> None:
+        lines = inert(text).strip().split("\n")
+        width = max(40, self._err.width - 6) if ok else 400
+        shown = [line if len(line) <= width else f"{line[: width - 1]}…" for line in lines[:_RESULT_LINES]]
+        if len(lines) > _RESULT_LINES:
+            shown.append(f"… {count(len(lines) - _RESULT_LINES, 'more line')}")
+        self.notice("  └ " + "\n    ".join(shown), "dim" if ok else "yellow")
+
+    def ask(self, question: str) -> str | None:
+        """None at the end of input, or without a terminal. What was typed ahead answers nothing."""
+        if not self.can_ask:
+            return None
+        with suppress(termios.error, OSError):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        try:
+            return input(inert(question)).strip()
+        except EOFError:
+            print()
+            return None
+
+    def confirm(self, why: str, rule: str) -> str:
+        self.notice(f"  {why} Always would save the rule {one_line(rule, 120)}.")
+        return self.ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""

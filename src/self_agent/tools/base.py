@@ -1,0 +1,123 @@
+"""A tool checks its arguments and prepares an action. The action runs only once it is permitted."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.structured import suggest
+from contemplative_agent.llm.chat import ToolSpec
+from self_agent.config import expand
+from self_agent.tools.guard import Guard
+
+MAX_OUTPUT = 30_000
+SEARCH_SECONDS = 30.0
+
+
+class ToolError(AgentError):
+    """The call failed. The model is told why, and the conversation goes on."""
+
+
+@dataclass(frozen=True)
+class Action:
+    subject: str
+    """The command, path or arguments: what is shown, and what a rule's pattern is matched against."""
+    run: Callable[[], str]
+    asks: str = ""
+    """Why it needs confirmation. Empty if it is safe."""
+    diff: str = ""
+    aliases: tuple[str, ...] = ()
+    """Other names of the subject, which deny rules match too."""
+    named_only: bool = False
+    """A rule that is only the tool's name does not allow it."""
+    detail: str = ""
+    """Shown beside the subject."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    prepare: Callable[[Mapping[str, Any]], Action]
+    parallel: bool = False
+    """It changes nothing, unless its action asks."""
+    outside: bool = True
+    """Its output can hold text that neither the user nor the model wrote."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where the tools work."""
+
+    cwd: Path
+    environ: Mapping[str, str]
+    """For child processes, so without provider keys."""
+    guard: Guard
+    unreadable: Callable[[tuple[str, ...]], object]
+    """Whether a deny rule for `read` covers a file that has these names."""
+    limit: int = MAX_OUTPUT
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def given(self, path: str) -> Path:
+        return self.cwd / expand(path, self.environ)
+
+    def locate(self, path: str, *, writing: bool = False) -> Path:
+        """The real path, if the guard lets a tool touch it."""
+        if refusal := self.guard.refusal(self.given(path), writing=writing):
+            raise ToolError(f"{path} is off limits: {refusal}.")
+        return self.given(path).resolve()
+
+    def holds(self, real: Path) -> bool:
+        return real.is_relative_to(self.cwd)
+
+    def label(self, real: Path) -> str:
+        return str(real.relative_to(self.cwd) if self.holds(real) else real)
+
+    def names(self, given: Path) -> tuple[str, ...]:
+        real = given.resolve()
+        return self.label(real), str(real), real.name, self.label(given), str(given), given.name
+
+    def reading(self, path: str, run: Callable[[], str]) -> Action:
+        real = self.locate(path)
+        asks = "" if self.holds(real) else "It reads outside the working folder."
+        return Action(self.label(real), run, asks, aliases=self.names(self.given(path)), named_only=True)
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+_Given = TypeVar("_Given", bound=Arguments)
+
+
+def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], Action], **traits: bool) -> Tool:
+    """`shape`'s docstring describes the tool. The schema is kept bare, since a local model reads it slowly."""
+    schema = shape.model_json_schema()
+    properties = {
+        key: {word: value[word] for word in ("type", "enum", "description") if word in value}
+        for key, value in schema["properties"].items()
+    }
+    parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+
+    def checked(arguments: Mapping[str, Any]) -> Action:
+        if unknown := [key for key in arguments if key not in properties]:
+            raise ToolError(f"{name} has no argument {unknown[0]}.", suggest(unknown[0], properties))
+        try:
+            given = shape.model_validate({key: value for key, value in arguments.items() if value is not None})
+        except ValidationError as error:
+            problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
+            raise ToolError(f"Wrong arguments for {name}: {problems}.") from None
+        return prepare(given)
+
+    return Tool(ToolSpec(name, schema["description"], parameters), checked, **traits)
+
+
+def clip(text: str, limit: int) -> str:
+    """The start and the end, where errors and summaries are."""
+    if len(text) <= limit:
+        return text
+    half = max(1, limit // 2 - 30)
+    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"

@@ -1,0 +1,128 @@
+"""The `git` tool. A call that only reads runs at once, with everything turned off that a repository could hook."""
+
+import shlex
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from self_agent.tools import process
+from self_agent.tools.base import SEARCH_SECONDS, Action, Arguments, Place, Tool, ToolError, tool
+from self_agent.tools.git_reading import RUNS_PROGRAMS, only_reads, shows_content
+from self_agent.tools.guard import entries
+from self_agent.tools.shell import refuse_named
+
+_SETTINGS = (
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    "log.showSignature=false",
+    "diff.submodule=short",
+    "status.submoduleSummary=false",
+    "safe.bareRepository=explicit",
+    *(f"gpg.{kind}.program=false" for kind in ("openpgp", "x509", "ssh")),
+)
+_GIT = ("git", "--no-pager", *(word for setting in _SETTINGS for word in ("-c", setting)))
+_OFFLINE = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}  # a partial clone would fetch what it lacks
+_HISTORY = ("log", "--all", "--reflog", "--root", "-c", "--format=", "--name-only", "--no-renames", "-z")
+
+
+class Git(Arguments):
+    """Run git, as in args "status"."""
+
+    args: Annotated[
+        str,
+        BeforeValidator(lambda given: shlex.join(map(str, given)) if isinstance(given, list) else given),
+        Field(max_length=100_000),
+    ]
+
+
+class _Repositories:
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._past: dict[tuple[Path, str], set[str]] = {}
+
+    def _query(self, folder: Path, *words: str) -> str:
+        command = [*_GIT, "-C", str(folder), *words]
+        done = process.run(
+            self._place, command, SEARCH_SECONDS, extra=_OFFLINE, keep=1 << 26, errors=subprocess.DEVNULL
+        )
+        if done.code is None or not done.whole:
+            raise ToolError("The repository is too large to check for guarded files.", "Use bash.")
+        return done.output if done.code == 0 else ""
+
+    def _guarded(self, top: Path) -> str:
+        """A guarded file that the repository tracks or ever tracked. Its text could be had by a bare hash."""
+        state = (top, self._query(top, "rev-parse", "--all", "HEAD"))
+        if state not in self._past:
+            self._past = {state: set(self._query(top, *_HISTORY).split("\0"))}
+        names = self._past[state].union(self._query(top, "ls-files", "-z").split("\0"))
+        paths = [top / name.lstrip("\n") for name in names if name.strip()]
+        tracked: dict[Path, set[str]] = defaultdict(set)
+        for path in paths:
+            while path != top and path.name not in tracked[path.parent]:
+                tracked[path.parent].add(path.name)
+                path = path.parent
+        refusal = self._place.guard.sweep(listing=lambda folder: [*tracked.get(folder, ()), *entries(folder)])
+        return next((str(path.relative_to(top)) for path in paths if not path.is_symlink() and refusal(path)), "")
+
+    def _hooked(self, top: Path) -> str:
+        fields = self._query(top, "config", "--list", "--show-scope", "--name-only", "-z").split("\0")
+        own = (name for scope, name in zip(fields[::2], fields[1::2], strict=False) if scope in ("local", "worktree"))
+        if not fields[0] or not (top / ".git").exists():
+            return "core.worktree"
+        return next((name for name in own if RUNS_PROGRAMS.fullmatch(name.lower())), "")
+
+    def prepare(self, given: Git) -> Action:
+        place = self._place
+        try:
+            words = shlex.split(given.args)
+        except ValueError as error:
+            raise ToolError(f"args cannot be read: {error}.") from None
+        words = words[words[:1] == ["git"] :]
+        folder, rest = place.cwd, [word for at, word in enumerate(words) if (at, word) != (0, "--no-pager")]
+        while rest[:1] == ["-C"] and len(rest) > 1:
+            folder, rest = (folder / rest[1]).resolve(), rest[2:]
+        if not rest:
+            raise ToolError("args is empty.", 'Give a git command, such as "status".')
+        paths = [
+            folder / piece for word in rest[1:] for piece in {word, word.partition(":")[2], word.partition("=")[2]}
+        ]
+        refuse_named(place, [str(path) for path in (folder, *paths)])
+        existing = [path for path in (folder, *paths) if len(path.name) < 256 and path.exists()]
+        if any(place.unreadable(place.names(path)) for path in existing if path.is_file()):
+            raise ToolError("A deny rule covers reading a file that this call names.")
+        outside = not all(place.holds(path.resolve()) for path in existing)
+        found = self._query(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+        if not found and rest[0] not in ("init", "clone", "version", "--version", "config", "ls-remote"):
+            raise ToolError(f"{folder} is not in a git repository.")
+        loose = any(word.startswith(("--no-ind", "--untr")) for word in rest) or (outside and place.holds(folder))
+        if rest[0] in ("diff", "grep") and loose:
+            raise ToolError("This tool does not compare or search files outside the repository.", "Use read or grep.")
+        if found and shows_content(rest) and (name := self._guarded(Path(found))):
+            raise ToolError(
+                f"This repository tracks or tracked {name}, which is off limits, so git may show no file's text.",
+                "status, log and diff --stat work, as do read and grep.",
+            )
+        asks = ""
+        if not only_reads(rest):
+            asks = "It can write or run something."
+        elif outside:
+            asks = "It reads outside the working folder."
+        elif found and (setting := self._hooked(Path(found))):
+            asks = f"This repository sets {setting}, by which git can run a program or read elsewhere."
+
+        def run() -> str:
+            if not only_reads(rest):
+                return process.run(place, ["git", "--no-pager", *words], 120).report(place.limit)
+            # Looking into a submodule would run git under that one's settings.
+            shallow = ["--ignore-submodules=dirty"] if rest[0] in ("status", "diff") else []
+            command = [*_GIT, "-C", str(folder), rest[0], *shallow, *rest[1:]]
+            return process.run(place, command, SEARCH_SECONDS, extra=_OFFLINE).report(place.limit)
+
+        return Action(shlex.join(words), run, asks, aliases=(" ".join(words), " ".join(rest)), named_only=True)
+
+
+def git_tool(place: Place) -> Tool:
+    return tool("git", Git, _Repositories(place).prepare, parallel=True)

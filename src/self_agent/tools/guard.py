@@ -1,0 +1,96 @@
+"""Paths that no tool may touch, whatever is allowed or confirmed."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from self_agent.config import config_path, expand
+
+_VALUES = frozenset({"identity.md", "constitution"})
+_STATE = frozenset(
+    {"logs", "snapshots", "agent.db", "knowledge.json", "credentials.json", "rate_state.json", "commented_cache.json"}
+)
+_READABLE = _VALUES | {"rules", "skills", "prompts", "views"}
+_DAY_LOG = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
+_EPISODE = re.compile(rb'"ts":.*"type": ?"(session|activity|interaction|post|dialogue|insight)"')
+_SOCIAL = "it holds a contemplative-agent home's social text or credentials"
+_OWN = "it belongs to self-agent's own settings and memory"
+
+
+def entries(folder: Path) -> list[str]:
+    try:
+        return [entry.name for entry in folder.iterdir()]
+    except OSError:
+        return []
+
+
+def looks_like_home(folder: Path, listing: Callable[[Path], Iterable[str]] = entries) -> bool:
+    """Any entry of a home may be absent, and many a project has one or two of these names for its own ends."""
+    names = {name.lower() for name in listing(folder)}
+    state = names & _STATE
+    if names & _VALUES:
+        return bool(state - {"logs"} or (state and names >= _VALUES) or _has_episodes(folder, listing))
+    return len(state - {"logs", "snapshots"}) >= 3 or (len(state) >= 2 and _has_episodes(folder, listing))
+
+
+def _has_episodes(folder: Path, listing: Callable[[Path], Iterable[str]]) -> bool:
+    return any(_DAY_LOG.fullmatch(name) for name in listing(folder / "logs"))
+
+
+def _is_episode_log(path: Path) -> bool:
+    """Also a copy, or a log folder that was moved out of its home."""
+    if _DAY_LOG.fullmatch(path.name) and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return bool(_EPISODE.search(file.read(2000)))
+    return False
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """Without regard to letter case, as on macOS."""
+    return f"{path}/".lower().startswith(f"{folder}/".lower())
+
+
+class Guard:
+    def __init__(self, own_home: Path, cwd: Path, environ: Mapping[str, str], values: Path | None = None) -> None:
+        named = (environ.get("MOLTBOOK_HOME", "").strip(), "~/.config/moltbook", str(values or ""))
+        self._homes = {(cwd / expand(name, environ)).resolve() for name in named if name}
+        self._own, self._cwd = own_home.resolve(), cwd
+        self._config = config_path(own_home).resolve()
+        self._linked = [  # what a known home keeps elsewhere
+            (os.path.realpath(home / name), name.lower() in _READABLE)
+            for home in self._homes
+            for name in entries(home)
+            if (home / name).is_symlink()
+        ]
+
+    def refusal(self, path: Path, *, writing: bool = False) -> str:
+        return self.sweep(writing=writing)(path)
+
+    def sweep(
+        self, *, writing: bool = False, listing: Callable[[Path], Iterable[str]] = entries
+    ) -> Callable[[Path], str]:
+        """`refusal` for many paths: each folder is examined once."""
+
+        @cache
+        def homes_above(folder: Path) -> tuple[Path, ...]:
+            above = () if folder.parent == folder else homes_above(folder.parent)
+            return (*above, folder) if folder in self._homes or looks_like_home(folder, listing) else above
+
+        def check(path: Path) -> str:
+            works_there = self._cwd != self._own and _within(self._cwd, self._own) and _within(path, self._cwd)
+            if _within(path, self._config) or (_within(path, self._own) and not works_there):
+                return _OWN
+            readable = [path.parts[len(home.parts)].lower() in _READABLE for home in homes_above(path.parent)]
+            readable += [shown for target, shown in self._linked if _within(path, Path(target))]
+            if not all(readable) or _is_episode_log(path):
+                return _SOCIAL
+            return "a contemplative-agent home changes only through its own gate" if writing and readable else ""
+
+        def refusal(path: Path) -> str:
+            spellings = {Path(os.path.normpath(path)), Path(os.path.realpath(path))}
+            return next(filter(None, map(check, spellings)), "")
+
+        return refusal

@@ -1,0 +1,119 @@
+"""Allow, confirm or deny. Deny wins, and an "always" is added to `config.toml` with the rest left as it is."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from filelock import FileLock
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import read_bytes, write_atomic
+from self_agent.config import RULE, Permissions, config_path, parse_config
+from self_agent.tools.base import Action
+from self_agent.tools.files import TextFile
+from self_agent.tools.shell import simple_commands
+
+
+def _fits(pattern: str, text: str) -> bool:
+    r"""`*` is any text and `\*` a star. `pytest *` also covers `pytest` alone."""
+    special = {"*": "*", r"\*": "[*]", "\\\\": "\\", "?": "[?]", "[": "[[]"}
+    glob = re.sub(r"\\[\\*]|[*?\[]", lambda found: special[found[0]], pattern)
+    return fnmatchcase(text, glob) or (glob.endswith(" *") and fnmatchcase(text, glob[:-2]))
+
+
+def _exactly(text: str) -> str:
+    return re.sub(r"[\\*]", r"\\\g<0>", text)
+
+
+def _rules_for(tool: str, rules: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+    """Each rule that names `tool`, with its pattern."""
+    for rule in rules:
+        if (parts := RULE.fullmatch(rule)) and fnmatchcase(tool.lower(), parts[1].lower()):
+            yield rule, parts[2]
+
+
+class Policy:
+    def __init__(self, permissions: Permissions, home: Path, user_folder: Path) -> None:
+        self._allow, self._deny = list(permissions.allow), permissions.deny
+        self._home, self._user_folder = home, user_folder
+
+    def _spelt_out(self, pattern: str) -> str:
+        return f"{self._user_folder}{pattern[1:]}" if pattern.startswith("~/") else pattern.removeprefix("./")
+
+    def denial(self, tool: str, names: Iterable[str]) -> str:
+        """The deny rule that covers any of these names of a subject."""
+        names = list(names)
+        for rule, pattern in _rules_for(tool, self._deny):
+            if pattern is None or any(_fits(p, name) for p in (pattern, self._spelt_out(pattern)) for name in names):
+                return rule
+        return ""
+
+    def denies(self, tool: str, action: Action) -> str:
+        """A rule about git holds whether it is run through `git` or `bash`, and one about `read` for searches."""
+        names = [action.subject, *action.aliases]
+        if rule := self.denial(tool, names):
+            return rule
+        if tool == "git":
+            rule = self.denial("bash", (f"git {name}" for name in names))
+            return rule if "(" in rule else ""
+        if tool == "bash" and (calls := [name[4:] for name in names if name.startswith("git ")]):
+            return self.denial("git", calls)
+        return self.denial("read", names) if tool in ("grep", "glob") and action.subject != "." else ""
+
+    def allows(self, tool: str, action: Action) -> bool:
+        found = [pattern for _, pattern in _rules_for(tool, self._allow)]
+        patterns = [pattern for pattern in found if pattern is not None]
+        if (None in found and not action.named_only) or _exactly(action.subject) in patterns:
+            return True
+        if tool == "bash":
+            commands = simple_commands(action.subject)
+            each_fits = bool(commands) and all(any(_fits(p, part) for p in patterns) for part in commands or ())
+            return "*" in patterns or each_fits
+        if tool in ("read", "grep", "glob", "write", "edit"):
+            # `*.md` means in the working folder, and not in git's own files.
+            spelt = (self._spelt_out(pattern) for pattern in patterns)
+            patterns = [p for p in spelt if not action.named_only or p.startswith(("/", ".git"))]
+            return any(_fits(p, action.aliases[1] if p.startswith("/") else action.subject) for p in patterns)
+        return any(_fits(pattern, action.subject) for pattern in patterns)
+
+    @staticmethod
+    def rule_for(tool: str, action: Action) -> str:
+        """What "always" means: this very command or outside path, else the tool."""
+        return f"{tool}({_exactly(action.subject)})" if tool == "bash" or action.named_only else tool
+
+    def remember(self, rule: str) -> None:
+        self._allow.append(rule)
+        path = config_path(self._home)
+        with FileLock(self._home / ".config.lock", mode=0o600):
+            file = TextFile.of(read_bytes(path) if path.exists() else b"")
+            before = parse_config(file.text, path)
+            wanted = sorted([*before.permissions.allow, rule])
+            for text in _insertions(file, json.dumps(rule, ensure_ascii=False)):
+                try:
+                    after = parse_config(text, path)
+                except UsageError:
+                    continue
+                if sorted(after.permissions.allow) == wanted:
+                    write_atomic(path, file.encode(text))
+                    return
+        raise UsageError(f"The rule could not be added to {path}.", f"Add {rule} to allow under [permissions].")
+
+
+def _insertions(file: TextFile, entry: str) -> Iterator[str]:
+    """Texts with `entry` put where the allow list may be. Parsing them tells which one is right."""
+    text = file.text
+    places = (
+        (r"""(?i)\ballow["']?\s*=\s*\[(?=[ \t]*[\r\n])""", f"\n    {entry},"),
+        (r"""(?i)\ballow["']?\s*=\s*\[(?=\s*\])""", entry),
+        (r"""(?i)\ballow["']?\s*=\s*\[""", f"{entry}, "),
+        (r"(?im)^[ \t]*\[\s*permissions\s*\][^\r\n]*", f"\nallow = [{entry}]"),
+        (r"\Z", "\n" * bool(text) + f"[permissions]\nallow = [{entry}]\n"),
+        (r"\A", f"permissions.allow = [{entry}]\n"),
+    )
+    for place, addition in places:
+        for found in re.finditer(place, text):
+            yield text[: found.end()] + file.in_style(addition) + text[found.end() :]
+    for found in re.finditer(r"""(?i)\ballow\s*=\s*("[^"\n]*"|'[^'\n]*')""", text):
+        yield f"{text[: found.start(1)]}[{entry}, {found[1]}]{text[found.end() :]}"

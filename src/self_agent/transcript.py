@@ -1,0 +1,124 @@
+"""The conversation and its log. Each message is on disk before anything acts on it."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from contemplative_agent.home.clock import Clock, iso
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.journal import append_line, read_records
+from contemplative_agent.llm.chat import Message
+
+INTERRUPTED = "Error: interrupted. This call may or may not have taken effect; check before you repeat it."
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    message: Message
+    said: str = ""
+    """The user's own words in the message. Piped input and the program's prompts are not."""
+    outside: bool = False
+    """It holds text that neither the user nor the model wrote."""
+
+
+class Transcript:
+    def __init__(self, path: Path, clock: Clock) -> None:
+        self.path, self._clock = path, clock
+        self.entries: list[Entry] = []
+        self.state: dict[str, Any] = {"summary": "", "kept_from": 0, "reflected": 0, "todos": [], "goal": ""}
+        self.damaged: list[int] = []
+        shape = TypeAdapter(Entry)
+        for record in read_records(path, self.damaged.append) if path.exists() else ():
+            if record.get("type") == "state":
+                self.state |= {
+                    key: record[key] for key, old in self.state.items() if type(record.get(key)) is type(old)
+                }
+                continue
+            try:
+                self._restore(shape.validate_python({**record, "message": record}))
+            except ValueError:
+                self.damaged.append(0)
+        self.close_calls()
+
+    def _restore(self, entry: Entry) -> None:
+        """Whatever lines were lost, each call is followed by one result, and no result stands alone."""
+        waiting = self._unanswered()
+        if entry.message.role != "tool":
+            self.entries += [replace(self.entries[-1], message=Message("tool", INTERRUPTED, (), id)) for id in waiting]
+        if entry.message.role != "tool" or entry.message.answers in waiting:
+            self.entries.append(entry)
+
+    def _unanswered(self) -> list[str]:
+        answered = set()
+        for entry in reversed(self.entries):
+            if entry.message.role != "tool":
+                return [call.id for call in entry.message.calls if call.id not in answered]
+            answered.add(entry.message.answers)
+        return []
+
+    def close_calls(self) -> None:
+        for call in self._unanswered():
+            self.add(Message("tool", INTERRUPTED, answers=call))
+
+    def _write(self, kind: str, fields: dict[str, Any]) -> None:
+        append_line(self.path, {"ts": iso(self._clock.now()), "type": kind, **fields}, durable=True)
+
+    def add(self, message: Message, *, said: str = "", outside: bool = False) -> Message:
+        """Returns the message with call ids that every vendor takes, since another may resume it."""
+        used, calls = {call.id for entry in self.entries for call in entry.message.calls}, []
+        for call in message.calls:
+            fit = call.id not in used and re.fullmatch(r"[A-Za-z0-9_-]{1,40}", call.id)
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
+            calls.append(replace(call, id=call.id if fit else f"call_{secrets.token_hex(6)}", name=name))
+            used.add(calls[-1].id)
+        last = max(self.entries[-1].number if self.entries else 0, self.state["kept_from"], self.state["reflected"])
+        entry = Entry(last + 1, replace(message, calls=tuple(calls)), said, outside)
+        self._write("message", {"number": entry.number, **asdict(entry.message), "said": said, "outside": outside})
+        self.entries.append(entry)
+        return entry.message
+
+    def note(self, **state: Any) -> None:
+        self._write("state", state)
+        self.state.update(state)
+
+    @property
+    def recent(self) -> list[Entry]:
+        """What the summary does not cover."""
+        return [entry for entry in self.entries if entry.number >= self.state["kept_from"]]
+
+    @property
+    def last_said(self) -> str:
+        return next((entry.said for entry in reversed(self.entries) if entry.said), "")
+
+
+@contextmanager
+def open_transcript(home: Path, cwd: Path, clock: Clock, *, resume: bool, goal: bool = False) -> Iterator[Transcript]:
+    """To resume is to take this folder's latest conversation, or with `goal` its latest agent run, if there is one."""
+    (folder := home / "sessions").mkdir(mode=0o700, exist_ok=True)
+    here = digest(str(cwd))[:10]
+    path = folder / f"{re.sub(r'[-:]', '', iso(clock.now())[:19])}-{secrets.token_hex(3)}-{here}.jsonl"
+    if resume:
+        earlier = sorted(folder.glob(f"*-{here}.jsonl"), key=lambda log: log.stat().st_mtime_ns, reverse=True)
+        path = next((log for log in earlier if not goal or any(r.get("goal") for r in read_records(log))), path)
+    lock = FileLock(path.with_suffix(".lock"), mode=0o600)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise AgentError(
+            "The latest conversation is open in another terminal.", "End it, or start a new one."
+        ) from None
+    try:
+        yield Transcript(path, clock)
+    finally:
+        with suppress(OSError):
+            path.with_suffix(".lock").unlink()
+        lock.release()
