@@ -1,19 +1,15 @@
 """`register`, `status` and `resume`."""
 
-import secrets
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from contemplative_agent.cli.asking import ask
 from contemplative_agent.cli.context import AsJson, context, has_terminal, show, show_json
-from contemplative_agent.cli.session import counted
-from contemplative_agent.home.errors import AgentError, UsageError
-
-if TYPE_CHECKING:
-    from contemplative_agent.home.workspace import Workspace
-
-_STATUS_SECONDS = 5
+from contemplative_agent.cli.session import counted, sent
+from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import count
 
 
 def register_account(
@@ -25,6 +21,8 @@ def register_account(
     as_json: AsJson = False,
 ) -> None:
     """Create the Moltbook account, store its key and show the claim link."""
+    import secrets
+
     from contemplative_agent.adapters.moltbook import registration
 
     with context(ctx).workspace(create=True) as workspace:
@@ -44,53 +42,60 @@ def register_account(
         show(f"The code to post when asked: {made['verification_code']}")
 
 
-def _account(workspace: "Workspace") -> dict[str, Any]:
-    from contemplative_agent.adapters.moltbook.access import find_access, stored_credentials
-    from contemplative_agent.adapters.moltbook.client import Moltbook
-
-    known: dict[str, Any] = {"name": None, "claimed": None, "problem": None}
-    try:
-        stored = stored_credentials(workspace.home)
-        known |= {"name": stored.get("agent_name"), "claim_url": stored.get("claim_url")}
-        account = Moltbook(workspace, find_access(workspace), timeout=_STATUS_SECONDS).account()
-    except AgentError as error:
-        return known | {"problem": str(error)}
-    return known | {"name": account.name, "claimed": account.claimed}
+def _ago(at: str, now: float) -> str:
+    seconds = max(0, now - (parse_time(at) or now))
+    size, unit = (DAY, "days") if seconds >= 2 * DAY else (HOUR, "h") if seconds >= 2 * HOUR else (MINUTE, "min")
+    return f"{seconds // size:.0f} {unit} ago"
 
 
-def status(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """Show the account, quota, counts and what needs you. Works offline."""
-    from contemplative_agent.evidence.status import home_status
+def _status_rows(report: dict[str, Any], now: float) -> dict[str, list[str]]:
+    account, last, published = report["account"], report["last_session"] or {}, report["last_publication"]
+    claim = {True: "claimed", False: "not claimed", None: f"not checked. {account['problem']}"}[account["claimed"]]
+    session = f"{_ago(last['at'], now)} ({last['at']}): sent {sent(last['done'])}" if last else "none yet"
+    schedule = report["schedule"] or {"jobs": []}
+    jobs = [
+        f"{job['name']:8} {job['when']:12} "
+        + ("not run yet" if job["outcome"] == "never" else job["outcome"])
+        + (f", started {_ago(job['at'], now)}" if job["at"] else "")
+        + (f": {job['detail']}" if job["outcome"] == "skipped" else "")
+        for job in schedule["jobs"]
+    ]
+    return {
+        "Health": ["well" if report["healthy"] else f"{count(len(report['needs']), 'thing')} for you to see to"],
+        "Home": [report["home"]],
+        "Account": [f"{account['name']}, {claim}" if account["name"] else claim],
+        "Last session": [session, "another is running now" if report["running"] else ""],
+        "Why so little": [last.get("why_little", "")],
+        "Its faults": [counted(last.get("faults", {}))],
+        "Published": [f"a {published['kind']}, {_ago(published['at'], now)}" if published else "nothing yet"],
+        "Last 24 h": [", ".join(f"{q['used']} of {q['cap']} {kind}" for kind, q in report["quota"].items())],
+        "Rate limit": [f"no {name} until {until}" for name, until in report["rate_limits"].items()],
+        "Memory": [f"{count(report['episodes'], 'episode')}, {count(report['patterns'], 'live pattern')}"],
+        "Outbox": [f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome"],
+        "Schedule": jobs or ["none; see `contemplative-agent install-schedule`"],
+        "Needs you": report["needs"] or ["nothing"],
+    }
+
+
+def status(
+    ctx: typer.Context,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if anything needs you.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Do not ask the platform about the account.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show whether the agent is healthy, what it last did and what needs you. Works offline."""
+    from contemplative_agent.operations.health import health
 
     with context(ctx).workspace() as workspace:
-        report, account = home_status(workspace), _account(workspace)
-    if account["claimed"] is False:
-        report["needs"].insert(0, f"Claim the agent: {account['claim_url'] or 'open the link from its registration'}")
+        report = health(workspace, offline=offline)
     if as_json:
-        show_json(report | {"account": account})
-        return
-    state = (
-        f"not checked. {account['problem']}"
-        if account["problem"]
-        else "claimed"
-        if account["claimed"]
-        else "not claimed"
-    )
-    last = report["last_session"]
-    rows = {
-        "Home": report["home"],
-        "Account": f"{account['name']}, {state}" if account["name"] else state,
-        "Last 24 h": ", ".join(f"{q['used']} of {q['cap']} {kind}" for kind, q in report["quota"].items()),
-        "Last session": last["at"] if last else "none yet",
-        "Its faults": counted(last.get("faults", {})) if last else "",
-        "Rate limit": ", ".join(f"no {name} until {until}" for name, until in report["rate_limits"].items()),
-        "Memory": f"{report['episodes']:,} episodes, {report['patterns']:,} live patterns",
-        "Outbox": f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome",
-        "Needs you": f"\n{'':14}".join(report["needs"]) or "nothing",
-    }
-    for label, value in rows.items():
-        if value:
-            show(f"{label:14}{value}")
+        show_json(report)
+    else:
+        for label, lines in _status_rows(report, workspace.clock.now()).items():
+            for number, line in enumerate(filter(None, lines)):
+                show(f"{'' if number else label:15}{line}")
+    if check and not report["healthy"]:
+        raise typer.Exit(1)
 
 
 def resume(ctx: typer.Context) -> None:

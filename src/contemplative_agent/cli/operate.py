@@ -1,7 +1,164 @@
-"""`install-schedule` and `doctor`."""
+"""`install-schedule`, the `job` that its entries start, and `doctor`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Annotated
 
 import typer
 
+from contemplative_agent.cli.context import AsJson, Context, context, say, show, show_json
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.text import count
+
+Day = Annotated[int, typer.Option(min=0, max=6, metavar="DAY", help="0 is Sunday.")]
+Hour = Annotated[int, typer.Option(min=0, max=23, metavar="HOUR", help="Local time.")]
+Later = Annotated[int | None, typer.Option(min=0, max=23, hidden=True)]
+
+_LEVELS = {
+    "approve": "--approve: they send only what you have approved in the inbox.",
+    "guarded": "--guarded: clean drafts are sent without asking, and doubtful ones wait in the inbox."
+    " Give --approve or --auto for another level.",
+    "auto": "--auto: everything that may be sent is sent without asking.",
+}
+
+
+class Backend(StrEnum):
+    launchd = "launchd"
+    systemd = "systemd"
+    cron = "cron"
+
+
+def _passed_on(given: Context) -> list[str]:
+    paths = {"--domain-config": given.domain, "--constitution-dir": given.constitution_dir}
+    flags = [f"{flag}={given.cwd / path}" for flag, path in paths.items() if path]
+    return flags if given.axioms else [*flags, "--no-axioms"]
+
+
+def _show_entries(entries: dict[str, str]) -> None:
+    for place, text in entries.items():
+        show(text.rstrip("\n") if place == "crontab" else f"# {place}\n{text}")
+
+
+def install_schedule(
+    ctx: typer.Context,
+    backend: Annotated[Backend | None, typer.Option(case_sensitive=False, help="Detected by default.")] = None,
+    interval: Annotated[int, typer.Option(min=1, max=24, metavar="H", help="Hours between sessions; divides 24.")] = 6,
+    session: Annotated[int, typer.Option(min=1, max=1440, metavar="MIN", help="A session's minutes.")] = 60,
+    no_distill: Annotated[bool, typer.Option("--no-distill", help="Leave out the nightly distill.")] = False,
+    distill_hour: Hour = 3,
+    weekly_insight: Annotated[bool, typer.Option(help="Stage and rehearse new skills.")] = True,
+    weekly_insight_day: Day = 1,
+    weekly_insight_hour: Hour = 8,
+    weekly_analysis: Annotated[bool, typer.Option(help="Save a report of the week.")] = True,
+    weekly_analysis_day: Day = 1,
+    weekly_analysis_hour: Hour = 9,
+    weekly_backup: Annotated[bool, typer.Option("--weekly-backup", help="Back up beside the home; keeps 8.")] = False,
+    weekly_backup_day: Day = 1,
+    weekly_backup_hour: Hour = 10,
+    only_print: Annotated[bool, typer.Option("--print", help="Show the entries and change nothing.")] = False,
+    uninstall: Annotated[bool, typer.Option("--uninstall", help="Remove this home's entries.")] = False,
+    as_json: AsJson = False,
+    weekly_pipeline: Annotated[bool, typer.Option("--weekly-pipeline", hidden=True)] = False,  # these are 2.11's
+    weekly_pipeline_day: Annotated[int | None, typer.Option(min=0, max=6, hidden=True)] = None,
+    weekly_pipeline_hour: Later = None,
+    weekly_submolt_scan: Annotated[bool, typer.Option("--weekly-submolt-scan", hidden=True)] = False,
+    weekly_submolt_scan_day: Later = None,
+    weekly_submolt_scan_hour: Later = None,
+    watchdog: Annotated[bool, typer.Option("--watchdog", hidden=True)] = False,
+) -> None:
+    """Schedule sessions, the nightly distill, and the weekly insight and report.
+
+    Sessions run --guarded unless you give --approve or --auto. Running it again replaces this home's schedule.
+    """
+    from contemplative_agent.operations.schedule import Installer
+    from contemplative_agent.operations.timetable import Timetable
+
+    given = context(ctx)
+    installer, chosen = Installer(given.home, given.environ, given.cwd), backend.value if backend else None
+    if uninstall:
+        removed = installer.uninstall(chosen, pretend=only_print)
+        if as_json:
+            show_json({"entries": removed, "removed": bool(removed) and not only_print})
+        elif only_print and removed:
+            _show_entries(removed)
+        else:
+            show(f"{'Removed the' if removed else 'There is no'} schedule of {given.home.root}.")
+        return
+    if weekly_pipeline:
+        say("--weekly-pipeline stands for the weekly insight and report.")
+        weekly_insight = weekly_analysis = True
+        if weekly_pipeline_day is not None:
+            weekly_insight_day = weekly_analysis_day = weekly_pipeline_day
+        if weekly_pipeline_hour is not None:
+            weekly_insight_hour = weekly_analysis_hour = weekly_pipeline_hour
+    if weekly_submolt_scan:
+        say("--weekly-submolt-scan adds no job: this version reads the `submolts` of config.yaml.")
+    if watchdog:
+        say("--watchdog adds no job: missed jobs always catch up, and `status --check` exits 1 when you are needed.")
+    level = given.autonomy if any(ctx.find_root().params[name] for name in _LEVELS) else "guarded"
+    timetable = Timetable(
+        interval,
+        session,
+        level,
+        distill_hour=None if no_distill else distill_hour,
+        insight=(weekly_insight_day, weekly_insight_hour) if weekly_insight else None,
+        report=(weekly_analysis_day, weekly_analysis_hour) if weekly_analysis else None,
+        backup=(weekly_backup_day, weekly_backup_hour) if weekly_backup else None,
+    )
+    schedule, entries, warnings = installer.plan(timetable.jobs(_passed_on(given)), chosen, given.clock.now())
+    advice = [] if only_print else installer.install(schedule, entries)
+    if as_json:
+        show_json(asdict(schedule) | {"installed": not only_print, "entries": entries, "warnings": warnings})
+    elif only_print:
+        _show_entries(entries)
+    else:
+        show(f"Scheduled with {schedule.backend} for {given.home.root}:")
+        for job in schedule.jobs:
+            show(f"  {job.name:10}{job.when:14}{' '.join(job.arguments) or 'starts a job that was missed'}")
+    for line in (f"Sessions run {_LEVELS[level]}", *advice, *(f"Warning: {warning}" for warning in warnings)):
+        say(line)
+
+
+def job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Run one scheduled job, with its output in the home's logs."""
+    from contemplative_agent.cli.main import main
+    from contemplative_agent.operations.runner import Runner
+
+    given = context(ctx)
+    home = given.home
+
+    def execute(words: Sequence[str]) -> int:
+        # From within the home, so that no .env in the scheduler's folder has a say.
+        return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock))
+
+    Runner(home, given.clock, execute).run(name, arguments or ())
+
+
+def doctor(
+    ctx: typer.Context,
+    pull: Annotated[bool, typer.Option("--pull", help="Have Ollama fetch the models that it lacks.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check everything that the agent depends on, and say the cure for each fault."""
+    from contemplative_agent.operations.doctor import Doctor
+
+    given = context(ctx)
+    checks = Doctor(
+        given.home, given.environ, given.cwd, given.clock, given.workspace, given.values, say, pull
+    ).examine()
+    failed = [check.name for check in checks if check.state == "fail"]
+    if as_json:
+        show_json({"ok": not failed, "checks": list(map(asdict, checks))})
+    for check in () if as_json else checks:
+        show(f"{check.state.upper() if check.cure else check.state:6}{check.name:14}{check.detail}")
+        if check.cure:
+            show(f"{'':20}{check.cure}")
+    if failed:
+        raise AgentError(f"{count(len(failed), 'check')} failed: {', '.join(failed)}.")
+
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.command()(install_schedule)
+    app.command(hidden=True)(job)
+    app.command()(doctor)

@@ -21,19 +21,15 @@ def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{number} {name}" for name, number in sorted(counts.items(), key=lambda pair: -pair[1]))
 
 
+def sent(done: Mapping[str, int]) -> str:
+    kinds = (kind for kind in ("comment", "reply", "post", "upvote", "follow", "unfollow") if done.get(kind))
+    return ", ".join(count(done[kind], kind, "replies" if kind == "reply" else "") for kind in kinds) or "nothing"
+
+
 def show_session(report: "SessionReport") -> None:
     done = report.done
-    kinds = (
-        ("comment", ""),
-        ("reply", "replies"),
-        ("post", ""),
-        ("upvote", ""),
-        ("follow", ""),
-        ("unfollow", ""),
-    )
-    sent = ", ".join(count(done[kind], kind, plural) for kind, plural in kinds if done.get(kind))
     rows = {
-        "Sent": sent or "nothing",
+        "Sent": sent(done),
         "Judged": count(done.get("judged", 0), "post"),
         "Held": done.get("held") and f"{done['held']} in the inbox",
         "Queued": report.queued and f"{report.queued} for a later run",
@@ -59,6 +55,7 @@ def run(
     from contemplative_agent.adapters.moltbook.connect import moltbook_session
     from contemplative_agent.cli.review import TerminalReviewer
     from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.operations.restored import wary_if_restored
     from contemplative_agent.social.session import Plan
     from contemplative_agent.social.stop import Stopped
 
@@ -67,6 +64,7 @@ def run(
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
     with given.workspace() as workspace:
         live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
+        live.platform = wary_if_restored(live.platform, workspace)
         try:
             with live.stop.on_signals():
                 report = live.run()

@@ -4,12 +4,22 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from contemplative_agent.home.clock import Clock, day_of, iso
+from contemplative_agent.home.clock import DAY, Clock, day_of, iso
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, append_line
 from contemplative_agent.home.paths import Home
 
 _IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
+_PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z]+-(\d{4}-\d\d-\d\d)\.log")
+
+
+def prune_logs(home: Home, now: float, days: int) -> None:
+    """Delete the call logs and job logs from before the last `days` days. Episodes and the audit log stay."""
+    oldest = day_of(max(0, now - days * DAY))
+    for path in home.logs.iterdir():
+        if (match := _PASSING_LOG.fullmatch(path.name)) and (match[1] or match[2]) < oldest:
+            path.unlink(missing_ok=True)
 
 
 def _without_prose(value: object) -> object:
@@ -46,7 +56,9 @@ class AuditLog:
     home: Home
     clock: Clock
     run_id: str
+    db: Database | None = None
+    """Keeps the hash of the last record, which no later one vouches for."""
 
     def record(self, decision: str, source: str, **details: object) -> None:
         record = {"ts": iso(self.clock.now()), "run_id": self.run_id, "decision": decision, "source": source}
-        append_chained(self.home.logs / "audit.jsonl", record | details)
+        append_chained(self.home.logs / "audit.jsonl", record | details, db=self.db)

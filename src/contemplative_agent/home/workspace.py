@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.defaults import install_defaults
-from contemplative_agent.home.logs import AuditLog, CallLog
+from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
 
@@ -37,8 +37,9 @@ def open_workspace(
     home: Home, settings: Settings, clock: Clock, say: Say = lambda line: None, *, verbose: bool = False
 ) -> Iterator[Workspace]:
     home.create()
+    prune_logs(home, clock.now(), settings.call_log_days)
     run_id = new_id("run")
     with closing(Database(home.database)) as db:
         install_defaults(home, db, packaged())
         calls = CallLog(home, clock, run_id, say if verbose else None)
-        yield Workspace(home, settings, db, clock, run_id, calls, AuditLog(home, clock, run_id), say)
+        yield Workspace(home, settings, db, clock, run_id, calls, AuditLog(home, clock, run_id, db), say)

@@ -45,6 +45,10 @@ def _row(db: Database, stored: sqlite3.Row) -> dict[str, Any]:
     return row
 
 
+def knowledge_rows(db: Database) -> list[dict[str, Any]]:
+    return [_row(db, stored) for stored in db.run("SELECT * FROM patterns WHERE quarantine IS NULL ORDER BY number")]
+
+
 def export_knowledge(workspace: Workspace, path: Path | None) -> int:
     """Write every pattern that is not quarantined to `path`, or else to standard output. Returns how many."""
     db, home = workspace.db, workspace.home
@@ -56,7 +60,7 @@ def export_knowledge(workspace: Workspace, path: Path | None) -> int:
             raise UsageError(f"{path} is in the home, where export never writes.", "Name a file outside it.")
         if path.is_dir():
             raise UsageError(f"{path} is a folder.", "Name a file.")
-    rows = [_row(db, stored) for stored in db.run("SELECT * FROM patterns WHERE quarantine IS NULL ORDER BY number")]
+    rows = knowledge_rows(db)
     text = json.dumps(rows, indent=2) + "\n"  # in ASCII, so that it is inert and survives any locale
     if path is None:
         sys.stdout.write(text)

@@ -1,0 +1,181 @@
+"""A home as one archive, as it stood at one moment, even while a session runs."""
+
+import io
+import json
+import mmap
+import os
+import re
+import sqlite3
+import tarfile
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from contemplative_agent.home.clock import iso
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.paths import Home
+from contemplative_agent.operations.jobs import FOLDER, tag_of
+from contemplative_agent.operations.keys import held_keys, keyless_settings
+from contemplative_agent.values.documents import value_files
+from contemplative_agent.values.history import is_value_path
+
+MANIFEST = "backup.json"
+FORMAT = 1
+_PASSING = re.compile(rf"(.*/)?(\.[^/]*\.lock|\.writing-[^/]*)|agent\.db(-wal|-shm|-journal)?|{FOLDER}|{MANIFEST}")
+_CHAINED = re.compile(r"(?i)logs/(\d{4}-\d\d-\d\d|audit)\.jsonl")
+_MAY_HOLD_KEYS = re.compile(r"(?i)(.*/)?([.#]?(credentials\.json|config\.yaml|\.env)[^/]*|\.git)")
+
+
+@dataclass
+class Backup:
+    path: str
+    secrets: bool
+    files: int = 0
+    bytes: int = 0
+    left_out: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    pruned: list[str] = field(default_factory=list)
+
+
+def damage_in(db: sqlite3.Connection) -> str | None:
+    verdict = str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+    return None if verdict == "ok" else " ".join(verdict.split())
+
+
+def _is_frozen(home: Home, path: Path) -> bool:
+    """Whether it must agree with the database: a value, an episode file or the audit log."""
+    name = str(path.relative_to(home.root))
+    return bool(_CHAINED.fullmatch(name)) or (is_value_path(name) and not path.name.startswith("."))
+
+
+def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]:
+    """Copy the database, and return the values and the logs' lengths of the same moment. What a restore then
+    finds is what a kill at that moment would have left. A session waits only while the moment is fixed."""
+    with closing(sqlite3.connect(home.database if home.database.exists() else ":memory:", timeout=60)) as db:
+        with exclusive(home, "gate", wait=60), FileLock(home.logs / ".append.lock", mode=0o600):
+            db.execute("BEGIN")
+            db.execute("SELECT count(*) FROM sqlite_master").fetchone()  # from its first read, a transaction's view
+            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_frozen(home, path)}
+            values = {path: path.read_bytes() for path in value_files(home)}
+        if home.database.exists():
+            with closing(sqlite3.connect(copy)) as target:
+                db.backup(target)
+                if damage := damage_in(target):
+                    raise AgentError(f"agent.db is damaged ({damage}).", "No backup was made; restore an earlier one.")
+    return values, lengths
+
+
+def _holds(path: Path, keys: Collection[str]) -> bool:
+    if not keys or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(key.encode(code, "replace")) >= 0 for key in keys for code in ("utf-8", "utf-16-le"))
+
+
+@dataclass
+class _Packer:
+    home: Home
+    tar: tarfile.TarFile
+    keys: Collection[str]
+    report: Backup
+
+    def pack(self, scratch: Path) -> None:
+        home, copy = self.home, scratch / "agent.db"
+        values, lengths = _freeze(home, copy)
+        if copy.exists():
+            self._add(home.database, copy, vital=True)
+        for path, data in values.items():
+            (scratch / "value").write_bytes(data)
+            self._add(path, scratch / "value", vital=True)
+        for path, length in lengths.items():
+            self._add(path, path, length, vital=True)
+        for path in self._walk(home.root, ()):
+            if _is_frozen(home, path):
+                continue
+            with suppress(FileNotFoundError):  # a snapshot or a call log that was pruned meanwhile
+                if self.report.secrets or path not in (home.config, home.root / ".env"):
+                    self._add(path, path)
+                else:
+                    self._add_settings(path, scratch / "settings")
+
+    def _walk(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        """Links are followed, since a person may keep values or logs elsewhere."""
+        for path in sorted(folder.glob("*")) if folder.resolve() not in above else ():
+            name = str(path.relative_to(self.home.root))
+            settings = path in (self.home.config, self.home.root / ".env")
+            if _PASSING.fullmatch(name):
+                continue
+            if not self.report.secrets and not settings and _MAY_HOLD_KEYS.fullmatch(name):
+                self.report.left_out.append(name)
+            elif path.is_dir():
+                yield from self._walk(path, (*above, folder.resolve()))
+            elif path.is_file():
+                yield path
+
+    def _add_settings(self, path: Path, spare: Path) -> None:
+        try:
+            spare.write_bytes(keyless_settings(path))
+        except UsageError as error:
+            self.report.warnings.append(f"{error.cause} It may hold a key, so it was left out.")
+            return
+        if spare.read_bytes() != path.read_bytes():
+            self.report.left_out.append(f"the keys in {path.name}")
+        self._add(path, spare)
+
+    def _add(self, path: Path, source: Path, length: int | None = None, *, vital: bool = False) -> None:
+        member = tarfile.TarInfo(str(path.relative_to(self.home.root)))
+        if _holds(source, self.keys):
+            if not vital:
+                self.report.left_out.append(member.name)
+                return
+            self.report.warnings.append(f"{member.name} holds a key and cannot be left out. Keep this backup private.")
+        with source.open("rb") as file:
+            member.size = os.fstat(file.fileno()).st_size if length is None else length
+            member.mode, member.mtime = 0o600, (path if path.exists() else source).stat().st_mtime
+            self.tar.addfile(member, file)
+        self.report.files += 1
+
+
+def back_up(
+    home: Home, place: Path | None, environ: Mapping[str, str], now: float, *, secrets: bool, keep: int | None = None
+) -> Backup:
+    """`place` is the archive, or a folder to put it in. By default that is NAME-backups, beside the home."""
+    root = home.root.resolve()
+    if not home.database.exists() and not value_files(home):
+        raise UsageError(f"There is no home at {home.root}.", "Check --home.")
+    place, prefix = place or root.with_name(f"{root.name}-backups"), f"{tag_of(home)}-"
+    in_folder = place.is_dir() or not place.suffix or place.name == f"{root.name}-backups"
+    path = place / f"{prefix}{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}.tar.gz" if in_folder else place
+    if path.resolve().is_relative_to(root):
+        raise UsageError(f"{place} is inside the home, and would be lost with it.", "Name a place outside it.")
+    if path.exists():
+        raise UsageError(f"{path} exists, and a backup replaces nothing.", "Name a new file, or a folder.")
+    if keep and not in_folder:
+        raise UsageError("--keep needs a folder of backups, not one file.", "Name a folder.")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home.logs.mkdir(mode=0o700, exist_ok=True)
+    report = Backup(str(path), secrets)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        partial = Path(folder) / "archive"
+        partial.touch(mode=0o600)
+        with partial.open("wb") as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
+                manifest = json.dumps({"format": FORMAT, "made": iso(now), "secrets": secrets}).encode()
+                member = tarfile.TarInfo(MANIFEST)
+                member.size, member.mtime = len(manifest), int(now)
+                tar.addfile(member, io.BytesIO(manifest))
+                _Packer(home, tar, () if secrets else held_keys(home, environ), report).pack(Path(folder))
+            file.flush()
+            os.fsync(file.fileno())
+        report.bytes = partial.replace(path).stat().st_size
+    earlier = sorted(set(path.parent.glob(f"{prefix}*Z.tar.gz")) - {path}, reverse=True)
+    for old in earlier[keep - 1 :] if keep else ():
+        old.unlink()
+        report.pruned.append(str(old))
+    return report

@@ -1,0 +1,218 @@
+"""`doctor`: each thing that an unattended agent depends on, checked apart from the rest."""
+
+import os
+import shlex
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from contemplative_agent.adapters.moltbook.access import find_access, origin_of
+from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import Settings, load_settings
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.llm.backend import ModelUnavailable
+from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
+from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.operations.backup import damage_in
+from contemplative_agent.operations.health import account_state, claim_advice
+from contemplative_agent.operations.job_health import job_health
+from contemplative_agent.operations.jobs import load_schedule
+from contemplative_agent.operations.pull import pull
+from contemplative_agent.operations.schedulers import schedulers
+from contemplative_agent.social.standing import Standing
+from contemplative_agent.values.documents import Values
+
+_POST_TOKENS = 1000
+_LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
+_RESTORE = "Check for a full disk. If it is damaged: `contemplative-agent restore BACKUP --replace`."
+_REINSTALL = "Run `contemplative-agent install-schedule` again."
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "warn", "fail", "skip"]
+    detail: str
+    cure: str = ""
+
+
+class _Concern(AgentError):
+    """Worth mending, though the agent can work."""
+
+
+@dataclass
+class Doctor:
+    home: Home
+    environ: Mapping[str, str]
+    cwd: Path
+    clock: Clock
+    open_home: Callable[[], AbstractContextManager[Workspace]]
+    load_values: Callable[[], Values]
+    say: Say
+    may_pull: bool = False
+    checks: list[Check] = field(default_factory=list)
+
+    def examine(self) -> list[Check]:
+        with ExitStack() as self._stack:
+            self._check("settings", self._read_settings)
+            self._check("home", self._find_home)
+            self._check("permissions", self._permissions, "home")
+            self._check("disk", self._disk)
+            self._check("values", self._read_values, "home")
+            self._check("store", self._open_store, "settings", "home")
+            self._check("model server", self._reach_server, "settings")
+            self._check("model", self._model, "model server")
+            self._check("embedder", self._embedder, "model server")
+            self._check("context", self._context, "model", "values")
+            self._check("key", lambda: f"for {find_access(self._workspace).origin}", "store")
+            self._check("account", self._account, "key")
+            self._check("standing", self._standing, "store")
+            self._check("schedule", self._schedule, "home")
+        return self.checks
+
+    def _passed(self, name: str) -> bool:
+        return any(check.name == name and check.state in ("ok", "warn") for check in self.checks)
+
+    def _check(self, name: str, look: Callable[[], str], *needs: str) -> None:
+        try:
+            lacking = next((need for need in needs if not self._passed(need)), None)
+            check = Check(name, "skip", f"needs the {lacking}") if lacking else Check(name, "ok", look())
+        except AgentError as error:
+            check = Check(name, "warn" if isinstance(error, _Concern) else "fail", error.cause, error.cure)
+        except sqlite3.Error as error:
+            check = Check(name, "fail", f"agent.db cannot be used: {error}.", _RESTORE)
+        except OSError as error:
+            check = Check(name, "fail", f"{error.filename}: {error.strerror}.", "Check disk space and permissions.")
+        self.checks.append(check)
+
+    def _read_settings(self) -> str:
+        self._settings: Settings = load_settings(self.home, self.environ, self.cwd)
+        origin_of(self._settings.moltbook_base_url)
+        return "all valid"
+
+    def _find_home(self) -> str:
+        if not self.home.root.is_dir():
+            raise AgentError(
+                f"There is no home at {self.home.root}.", "Run `contemplative-agent init`, or check --home."
+            )
+        return str(self.home.root)
+
+    def _permissions(self) -> str:
+        home = self.home
+        paths = [p for p in (home.root, home.logs, home.database, home.credentials, home.root / ".env") if p.exists()]
+        if shut := [str(path) for path in paths if not os.access(path, os.R_OK | os.W_OK * (path in paths[:3]))]:
+            raise AgentError(
+                f"You may not read and write {shut[0]}.", f"Take it over, then: chmod u+rw {shlex.join(shut)}"
+            )
+        if loose := [str(path) for path in paths if path != home.logs and path.stat().st_mode & 0o077]:
+            raise _Concern(f"Other users may read {', '.join(loose)}.", f"Run: chmod go-rwx {shlex.join(loose)}")
+        return "private"
+
+    def _disk(self) -> str:
+        free = shutil.disk_usage(next(path for path in (self.home.root, *self.home.root.parents) if path.exists())).free
+        if free < _LITTLE_DISK:
+            cure = "Free some space, or lower call_log_days and snapshots_kept."
+            raise (AgentError if free < _NO_DISK else _Concern)(f"Only {free >> 20} MiB are free.", cure)
+        return f"{free / (1 << 30):,.1f} GiB free"
+
+    def _read_values(self) -> str:
+        values = self._values = self.load_values()
+        if not values.core:
+            raise AgentError("The home holds no values.", "Run `contemplative-agent init`.")
+        if problem := next((doc.problem for doc in (*values.core, *values.skills) if doc.problem), None):
+            raise _Concern(problem, "Mend its front matter. The text is used all the same.")
+        return count(len(values.core) + len(values.skills), "file")
+
+    def _open_store(self) -> str:
+        self._workspace = self._stack.enter_context(self.open_home())
+        if damage := damage_in(self._workspace.db.connection):
+            raise sqlite3.DatabaseError(damage)
+        patterns = count(PatternStore(self._workspace.db).live_count(), "live pattern")
+        return f"agent.db is sound, {patterns}; `verify` checks the logs too"
+
+    def _reach_server(self) -> str:
+        """Without a usable home, the server is still checked, from an empty one."""
+        if self._passed("store"):
+            workspace = self._workspace
+        else:
+            spare = Home(Path(self._stack.enter_context(tempfile.TemporaryDirectory())))
+            workspace = self._stack.enter_context(open_workspace(spare, self._settings, self.clock))
+        self._mind: Mind = open_mind(workspace)
+        try:
+            self._mind.model.backend.context_tokens()
+        except ModelUnavailable as error:
+            if error.reason != "model_missing":
+                raise
+        except AgentError:
+            pass  # it answers, and the next check says what is wrong with the model
+        return "answers"
+
+    def _model(self) -> str:
+        backend = self._mind.model.backend
+        return self._fetching(backend.name, lambda: f"{backend.name}, {backend.context_tokens():,} tokens of context")
+
+    def _embedder(self) -> str:
+        return self._fetching(self._settings.ollama_embedding_model, lambda: self._mind.embedder.identity)
+
+    def _fetching(self, model: str, look: Callable[[], str]) -> str:
+        try:
+            return look()
+        except ModelUnavailable as error:
+            if f"ollama pull {model}" not in error.cure:
+                raise
+            if not self.may_pull:
+                raise AgentError(error.cause, f"{error.cure} Or run `contemplative-agent doctor --pull`.") from error
+        pull(self._settings, model, self.say)
+        return look()
+
+    def _context(self) -> str:
+        settings, window = self._settings, self._mind.model.backend.context_tokens()
+        core = Prompt(self._values.system_prompt(self._mind.prompts.render("base")), "").tokens
+        skills = min(sum(estimate_tokens(skill.body) for skill in self._values.skills), settings.skill_budget_tokens)
+        full = core + skills + _POST_TOKENS + settings.answer_tokens
+        told = f"a prompt takes about {full:,} of {window:,} tokens with its answer, {core:,} of them the core values"
+        if full <= window:
+            return told
+        cure = "Raise context_tokens" if window >= settings.context_tokens else "Use a model with a larger window"
+        hopeless = core + _POST_TOKENS // 2 + MIN_ANSWER_TOKENS > window
+        cause = f"{'Nothing can be written' if hopeless else 'Skills and long posts will be cut'}: {told}."
+        raise (AgentError if hopeless else _Concern)(cause, f"{cure}, or shorten the values.")
+
+    def _account(self) -> str:
+        account, error = account_state(self._workspace)
+        if error:
+            raise AgentError(error.cause, error.cure or "See the account on Moltbook's website.")
+        if not account["claimed"]:
+            raise AgentError(f"Nobody has claimed {account['name']}, so it may not write.", claim_advice(account))
+        return f"{account['name']}, claimed"
+
+    def _standing(self) -> str:
+        standing = Standing(self._workspace)
+        standing.check()
+        return f"no suspension on record, {count(standing.streak, 'unverified text')} in a row"
+
+    def _schedule(self) -> str:
+        schedule, health = load_schedule(self.home), job_health(self.home, self.clock.now())
+        if not schedule or not health:
+            raise _Concern("Nothing is scheduled.", "To run unattended: `contemplative-agent install-schedule`.")
+        scheduler = schedulers(self.home, self.environ)[schedule.backend]
+        if not os.access(schedule.program, os.X_OK):
+            raise AgentError(f"The jobs start {schedule.program}, which is gone.", _REINSTALL)
+        if scheduler.installed() != scheduler.render(schedule) or not scheduler.is_active():
+            raise AgentError(f"The entries in {schedule.backend} are missing, changed or switched off.", _REINSTALL)
+        for job in health["jobs"]:
+            if job["outcome"] == "overdue":
+                cure = f"Unless the machine was asleep, check that {schedule.backend} is running. {scheduler.advice}"
+                raise _Concern(f"The {job['name']} job is overdue.", cure.strip())
+            if job["problem"]:
+                raise _Concern(job["problem"], "Mend the cause; the job runs again at its next time.")
+        return f"{schedule.backend}: " + ", ".join(f"{job['name']} {job['when']}" for job in health["jobs"])

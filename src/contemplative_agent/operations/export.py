@@ -1,0 +1,134 @@
+"""The publishable part of a home, and its values as one `SOUL.md`."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from contemplative_agent.home.clock import iso
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import decode, read_json, read_text, write_atomic
+from contemplative_agent.home.journal import MAX_LOG_BYTES
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.text import inert, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.legacy.export import knowledge_rows
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.values.documents import Values
+from contemplative_agent.values.history import History
+
+_LIST = ".exported.json"
+_SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
+_ENDS = 6  # words
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: str
+    files: list[str]
+    redacted: list[str]
+    """The files in which something shaped like a key was replaced."""
+
+
+def _note_finder(workspace: Workspace) -> Callable[[str], bool]:
+    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it."""
+    log = EpisodeLog(workspace)
+    notes = [episode.text(key) for episode in log.read(log.files()) for key in ("internal_note", "thinking")]
+    notes += filter(None, workspace.db.column("SELECT json_extract(entry, '$.note') FROM outbox"))
+    lines = (tuple(words(line)) for note in notes for line in note.splitlines())
+    ends = {end for line in lines if line for end in (line[:_ENDS], line[-_ENDS:])}
+
+    def holds_note(line: str) -> bool:
+        found = tuple(words(line))
+        return any(found[start : start + _ENDS] in ends for start in range(len(found)))
+
+    return holds_note
+
+
+def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, str]]:
+    """Each file's name, its text, and its text without keys."""
+
+    def without_keys(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: without_keys(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(without_keys, value))
+        return secrets.redact(value) if isinstance(value, str) else value
+
+    def text_of(data: bytes | None, path: str) -> str | None:
+        return None if data is None else inert(decode(data, path))
+
+    root, history = workspace.home.root, History(workspace)
+    texts = {path: inert(decode(data, path)) for path, data in history.files().items()}
+    if reports := sorted(path for path in root.glob("reports/**/*.md") if path.is_file() and not path.is_symlink()):
+        holds_note = _note_finder(workspace)
+        for path in reports:
+            lines = inert(read_text(path, MAX_LOG_BYTES)).split("\n")
+            texts[str(path.relative_to(root))] = "\n".join(line for line in lines if not holds_note(line))
+    yield from ((name, text, secrets.redact(text)) for name, text in texts.items())
+    changes = [
+        {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause}
+        | {"files": [{"path": path, "text": text_of(data, path)} for path, data in change.after.items()]}
+        for change in history.changes()
+    ]
+    for name, rows in (("history.json", changes), ("knowledge.json", knowledge_rows(workspace.db))):
+        yield name, json.dumps(rows, indent=2) + "\n", json.dumps(without_keys(rows), indent=2) + "\n"
+
+
+def _refuse_inside(home: Home, path: Path) -> None:
+    if path.resolve().is_relative_to(home.root.resolve()):
+        raise UsageError(f"{path} is in the home, where export never writes.", "Name a place outside it.")
+
+
+def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Exported:
+    """An earlier export in `folder` is brought up to date. No other file there is touched."""
+    _refuse_inside(workspace.home, folder)
+    if folder.is_file() or Home(folder).database.exists():
+        raise UsageError(f"{folder} is a file, or another agent's home.", "Name a new folder.")
+    listed = read_json(folder / _LIST, MAX_LOG_BYTES) if (folder / _LIST).exists() else []
+    earlier = {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
+    texts, redacted = {}, []
+    for name, text, clean in _texts(workspace, Secrets(keys)):
+        texts[name] = clean
+        redacted += [name] * (clean.count("[redacted]") > text.count("[redacted]"))
+    for name in sorted(earlier | texts.keys()):
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{folder / name} leads out of {folder}.", "Remove it, or name a new folder.")
+        if name not in earlier and (folder / name).exists():
+            raise UsageError(f"{folder / name} exists, and no export wrote it.", "Move it away, or name a new folder.")
+    write_atomic(folder / _LIST, json.dumps(sorted(earlier | texts.keys()), indent=1).encode())  # in case of a kill
+    for name in earlier - texts.keys():
+        (folder / name).unlink(missing_ok=True)
+    for name, text in texts.items():
+        write_atomic(folder / name, text.encode())
+    write_atomic(folder / _LIST, json.dumps(sorted(texts), indent=1).encode())
+    return Exported(str(folder), sorted(texts), redacted)
+
+
+def _demoted(body: str) -> str:
+    """Headings two levels down, so that they fall under the section's."""
+    return re.sub(r"(?ms)^```.*?^```|^#{1,4}(?= )", lambda found: found[0] + "##" * (found[0][0] == "#"), body)
+
+
+def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) -> Exported:
+    """Only what is live: nothing that waits at the gate, and no pattern."""
+    path = place if place.suffix.lower() == ".md" else place / "SOUL.md"
+    _refuse_inside(home, path)
+    if not values.core:
+        raise UsageError(f"{home.root} holds no values.", "Run `contemplative-agent init`.")
+    if path.exists() and _SOUL_MARK not in read_text(path, MAX_LOG_BYTES):
+        raise UsageError(f"{path} exists, and no export wrote it.", "Move it away, or name another place.")
+    parts = ["# Soul", _SOUL_MARK]
+    sections = {
+        "Identity": [values.identity] if values.identity else [],
+        "Constitution": values.constitution,
+        "Rules": values.rules,
+        "Skills": values.skills,
+    }
+    for title, documents in sections.items():
+        parts += [f"## {title}", *(_demoted(document.body) for document in documents)] if documents else []
+    text = inert("\n\n".join(parts)) + "\n"
+    write_atomic(path, (clean := Secrets(keys).redact(text)).encode())
+    return Exported(str(path), [path.name], [path.name] * (clean != text))

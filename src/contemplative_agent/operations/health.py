@@ -1,0 +1,59 @@
+"""`status`: the home, its account and its scheduled jobs, and what of them needs a person."""
+
+from typing import Any
+
+from contemplative_agent.adapters.moltbook.access import find_access, stored_credentials
+from contemplative_agent.evidence.status import home_status
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.operations.job_health import job_health
+
+_SECONDS = 5
+_NOT_WEATHER = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", "redirected")
+
+
+def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[str, Any], AgentError | None]:
+    """What is known of the account, and what kept it from being checked."""
+    known: dict[str, Any] = {"name": None, "claimed": None, "problem": None}
+    try:
+        stored = stored_credentials(workspace.home)
+        known |= {"name": stored.get("agent_name"), "claim_url": stored.get("claim_url")}
+        access = find_access(workspace)
+        if offline:
+            return known | {"problem": "--offline was given."}, None
+        from contemplative_agent.adapters.moltbook.client import Moltbook
+
+        account = Moltbook(workspace, access, timeout=_SECONDS).account()
+    except AgentError as error:
+        return known | {"problem": str(error)}, error
+    return known | {"name": account.name, "claimed": account.claimed}, None
+
+
+def claim_advice(account: dict[str, Any]) -> str:
+    return f"Claim the agent: {account.get('claim_url') or 'open the link from its registration'}"
+
+
+def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
+    """A platform that cannot be reached needs nobody: the last session says so if that did harm."""
+    report, (account, error) = home_status(workspace), account_state(workspace, offline=offline)
+    needs: list[str] = report["needs"]
+    if account["claimed"] is False:
+        needs.insert(0, claim_advice(account))
+    if error and error.reason in _NOT_WEATHER and not any(error.cause in need for need in needs):
+        needs.append(str(error))
+    try:
+        schedule = job_health(workspace.home, workspace.clock.now())
+    except UsageError as damage:
+        schedule = None
+        needs.append(str(damage))
+    for job in schedule["jobs"] if schedule else ():
+        if job["name"] == "session" and job["outcome"] != "overdue" and _is_news(report["last_session"], job):
+            continue
+        if job["problem"]:
+            needs.append(job["problem"])
+    return report | {"account": account, "schedule": schedule, "healthy": not needs}
+
+
+def _is_news(session: dict[str, Any] | None, job: dict[str, Any]) -> bool:
+    """Whether a session has ended since the job began. Its own account is then the better one."""
+    return bool(session and job["at"] and session["at"] >= job["at"])

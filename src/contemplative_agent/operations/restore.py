@@ -1,0 +1,128 @@
+"""Unpacking a backup into a home. Nothing of the home changes until the whole archive has proved sound."""
+
+import gzip
+import json
+import os
+import shutil
+import sqlite3
+import tarfile
+import tempfile
+import zlib
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+from contemplative_agent.home.clock import Clock, iso, parse_time
+from contemplative_agent.home.database import Database
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.locks import is_running
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.text import one_line
+from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
+from contemplative_agent.operations.jobs import FOLDER
+from contemplative_agent.operations.restored import mark_restored
+
+MAX_FILES = 500_000
+_MAX_HEADER_BYTES = 1 << 16
+_SPARE_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Restored:
+    home: str
+    made: str
+    files: int
+    has_key: bool
+    drafts_held: int
+    moved_aside: str | None
+
+
+class _Reader(gzip.GzipFile):
+    """`tarfile` reads an extended header whole, whatever size it claims. Contents are read in smaller pieces."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _MAX_HEADER_BYTES:
+            raise tarfile.ReadError("a header is too large")
+        return super().read(size)
+
+
+def _made(tar: tarfile.TarFile) -> str:
+    first = tar.next()
+    file = tar.extractfile(first) if first and first.isfile() and first.name == MANIFEST and first.size < 4096 else None
+    manifest = json.load(file) if file else None
+    if not isinstance(manifest, dict) or (made := parse_time(manifest.get("made"))) is None:
+        raise tarfile.ReadError(f"it does not begin with {MANIFEST}")
+    if manifest.get("format") != FORMAT:
+        raise UsageError("This backup has a format that this program does not know.", "Upgrade contemplative-agent.")
+    return iso(made)
+
+
+def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
+    room, files = shutil.disk_usage(folder).free - _SPARE_BYTES, 0
+    with _Reader(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        made = _made(tar)
+        while member := tar.next():
+            name = PurePosixPath(member.name)
+            outside = name.is_absolute() or ".." in name.parts or not name.parts or name.parts[0] == FOLDER
+            if outside or not member.isreg() or member.issparse() or (path := folder / name).exists():
+                cause = f"{archive} holds {one_line(member.name)}, which no backup would: a link, a path outside the"
+                raise UsageError(f"{cause} home, a repeat or no plain file.", "Nothing was restored.")
+            room, files = room - member.size, files + 1
+            if room < 0 or files > MAX_FILES:
+                cause = f"{archive} holds more than fits on this disk, or over {MAX_FILES:,} files."
+                raise AgentError(cause, "Nothing was restored. Free some space.")
+            for parent in reversed(name.parents):
+                (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            path.touch(mode=0o600)
+            source = tar.extractfile(member)
+            assert source
+            with path.open("wb") as file:
+                while piece := source.read(1 << 13):
+                    file.write(piece)
+            os.utime(path, (member.mtime, member.mtime))
+        while stream.read(_MAX_HEADER_BYTES):  # gzip's checksum comes last
+            pass
+    return made, files
+
+
+def _check_vacant(home: Home, replace: bool) -> bool:
+    """Whether something must be moved aside."""
+    if not home.root.exists() or not any(home.root.iterdir()):
+        return False
+    if not replace:
+        raise UsageError(f"{home.root} is not empty.", "Name a new --home, or add --replace to move this one aside.")
+    if not any(path.exists() for path in (home.database, home.identity, home.config)):
+        raise UsageError(f"{home.root} is not an agent's home, so it is not moved.", "Name a new --home.")
+    for lock in home.root.glob(".*.lock"):
+        if is_running(home, job := lock.stem[1:]):
+            raise AgentError(f"`{job}` is running in {home.root}.", "Wait for it to end.", reason="locked")
+    return True
+
+
+def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -> Restored:
+    root, aside = home.root.resolve(), None
+    if not archive.is_file():
+        raise UsageError(f"There is no file {archive}.", "Name an archive that `backup` wrote.")
+    _check_vacant(home, replace)
+    root.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root.parent, prefix=".restoring-") as scratch:
+        fresh = Home(Path(scratch) / "home")
+        fresh.create()
+        try:
+            made, files = _unpack(archive, fresh.root)
+            with closing(Database(fresh.database)) as db:
+                if damage := damage_in(db.connection):
+                    raise sqlite3.DatabaseError(damage)
+                held = mark_restored(db, clock.now())
+        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, sqlite3.DatabaseError) as error:
+            cause = f"{archive} is damaged, or is not a backup: {one_line(str(error), 120)}."
+            raise UsageError(cause, "Nothing was restored. Try another copy.") from error
+        os.sync()
+        if _check_vacant(home, replace):
+            if (root / FOLDER).is_dir():  # the scheduler's entries go on serving this path
+                shutil.copytree(root / FOLDER, fresh.root / FOLDER)
+            stamp = f"{datetime.fromtimestamp(clock.now(), UTC):%Y%m%dT%H%M%S%fZ}"
+            aside = str(root.rename(root.with_name(f"{root.name}-replaced-{stamp}")))
+        fresh.root.rename(root)
+    return Restored(str(root), made, files, home.credentials.exists(), held, aside)

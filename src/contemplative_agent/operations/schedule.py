@@ -1,0 +1,116 @@
+"""Planning a home's schedule, installing it and removing it."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import load_settings
+from contemplative_agent.home.text import inert
+from contemplative_agent.operations.jobs import Job, Schedule, load_schedule, schedule_file, tag_of
+from contemplative_agent.operations.keys import is_secret, variables_in
+from contemplative_agent.operations.schedulers import Entries, schedulers
+from contemplative_agent.values.documents import value_files
+
+_OURS = re.compile(
+    r"MOLTBOOK_(?!HOME$)\w+|OLLAMA_(BASE_URL|HOST|MODEL|EMBEDDING_MODEL|TRUSTED_HOSTS)|CONTEMPLATIVE_\w+", re.ASCII
+)
+_SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|(HTTPS|ALL|NO)_PROXY")
+_PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "CONTEMPLATIVE_CONFIG_DIR")
+
+
+@dataclass(frozen=True)
+class Installer:
+    home: Home
+    environ: Mapping[str, str]
+    cwd: Path
+
+    def plan(self, jobs: Sequence[Job], backend: str | None, now: float) -> tuple[Schedule, Entries, list[str]]:
+        """The schedule, its entries and what the person should know. Nothing is changed."""
+        if not value_files(self.home):
+            raise UsageError(
+                f"There is no home at {self.home.root}.", "Run `contemplative-agent init`, or check --home."
+            )
+        known, (environment, withheld) = schedulers(self.home, self.environ), self._environment()
+        backend = backend or self._recorded() or next((name for name in known if known[name].usable()), "cron")
+        schedule = Schedule(tag_of(self.home), backend, now, sys.executable, environment, tuple(jobs))
+        for word in (*environment.values(), *(word for job in jobs for word in schedule.command(self.home, job))):
+            if word != inert(word) or "\n" in word or "\t" in word:
+                raise UsageError(f"{word!r} holds a character that a scheduler cannot carry.", "Rename or unset it.")
+        return schedule, known[backend].render(schedule), [*withheld, *self._differences(environment)]
+
+    def _environment(self) -> tuple[dict[str, str], list[str]]:
+        """The variables that a job would not find by itself, and warnings about those that it cannot be given."""
+        own = variables_in(self.home.root / ".env")
+        local = {name: value for name, value in variables_in(self.cwd / ".env").items() if _OURS.fullmatch(name)}
+        here = local | {name: value.strip() for name, value in self.environ.items() if value.strip()}
+        carried, warnings = {}, []
+        for name, value in sorted(here.items()):
+            if value == own.get(name) or not (_OURS.fullmatch(name) or _SURROUNDINGS.fullmatch(name)):
+                continue
+            if name in _PATHS:
+                value = os.pathsep.join(str(self.cwd / Path(part).expanduser()) for part in value.split(os.pathsep))
+            if not is_secret(name, value):
+                carried[name] = value
+            elif not name.endswith("_KEY"):
+                warnings.append(f"{name} holds a secret, so the jobs go without it.")
+        return carried, warnings
+
+    def _differences(self, environment: Mapping[str, str]) -> list[str]:
+        """Settings are loaded as a job would load them, so that none goes missing without a word."""
+        here = load_settings(self.home, self.environ, self.cwd)
+        there = load_settings(self.home, environment, self.home.root)
+        cure = f"Put it in {self.home.root / '.env'}"
+        warnings = [
+            f"{name.upper()} is set only in this shell or in ./.env, and "
+            + ("a job is never given a key. " if name.endswith("_key") else "a job will not see it. ")
+            + (f"{cure}, or every job that needs it fails." if self._needs(name) else f"{cure} if jobs should use it.")
+            for name, value in here
+            if value != getattr(there, name)
+        ]
+        if not here.moltbook_api_key and not self.home.credentials.exists():
+            warnings.append("There is no Moltbook key, so sessions will fail. Run `contemplative-agent register`.")
+        return warnings
+
+    def _needs(self, name: str) -> bool:
+        return name.endswith("_key") and not (name == "moltbook_api_key" and self.home.credentials.exists())
+
+    def _recorded(self) -> str | None:
+        try:
+            schedule = load_schedule(self.home)
+        except UsageError:
+            return None
+        return schedule.backend if schedule else None
+
+    def install(self, schedule: Schedule, entries: Entries) -> list[str]:
+        """Replaces this home's earlier entries, also those in another scheduler. Returns advice."""
+        known, before = schedulers(self.home, self.environ), self._recorded()
+        scheduler = known[schedule.backend]
+        scheduler.replace(entries)
+        schedule.save(self.home)
+        if before and before != schedule.backend:
+            try:
+                known[before].replace({})
+            except AgentError as error:
+                cure = f"Remove them with `install-schedule --uninstall --backend {before}`."
+                raise AgentError(f"Installed, but the entries in {before} remain. {error.cause}", cure) from error
+        twice = "also starts this program. If it serves this home, remove it."
+        return [*(f"Warning: {entry} {twice}" for entry in scheduler.strangers()), *filter(None, [scheduler.advice])]
+
+    def uninstall(self, backend: str | None, *, pretend: bool = False) -> Entries:
+        """Needs no home, which may be gone. Returns what was removed."""
+        recorded = self._recorded()
+        removed: Entries = {}
+        for name, scheduler in schedulers(self.home, self.environ).items():
+            wanted = name == backend if backend else scheduler.path or name == recorded
+            if wanted and (entries := scheduler.installed()):
+                removed |= entries
+                if not pretend:
+                    scheduler.replace({})
+        if not pretend and (backend is None or backend == recorded):
+            schedule_file(self.home).unlink(missing_ok=True)
+        return removed
