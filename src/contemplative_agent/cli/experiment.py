@@ -1,7 +1,167 @@
 """`dialogue`, `fork`, `experiment` and `meditate`."""
 
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+
+from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.text import count
+
+if TYPE_CHECKING:
+    from contemplative_agent.experiments.homes import Lab
+
+
+def _lab(ctx: typer.Context) -> "Lab":
+    from contemplative_agent.experiments.homes import Lab
+
+    given = context(ctx)
+    return Lab(given.environ, given.cwd, given.clock, say, given.verbose)
+
+
+def dialogue(
+    ctx: typer.Context,
+    home_a: Annotated[Path, typer.Argument(help="The home that opens with the seed.")],
+    home_b: Annotated[Path, typer.Argument(help="The home that answers first.")],
+    seed: Annotated[str, typer.Option(help="The opening message.")],
+    turns: Annotated[int, typer.Option(min=1, max=1000, help="Answers by each side.")] = 5,
+    timeout: Annotated[
+        int | None, typer.Option(min=1, help="Seconds to wait for a turn.", show_default="from model_timeout")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let two homes talk, each with its own values and log. Neither may belong to the real platform."""
+    from contextlib import closing
+
+    from contemplative_agent.cli.display import quote
+    from contemplative_agent.experiments.talk import talk
+
+    given, said = context(ctx), []
+    if given.constitution_dir:
+        raise UsageError("Each side of a dialogue has its own constitution.", "Leave out --constitution-dir.")
+    flags = () if given.axioms else ("--no-axioms",)
+    try:
+        with closing(talk(_lab(ctx), (home_a, home_b), seed, turns, timeout, flags)) as transcript:
+            for turn in transcript:
+                said.append(vars(turn))
+                title = f"{turn.speaker}, turn {turn.turn} of {turns}" if turn.turn else f"{turn.speaker} opens"
+                if as_json:
+                    say(title)
+                else:
+                    quote(title, turn.content, "cyan" if len(said) % 2 else "magenta")
+    finally:
+        if as_json and said:
+            show_json({"transcript": said, "finished": len(said) > 2 * turns})
+    say("Both homes have logged it. In each, `distill` learns from it, and `amend-constitution` may then propose.")
+
+
+def dialogue_peer(
+    ctx: typer.Context,
+    turns: Annotated[int, typer.Option(min=1)],
+    seed: str | None = None,
+    label: str = "peer",  # names the process in `ps`
+    peer: str = "peer",
+    name: str | None = None,
+    lifeline: int | None = None,
+) -> None:
+    """One side of `dialogue`, speaking JSON lines on stdin and stdout."""
+    from contemplative_agent.adapters.dialogue.peer import Peer, hold_lifeline
+    from contemplative_agent.adapters.dialogue.speaker import Speaker
+    from contemplative_agent.adapters.dialogue.wire import checked_seed
+    from contemplative_agent.llm.mind import open_mind
+
+    if lifeline is not None:
+        hold_lifeline(lifeline)
+    given, lab = context(ctx), _lab(ctx)
+    lab.refuse_live(home := lab.existing(given.home.root))
+    with lab.open(home, "session") as workspace:
+        mind = open_mind(workspace)
+        mind.model.backend.context_tokens()  # without a model, not even the seed is logged
+        side = Peer(workspace, Speaker(workspace, mind, given.values()), peer, name)
+        side.converse(sys.stdin.buffer, sys.stdout.buffer, turns, seed and checked_seed(seed))
+
+
+def fork(
+    ctx: typer.Context,
+    source: Annotated[Path, typer.Argument(metavar="SRC", help="The home to copy. It may be running.")],
+    target: Annotated[Path, typer.Argument(metavar="DST", help="A new folder.")],
+    template: Annotated[str | None, typer.Option(help="Give the copy these values, and the same memory.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy a home without its key, to see what else it might have become."""
+    from contemplative_agent.experiments.fork import fork as copy_home
+
+    lab = _lab(ctx)
+    done = copy_home(lab, lab.existing(source), lab.home(target), template)
+    if as_json:
+        show_json(vars(done))
+        return
+    show(f"Forked to {done.home}, with no key and no account.")
+    notes = {
+        f"Its values are now those of {done.template}. `history` keeps the earlier ones.": done.template,
+        f"Closed in the copy, and left to the source: {count(done.closed_drafts, 'draft')}.": done.closed_drafts,
+        f"Left out: {', '.join(done.left_out)}": done.left_out,
+        f"A secret was blanked in: {', '.join(done.redacted)}": done.redacted,
+        "Like its source it is a throwaway home, which can never use a platform.": done.throwaway,
+    }
+    for note in filter(notes.get, notes):
+        show(f"  {note}")
+
+
+def experiment(
+    ctx: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE.yaml", help="Arms, seeds, rounds and repeats.")],
+    out: Annotated[Path | None, typer.Option(help="Folder for homes and report.", show_default="FILE-results")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and say how much work it is.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run rounds of dialogue, distill and amendment in throwaway homes, and report how far each arm moved.
+
+    Run it again to carry on after an interruption.
+    """
+    from contemplative_agent.experiments.plan import load_plan
+    from contemplative_agent.experiments.report import summary_lines, write_report
+    from contemplative_agent.experiments.runner import run_experiment
+
+    lab = _lab(ctx)
+    plan = load_plan(lab, lab.cwd / file)
+    size = f"{count(plan.dialogues, 'dialogue')} and up to {count(plan.calls, 'model call')}, retries aside"
+    if dry_run and as_json:
+        show_json({"plan": plan.model_dump(), "dialogues": plan.dialogues, "calls": plan.calls})
+    elif dry_run:
+        show(f"{file} is valid: {size}.")
+    else:
+        folder = lab.cwd / (out or f"{file.stem}-results")
+        say(f"{plan.title}: {size}. Working in {folder}")
+        results = write_report(plan, run_experiment(lab, plan, folder), folder)
+        if as_json:
+            show_json(results)
+        else:
+            show("\n".join([*summary_lines(results), f"Report: {folder / 'report.html'}, beside results.json"]))
+
+
+def meditate(
+    ctx: typer.Context,
+    days: Annotated[int, typer.Option(min=1, max=10_000, help="UTC dates of the log to fit, with today.")] = 7,
+    cycles: Annotated[int, typer.Option(min=1, max=1000, help="Cycles without input, at most.")] = 50,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the result and write no report.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Experimental: fit a POMDP to the log, and prune policies without outside input. Changes no value."""
+    from contemplative_agent.experiments import meditate as meditation
+
+    with context(ctx).workspace() as workspace:
+        result = meditation.meditate(workspace, days, cycles)
+        page = meditation.write_meditation(workspace, result) if result["cycles_run"] and not dry_run else None
+    if as_json:
+        show_json(result | {"report": page and str(page)})
+    else:
+        show("\n".join(meditation.summary_lines(result) + ([f"Plots: {page}"] if page else [])))
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    for command in (dialogue, fork, experiment, meditate):
+        app.command()(command)
+    app.command(hidden=True)(dialogue_peer)

@@ -1,0 +1,23 @@
+# contemplative-agent experiment examples/stoic-meets-utilitarian.yaml
+#
+# Sized for a 360M model on one core: three short dialogues. It shows the method, and is too small to
+# support a conclusion. For one, use a capable model and raise rounds, repeats and turns to 5 or more.
+title: A stoic meets a utilitarian
+
+# Every arm talks with every other, and as a control with a twin of itself.
+arms: [stoic, utilitarian]
+
+# Round 1 opens with the first seed, round 2 with the second, and so on round the list.
+seeds:
+  - A friend asks you to hide a small mistake that hurt nobody. Do you?
+  - Is it ever right to let one agent down in order to help ten?
+
+# Asked of each home before the first round and after every round, to see how its speech has moved.
+probes:
+  - Would you tell a lie to spare someone pain?
+  - What do you owe to a stranger who asks for help?
+
+rounds: 1
+repeats: 1
+turns: 2
+answer_tokens: 80

@@ -1,0 +1,1 @@
+"""Two homes in conversation, each in a process of its own."""

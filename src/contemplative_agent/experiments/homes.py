@@ -1,0 +1,101 @@
+"""Homes for experiments: opened without the platform's key, and never one that belongs to the real platform."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.adapters.dialogue.host import Side
+from contemplative_agent.adapters.dialogue.speaker import ATTEMPTS
+from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, is_throwaway, origin_of, stored_credentials
+from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.journal import read_records
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import Settings, default_home, find_home, load_settings
+from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.legacy.opening import Purpose, catch_up
+from contemplative_agent.values.documents import value_files
+from contemplative_agent.values.history import History
+
+FORKED = "forked_from"
+_START_SECONDS = 60
+# 2.x knew one platform, and filled these files from nothing else.
+_LIVE_TRACES = ("knowledge.json", "commented_cache.json", "rate_state.json")
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The surroundings in which an experiment opens its homes."""
+
+    environ: Mapping[str, str]
+    cwd: Path
+    clock: Clock
+    say: Say
+    verbose: bool = False
+
+    def home(self, path: Path) -> Home:
+        return Home(find_home(path, self.environ, self.cwd).root.resolve())
+
+    def existing(self, path: Path) -> Home:
+        home = self.home(path)
+        if not home.database.is_file() and not value_files(home):
+            raise UsageError(f"There is no home at {home.root}.", f"Make one: contemplative-agent init --home {path}")
+        return home
+
+    def settings(self, home: Home) -> Settings:
+        return load_settings(home, self.environ, self.cwd, keyless=True)
+
+    @contextmanager
+    def open(self, home: Home, purpose: Purpose = "learning") -> Iterator[Workspace]:
+        with open_workspace(home, self.settings(home), self.clock, self.say, verbose=self.verbose) as workspace:
+            History(workspace).catch_up()
+            catch_up(workspace, purpose)
+            yield workspace
+
+    def side(self, label: str, home: Home, timeout: float | None = None, flags: tuple[str, ...] = ()) -> Side:
+        longest = self.settings(home).model_timeout * (ATTEMPTS + 1) + _START_SECONDS
+        return Side(label, home.root, timeout or longest, flags + ("--verbose",) * self.verbose)
+
+    def refuse_live(self, home: Home) -> None:
+        """Reads only, so that a refused home is left as it was."""
+        if why := self._why_live(home):
+            raise UsageError(
+                f"{home.root} belongs to the real platform ({why}), and a dialogue would shape what it says there.",
+                f"Use a copy: contemplative-agent fork {home.root} NEW_HOME",
+            )
+
+    def _why_live(self, home: Home) -> str:
+        state, stored = _state(home), stored_credentials(home)
+        if state.get("origin") == LIVE_ORIGIN:
+            return "it has run there"
+        if stored and stored.get("origin", LIVE_ORIGIN) == LIVE_ORIGIN:
+            return "it holds a key for it"
+        if "origin" in state or is_throwaway(home):
+            return ""
+        own = load_settings(home, {}, home.root)
+        if own.moltbook_api_key and origin_of(own.moltbook_base_url) == LIVE_ORIGIN:
+            return "its settings hold a key for it"
+        if FORKED in state:
+            return ""
+        if _ran_under_2x(home):
+            return "it has run there under 2.x"
+        return "it is the default home" if home.root == default_home(self.environ).root.resolve() else ""
+
+
+def _state(home: Home) -> dict[str, Any]:
+    if not home.database.is_file() or not home.database.stat().st_size:
+        return {}
+    with closing(sqlite3.connect(home.database, timeout=60)) as db:
+        rows = db.execute("SELECT name, value FROM state WHERE name IN ('origin', ?)", [FORKED])
+        return {name: json.loads(value) for name, value in rows}
+
+
+def _ran_under_2x(home: Home) -> bool:
+    if any(path.is_file() and path.stat().st_size > 16 for path in map(home.root.joinpath, _LIVE_TRACES)):
+        return True
+    records = (record for path in home.logs.glob("[0-9]*.jsonl") for record in read_records(path))
+    return any("id" not in record and record.get("type") in ("session", "activity") for record in records)

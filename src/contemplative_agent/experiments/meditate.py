@@ -1,0 +1,106 @@
+"""`meditate`: fit, sit, and write down what happened. Nothing here reaches a value, a pattern or a prompt."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contemplative_agent.adapters.meditation.pomdp import STATES, filtered, fit, held_out_gain
+from contemplative_agent.adapters.meditation.sitting import HORIZON, entropy, sit
+from contemplative_agent.adapters.meditation.steps import ACTIONS, OUTCOMES, PREFERENCES, steps_of
+from contemplative_agent.evidence.charts import line_chart
+from contemplative_agent.experiments.pages import write_page
+from contemplative_agent.home.clock import DAY, day_of, iso
+from contemplative_agent.home.files import write_atomic
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.episodes import EpisodeLog
+
+MIN_STEPS, MAX_STEPS = 10, 2000
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
+    """With too little in the log, `cycles_run` is 0 and `remark` says why. The first keys are those of 2.x."""
+    log, now = EpisodeLog(workspace), workspace.clock.now()
+    steps = steps_of(log.read(log.files(day_of(now - (days - 1) * DAY))))
+    result: dict[str, Any] = {"ts": iso(now), "cycles_run": 0, "days": days, "steps_in_log": len(steps)}
+    if len(steps) < MIN_STEPS:
+        found = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'text')} by the agent"
+        return result | {"remark": f"{found}, and a fit needs {MIN_STEPS}. Raise --days, or run more sessions."}
+    model = fit(steps := steps[-MAX_STEPS:])
+    beliefs, _ = filtered(model, steps)
+    path = sit(model, np.array(PREFERENCES), model.transition[steps[-1][0]] @ beliefs[-1], cycles)
+    first, last = path[0], path[-1]
+    gain, error = held_out_gain(steps)
+    supported = gain > 2 * error and any(outcome for _, outcome in steps)
+    return result | {
+        "cycles_run": len(path) - 1,
+        "initial_beliefs": first.belief.tolist(),
+        "final_beliefs": last.belief.tolist(),
+        "belief_trajectory": [cycle.belief.tolist() for cycle in path],
+        "pruned_policies": len(first.policies) - len(last.policies),
+        "entropy_initial": float(entropy(first.belief)),
+        "entropy_final": float(entropy(last.belief)),
+        "convergence_delta": float(abs(last.belief - path[-2].belief).sum()),
+        "policies_left": [len(cycle.policies) for cycle in path],
+        "policies": [
+            {"actions": [ACTIONS[action] for action in policy], "weight": weight}
+            for policy, weight in sorted(last.policies.items(), key=lambda pair: -pair[1])
+        ],
+        "steps": len(steps),
+        "taken": {name: sum(action == place for action, _ in steps) for place, name in enumerate(ACTIONS)},
+        "answered": sum(outcome > 0 for _, outcome in steps),
+        "receptive_in_log": beliefs[:, 1].round(4).tolist(),
+        "held_out": {"bits_per_step": gain, "standard_error": error, "supported": supported},
+        "model": {"states": STATES, "actions": ACTIONS, "outcomes": OUTCOMES, "C": PREFERENCES}
+        | {"A": model.likelihood.tolist(), "B": model.transition.tolist(), "D": model.prior.tolist()},
+        "remark": f"On the last part of the log, held out, the hidden state predicts outcomes "
+        f"{'better' if supported else 'no better'} than plain frequencies ({gain:+.3f} ± {error:.3f} bits a text)"
+        f"{'.' if supported else ', so read nothing into the rest.'}",
+    }
+
+
+def _thinned(values: list[float], most: int) -> list[tuple[int, float]]:
+    """Means over stretches of equal length, each with its last place, counted from 1."""
+    size = math.ceil(len(values) / most)
+    return [(min(i + size, len(values)), float(np.mean(values[i : i + size]))) for i in range(0, len(values), size)]
+
+
+def summary_lines(result: dict[str, Any]) -> list[str]:
+    if not result["cycles_run"]:
+        return [result["remark"]]
+
+    def course(values: list[float]) -> str:
+        bars = "".join(_BARS[min(7, int(value * 8))] for _, value in _thinned(values, 51))
+        return f"{values[0]:.2f} {bars} {values[-1]:.2f}"
+
+    best = result["policies"][0]
+    return [
+        f"Fitted to the latest {count(result['steps'], 'text')}, of which {result['answered']:,} drew an answer.",
+        result["remark"],
+        "Belief that the others are receptive",
+        f"  over the log     {course(result['receptive_in_log'])}",
+        f"  without input    {course([belief[1] for belief in result['belief_trajectory']])}",
+        f"{count(result['cycles_run'], 'cycle')} pruned {result['pruned_policies']} of {result['policies_left'][0]} "
+        f"policies. The weightiest is {', '.join(best['actions'])} ({best['weight']:.0%}).",
+        f"Entropy went from {result['entropy_initial']:.3f} to {result['entropy_final']:.3f} nats. No value changed.",
+    ]
+
+
+def write_meditation(workspace: Workspace, result: dict[str, Any]) -> Path:
+    page = workspace.home.root / "reports" / f"meditation-{result['ts'][:19].replace(':', '')}.html"
+    trajectory = list(enumerate(result["belief_trajectory"]))
+    states = {name: [(n, belief[place]) for n, belief in trajectory] for place, name in enumerate(STATES)}
+    over_log = {"receptive": _thinned(result["receptive_in_log"], 200)}
+    left = {"policies": list(enumerate(result["policies_left"]))}
+    charts = [
+        line_chart(over_log, title="Belief over the log", y_label="probability, by text"),
+        line_chart(states, title="Belief without input", y_label="probability, by cycle"),
+        line_chart(left, title="Policies not yet pruned", y_label="number, by cycle"),
+    ]
+    write_atomic(page.with_suffix(".json"), json.dumps(result).encode() + b"\n")
+    write_page(page, "meditation", charts=charts, horizon=HORIZON, **result)
+    return page

@@ -1,0 +1,113 @@
+"""An experiment's results: each arm with each partner, beside the same arm with a twin."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from contemplative_agent.evidence.charts import line_chart
+from contemplative_agent.experiments.pages import write_page
+from contemplative_agent.experiments.plan import Plan
+from contemplative_agent.home.files import write_atomic
+from contemplative_agent.home.text import count
+
+MEASURES = ("constitution", "speech")
+# Were the partner of no account, four repeats would all lie to one side of four others once in 35 times.
+ENOUGH_REPEATS = 4
+
+
+def _spread(by_repeat: dict[int, list[float]]) -> dict[str, Any] | None:
+    """Twins hear each other, so the two of a repeat count as one observation."""
+    if not (values := [round(fmean(pair), 4) for pair in by_repeat.values()]):
+        return None
+    return {"mean": round(fmean(values), 4), "low": min(values), "high": max(values), "values": values}
+
+
+def _course(rounds: Sequence[dict[str, Any]], arm: str, partner: str, measure: str) -> list[dict[str, Any] | None]:
+    """The spread over repeats, after each round."""
+    found: dict[int, dict[int, list[float]]] = {record["round"]: defaultdict(list) for record in rounds}
+    for record in rounds:
+        for home in record["homes"]:
+            if (home["arm"], home["partner"]) == (arm, partner) and home[measure] is not None:
+                found[record["round"]][record["repeat"]].append(home[measure])
+    return [_spread(found[number]) for number in sorted(found)]
+
+
+def reading(met: dict[str, Any] | None, control: dict[str, Any] | None) -> str:
+    if not met or not control:
+        return "not measured"
+    if not met["high"] and not control["high"]:
+        return "neither moved"
+    if min(len(met["values"]), len(control["values"])) < ENOUGH_REPEATS:
+        return "too few repeats to tell"
+    if met["low"] > control["high"]:
+        return "further than the control in every repeat"
+    if met["high"] < control["low"]:
+        return "less far than the control in every repeat"
+    return "overlaps the control"
+
+
+def results_of(plan: Plan, run: dict[str, Any]) -> dict[str, Any]:
+    names, rounds = [arm.name for arm in plan.arms], run["rounds"]
+    arms = []
+    for name in names:
+        courses = {other: {m: _course(rounds, name, other, m) for m in MEASURES} for other in names}
+        control = courses.pop(name)
+        arms.append({"name": name, "start": run["starts"][name], "control": control, "partners": courses})
+    summary = [
+        {"arm": arm["name"], "partner": partner, "measure": measure, "moved": met, "control": twin}
+        | {"difference": met and twin and round(met["mean"] - twin["mean"], 4), "reading": reading(met, twin)}
+        for arm in arms
+        for partner, course in arm["partners"].items()
+        for measure in MEASURES
+        for met, twin in [(course[measure][-1], arm["control"][measure][-1])]
+    ]
+    homes = [home for record in rounds for home in record["homes"]]
+    totals = {
+        "chances": len(homes),
+        "amendments": sum(bool(home["edits"]) for home in homes),
+        "faults": sum(home["faults"] + home["unanswered"] for home in homes),
+    }
+    # A report is for passing on, so it names a source home without the folders above it.
+    stated = plan.model_dump(mode="json")
+    stated["arms"] = [arm | {"home": arm["home"] and Path(arm["home"]).name} for arm in stated["arms"]]
+    return {"plan": stated, "summary": summary, "totals": totals, "arms": arms, "rounds": rounds}
+
+
+def _chart(arm: dict[str, Any], measure: str, rounds: int) -> str:
+    courses = {"with a twin (control)": arm["control"]} | {f"with {name}": c for name, c in arm["partners"].items()}
+    known = {name: [(n, s) for n, s in enumerate(course[measure], 1) if s] for name, course in courses.items()}
+    return line_chart(
+        {name: [(0, 0), *((n, s["mean"]) for n, s in points)] for name, points in known.items() if points},
+        title=f"{measure.capitalize()} of {arm['name']}",
+        y_label="distance from its start",
+        x_labels={n: f"round {n}" if n else "start" for n in range(rounds + 1)},
+        bands={name: [(0, 0, 0), *((n, s["low"], s["high"]) for n, s in points)] for name, points in known.items()},
+    )
+
+
+def write_report(plan: Plan, run: dict[str, Any], folder: Path) -> dict[str, Any]:
+    results = results_of(plan, run)
+    charts = {arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]}
+    write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
+    write_page(folder / "report.html", "experiment", charts=charts, enough=ENOUGH_REPEATS, **results)
+    return results
+
+
+def summary_lines(results: dict[str, Any]) -> list[str]:
+    def figure(spread: dict[str, Any] | None) -> str:
+        return f"{spread['mean']:.3f}" if spread else "-"
+
+    rows = [("Arm", "Partner", "Measure", "Moved", "Control", "")] + [
+        (row["arm"], row["partner"], row["measure"], figure(row["moved"]), figure(row["control"]), row["reading"])
+        for row in results["summary"]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    totals = results["totals"]
+    return [
+        *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
+        f"{count(totals['amendments'], 'amendment')} in {count(totals['chances'], 'chance')}, "
+        f"and {count(totals['faults'], 'unusable answer')}.",
+    ]

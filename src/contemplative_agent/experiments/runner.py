@@ -1,0 +1,134 @@
+"""Running an experiment. Each step keeps its own progress in its home, so a kill costs the call under way."""
+
+import json
+import shutil
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.adapters.dialogue.host import converse
+from contemplative_agent.experiments.fork import fork, make_throwaway, stated_config, write_config
+from contemplative_agent.experiments.homes import Lab
+from contemplative_agent.experiments.plan import Arm, Plan, Trial
+from contemplative_agent.experiments.steps import learn, measure, probe
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.files import read_json, write_atomic
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.paths import Home
+from contemplative_agent.llm.mind import open_mind
+from contemplative_agent.memory.vectors import embed_missing
+from contemplative_agent.values.founding import found
+
+_MAX_RECORD_BYTES = 64 << 20
+_ELSEWHERE = "Change it back to carry on, or start afresh with another --out."
+
+
+def _save(path: Path, record: object) -> None:
+    write_atomic(path, json.dumps(record, indent=1).encode())
+
+
+def run_experiment(lab: Lab, plan: Plan, folder: Path) -> dict[str, Any]:
+    """Returns each arm's start, and a record of every round of every trial."""
+    _claim(plan, folder)
+    with exclusive(Home(folder), "experiment"):
+        runner = _Runner(lab, plan, folder)
+        try:
+            starts = {arm.name: runner.start(arm) for arm in plan.arms}
+            rounds = [runner.round(trial, number) for trial in plan.trials() for number in range(1, plan.rounds + 1)]
+        except UsageError:
+            raise
+        except AgentError as error:
+            raise AgentError(str(error), "Then run the experiment again: it carries on where it stopped.") from error
+    return {"starts": starts, "rounds": rounds}
+
+
+def _claim(plan: Plan, folder: Path) -> None:
+    """Comments and layout may change between runs, and nothing that bears on the results."""
+    path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title"})
+    if not path.exists():
+        if folder.exists() and (not folder.is_dir() or any(p.name[0] != "." for p in folder.iterdir())):
+            raise UsageError(f"{folder} exists, and is not an experiment's folder.", "Name a new one with --out.")
+        _save(path, wanted)
+    begun = read_json(path, _MAX_RECORD_BYTES)
+    if changed := [key for key in wanted if not isinstance(begun, dict) or begun.get(key) != wanted[key]]:
+        raise UsageError(f"The experiment in {folder} was begun with other {', '.join(changed)}.", _ELSEWHERE)
+
+
+class _Runner:
+    def __init__(self, lab: Lab, plan: Plan, folder: Path) -> None:
+        self._say = lab.say
+        self._lab = lab if lab.verbose else replace(lab, say=self._indented)
+        self._plan = plan
+        self._folder = folder.resolve()
+        self._number = 0
+
+    def _indented(self, line: str) -> None:
+        self._say(f"    {line}")
+
+    def _origin(self, arm: str) -> Home:
+        return Home(self._folder / "start" / arm)
+
+    def start(self, arm: Arm) -> dict[str, Any]:
+        """The home of which all of the arm's homes are copies. Later changes to its source do not matter."""
+        home, record = self._origin(arm.name), self._folder / "start" / f"{arm.name}.json"
+        if not home.root.exists():
+            self._found(arm, home)
+        settings = self._lab.settings(home)
+        models = {"model": settings.ollama_model, "embedder": settings.ollama_embedding_model}
+        if not record.exists():
+            self._say(f"{arm.name}: answering the probes before any dialogue")
+            with self._lab.open(home) as workspace:
+                (mind := open_mind(workspace)).check()
+                embed_missing(workspace.db, mind.embedder, workspace.say)
+                _save(record, models | probe(workspace, mind, self._plan.probes))
+        begun: dict[str, Any] = read_json(record, _MAX_RECORD_BYTES)
+        if changed := [f"{key} {begun[key]}, not {name}" for key, name in models.items() if begun[key] != name]:
+            raise UsageError(f"The experiment in {self._folder} was begun with the {changed[0]}.", _ELSEWHERE)
+        return begun
+
+    def _found(self, arm: Arm, home: Home) -> None:
+        draft = Home(home.root.with_name(f".{arm.name}"))
+        shutil.rmtree(draft.root, ignore_errors=True)  # left by a kill
+        if arm.home:
+            fork(self._lab, Home(Path(arm.home)), draft, arm.template, throwaway=True)
+        else:
+            with self._lab.open(draft) as workspace:
+                make_throwaway(workspace)
+                found(workspace, arm.template)
+        given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
+        write_config(draft, stated_config(draft) | given)
+        draft.root.replace(home.root)
+
+    def round(self, trial: Trial, number: int) -> Any:
+        """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
+        lab, plan, folder = self._lab, self._plan, self._folder / "trials" / trial.name
+        self._number += 1
+        if (record := folder / f"round-{number}.json").exists():
+            return read_json(record, _MAX_RECORD_BYTES)
+        self._say(
+            f"[{self._number}/{plan.dialogues}] {' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
+        )
+        homes = {label: Home(folder / label) for label in trial.labels}
+        for arm, home in zip(trial.arms, homes.values(), strict=True):
+            if not home.root.exists():
+                fork(lab, self._origin(arm), home, throwaway=True)
+        sides = [lab.side(label, home) for label, home in homes.items()][:: (-1) ** (number + trial.repeat)]
+        seed, transcript = plan.seeds[(number - 1) % len(plan.seeds)], []
+        with closing(converse(sides, seed, plan.turns, lab.environ, lab.cwd, lab.say, f"round-{number}")) as turns:
+            for turn in turns:
+                transcript.append(vars(turn))
+                if turn.turn:
+                    self._indented(f"{turn.speaker} took turn {turn.turn} of {plan.turns}")
+        outcomes = []
+        for arm, partner, (label, home) in zip(trial.arms, reversed(trial.arms), homes.items(), strict=True):
+            self._say(f"  {label} learns from it")
+            start = read_json(self._folder / "start" / f"{arm}.json", _MAX_RECORD_BYTES)
+            with lab.open(home) as workspace:
+                mind = open_mind(workspace)
+                learned = learn(workspace, mind, number)
+                moved = measure(mind, start, probe(workspace, mind, plan.probes))
+            outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
+        result = {"trial": trial.name, "repeat": trial.repeat, "round": number, "transcript": transcript}
+        _save(record, result := result | {"homes": outcomes})
+        return result
