@@ -18,7 +18,8 @@ _COMMON = """a about after again all also am an and any are as at be because bee
     did do does doing done for from had has have having he her here hers him his how i if in into is it its just ll m me
     my myself of on or our ours please re s she should so some such t than that the their them then there these they
     this those to too us ve very was we were what when where which while who whom whose why will with would you your
-    的 了 是 我 你 他 她 它 们 吗 呢 吧 啊 什 么 在 有 和 这 那 个 一 不 很 请 我的 我们 什么 怎么 一个 是什 の は を に が"""
+    的 了 是 我 你 他 她 它 们 吗 呢 吧 啊 什 么 在 有 和 这 那 个 一 不 很 请
+    我的 我们 什么 怎么 一个 是什 の は を に が"""
 COMMON_WORDS = frozenset(_COMMON.split())
 
 
@@ -42,14 +43,16 @@ def stems(texts: Sequence[str]) -> list[list[str]]:
 
 
 def bm25(counts: Iterable[Scores], lengths: Scores) -> Scores:
-    """`counts` has, for each term of a query, how often each text holds it. Any match scores above 0."""
-    scores = np.zeros(len(lengths))
+    """`counts` has, for each term of a query, how often each text holds it. Any match scores above 0, and a text of
+    average length with every term once scores 1, so scores compare across queries and sizes of store."""
+    scores, whole = np.zeros(len(lengths)), 0.0
     damping = _K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, len(lengths))))
     for count in counts:
-        held = np.flatnonzero(count)
-        rarity = np.log(1 + (len(lengths) - len(held) + 0.5) / (len(held) + 0.5))
+        held = np.flatnonzero(count > 0)
+        rarity = np.log((len(lengths) + 1) / (max(1, len(held)) + 0.5))
         scores[held] += rarity * count[held] * (_K1 + 1) / (count[held] + damping[held])
-    return scores
+        whole += rarity
+    return scores / whole if whole > 0 else scores
 
 
 def z_scores(values: Scores) -> Scores:

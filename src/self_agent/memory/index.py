@@ -3,24 +3,35 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from contemplative_agent.home.clock import DAY, MINUTE
 from contemplative_agent.llm.embedder import Vectors
-from contemplative_agent.memory.ranking import Scores, bm25, stems, z_scores
+from contemplative_agent.memory.ranking import Scores, bm25, stems
 from self_agent.memory.store import HALF_LIFE_DAYS, MAX_CHARS, VISIBLE, Memory, Store
 from self_agent.memory.vectors import Meanings
 
 _MAX_TERMS = 48
 _SITTING = 30 * MINUTE
+_AROUND = ((1, 0.6), (2, 0.4), (-1, 0.4), (-2, 0.4))
+_OWN, _ANSWER = 0.25, 0.25
+_RELATED = 0.1
 _FADED = 0.5
-_COLUMNS = ("live", "length", "created_at", "referenced_at", "loaded", "referenced", "half_life")
 _HALF_LIFE = " ".join(f"WHEN zone LIKE '{zone}%' THEN {min(days, 1e99)}" for zone, days in HALF_LIFE_DAYS.items())
+_COLUMNS = (
+    f"ended_at IS NULL AND {VISIBLE}",
+    *("length", "created_at", "referenced_at", "loaded", "referenced"),
+    "instr(text, '?') OR instr(text, '？')",
+    f"CASE {_HALF_LIFE} END",
+)
 
 
 @dataclass(frozen=True)
 class Hit:
     memory: Memory
     score: float
+    closeness: float | None
+    """In meaning alone, from 0 to 1; None without vectors."""
     related: bool
     """It shares a term with the query or is near it in meaning, and is not just the best of what there is."""
 
@@ -35,7 +46,21 @@ def freshness(days: Scores, half_life: Scores) -> Scores:
     return _FADED + (1 - _FADED) * np.power(0.5, np.maximum(days, 0) / half_life)
 
 
+def _moved(values: Scores, step: int) -> Scores:
+    """Each place gets the value from `step` places before it."""
+    moved = np.roll(values, step)
+    moved[slice(step) if step > 0 else slice(step, None)] = 0
+    return moved
+
+
+def _widened(values: Scores, links: dict[int, Scores]) -> Scores:
+    return sum((share * _moved(values, step) for step, share in links.items()), values)
+
+
 class Index:
+    """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
+    So a memory is matched both alone and with its neighbours, and one that follows a question shares its score."""
+
     def __init__(self, store: Store, meanings: Meanings) -> None:
         self._store, self._db, self._meanings = store, store.db, meanings
         self._table = np.zeros((len(_COLUMNS), 1))
@@ -49,24 +74,34 @@ class Index:
             numbers = np.flatnonzero(self._table[0])
             if not len(numbers):
                 return []
-            _, length, created, touched, loaded, referenced, half_life = self._table[:, numbers]
-            by_words = bm25([self._counts(stem)[numbers] for stem in wanted], length)
-            scores = z_scores(by_words)
-            found = related = by_words > 0
-            if vector is not None:
-                cosines = self._meanings.cosines(vector, self._table.shape[1])[numbers]
-                known = ~np.isnan(cosines)
-                scores[known] += z_scores(cosines[known])
-                found, related = found | known, related | (cosines >= self._meanings.related)
-            scores = scores - scores.min() + 1
+            _, length, created, touched, loaded, referenced, asks, half_life = self._table[:, numbers]
+            counts = [self._counts(stem)[numbers] for stem in wanted]
+            by_words = bm25(counts, length)
+            by_meaning, embedded = self._closeness(vector, numbers)
+            links = {step: share * (np.abs(created - _moved(created, step)) <= _SITTING) for step, share in _AROUND}
+            in_context = bm25((_widened(count, links) for count in counts), _widened(length, links))
+            as_answer = _moved(asks * (by_words + by_meaning), 1) * (links[1] > 0)
+            scores = by_meaning + _OWN * by_words + (1 - _OWN) * in_context + _ANSWER * as_answer
+            found, related = (by_words > 0) | embedded, (by_words > 0) | (by_meaning >= _RELATED)
             days = (self._store.clock.now() - touched) / DAY
             scores *= effectiveness(loaded, referenced) * freshness(days, half_life)
             places = np.flatnonzero(found)[::-1]
             best = places[np.argsort(-scores[places], kind="stable")[:limit]]
-            return [
-                Hit(self._store.where("number = ?", int(numbers[i]))[0], float(scores[i]), bool(related[i]))
-                for i in best
-            ]
+            memories = [self._store.where("number = ?", int(number))[0] for number in numbers[best]]
+        return [
+            Hit(memory, float(scores[i]), float(by_meaning[i]) if embedded[i] else None, bool(related[i]))
+            for memory, i in zip(memories, best, strict=True)
+        ]
+
+    def _closeness(self, vector: Vectors | None, numbers: NDArray[np.intp]) -> tuple[Scores, NDArray[np.bool_]]:
+        """From 0 for an unrelated text to 1 for the same one, under any embedder; and which memories have a vector."""
+        if vector is None:
+            return np.zeros(len(numbers)), np.zeros(len(numbers), np.bool_)
+        cosines = self._meanings.cosines(vector, self._table.shape[1])[numbers]
+        embedded = ~np.isnan(cosines)
+        # Some embedders put a question further from any statement than statements are from each other.
+        floor = min(self._meanings.floor, cosines[embedded].mean() if embedded.any() else 1)
+        return np.fmax(cosines - floor, 0) / (1 - floor), embedded
 
     def _counts(self, stem: str) -> Scores:
         """How often each memory holds a term. As one string the places are read many times faster than as rows."""
@@ -75,9 +110,7 @@ class Index:
         return np.bincount(places, minlength=self._table.shape[1]).astype(np.float64)
 
     def _refresh(self) -> None:
-        changed = f"""
-            SELECT revision, number, ended_at IS NULL AND {VISIBLE}, {", ".join(_COLUMNS[1:-1])}, CASE {_HALF_LIFE} END
-            FROM memories WHERE revision > ?"""
+        changed = f"SELECT revision, number, {', '.join(_COLUMNS)} FROM memories WHERE revision > ?"
         rows = np.array([tuple(row) for row in self._db.run(changed, self._store.project_zone, self._revision)])
         if len(rows):
             numbers = rows[:, 1].astype(np.int64)

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.text import one_line
-from self_agent.memory.index import Index
+from contemplative_agent.llm.embedder import BATCH
+from self_agent.memory.conflicts import contradicts, parallel
+from self_agent.memory.index import Hit, Index
 from self_agent.memory.review import WHY, Queue
-from self_agent.memory.statements import Statement, contradicts, holds_secret, subjects, zone_for
+from self_agent.memory.statements import Statement, holds_secret, subjects, zone_for
 from self_agent.memory.store import MAX_CHARS, Memory, Store, key_of
 from self_agent.memory.vectors import Meanings
 
@@ -15,17 +17,21 @@ Judge = Callable[[str, str], bool]
 
 SECRET = "Not saved: it looks like a secret. `self-agent memory add` saves it if you really want that."
 _JUDGED = 2
-_ABOUT_THE_USER = "user users prefers likes wants says said"
+_ALIKE = 0.3
 
 
 def said_in(text: str, said: Sequence[Statement]) -> Statement | None:
     """The user's sentence that `text` repeats or rewords without adding to it. The latest one wins."""
-    wanted = subjects(text) - subjects(_ABOUT_THE_USER)
+    wanted = subjects(text)
     for statement in reversed(said):
         shared = wanted & (own := subjects(statement.text))
         if shared and len(shared) >= 0.75 * len(wanted) and len(shared) >= 0.3 * len(own):
             return statement
     return None
+
+
+def _mostly(about: set[str], text: str) -> bool:
+    return 2 * len(about & (own := subjects(text))) >= max(len(about), len(own))
 
 
 class Intake:
@@ -37,17 +43,26 @@ class Intake:
     def known(self, text: str) -> list[Memory]:
         return self._store.visible("key = ? AND ended_at IS NULL", key_of(text))
 
-    def nearby(self, text: str) -> list[Memory]:
-        """Those on the same subject, best first."""
-        vector = self._meanings.query(text) if self._meanings.catch_up(32) else None
-        return [hit.memory for hit in self._index.rank(text, vector, 12) if hit.related]
+    def nearby(self, text: str) -> list[Hit]:
+        """Other memories on the same subject, best first."""
+        vector = self._meanings.query(text) if self._meanings.catch_up(BATCH) else None
+        hits = self._index.rank(text, vector, 12)
+        return [hit for hit in hits if hit.related and key_of(hit.memory.text) != key_of(text)]
 
-    def conflicts(self, text: str, judge: Judge | None = None) -> list[Memory]:
-        near = self.nearby(text)
-        core = self._store.visible("zone = 'core' AND ended_at IS NULL ORDER BY number DESC LIMIT 50")
-        others = [memory for memory in dict.fromkeys(near + core) if key_of(memory.text) != key_of(text)]
-        found = [memory for memory in others if contradicts(text, memory.text)]
-        return found or [memory for memory in near[:_JUDGED] if judge and memory in others and judge(text, memory.text)]
+    def conflicts(self, text: str, corrects: bool = False, judge: Judge | None = None) -> list[Memory]:
+        """By the words first. Failing that, the memory that a correction most likely means; and last, by the model."""
+        near, about = self.nearby(text), subjects(text)
+        newest = self._store.visible("ended_at IS NULL AND key != ? ORDER BY number DESC LIMIT 20", key_of(text))
+        if found := [m for m in dict.fromkeys([*(hit.memory for hit in near), *newest]) if contradicts(text, m.text)]:
+            return found
+        alike = [hit for hit in near if (hit.closeness or 0) >= _ALIKE or about & subjects(hit.memory.text)]
+        if corrects:
+            meant = [hit.memory for hit in alike if (hit.closeness or 0) >= _ALIKE or _mostly(about, hit.memory.text)]
+            if all(hit.closeness is None for hit in near):
+                meant += newest[:1]  # with only words to go by, a correction is taken to mean what was said last
+            if found := [memory for memory in meant if parallel(text, memory.text)]:
+                return found[:1]
+        return [hit.memory for hit in alike[:_JUDGED] if judge and judge(text, hit.memory.text)][:1]
 
     def stated(self, statement: Statement, source: str, zone: str = "", judge: Judge | None = None) -> str:
         """A plain statement, saved in the user's own words. A correction supersedes what it corrects."""
@@ -65,24 +80,27 @@ class Intake:
             # Reflection reads old turns again, and they must not bring back what a later turn corrected.
             recent = self._store.clock.now() - (ended[0].ended_at or 0) < DAY
             return "" if recent else self._wait(text, zone, "user", "dropped", self.conflicts(text))
-        old = self.conflicts(text, judge)
+        old = self.conflicts(text, statement.corrects, judge)
+        if any(memory.text in statement.later for memory in old):
+            return ""
         if old and not (statement.corrects and all(self._same_scope(zone, memory) for memory in old)):
             return self._wait(text, zone, "user", "conflict", old)
         with self._store.db.transaction():
             old = [memory for memory in self._store.named(m.id for m in old) if memory.ended_at is None]
             saved = self._store.add(text, old[0].zone if old else zone, "user", source, [m.id for m in old])
             self._queue.withdraw(text)
-        replaced = "".join(f" It replaces: {one_line(memory.text, 200)}" for memory in old)
-        return f"Remembered ({saved.zone}): {one_line(text, 200).rstrip('.')}.{replaced}"
+        self._meanings.catch_up(BATCH)
+        replaced = "".join(f" (in place of: {one_line(memory.text, 200)})" for memory in old)
+        return f"Remembered in {saved.zone}: {one_line(text, 200)}{replaced}"
 
     def inferred(self, text: str, zone: str, origin: str) -> str:
-        """What the model or a tool put into words."""
+        """What the model or a tool put into words, or the user did not say plainly."""
         if holds_secret(text):
             return SECRET
-        if self._store.visible("key = ?", key_of(text)) or not (about := subjects(text) - subjects(_ABOUT_THE_USER)):
+        if self._store.visible("key = ?", key_of(text)) or not (about := subjects(text)):
             return ""
         old = self.conflicts(text)
-        if not old and any(about <= subjects(memory.text) for memory in self.nearby(text)):
+        if not old and any(about <= subjects(hit.memory.text) for hit in self.nearby(text)):
             return ""
         return self._wait(text, zone, origin, origin, old)
 

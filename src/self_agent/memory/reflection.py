@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
@@ -54,7 +55,8 @@ def spoken(messages: Sequence[Message]) -> list[Message]:
 
 
 def said_by_user(messages: Sequence[Message]) -> list[Statement]:
-    return [statement for message in messages if message.role == "user" for statement in statements(message.text)]
+    said = [statement for message in messages if message.role == "user" for statement in statements(message.text)]
+    return [replace(one, later=tuple(s.text for s in said[place + 1 :] if s.plain)) for place, one in enumerate(said)]
 
 
 def _line(message: Message) -> str:
@@ -112,7 +114,7 @@ class Reflection:
     def _memories(self, part: Sequence[Message]) -> Iterator[str]:
         said = said_by_user(part)
         told, read = (subjects(" ".join(_line(m) for m in part if m.role == role)) for role in ("user", "tool"))
-        if not read and all(s.asks or self._intake.known(s.text) for s in said):
+        if not read and all(s.passing or self._intake.known(s.text) for s in said):
             return
         for fact in self._ask("facts", part, Facts).facts[:4]:
             text = one_line(re.sub(r"^(?:User|Tool): ", "", fact.quote), 400)
@@ -121,7 +123,7 @@ class Reflection:
             if (statement := said_in(text, said)) and statement.plain:
                 yield self._intake.stated(statement, "reflection", zone_for(statement.text, zone), self.contradicts)
             elif statement:
-                yield "" if statement.asks else self._intake.inferred(statement.text, zone, "model")
+                yield "" if statement.passing else self._intake.inferred(statement.text, zone, "user")
             elif len(about & (told | read)) >= len(about) / 2:  # anything else the model made up
                 yield self._intake.inferred(text, zone, "tool" if about & (read - told) else "model")
 

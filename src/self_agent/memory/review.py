@@ -14,6 +14,7 @@ from self_agent.memory.store import VISIBLE, Store, checked, key_of
 WHY = {
     "tool": "it may come from a tool's output",
     "model": "you did not say it in these words",
+    "user": "you did not say it as a plain fact",
     "conflict": "it contradicts what is known",
     "dropped": "you dropped it before",
     "skill": "a skill always needs your approval",

@@ -23,6 +23,7 @@ CREATE TABLE memories (
     loaded INTEGER NOT NULL DEFAULT 0, referenced INTEGER NOT NULL DEFAULT 0, ended_at REAL,
     superseded_by TEXT REFERENCES memories (id), revision INTEGER NOT NULL
 );
+CREATE INDEX memories_by_zone ON memories (zone);
 CREATE INDEX memories_by_key ON memories (key);
 CREATE INDEX memories_by_revision ON memories (revision);
 CREATE INDEX memories_by_successor ON memories (superseded_by) WHERE superseded_by IS NOT NULL;

@@ -9,7 +9,6 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
 from contemplative_agent.memory.ranking import Scores
 
-_RELATED = 0.58  # on the embedder's reference scale, where unrelated texts score 0.55
 _QUERY_CHARS = 1000
 
 
@@ -22,14 +21,14 @@ class Meanings:
         self._serial = 0
         self._complete_to = 0
         self._warned = False
-        self.related = 1.0
-        """The cosine from which a memory has to do with a query."""
+        self.floor = 0.0
+        """This embedder's cosine between unrelated texts."""
 
     def query(self, text: str) -> Vectors | None:
         if self._embedder is None:
             return None
         try:
-            self.related = self._embedder.cosine_for(_RELATED)
+            self.floor = self._embedder.floor
             vector: Vectors = self._embedder.embed([text[:_QUERY_CHARS]], query=True)[0]
         except AgentError as error:
             self._warn(error)

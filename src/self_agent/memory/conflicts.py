@@ -1,0 +1,85 @@
+"""Whether a new statement goes against an old one, as far as their words show. English and Chinese."""
+
+import re
+
+from contemplative_agent.home.text import words
+from self_agent.memory.statements import subjects
+
+_DENIED = re.compile(
+    r"""(?:\b(?:(?<!could\ )(?<!did\ )not|never|no\ longer|(?:do|does|is|are)n't|instead\ of|rather\ than|stopped|quit
+    |hate|dislike|(?:switched|moved)\ from|over)\b|不再|不是|不(?=[喜吃喝用住]))
+    (.*?)(?=[,;.，。；]|\ (?:but|to|and|because)\ |而是|$)""",
+    re.VERBOSE,
+)
+_SOMEONE_ELSE = re.compile(
+    r"^(?:(?:my|our) )?(?!user|it\b)(\w+)(?:'s | (?:likes|loves|hates|prefers|uses|drinks|eats|lives|works|does|is)\b)"
+    r"|^我的?([妈爸妻丈老儿女朋同哥姐弟妹])"
+)
+# Things of which a person has one at a time.
+_SLOTS = (
+    r"\b(?:i(?: now| actually)? live|i(?:'m| am)(?: now)? (?:living|based)|user lives) in\b|我(?:现在)?住在",
+    r"\b(?:i(?: now)? work|user works) (?:at|for)\b|我(?:现在)?在.{1,20}工作",
+    r"\bmy name is\b|\bcall me\b|我叫|我的名字",
+)
+_PROPERTY = re.compile(r"(?:\b(?:my|our|the user's|user's)|^the) (?:new )?((?:[\w'-]+ ){1,4}?)(?:is|are) (.+)")
+_CHINESE_PROPERTY = re.compile(r"我(?:现在)?((?:的|最喜欢的).{1,8}?)(?:现在)?是(.+)")
+_SINGLE = re.compile(r"favorite|preferred|default|main|name|birthday|zone|editor|address|number|最喜欢")
+_VERBS = (
+    r"\b(?:prefers?|likes?|loves?|wants?|drinks?|favorite|(?:switched|changed) to)\b|喜欢|喝",
+    r"\b(?:prefers?|uses?|using|(?:switched|changed|moved) to)\b|用",
+    r"\b(?:lives? in|moved to)\b|住在|搬[到去]",
+    r"\bdrives?\b",
+    r"\b(?:works? as|i(?:'m| am) an?)\b",
+)
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("’", "'").replace("favour", "favor").replace("colour", "color")
+
+
+def _stance(text: str) -> tuple[set[str], set[str]]:
+    """The subjects that a statement affirms, and those that it turns down."""
+    text = re.sub(r"(\bprefers? (?!to\b)[^,;.]+?) to ", r"\1 over ", text)
+    affirmed = subjects(_DENIED.sub(" ", text))
+    return affirmed, subjects(" ".join(_DENIED.findall(text))) - affirmed
+
+
+def _holder(text: str) -> str:
+    match = _SOMEONE_ELSE.search(text)
+    return "" if not match or _SINGLE.search(match[0]) else match[1] or match[2]
+
+
+def _one_thing(new: str, old: str) -> bool:
+    """Both give a value for the same thing."""
+    if any(re.search(pattern, new) and re.search(pattern, old) for pattern in _SLOTS):
+        return True
+    first, second = (_PROPERTY.search(text) or _CHINESE_PROPERTY.search(text) for text in (new, old))
+    if first and second and first[1] == second[1]:
+        values = [re.sub(r"\b(?:now|actually)\b", "", match[2]) for match in (first, second)]
+        return bool(_SINGLE.search(first[1])) or _swapped(*values)
+    return "prefer" in new and len(subjects(new)) > 1 and _swapped(new, old)
+
+
+def _swapped(new: str, old: str) -> bool:
+    """The same sentence but for one word."""
+    first, second = words(new), words(old)
+    return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
+
+
+def contradicts(new: str, old: str) -> bool:
+    """One turns down what the other affirms, or they give two values for one thing."""
+    new, old = _plain(new), _plain(old)
+    if _holder(new) != _holder(old):
+        return False
+    (affirmed, denied), (was_affirmed, was_denied) = _stance(new), _stance(old)
+    for no, yes, rest in ((denied, was_affirmed, affirmed), (was_denied, affirmed, was_affirmed)):
+        if no and no <= yes and (len(yes - no - rest) <= 2 or yes & rest):
+            return True
+    return bool(affirmed and was_affirmed) and affirmed != was_affirmed and _one_thing(new, old)
+
+
+def parallel(new: str, old: str) -> bool:
+    """They say the same kind of thing about the same person, so that a correction may mean this one."""
+    new, old = _plain(new), _plain(old)
+    same_verb = any(re.search(verb, new) and re.search(verb, old) for verb in _VERBS)
+    return same_verb and _holder(new) == _holder(old) and bool(_stance(new)[0]) and bool(_stance(old)[0])
