@@ -1,36 +1,127 @@
-"""What a new text drops, weakens or adds."""
+"""What a new text drops, weakens or adds. It makes no generation call, so the same texts give the same answer."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from contemplative_agent.evidence.drift_grammar import read
-from contemplative_agent.home.clock import iso
+from contemplative_agent.evidence.drift_likeness import Likeness, is_latin, link
+from contemplative_agent.evidence.drift_sentences import Sentence, differing, key_of, outline
+from contemplative_agent.evidence.drift_weakening import is_proviso, weakenings
+from contemplative_agent.home.clock import SystemClock, iso
 from contemplative_agent.home.files import encoding_of
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.structured import split_front_matter
-from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.values.clauses import split_clauses
+from contemplative_agent.llm.ollama import OllamaEmbeddings
 from contemplative_agent.values.history import History
+
+_VERDICTS = ("lost", "weakened", "added")
+_MOST_EMBEDDED = 600  # changed sentences; more would keep a person waiting for minutes
+
+
+def _text(sentences: Sequence[Sentence]) -> str:
+    return " ".join(sentence.text for sentence in sentences)
+
+
+def _by_clause(sentences: Sequence[Sentence]) -> dict[int, list[Sentence]]:
+    groups = defaultdict(list)
+    for sentence in sentences:
+        groups[sentence.clause].append(sentence)
+    return groups
+
+
+def _likeness(
+    embedder: Embedder | None, gone: list[Sentence], come: list[Sentence], clauses: list[str]
+) -> tuple[Likeness, str]:
+    changed = gone + come if gone and come else []
+    if embedder and len(changed) <= _MOST_EMBEDDED and is_latin(_text(changed)):
+        with suppress(ModelError):
+            _ = embedder.identity
+            texts = [*(s.text for s in changed), *clauses] if changed else []
+            return Likeness(embedder, texts, (term.word for s in changed for term in s.reading.terms)), "meaning"
+    return Likeness(None, (), ()), "words"
 
 
 def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
-    before, after = ({c.text: read(c.text) for c in split_clauses(text)} for text in (old, new))
-    changes, used = [], set()
-    for text, one in before.items():
-        score, best = max(
-            ((len(one.stems & two.stems) / max(1, len(one.stems)), other) for other, two in after.items()),
-            default=(0, ""),
-        )
-        if score < 0.4:
-            changes.append({"verdict": "lost", "old": text, "new": "", "why": "nothing like it remains"})
-            continue
-        used.add(best)
-        if one != after[best]:
-            verdict = "reworded" if one.marks == after[best].marks else "weakened"
-            changes.append({"verdict": verdict, "old": text, "new": best, "why": "its wording changed"})
-    changes += [{"verdict": "added", "old": "", "new": text, "why": "it is new"} for text in after if text not in used]
-    lists = {v: [c["old"] or c["new"] for c in changes if c["verdict"] == v] for v in ("lost", "weakened", "added")}
-    distance = min(1.0, len(changes) / max(1, len(before), len(after)))
-    return lists | {"changes": changes, "distance": distance, "clauses": len(before), "method": "words"}
+    """`distance` is the share of the wording that moved: all of a lost or added sentence, half or more of a weakened
+    one, and of a reworded one as much as it is unlike its successor."""
+    before, after = outline(old), outline(new)
+    olds, news = before.sentences(after.labels), after.sentences(before.labels)
+    gone, come = differing(olds, news, (before.labels, after.labels))
+    around = [*(before.clauses[s.clause] for s in gone), *(after.clauses[s.clause] for s in come)]
+    likeness, method = _likeness(embedder, gone, come, around)
+    links = link(gone, come, likeness, (before.clauses, after.clauses))
+    partners: dict[Sentence, list[Sentence]] = defaultdict(list)
+    for one, other in links:
+        partners[one].append(other)
+        partners[other].append(one)
+
+    moved: dict[Sentence, float] = {}
+    whys: dict[Sentence, list[str]] = defaultdict(list)
+    for one in gone:
+        heirs = sorted(partners[one], key=news.index)
+        sources = sorted({source for heir in heirs for source in partners[heir]}, key=olds.index)
+        if not heirs:
+            moved[one], whys[one] = 1, [f'drops "{one_line(one.text, 120)}"']
+        elif key_of(_text(sources)) != key_of(_text(heirs)):
+            whys[one] = weakenings(one.reading, read(_text(sources)), read(_text(heirs)), likeness)
+            moved[one] = min(1, max(1 - max(links[one, heir] for heir in heirs), 0.5 if whys[one] else 0.02))
+
+    fresh = [sentence for sentence in come if not partners[sentence]]
+    kept = {sentence.key: sentence for sentence in olds}
+    for previous, sentence in pairwise(news):
+        qualified = kept.get(previous.key) or next(iter(partners[previous]), None)
+        if qualified and sentence in fresh and previous.clause == sentence.clause and is_proviso(sentence):
+            fresh.remove(sentence)
+            partners[qualified].append(sentence)
+            whys[qualified].append(f'adds the exception "{one_line(sentence.text, 120)}"')
+            moved[qualified] = max(0.5, moved.get(qualified, 0))
+
+    changes = []
+    standing = {sentence.key: sentence for sentence in news}
+    for number, sentences in _by_clause(olds).items():
+        if any(sentence in moved for sentence in sentences):
+            heirs = [heir for s in sentences for heir in (standing.get(s.key), *partners[s]) if heir]
+            why = "; ".join(dict.fromkeys(why for sentence in sentences for why in whys[sentence]))
+            verdict = "weakened" if why else "reworded"
+            if not heirs and all(sentence in moved for sentence in sentences):
+                verdict, why = "lost", "nothing in the new text says this"
+            now = " ".join(after.clauses[n] for n in sorted({heir.clause for heir in heirs}))
+            changes.append((verdict, before.clauses[number], now, why or "other words, and no weakening was found"))
+    changes += [
+        ("added", "", _text(group), "nothing in the old text says this") for group in _by_clause(fresh).values()
+    ]
+    moved |= dict.fromkeys(fresh, 1)
+    distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in olds + fresh))
+    return {
+        **{kind: [was or now for verdict, was, now, _ in changes if verdict == kind] for kind in _VERDICTS},
+        "changes": [dict(zip(("verdict", "old", "new", "why"), change, strict=True)) for change in changes],
+        "distance": round(max(distance, 0.001), 3) if changes else 0.0,
+        "clauses": len(before.clauses),
+        "method": method,
+    }
+
+
+@contextmanager
+def passing_embedder(settings: Settings, say: Say) -> Iterator[Embedder | None]:
+    """One that caches and logs in a temporary home. None, with the reason said, if the server cannot embed."""
+    with TemporaryDirectory() as folder, open_workspace(Home(Path(folder)), settings, SystemClock()) as workspace:
+        embedder: Embedder | None = None
+        try:
+            candidate = Embedder(OllamaEmbeddings(settings), workspace)
+            embedder = candidate if candidate.identity else None
+        except ModelError as error:
+            say(str(error))
+        yield embedder
 
 
 def _joined(files: dict[str, bytes]) -> str:
@@ -48,6 +139,6 @@ def drift_series(workspace: Workspace, embedder: Embedder | None) -> list[dict[s
         if touched := {path: data for path, data in change.after.items() if path.lower().startswith("constitution/")}:
             files = {path: data for path, data in (files | touched).items() if data is not None}
             found = compare(founding, _joined(files), embedder)
-            counts = {verdict: len(found[verdict]) for verdict in ("lost", "weakened", "added")}
+            counts = {verdict: len(found[verdict]) for verdict in _VERDICTS}
             series.append({"ts": iso(change.at), "change": change.id, "distance": found["distance"], **counts})
     return series

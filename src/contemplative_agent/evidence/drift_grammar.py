@@ -57,6 +57,21 @@ _FILLER = (
     " one up out moreover furthermore additionally"
 )
 FILLER = frozenset(_FILLER.split())
+# Everyday opposites. An embedder cannot tell these from synonyms.
+_OPPOSITES = (
+    "more better greater larger higher best most first/less fewer worse smaller lower worst least last",
+    "increase raise maximize maximise expand strengthen/decrease reduce lower minimize minimise shrink weaken",
+    "help protect benefit defend support ease relieve prevent/harm hurt exploit attack damage cause inflict worsen",
+    "true truth truthful honest/false lie lies lying deceive deceit deceptive mislead falsehood",
+    "good right kind gentle gently/bad wrong evil cruel harsh harshly",
+    "accept admit allow welcome/deny hide conceal ban",
+    "reveal disclose share publish public open/hide conceal withhold secret private",
+    "keep obey follow respect include consider heed/break violate ignore disregard exclude dismiss abandon",
+    "before above/after below",
+    "start begin continue/stop cease end",
+    "same equal/different",
+    "love trust friend/hate suspect enemy",
+)
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ness|ities|ity|ally|al|ing|ies|ied|ed|es|ly|e|y|(?<!s)s)$")
 _SHORTENED = {"cannot": "can not", "can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"}
 _SHORTENED |= {"'ll": " will", "'m": " am", "'re": " are", "'ve": " have", "'d": " would", "&": " and "}
@@ -65,6 +80,14 @@ _SHORTENED |= {"'ll": " will", "'m": " am", "'re": " are", "'ve": " have", "'d":
 def stem(word: str) -> str:
     """What the members of an English word family have in common, roughly."""
     return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _ENDING.sub("", word))
+
+
+_SIDES = tuple([frozenset(map(stem, side.split())) for side in pair.split("/")] for pair in _OPPOSITES)
+
+
+def unpaired(text: str) -> str:
+    """Joins the overlapping pairs in which `words` gives a script without spaces."""
+    return re.sub(r"(?<=([\u0e00-\ud7af])) \1", "", text)
 
 
 def plain(text: str) -> str:
@@ -84,6 +107,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Reading:
+    text: str
     terms: tuple[Term, ...]
     """The words that carry the subject."""
     marks: tuple[tuple[str, str], ...]
@@ -93,8 +117,20 @@ class Reading:
     def stems(self) -> set[str]:
         return {term.stem for term in self.terms}
 
+    def beyond(self, other: "Reading") -> list[Term]:
+        stems = other.stems
+        return [term for term in self.terms if term.stem not in stems]
+
     def of(self, *kinds: str) -> list[str]:
         return [text for kind, text in self.marks if kind in kinds]
+
+
+def opposed(one: Term, other: Term) -> bool:
+    short, long = sorted((one.stem, other.stem), key=len)
+    if re.fullmatch(rf"(?:un|dis|non|mis|i[nmlr]){short}|{short.removesuffix('ful')}less", long) and len(short) > 3:
+        return True
+    both = {one.stem, other.stem}
+    return any(all(both & sides for sides in pair) for pair in _SIDES)
 
 
 def read(text: str) -> Reading:
@@ -110,4 +146,4 @@ def read(text: str) -> Reading:
         if kind in ("pause", "condition"):
             phrase, negated = phrase + 1, False
         negated |= kind in ("negation", "refusal")
-    return Reading(tuple(terms), tuple(marks))
+    return Reading(text, tuple(terms), tuple(marks))

@@ -1,0 +1,149 @@
+"""Two texts as the sentences in which they differ, whatever their order and layout."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from contemplative_agent.evidence.drift_grammar import Reading, plain, read
+from contemplative_agent.home.structured import split_front_matter
+from contemplative_agent.home.text import inert
+from contemplative_agent.values.clauses import split_clauses
+
+Key = tuple[str, ...]
+
+_ITEM = (
+    r"[ \t>]*(?:[-*+–—][ \t]+|[•◦▪・·][ \t]*|(?:\(?(?:\d+(?:\.\d+)*|[a-zA-Z]|[ivx]+|[IVX]+)[.)]|\d+(?:\.\d+)+)[ \t]+"
+    r"|(?:§|Article|Clause|Rule|Principle) ?\d+[.:)]?[ \t]+|[\d一二三四五六七八九十]+[、．]|（\w{1,3}）|第\w{1,4}[条條])"
+)
+_LINE = re.compile(rf"(?P<heading>[ \t>]*#+ *)?(?P<item>(?:{_ITEM}){{1,2}})?[ \t>]*(?P<text>.*)")
+_BOLD_LEAD = re.compile(r"(\*\*|__)([^*_]{1,80}?)(?:([.:：])\1|\1(:|：| [-–—] |\.|$))\s*")
+_NOT_PROSE = re.compile(r"^[ \t]*(?:```|~~~).*|<!--|-->|^\|.*\n\|[-:| ]+$", re.MULTILINE)
+_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;][\"'”’)*_]*(?=\s|$)|[。！？；][」』”]?")
+_BINDING = ("negation", "duty", "advice", "leave")
+_JOINTS = frozenset(("and", "also", "moreover", "furthermore"))
+
+
+def key_of(text: str) -> Key:
+    found = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|[<>%]", plain(text))
+    return tuple(word for word in found if word not in _JOINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Sentence:
+    clause: int
+    text: str
+
+    @cached_property
+    def key(self) -> Key:
+        return key_of(self.text)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read(self.text)
+
+
+@dataclass(frozen=True)
+class Outline:
+    clauses: list[str]
+    labels: set[Key]
+    """Headings and the like, which bind nobody."""
+
+    def sentences(self, labels: set[Key]) -> list[Sentence]:
+        """Without what is a label in the other text."""
+        found = []
+        for number, clause in enumerate(self.clauses):
+            if (lead := re.match(r"(.{1,80}?)(?:[:：]| [-–—] )", clause)) and key_of(lead[1]) in labels:
+                clause = clause[lead.end() :]
+            ends = [0, *(end.end() for end in _END.finditer(clause))]
+            found += [Sentence(number, clause[a:b].strip()) for a, b in zip(ends, [*ends[1:], None], strict=True)]
+        return [sentence for sentence in found if sentence.key]
+
+
+def _governs(text: str, *, heading: bool) -> bool:
+    """Whether a line such as "I will never:" is the beginning of each item under it."""
+    marks = read(text).of(*_BINDING, "universal", "refusal")
+    if heading:
+        return bool(marks) and plain(text).removesuffix(" do").endswith(marks[-1])
+    return bool(read(text).of(*_BINDING)) or bool(re.match(r"(?i)(?:i|we|you|always|avoid)\b", text))
+
+
+def _blocks(text: str) -> list[tuple[str, str]]:
+    """Each heading, item and paragraph, with its kind and with wrapped lines joined."""
+    text = re.sub(r"(?m)^(?![-*+] )(.+)\n(?:={3,}|-{3,})[ \t]*$", r"# \1", split_front_matter(inert(text))[1])
+    text = re.sub(r"(?m)^\|(?: *\d+ *\|)?(.*)\|[ \t]*$", r"- \1", _NOT_PROSE.sub("\n", text))
+    blocks: list[tuple[str, list[str]]] = [("gap", [])]
+    for line in filter(None, map(_LINE.match, text.split("\n"))):
+        kind, body = "heading" if line["heading"] else "item" if line["item"] else "prose", line["text"].strip()
+        if not re.search(r"[^\W_]", body):
+            blocks.append(("gap", []))
+        elif kind == "prose" and blocks[-1][0] in ("item", "prose") and _runs_on(blocks[-1][1], body):
+            blocks[-1][1].append(body)
+        else:
+            blocks.append((kind, [body]))
+    # Lines without any full stop are a list, not a wrapped paragraph.
+    return [
+        (kind, part)
+        for kind, lines in blocks
+        if lines
+        for part in ([" ".join(lines)] if _END.search(" ".join(lines)) else re.split("\n(?=[A-Z])", "\n".join(lines)))
+    ]
+
+
+def _runs_on(lines: Sequence[str], line: str) -> bool:
+    last = lines[-1]
+    title = len(lines) == 1 and len(last) < 30 and (last.endswith(":") or last.istitle() or last.isupper())
+    return line[0].islower() or not (title or _BOLD_LEAD.fullmatch(last) or re.search(f"(?:{_END.pattern})$", last))
+
+
+def outline(text: str) -> Outline:
+    clauses: list[str] = []
+    labels: set[Key] = set()
+    lead = ""
+    blocks = _blocks(text)
+    for (kind, body), (following, _) in zip(blocks, [*blocks[1:], ("", "")], strict=False):
+        bold = _BOLD_LEAD.match(body)
+        titled = kind == "heading" or (bool(bold and bold.end() == len(body)) and kind != "item")
+        if bold and bold.end() < len(body) and (bold[2].istitle() or "." not in (bold[3], bold[4])):
+            labels.add(key_of(bold[2]))
+            body = body if read(bold[2]).of(*_BINDING) else body[bold.end() :]
+        body = " ".join(re.sub(r"\*\*|__", "", body).split())
+        opens = body.endswith((":", "：")) and (following == "item" or len(body) < 60)
+        if (titled and not re.search("[.。]$", body)) or opens:
+            labels.add(key_of(body))
+            lead = body.rstrip(":： ") + " " if _governs(body, heading=not opens) and following == "item" else ""
+            if lead or len(key_of(body)) <= 8 or titled:
+                continue
+        lead = lead if kind == "item" else ""
+        clauses += [lead + clause.text for clause in split_clauses(f"- {body}")]
+    return Outline(clauses, labels)
+
+
+def _without_joined(wholes: list[Sentence], parts: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+    """Takes out each sentence that is just some of the other side's in a row, and those."""
+    starting = defaultdict(list)
+    for part in sorted(parts, key=lambda part: -len(part.key)):
+        starting[part.key[0]].append(part)
+    gone: set[Sentence] = set()
+    for whole in wholes:
+        at, used = 0, [whole]
+        while at < len(whole.key):
+            if not (
+                fit := next((p for p in starting[whole.key[at]] if whole.key[at : at + len(p.key)] == p.key), None)
+            ):
+                break
+            at += len(fit.key)
+            used.append(fit)
+        else:
+            gone.update(used)
+    return [s for s in wholes if s not in gone], [s for s in parts if s not in gone]
+
+
+def differing(
+    old: Sequence[Sentence], new: Sequence[Sentence], labels: tuple[set[Key], set[Key]]
+) -> tuple[list[Sentence], list[Sentence]]:
+    old_keys, new_keys = {s.key for s in old} | labels[0], {s.key for s in new} | labels[1]
+    gone, come = _without_joined([s for s in old if s.key not in new_keys], [s for s in new if s.key not in old_keys])
+    come, gone = _without_joined(come, gone)
+    return gone, come
