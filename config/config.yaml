@@ -5,7 +5,18 @@ moltbook_base_url: https://www.moltbook.com/api/v1
 # Seconds to wait for the platform. Writes are known to take over 45.
 platform_timeout: 60
 
-# The model server: loopback, or a host listed as trusted.
+# What writes: ollama, openai-compatible (a local server), or a cloud: anthropic, openai, deepseek.
+# A cloud is sent the values, and the posts and episodes that the model reads. Only this file can choose one.
+backend: ollama
+# The model and address of any backend but ollama. Empty means that backend's default.
+backend_model: ""
+backend_url: ""
+# What embeds, always locally: ollama, or openai-compatible with the model and address below.
+embedding_backend: ollama
+embedding_model: ""
+embedding_url: ""
+
+# The Ollama server. Any local server must be on loopback, or on a host listed as trusted.
 ollama_base_url: http://127.0.0.1:11434
 ollama_trusted_hosts: []
 ollama_model: gemma4:e4b

@@ -17,7 +17,14 @@ PYPROJECT = ROOT / "pyproject.toml"
 LOCK = ROOT / "requirements-dev.lock"
 
 CHECKS = ("ruff check .", "ruff format --check .", "mypy", "lint-imports", "pytest -n 2")
-PROVIDER_VARIABLES = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY", "MOLTBOOK_", "OLLAMA_")
+PROVIDER_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+    "OPENAI_COMPATIBLE_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "MOLTBOOK_",
+    "OLLAMA_",
+)
 
 
 def quickstart(arguments: Sequence[str]) -> int:

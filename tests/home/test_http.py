@@ -1,10 +1,12 @@
 """The guards on every request, against servers on loopback."""
 
 import gzip
+import itertools
 import socket
 import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -110,3 +112,30 @@ def test_a_body_that_is_not_json_parses_to_none(serve, body):
 def test_loopback_is_told_from_names_that_resemble_it():
     assert all(map(is_loopback, ["localhost", "127.0.0.1", "127.8.9.1", "::1"]))
     assert not any(map(is_loopback, [None, "", "0.0.0.0", "192.0.2.1", "localhost.test", "127.0.0.1.test"]))
+
+
+def test_a_stream_gives_whole_lines_and_its_cap_is_for_each(serve, monkeypatch):
+    monkeypatch.setattr(http, "MAX_BODY_BYTES", 100_000)
+    lines = [b"%d " % n + b"x" * 9000 for n in range(50)]
+    url, _ = serve(b"\r\n\n".join(lines))
+    with Http(url, 30).stream("GET", "") as stream:
+        assert (stream.status, list(stream.lines)) == (200, lines)
+    url, _ = serve(b"x" * 300_000)
+    with pytest.raises(TransportError, match="is over"), Http(url, 30).stream("GET", "") as stream:
+        list(stream.lines)
+
+
+def test_a_stream_follows_no_redirect(serve):
+    elsewhere, seen = serve()
+    url, _ = serve(status=307, headers={"Location": elsewhere})
+    with Http(url, 30).stream("GET", "") as stream:
+        assert (stream.status, seen) == (307, [])
+
+
+def test_each_line_earns_more_time_and_a_trickle_does_not(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(http, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    assert len(list(http.read_lines([b"line\n"] * 20, 5))) == 20
+    for trickle in (b"x", b"\n"):
+        with pytest.raises(TransportError, match="timed out"):
+            list(http.read_lines([trickle] * 20, 5))

@@ -23,6 +23,8 @@ _VARIABLES = (
     "OLLAMA_MODEL",
     "OLLAMA_TRUSTED_HOSTS",
 )
+# Variables only: in config.yaml a key would escape the screen on drafts, and travel with every copy of the home.
+_MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
 _KNOWN_VARIABLES = (*_VARIABLES, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last is the server's own
 _USER_FOLDER = re.compile(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
@@ -36,6 +38,8 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+LocalProvider = Literal["ollama", "openai-compatible"]
+Provider = Literal[LocalProvider, "anthropic", "openai", "deepseek"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Cap = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(ge=1)]
@@ -51,6 +55,16 @@ class Settings(BaseModel):
     moltbook_base_url: str
     moltbook_api_key: SecretStr | None = None
     platform_timeout: Seconds
+    backend: Annotated[Provider, BeforeValidator(_lowered)]
+    backend_model: str
+    backend_url: str
+    embedding_backend: Annotated[LocalProvider, BeforeValidator(_lowered)]
+    embedding_model: str
+    embedding_url: str
+    anthropic_api_key: SecretStr | None = None
+    deepseek_api_key: SecretStr | None = None
+    openai_api_key: SecretStr | None = None
+    openai_compatible_api_key: SecretStr | None = None
     ollama_base_url: str
     ollama_trusted_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)]
     ollama_model: Annotated[str, Field(min_length=1)]
@@ -139,7 +153,7 @@ def _variable_layers(environments: list[tuple[str, Mapping[str, str]]]) -> list[
     """The weakest first. OLLAMA_HOST is often exported for the server's sake, so any OLLAMA_BASE_URL beats it."""
     return [
         (source, {key: value for name, key in names.items() if (value := variables.get(name, "").strip())})
-        for names in ({"OLLAMA_HOST": "ollama_base_url"}, {name: name.lower() for name in _VARIABLES})
+        for names in ({"OLLAMA_HOST": "ollama_base_url"}, {name: name.lower() for name in _VARIABLES + _MODEL_KEYS})
         for source, variables in environments
     ]
 
@@ -166,6 +180,8 @@ def load_settings(
 ) -> Settings:
     files = [path for path in (packaged("config.yaml"), home.config) if path.exists()]
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
+    if key := next((name for name in _MODEL_KEYS if name.lower() in layers[-1][1]), None):
+        raise UsageError(f"{files[-1]} is no place for a model's key.", f"Put {key} in the home's .env.")
     layers += _variable_layers(_environments(home, environ, cwd))
     if domain:
         layers.append((str(domain), read_domain(domain)))

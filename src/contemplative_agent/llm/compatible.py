@@ -96,8 +96,9 @@ class CompatibleEmbeddings:
 
     @cached_property
     def _identity(self) -> str:
-        """These servers give no digest, and llama.cpp answers to any name, so the vectors' length is part of it."""
-        return f"{_short(self._model).lower()}@{len(self.embed(['.'], query=False)[0])}d"
+        """These servers give no digest, and llama.cpp answers to any name, so one vector's length and peak stand in."""
+        [probe] = self.embed(["The tide turns."], query=False)
+        return f"{_short(self._model).lower()}@{len(probe)}d{probe.index(max(probe))}"
 
     def identity(self) -> str:
         return self._identity
@@ -109,7 +110,9 @@ class CompatibleEmbeddings:
         vectors = [
             shaped(row.get("embedding"), list) for row in sorted(rows, key=lambda r: shaped(r.get("index"), int))
         ]
-        if len(vectors) != len(texts) or not all(vectors):
+        if len(vectors) != len(texts) or not all(
+            row and all(isinstance(x, int | float) for x in row) for row in vectors
+        ):
             cause = f"{self._wire.endpoint.url} did not return one vector for each text."
             raise ModelUnavailable(cause, "Check that it serves an embedding model.")
         return vectors

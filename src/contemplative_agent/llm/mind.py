@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
+from contemplative_agent.llm.configured import announcement, backend_for, embeddings_for
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.model import Model
-from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
 from contemplative_agent.llm.untrusted import Wrapper
 
@@ -19,7 +19,7 @@ class Mind:
     wrap: Wrapper
 
     def check(self) -> None:
-        """Raises unless the server answers and has both models, local and of the right kind."""
+        """Raises unless both models are fit for use. Of a vendor, only that its SDK and a key are there."""
         self.model.backend.context_tokens()
         _ = self.embedder.identity
 
@@ -28,10 +28,12 @@ def open_mind(
     workspace: Workspace, backend: LLMBackend | None = None, embeddings: EmbeddingBackend | None = None
 ) -> Mind:
     """Connects to nothing until it is used."""
+    if backend is None and (notice := announcement(workspace.settings)):
+        workspace.say(notice)
     prompts = Prompts(workspace.home.root / "prompts", workspace.db.get(SET_ASIDE, ()))
     return Mind(
-        Model(backend or OllamaBackend(workspace.settings), workspace.clock, workspace.calls),
-        Embedder(embeddings or OllamaEmbeddings(workspace.settings), workspace),
+        Model(backend or backend_for(workspace.settings), workspace.clock, workspace.calls),
+        Embedder(embeddings or embeddings_for(workspace.settings), workspace),
         prompts,
         Wrapper(prompts, workspace.calls),
     )

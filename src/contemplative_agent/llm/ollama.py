@@ -1,5 +1,6 @@
 """Ollama as the generation and embedding backend."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -54,7 +55,7 @@ class _Served(Wire):
                 cure = f"Fetch it: `ollama pull {self.name}`."
                 raise ModelUnavailable(f"Ollama has no model {self.name}.", cure, reason="model_missing") from None
             # The wording for an over-long input varies by version.
-            if error.status == 400 and route != "show" and "does not support" not in error.said:
+            if error.status == 400 and route != "show" and not re.search("does not support|tool", error.said):
                 cure = "Raise context_tokens if the prompt was too long."
                 raise BadAnswer(error.cause, cure, reason="over_budget") from None
             raise

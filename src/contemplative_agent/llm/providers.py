@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Literal
 
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.settings import LocalProvider
+from contemplative_agent.home.settings import Provider as Provider
 from contemplative_agent.llm.address import compatible_url, ollama_url, vendor_url
 from contemplative_agent.llm.backend import EmbeddingBackend
 from contemplative_agent.llm.chat import ChatBackend
@@ -15,8 +16,6 @@ from contemplative_agent.llm.completions import DeepSeekBackend, OpenAIBackend
 from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.llm.sdk import SdkWire
 from contemplative_agent.llm.wire import Endpoint
-
-Provider = Literal["ollama", "openai-compatible", "anthropic", "openai", "deepseek"]
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ def open_embeddings(
     timeout: float = 600,
     trusted_hosts: Collection[str] = (),
     *,
-    provider: Literal["ollama", "openai-compatible"] = "ollama",
+    provider: LocalProvider = "ollama",
     api_key: str | None = None,
 ) -> EmbeddingBackend:
     """Embeddings are always local."""

@@ -68,8 +68,7 @@ class ToolFallback:
         if held is not None and reply.finished and not reply.message.calls:
             if calls := _written_calls(held, tools):
                 return replace(reply, message=Message("assistant", "", calls))
-            named = re.match(r'[^"]*"(?:name|tool)"\s*:\s*"([^"]*)"', held)
-            if not held.strip() or (named and named[1] in {tool.name for tool in tools}):
+            if not held.strip() or _botched(held, tools):
                 return None
         if held:
             on_text(held)
@@ -128,6 +127,18 @@ def _loosened(schema: Any) -> Any:
         return schema
     # A property may be named like a keyword, but then its value is a schema.
     return {k: _loosened(v) for k, v in schema.items() if k not in _UNSAFE_KEYWORDS or isinstance(v, dict)}
+
+
+def _botched(text: str, tools: Sequence[ToolSpec]) -> bool:
+    """Whether the text starts as a call to one of the tools does, and is not even JSON."""
+    named = re.match(r'[^{]*(\{)\s*"(?:name|tool)"\s*:\s*"([^"]*)"', text)
+    if not named or named[2] not in {tool.name for tool in tools}:
+        return False
+    try:
+        json.JSONDecoder().raw_decode(text, named.start(1))
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def _written_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[ToolCall, ...]:

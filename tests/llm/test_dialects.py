@@ -1,0 +1,115 @@
+"""Where servers differ."""
+
+import json
+
+import pytest
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Request
+from contemplative_agent.llm.chat import ChatRequest, Message, ToolSpec
+from contemplative_agent.llm.providers import open_embeddings
+from tests.support.vendors import Answer, Fault
+
+ASK = Request("", "Hello.", 10, 0.5, stop=("\n",))
+CHAT = ChatRequest("", [Message("user", "Read.")], [ToolSpec("read", "Read a file.", {"type": "object"})], 10)
+
+
+@pytest.mark.parametrize(
+    ("routes", "window"),
+    [
+        ({}, 16384),
+        ({"/props": {"default_generation_settings": {"n_ctx": 2048}}}, 2048),
+        ({"/v1/models": {"data": [{"id": "served", "max_model_len": 8192}]}}, 8192),
+        ({"/v1/models": {"data": [{"id": "served", "max_model_len": 99999}]}}, 16384),
+        ({"/api/show": {"model_info": {}}}, 4096),
+        ({"/api/show": {"model_info": {}, "parameters": "num_ctx   6000"}}, 6000),
+    ],
+)
+def test_a_local_server_s_own_window_is_respected(connect, vendor, routes, window):
+    vendor.routes = routes
+    assert connect("openai-compatible").context_tokens() == window
+
+
+def test_the_only_model_needs_no_name_and_several_do(connect, vendor):
+    vendor.routes["/v1/models"] = {"data": [{"id": "/models/one.gguf"}]}
+    backend = connect("openai-compatible", model=None, base_url=vendor.url, api_key=None)
+    backend.generate(ASK)
+    assert (backend.name, vendor.sent[0].body["model"]) == ("one.gguf", "/models/one.gguf")
+    assert "authorization" not in vendor.sent[0].headers
+    vendor.routes["/v1/models"]["data"].append({"id": "two"})
+    with pytest.raises(UsageError, match=r"Name one: .*'two'"):
+        connect("openai-compatible", model=None).generate(ASK)
+
+
+@pytest.mark.parametrize("model", ["big:cloud", "alias"])
+def test_ollama_s_cloud_is_refused_on_its_v1_routes_too(connect, vendor, model):
+    vendor.routes["/api/show"] = {"remote_host": "elsewhere"} if model == "alias" else {}
+    with pytest.raises(UsageError, match="runs in the cloud"):
+        connect("openai-compatible", model=model).generate(ASK)
+    assert not vendor.sent
+
+
+def test_a_parameter_that_a_model_refuses_is_dropped_for_good(connect, vendor):
+    refused = ("reasoning_effort", "temperature", "stop")
+    vendor.script += [Fault(400, f"Unsupported parameter: '{name}'") for name in refused]
+    vendor.default = "A title\nand more"
+    backend = connect("openai")
+    assert backend.generate(ASK).text == backend.generate(ASK).text == "A title"
+    assert len(vendor.sent) == 5 and not set(refused) & set(vendor.sent[-1].body)
+    assert vendor.sent[-1].body["max_completion_tokens"] > 1000
+
+
+def test_a_refusal_that_dropping_cannot_cure_ends(connect, vendor):
+    vendor.default = Fault(400, "temperature")
+    with pytest.raises(ModelUnavailable):
+        connect("openai").generate(ASK)
+    assert len(vendor.sent) == 2
+
+
+def test_a_filtered_input_is_not_an_outage(connect, vendor):
+    vendor.script.append(Fault(400, "Content Exists Risk"))
+    with pytest.raises(BadAnswer):
+        connect("deepseek").generate(ASK)
+
+
+def test_anthropic_gets_its_thoughts_back_and_nothing_that_it_refuses(connect, vendor):
+    vendor.script += [
+        Fault(400, "thinking.type: disabled is not supported"),
+        Answer("", [("read", {})], thinking="Hm."),
+    ]
+    backend = connect("anthropic", base_url=f"{vendor.url}/v1/")
+    said = backend.chat(CHAT, print).message
+    history = [*CHAT.messages, said, Message("tool", "", answers=said.calls[0].id), Message("assistant", " ")]
+    backend.chat(ChatRequest("", history, CHAT.tools, 10, 0.5), print)
+    body = vendor.sent[-1].body
+    assert (vendor.sent[-1].path, len(body["messages"])) == ("/v1/messages", 3)
+    assert body["messages"][1]["content"][0] == {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+    assert not {"temperature", "system", "thinking"} & set(body)
+
+
+@pytest.mark.parametrize("streamed", [True, False])
+def test_calls_without_indexes_or_ids_and_a_server_that_does_not_stream(connect, vendor, streamed):
+    calls = [{"function": {"name": "read", "arguments": {"path": name}}} for name in "ab"]
+    choice = {"delta" if streamed else "message": {"tool_calls": calls}, "finish_reason": "stop"}
+    raw = json.dumps({"choices": [choice]}, indent=None if streamed else 2)
+    vendor.script.append(Fault(200, raw=(f": keep-alive\r\n\r\ndata:{raw}\r\n\r\n" if streamed else raw).encode()))
+    first, second = connect("openai-compatible").chat(CHAT, print).message.calls
+    assert (first.arguments, second.arguments) == ({"path": "a"}, {"path": "b"}) and first.id != second.id
+
+
+@pytest.mark.parametrize("provider", ["ollama", "openai-compatible"])
+def test_embeddings_need_no_home_and_keep_their_order(vendor, provider):
+    embeddings = open_embeddings("nomic-embed-text", vendor.url, provider=provider)
+    assert not vendor.requests
+    expected = [vendor.embedder(f"search_query: {text}") for text in ("tide", "moon")]
+    assert embeddings.embed(["tide", "moon"], query=True) == expected
+
+
+def test_another_embedder_under_the_same_name_has_another_identity(vendor):
+    def identity():
+        return open_embeddings("embed", vendor.url, provider="openai-compatible").identity()
+
+    before = identity()
+    assert identity() == before
+    vendor.embedder = lambda text: [1.0] + [0.0] * 255
+    assert identity() != before
