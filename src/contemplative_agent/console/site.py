@@ -1,0 +1,102 @@
+"""The home behind the page. Each request opens it anew, so threads share nothing and hand edits show at once."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from flask import current_app, g, render_template, request
+
+from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.settings import load_settings, secrets_in_reach
+from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.llm.backend import ModelUnavailable
+from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.ollama import OllamaEmbeddings
+from contemplative_agent.social.drafts import Drafts
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.history import History
+
+SOURCE = "console"
+_PATIENCE_SECONDS = 8.0  # for the embedder, after which a page does without it
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Site:
+    home: Home
+    environ: Mapping[str, str]
+    cwd: Path
+    clock: Clock
+    on_fault: Callable[[Exception], None]
+
+    @contextmanager
+    def open(self, say: Say = lambda line: None) -> Iterator[Workspace]:
+        if not self.home.root.is_dir():
+            raise AgentError(
+                f"There is no home at {self.home.root}.", "Put it back, or run `contemplative-agent init`."
+            )
+        settings = load_settings(self.home, self.environ, self.cwd, keyless=True)
+        settings = settings.model_copy(update={"model_timeout": min(settings.model_timeout, _PATIENCE_SECONDS)})
+        with open_workspace(self.home, settings, self.clock, say) as opened:
+            History(opened).catch_up()
+            yield opened
+
+    def secrets(self) -> Secrets:
+        """The platform's key is known here by its shape only. The session, which holds it, screens again."""
+        named = secrets_in_reach(self.home, self.environ, self.cwd)
+        return Secrets(secret for secret in named if not secret.startswith("moltbook_"))
+
+
+def site() -> Site:
+    found: Site = current_app.extensions["site"]
+    return found
+
+
+def workspace() -> Workspace:
+    if "workspace" not in g:
+        g.workspace = g.setdefault("opened", ExitStack()).enter_context(site().open())
+    found: Workspace = g.workspace
+    return found
+
+
+class _Impatient(OllamaEmbeddings):
+    """Asks no more after one failure, so that a busy Ollama costs a page one time-out at most."""
+
+    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
+        if "no_embedder" in g:
+            raise ModelUnavailable(g.no_embedder)
+        try:
+            return super().embed(texts, query=query)
+        except ModelUnavailable as error:
+            g.no_embedder = f"{error.cause} Load the page again when Ollama is free."
+            raise
+
+
+def with_embedder(read: Callable[[Embedder | None], _Result]) -> _Result:
+    """What `read` gives with the embedder, or without it if Ollama cannot serve. The page then says why."""
+    home = workspace()
+    try:
+        embedder = Embedder(_Impatient(home.settings), home)
+        _ = embedder.identity
+        return read(embedder)
+    except AgentError as error:
+        g.setdefault("no_embedder", str(error))
+    return read(None)
+
+
+def page(name: str, **values: Any) -> str:
+    waiting = len(Gate(workspace()).waiting()) + len(Drafts(workspace()).waiting())
+    return render_template(f"{name}.html", waiting_count=waiting, **values)
+
+
+def paged(things: Iterable[_Result], size: int) -> tuple[list[_Result], dict[str, int]]:
+    """The part that `?page=` asks for, and the numbers of the pages beside it, or 0 where there is none."""
+    number = min(max(1, request.args.get("page", 1, int)), 1_000_000)
+    part = list(islice(things, (number - 1) * size, number * size + 1))
+    return part[:size], {"newer": number - 1, "older": number + 1 if len(part) > size else 0}

@@ -1,0 +1,45 @@
+// Keys only. Every page works without this file, and no key decides: it takes Enter to confirm.
+document.documentElement.classList.add("keys");
+
+function walk(step) {
+  const rows = [...document.querySelectorAll("a.row")];
+  const place = rows.indexOf(document.activeElement);
+  rows[place < 0 ? 0 : place + step]?.focus();
+}
+
+function close() {
+  const panel = document.querySelector(".bar details[open]");
+  if (panel) panel.open = false;
+  document.activeElement?.blur();
+}
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("textarea, input:not([type=checkbox])");
+  if (event.isComposing) return;
+  if (event.key === "Escape") return close();
+  if (event.key === "Enter" && event.repeat && !event.target.matches("textarea")) return event.preventDefault();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && typing) {
+    event.preventDefault();
+    return event.target.form?.querySelector("[data-save]")?.click();
+  }
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
+  if (target) {
+    event.preventDefault();
+    if (target.matches("button")) close();
+    if (target.matches("button, input[type=search]")) target.focus();
+    else target.click();
+  } else if (event.key === "j" || event.key === "k") {
+    walk(event.key === "j" ? 1 : -1);
+  }
+});
+
+// The field takes the focus at once, so that no letter of a reason is read as a key.
+document.addEventListener("click", (event) => {
+  const panel = event.target.closest(".bar summary")?.parentElement;
+  if (!panel || panel.open) return;
+  event.preventDefault();
+  close();
+  panel.open = true;
+  panel.querySelector("input[name=reason]").focus();
+});

@@ -1,0 +1,92 @@
+"""The values as they stand, their pins, and their history."""
+
+from typing import Any
+
+from flask import abort, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from contemplative_agent.console.site import SOURCE, page, paged, workspace
+from contemplative_agent.evidence.diff import word_diff
+from contemplative_agent.evidence.prompt_size import body_tokens, readable
+from contemplative_agent.evidence.why import why_file
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest
+from contemplative_agent.values.documents import parse_document
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.history import Change, History
+from contemplative_agent.values.pins import Pins, clauses_of
+
+
+def values() -> str:
+    files = [
+        (parse_document(path, readable(data).encode()), body_tokens(data))
+        for path, data in History(workspace()).files().items()
+    ]
+    return page("values", files=files, pins=Pins(workspace()).all())
+
+
+def value(path: str) -> str:
+    history, pins = History(workspace()), Pins(workspace())
+    if not (changes := history.of_file(path)):  # only a path that history knows is ever read
+        abort(404)
+    data = history.current(path)
+    document = parse_document(path, readable(data).encode())
+    return page(
+        "value",
+        document=document,
+        tokens=body_tokens(data),
+        clauses=[(clause, pins.holds(clause)) for clause in clauses_of(document.body)],
+        why=why_file(workspace(), path),
+        changes=[_described(change) for change in changes],
+    )
+
+
+def pin(path: str) -> ResponseReturnValue:
+    pins = Pins(workspace())
+    (pins.unpin if "unpin" in request.form else pins.pin)(request.form["clause"], SOURCE)
+    return redirect(url_for("value", path=path, _anchor=f"clause-{request.form.get('place', 1, int)}"), 303)
+
+
+def _described(change: Change) -> dict[str, Any]:
+    added = sum(body_tokens(change.after[path]) - body_tokens(change.before[path]) for path in change.after)
+    return {"change": change, "proposal": Gate(workspace()).find(change.cause), "added_tokens": added}
+
+
+def history() -> str:
+    changes, pager = paged(History(workspace()).changes(), 50)
+    return page("history", changes=[_described(change) for change in changes], pager=pager)
+
+
+def _standing(change_id: str) -> tuple[Change, dict[str, bytes | None], str]:
+    """A change, its files as they are now, and a digest of those."""
+    history = History(workspace())
+    try:
+        found = history.get(change_id)
+    except UsageError:
+        abort(404)
+    now = {path: history.current(path) for path in found.after}
+    return found, now, digest(repr(now))[:16]
+
+
+def change(change_id: str) -> str:
+    found, now, seen = _standing(change_id)
+
+    def words(before: Any, after: Any) -> list[dict[str, Any]]:
+        return [{"path": path, "spans": word_diff(readable(before[path]), readable(after[path]))} for path in now]
+
+    undone = now == found.before
+    return page(
+        "change",
+        **_described(found),
+        words=words(found.before, found.after),
+        undone=undone,
+        reverting=[] if undone or now == found.after else words(now, found.before),
+        seen=seen,
+    )
+
+
+def revert(change_id: str) -> ResponseReturnValue:
+    found, now, seen = _standing(change_id)
+    if now != found.before and seen != request.form["seen"]:
+        raise UsageError(f"{', '.join(now)} changed after you opened this page.", "Look at it again.")
+    return redirect(url_for("change", change_id=History(workspace()).revert(found.id, SOURCE)), 303)
