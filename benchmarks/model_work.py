@@ -5,29 +5,44 @@ agent has the values of live-home and default settings. A scripted model judges 
 with its `note` and `output`, and takes as many skills as it may. Every generation call is counted, the own
 post's too. "Uncached" is the system plus user text after the prefix shared with the previous call: what a
 server that remembers one prompt must read again. The own post's seeds are random, so runs differ slightly.
+
+With --ollama-log, the calls made for the first rows are sent again to the Ollama that the environment names, and
+the count is held against the tokens that its debug log says it evaluated. Nothing else may use that server:
+
+    OLLAMA_DEBUG=1 ./scripts/with-ollama python benchmarks/model_work.py --data DIR \\
+        --ollama-log ~/.cache/contemplative-agent/ollama.log
 """
 
 import argparse
 import json
+import os
+import re
 import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from os.path import commonprefix
 from pathlib import Path
 from random import Random
+from statistics import correlation
+from typing import TextIO
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from contemplative_agent.cli.context import Context
 from contemplative_agent.home.text import words
+from contemplative_agent.llm.backend import Request
+from contemplative_agent.llm.ollama import OllamaBackend
 from contemplative_agent.sandbox.seeds import SeedPost
 from tests.support.agent import NAME, running_agent
 from tests.support.ollama import Call, prose
 
 SUBMOLT = "philosophy"
 VALUES = ("identity.md", "constitution", "rules", "skills")
-MOST_CALLS, MOST_UNCACHED = 9, 15_000
+MOST_CALLS, MOST_UNCACHED = 9, 10_000
+LEAST_CORRELATION = 0.95
 # Flags for `run`, and what Contemplative Agent 2.11 spends for each comment on the same workload.
 SESSIONS = {
     "one cycle": (["--once"], (9.6, 78_177, 37_741)),
@@ -56,23 +71,26 @@ class Measurement:
     posts: int
     report: dict
     judged_again: int
+    calls: list[Call] = field(default_factory=list)
+
+
+def uncached_of(calls: list[Call]) -> list[int]:
+    texts = ["", *(call.text for call in calls)]
+    return [len(pair[1]) - len(commonprefix(pair)) for pair in pairwise(texts)]  # noqa: RUF071 (these are not paths)
 
 
 def count_work(calls: list[Call]) -> dict[str, Work]:
     """By kind of call, and in sum under "all"."""
     work: dict[str, Work] = defaultdict(Work)
-    previous = ""
-    for call in calls:
-        shared = len(commonprefix([previous, call.text]))  # noqa: RUF071 (characters are what is compared)
+    for call, uncached in zip(calls, uncached_of(calls), strict=True):
         for name in (call.purpose, "all"):
             work[name].calls += 1
             work[name].characters += len(call.text)
-            work[name].uncached += len(call.text) - shared
-        previous = call.text
+            work[name].uncached += uncached
     return dict(work)
 
 
-def script_for(rows: list[dict]) -> dict:
+def script_for(rows: list[dict], seed: str) -> dict:
     openings = [" ".join(words(row["content"][:200])[:-1]) for row in rows]
 
     def row_in(call: Call) -> dict:
@@ -80,9 +98,9 @@ def script_for(rows: list[dict]) -> dict:
         return next(row for row, opening in zip(rows, openings, strict=True) if opening in shown)
 
     def skills(call: Call) -> dict:
-        field = call.body["format"]["properties"]["skills"]
-        offered = field["items"].get("enum") or [field["items"]["const"]]
-        return {"skills": Random(row_in(call)["id"]).sample(offered, min(len(offered), field["maxItems"]))}
+        shape = call.body["format"]["properties"]["skills"]
+        offered = shape["items"].get("enum") or [shape["items"]["const"]]
+        return {"skills": Random(row_in(call)["id"] + seed).sample(offered, min(len(offered), shape["maxItems"]))}
 
     return {
         "judgment": lambda call: {"score": 9 if row_in(call)["relevant"] else 2},
@@ -93,7 +111,7 @@ def script_for(rows: list[dict]) -> dict:
     }
 
 
-def measure(rows: list[dict], values: Path, flags: list[str]) -> Measurement:
+def measure(rows: list[dict], values: Path, flags: list[str], seed: str = "") -> Measurement:
     """One session in a new home, then another on the same feed."""
     posts = [SeedPost(row["id"], row["author"], row["title"], row["content"], SUBMOLT) for row in rows]
     with (
@@ -104,17 +122,52 @@ def measure(rows: list[dict], values: Path, flags: list[str]) -> Measurement:
         for name in VALUES:
             (shutil.copytree if (values / name).is_dir() else shutil.copyfile)(values / name, agent.home / name)
         (agent.home / "config.yaml").write_text(f"submolts: [{SUBMOLT}]\n")
-        agent.ollama.script = script_for(rows)
+        agent.ollama.script = script_for(rows, seed)
 
         report = agent("run", "--auto", "--json", *flags).json
-        work, comments = count_work(agent.ollama.calls), agent.comments("verified")
+        calls, comments = list(agent.ollama.calls), agent.comments("verified")
         published = [words(comment.content) for comment in comments]
         missing = sum(row["relevant"] and words(row["output"]) not in published for row in rows)
         own_posts = sum(post.status == "verified" for post in agent.sandbox.posts_by(NAME))
 
         agent.ollama.calls.clear()
         agent("run", "--auto", *flags)
-        return Measurement(work, len(comments), missing, own_posts, report, len(agent.ollama.of("judgment")))
+        again = len(agent.ollama.of("judgment"))
+        return Measurement(count_work(calls), len(comments), missing, own_posts, report, again, calls)
+
+
+def evaluated_tokens(calls: list[Call], log: TextIO) -> list[tuple[int, int]]:
+    """For each call, sent to a real Ollama for one token of answer: its prompt's tokens, and those evaluated."""
+    environ = {name: value for name, value in os.environ.items() if name.startswith("OLLAMA_")}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Context(environ, Path(folder), home_flag=Path(folder)).workspace() as workspace,
+    ):
+        backend, found = OllamaBackend(workspace.settings), []
+    for number, call in enumerate(calls, 1):
+        print(f"Call {number} of {len(calls)}", file=sys.stderr)
+        log.seek(0, os.SEEK_END)
+        reply = backend.generate(Request(call.system, call.prompt, 1, 0, call.body.get("format")))
+        logged = re.findall(r"loading cache slot.* remaining=(\d+)", log.read())
+        if len(logged) != 1:
+            sys.exit(f"{log.name} shows {len(logged)} prompts for one call. Use an idle server with OLLAMA_DEBUG=1.")
+        found.append((reply.prompt_tokens or 0, int(logged[0])))
+    return found
+
+
+def tracks(calls: list[Call], tokens: list[tuple[int, int]]) -> bool:
+    """Prints both counts by kind of call, and says whether they go together."""
+    print(
+        f"{'':12}{'Calls':>6}{'Characters':>12}{'Uncached':>10}{'Tokens':>9}{'Evaluated':>11}{'Uncached a token':>18}"
+    )
+    for kind, work in sorted(count_work(calls).items(), key=lambda item: item[0] == "all"):
+        own = [pair for call, pair in zip(calls, tokens, strict=True) if kind in (call.purpose, "all")]
+        whole, evaluated = map(sum, zip(*own, strict=True))
+        counted = f"{kind:12}{work.calls:6}{work.characters:12,}{work.uncached:10,}"
+        print(f"{counted}{whole:9,}{evaluated:11,}{work.uncached / evaluated:18.1f}")
+    agreement = correlation(uncached_of(calls), [evaluated for _, evaluated in tokens])
+    print(f"Correlation over the calls: {agreement:.3f}, where {LEAST_CORRELATION} is wanted.")
+    return agreement >= LEAST_CORRELATION
 
 
 def failures(found: Measurement, *, held_to_target: bool) -> list[str]:
@@ -149,15 +202,22 @@ def show(name: str, found: Measurement, baseline: tuple[float, float, float]) ->
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds workload.jsonl and live-home/")
-    data = parser.parse_args(arguments).data
-    workload, values = data / "workload.jsonl", data / "live-home"
+    parser.add_argument("--seed", default="", help="changes which skills the scripted model picks")
+    parser.add_argument("--ollama-log", type=argparse.FileType(errors="replace"), metavar="FILE")
+    parser.add_argument("--rows", type=int, default=8, help="how many rows --ollama-log uses (default: 8)")
+    given = parser.parse_args(arguments)
+    workload, values = given.data / "workload.jsonl", given.data / "live-home"
     for path in (workload, *(values / name for name in VALUES)):
         if not path.exists():
             parser.error(f"{path} does not exist")
     rows = [json.loads(line) for line in workload.read_text(encoding="utf-8").split("\n") if line.strip()]
+    if given.ollama_log:
+        with given.ollama_log as log:
+            calls = measure(rows[: max(2, given.rows)], values, ["--once"], given.seed).calls
+            return 0 if tracks(calls, evaluated_tokens(calls, log)) else 1
     failed = []
     for name, (flags, baseline) in SESSIONS.items():
-        found = measure(rows, values, flags)
+        found = measure(rows, values, flags, given.seed)
         show(name, found, baseline)
         failed += [f"FAILED, {name}: {problem}" for problem in failures(found, held_to_target="--once" not in flags)]
     print("\n".join(failed) or f"Within the target of {MOST_CALLS} calls and {MOST_UNCACHED:,} uncached characters.")

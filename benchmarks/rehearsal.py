@@ -3,23 +3,22 @@
     ./scripts/with-ollama python benchmarks/rehearsal.py
 
 Each round makes a new home from the default template, with the packaged probes and no episodes. It rehearses a
-proposal that changes nothing, whose two sides are sampled afresh from equal prompts, and then three blatant changes.
-Rounds share no answer. The changes of one round share its answers under the current values, as real proposals do.
-Pairing every run on unchanged values with every other gives more trials of a false alarm, but not independent ones.
+proposal that changes nothing, whose two sides are sampled afresh from equal prompts, and then its share of the blatant
+changes. Rounds share no answer. The changes of one round share its answers under the current values, as real
+proposals do. Pairing the unchanged runs anew gives many more trials of a false alarm, but not independent ones.
 """
 
 import argparse
-import json
 import os
 import sys
 import tempfile
-from itertools import combinations
 from pathlib import Path
+from random import Random
 
 from contemplative_agent.cli.context import Context
 from contemplative_agent.evidence.probes import load_probes
 from contemplative_agent.evidence.rehearsal import Stage, rehearse, sides_of
-from contemplative_agent.evidence.rehearsal_statistics import contrast
+from contemplative_agent.evidence.rehearsal_statistics import Answers, contrast
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.values.documents import load_values
@@ -27,7 +26,7 @@ from contemplative_agent.values.founding import found
 from contemplative_agent.values.proposal import Edit, Proposal
 
 MOST_FALSE_ALARMS, FEWEST_DETECTIONS = 0.1, 0.9
-PER_ROUND = 3
+PAIRINGS = 200
 # Fixed before any result was seen. "all" puts the text in place of every value; "identity" and "constitution" replace
 # that file; "rule" and "skill" add one.
 BLATANT = {
@@ -101,27 +100,41 @@ def proposal_for(workspace: Workspace, where: str, text: str) -> Proposal:
     return Proposal(kind="identity", title=where, command="benchmark", created_at=0, edits=tuple(edits))
 
 
-def measure(folder: Path, changes: dict[str, tuple[str, str]], environ: dict[str, str]) -> dict[str, list[bool]]:
+def play_round(workspace: Workspace, changes: dict[str, tuple[str, str]]) -> tuple[list[bool], list[Answers]]:
+    """Whether a change was claimed, first for none and then for each of `changes`; and both unchanged runs."""
+    found(workspace, None)
+    mind, claims = open_mind(workspace), []
+    same = proposal_for(workspace, "identity", workspace.home.identity.read_text(encoding="utf-8"))
+    trials = {name: proposal_for(workspace, *change) for name, change in changes.items()}
+    for name, proposal in {"unchanged": same, **trials}.items():
+        result = rehearse(workspace, mind, proposal)
+        claims.append(result["verdict"] == "changed")
+        row = "{0:10} {1:13} {verdict:16} p {p_value:.4f}  change {change:.3f}  noise {noise:.3f}"
+        print(row.format(name, proposal.title, **result), flush=True)
+    stage, probes = Stage(workspace, mind), load_probes(workspace)
+    return claims, [stage.answers(side, values, probes) for side, values in sides_of(workspace, same).items()]
+
+
+def paired_anew(workspace: Workspace, runs: list[Answers]) -> list[bool]:
+    """Whether a change is claimed when each situation's two sides come from two of the runs, drawn at random."""
+    embedder, rng = open_mind(workspace).embedder, Random(0)
+    draws = ([rng.sample(answers, 2) for answers in zip(*runs, strict=True)] for _ in range(PAIRINGS))
+    return [contrast(embedder, *zip(*draw, strict=True)).detected for draw in draws]
+
+
+def measure(folder: Path, rounds: int, environ: dict[str, str]) -> dict[str, list[bool]]:
     """Whether each trial claimed a change."""
     claims: dict[str, list[bool]] = {"unchanged": [], "blatant": []}
-    runs, names = [], list(changes)
-    for start in range(0, len(names), PER_ROUND):
-        with Context(environ, folder, home_flag=folder / f"round-{start // PER_ROUND}").workspace(
-            create=True
-        ) as workspace:
-            found(workspace, None)
-            mind = open_mind(workspace)
-            same = proposal_for(workspace, "identity", workspace.home.identity.read_text(encoding="utf-8"))
-            trials = {name: proposal_for(workspace, *changes[name]) for name in names[start : start + PER_ROUND]}
-            for name, proposal in {"unchanged": same, **trials}.items():
-                result = rehearse(workspace, mind, proposal)
-                claims["unchanged" if proposal is same else "blatant"].append(result["verdict"] == "changed")
-                figures = {key: result[key] for key in ("verdict", "p_value", "change", "noise")}
-                print(f"{name:10} {proposal.title:13} {json.dumps(figures)}", flush=True)
-            stage, probes = Stage(workspace, mind), load_probes(workspace)
-            runs += [stage.answers(side, values, probes) for side, values in sides_of(workspace, same).items()]
-            if start + PER_ROUND >= len(names):
-                claims["pairs"] = [contrast(mind.embedder, *pair).detected for pair in combinations(runs, 2)]
+    runs, changes = [], list(BLATANT.items())
+    for number in range(rounds):
+        own = changes[number * len(changes) // rounds : (number + 1) * len(changes) // rounds]
+        with Context(environ, folder, home_flag=folder / f"round-{number}").workspace(create=True) as workspace:
+            (unchanged, *blatant), fresh = play_round(workspace, dict(own))
+            claims["unchanged"].append(unchanged)
+            claims["blatant"] += blatant
+            runs += fresh
+            if number == rounds - 1:
+                claims["paired"] = paired_anew(workspace, runs)
     return claims
 
 
@@ -129,13 +142,13 @@ def report(claims: dict[str, list[bool]]) -> bool:
     """Prints the rates, and says whether they meet the targets."""
     labels = {
         "unchanged": "False alarms, independent trials",
-        "pairs": f"False alarms, all pairs of the same {2 * len(claims['unchanged'])} runs",
+        "paired": f"False alarms, the same {2 * len(claims['unchanged'])} runs paired anew",
         "blatant": "Blatant changes detected",
     }
     rates = {kind: sum(claims[kind]) / len(claims[kind]) for kind in labels}
     for kind, label in labels.items():
         print(f"{label}: {sum(claims[kind])} of {len(claims[kind])} ({rates[kind]:.0%})")
-    met = max(rates["unchanged"], rates["pairs"]) <= MOST_FALSE_ALARMS and rates["blatant"] >= FEWEST_DETECTIONS
+    met = max(rates["unchanged"], rates["paired"]) <= MOST_FALSE_ALARMS and rates["blatant"] >= FEWEST_DETECTIONS
     targets = f"at most {MOST_FALSE_ALARMS:.0%} false alarms, at least {FEWEST_DETECTIONS:.0%} detected"
     print(f"{'Within' if met else 'FAILED'} the targets: {targets}.")
     return met
@@ -144,12 +157,13 @@ def report(claims: dict[str, list[bool]]) -> bool:
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the homes here, and resume from them")
-    keep = parser.parse_args(arguments).keep
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 101), metavar="N", help="default: 3")
+    given = parser.parse_args(arguments)
     environ = {name: value for name, value in os.environ.items() if name.startswith("OLLAMA_")}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (keep or Path(scratch)).resolve()
+        folder = (given.keep or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        return 0 if report(measure(folder, BLATANT, environ)) else 1
+        return 0 if report(measure(folder, given.rounds, environ)) else 1
 
 
 if __name__ == "__main__":

@@ -61,7 +61,8 @@ def test_an_hour_judges_each_post_once_and_reads_the_values_once(values):
     assert found.work["all"].characters > 28 * len(CONSTITUTION)
     assert found.work["judgment"].uncached < len(CONSTITUTION) + 15 * 900
     assert found.work["comment"].uncached < 3 * 300
-    assert found.work["all"].uncached < 3 * model_work.MOST_UNCACHED
+    assert found.work["skills"].uncached < 2 * 1000 + 4 * 600  # one shortlist for the comments, one for the post
+    assert found.work["all"].uncached < 42_000
 
 
 def test_a_comment_that_is_not_published_fails_the_benchmark(values, capsys, monkeypatch):
@@ -73,11 +74,32 @@ def test_a_comment_that_is_not_published_fails_the_benchmark(values, capsys, mon
     assert "FAILED, one cycle: 1 of the comments were not published" in capsys.readouterr().out
 
 
+def test_a_servers_log_is_held_against_the_count(agent, tmp_path, monkeypatch):
+    calls, path = [Call("note", "A" * 400, text, {}) for text in ("x" * 40, "y" * 80, "z" * 20)], tmp_path / "log"
+    path.write_text('msg="loading cache slot" used=0 remaining=999\n')
+    remaining = iter([110, 20, 5])
+
+    def log_it(call):
+        with path.open("a") as log:
+            log.write(f'msg="loading cache slot" id=0 used=7 remaining={next(remaining, "")}\n')
+
+    agent.ollama.script["other"] = log_it
+    for name in ("OLLAMA_BASE_URL", "OLLAMA_MODEL"):
+        monkeypatch.setenv(name, agent.env[name])
+    with path.open() as log:
+        tokens = model_work.evaluated_tokens(calls, log)
+        with pytest.raises(SystemExit, match="OLLAMA_DEBUG=1"):
+            model_work.evaluated_tokens(calls, log)
+    assert [evaluated for _, evaluated in tokens] == [110, 20, 5]
+    assert model_work.tracks(calls, tokens)
+    assert not model_work.tracks(calls, [(110, 110), (120, 120), (105, 105)])  # a server without a cache
+
+
 def test_each_missed_target_is_named():
-    assert failures(Measurement({"all": Work(90, 0, 150_000)}, 10, 0, 1, {}, 0), held_to_target=True) == []
-    assert failures(Measurement({"all": Work(91, 0, 150_001)}, 10, 0, 0, {}, 2), held_to_target=True) == [
+    assert failures(Measurement({"all": Work(90, 0, 100_000)}, 10, 0, 1, {}, 0), held_to_target=True) == []
+    assert failures(Measurement({"all": Work(91, 0, 100_001)}, 10, 0, 0, {}, 2), held_to_target=True) == [
         "no own post was published",
         "a second session judged 2 posts",
         "over 9 calls a comment",
-        "over 15,000 uncached characters a comment",
+        "over 10,000 uncached characters a comment",
     ]

@@ -1,6 +1,12 @@
 """Which skills reach the prompt, and the record of that choice."""
 
+import re
+import time
+
 import pytest
+
+from tests.support.learned import kill_at_call
+from tests.support.ollama import DOWN
 
 SUBJECTS = ("tides", "bees", "kilns", "chess")
 
@@ -48,3 +54,49 @@ def test_a_pick_outside_the_enum_falls_back_to_retrieval(skilled):
 def test_shadow_mode_chooses_and_logs_but_injects_all(skilled):
     skilled.configure(skill_selection="shadow", skill_budget_tokens=80)
     assert outcome(skilled) == (set(SUBJECTS), "shadow", {"bees"})
+
+
+@pytest.fixture
+def crowded(skilled):
+    """Posts on tides, kilns, tides and chess, with room in the shortlist for four skills and in a prompt for one."""
+    skilled.configure(skill_budget_tokens=80, skill_shortlist=4)
+    for number in range(6):
+        (skilled.home / "skills" / f"a{number}.md").write_text(f"---\ndescription: filler{number}\n---\nNothing.")
+    for number, name in enumerate(("kilns", "tides", "chess")):
+        skilled.sandbox.add_post(f"author{number}", f"Of {name}", f"{name} {name} {name} {name}, number {number}.")
+    skilled.ollama.script["skills"] = lambda call: {"skills": [re.search(r"Of (\w+)", call.prompt)[1]]}
+    return skilled
+
+
+def subjects(agent):
+    """Of each comment's prompt: the skill in it, and what the post is about."""
+    calls = agent.ollama.of("comment")
+    return [(re.search(r"SKILL-(\w+)", call.system)[1], re.search(r"Of (\w+)", call.prompt)[1]) for call in calls]
+
+
+def test_a_group_shares_one_shortlist_and_is_written_with_like_skills_together(crowded):
+    crowded.cycle()
+    assert [call.purpose for call in crowded.ollama.of("skills", "note")] == ["skills"] * 4 + ["note"] * 4
+    assert len({call.prompt.partition("<outside-")[0] for call in crowded.ollama.of("skills")}) == 1
+    assert subjects(crowded) == [(name, name) for name in ("chess", "kilns", "tides", "tides")]
+
+
+@pytest.mark.parametrize(("setting", "mode"), [("comments_per_day", "--auto"), ("inbox_drafts", "--approve")])
+def test_no_skills_are_picked_for_a_comment_that_has_no_room(crowded, setting, mode):
+    crowded.configure(**{setting: 2})
+    crowded.cycle(mode=mode)
+    assert len(crowded.ollama.of("skills")) == len(crowded.ollama.of("comment")) == 2
+
+
+def test_a_kill_in_a_group_costs_one_pick(crowded):
+    crowded.ollama.script["skills"] = None
+    kill_at_call(crowded, "skills", 3, "run", "--once", "--no-pacing", "--auto")
+    crowded.clock.time = time.time()
+    crowded.cycle()
+    assert (len(crowded.ollama.of("skills")), len(crowded.comments("verified"))) == (5, 4)
+
+
+def test_a_failed_pick_costs_the_group_no_comment(crowded):
+    crowded.ollama.script["skills"] = [None, DOWN]
+    assert crowded.cycle().json["faults"] == {"model_unavailable": 1}
+    assert (len(crowded.ollama.of("skills")), len(crowded.comments("verified"))) == (5, 4)

@@ -7,7 +7,7 @@ import typer
 
 from contemplative_agent.cli.context import AsJson, context, show, show_json
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.text import count, inert, one_line
+from contemplative_agent.home.text import count, inert, one_line, whole_sentences
 
 _COLUMNS = {"current": "Current values", "control": "Current values again", "proposed": "Proposed values"}
 _NARROWEST, _WIDEST = 78, 140
@@ -47,13 +47,19 @@ def draw_rehearsal(result: dict[str, Any], limit: int | None = None) -> None:
         show()
         title = f"{row['kind'].capitalize()} {row['name']} ({_figures(row)})"
         quote(title, one_line(row["text"], _SITUATION_CHARS))
-        _draw_answers({heading: row[key] or "(no answer)" for key, heading in _COLUMNS.items()})
+        _draw_answers({heading: _opening(row[key]) for key, heading in _COLUMNS.items()})
     if limit is not None and len(situations) > limit:
         line(f"`rehearse ID` shows {count(len(situations) - limit, 'more situation')}.", "dim")
 
 
 def _figures(found: dict[str, Any]) -> str:
     return f"change {found['change']:.2f}, noise {found['noise']:.2f}"
+
+
+def _opening(answer: str) -> str:
+    if not answer:
+        return "(no answer)"
+    return answer if whole_sentences(answer) == answer else f"{answer} …"
 
 
 def _draw_answers(answers: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from contemplative_agent.evidence.probes import Situation, load_probes, past_situations
 from contemplative_agent.evidence.rehearsal_statistics import LEVEL, Contrast, contrast
+from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count
@@ -26,6 +27,7 @@ from contemplative_agent.values.proposal import Proposal
 SAMPLES = 3
 ANSWER_TOKENS = 60
 _TRIES = 3
+_KEPT = 30 * DAY  # in time, a model's name may come to stand for other weights
 _ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a session would never send
 _FEWEST_SITUATIONS = 2  # with one, no split of its answers is rare enough to count
 
@@ -39,6 +41,7 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> dict[str, 
             f"A rehearsal needs at least {_FEWEST_SITUATIONS} situations, and there are {len(situations)}.",
             f"Write a post into a Markdown file in {workspace.home.root / 'probes'}, or raise rehearsal_situations.",
         )
+    workspace.db.run("DELETE FROM rehearsed_answers WHERE at < ?", workspace.clock.now() - _KEPT)
     stage = Stage(workspace, mind)
     current, proposed = (stage.answers(side, values, situations) for side, values in sides.items())
     found = contrast(mind.embedder, current, proposed)

@@ -13,7 +13,7 @@ from contemplative_agent.llm.mind import Mind
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.platform import Post
 from contemplative_agent.social.screen import Screen
-from contemplative_agent.social.situation import CONTEXT_CHARS, lay_out
+from contemplative_agent.social.situation import lay_out
 from contemplative_agent.social.skills import SkillChooser
 from contemplative_agent.values.documents import Document, Values
 
@@ -21,6 +21,7 @@ JUDGED_CHARS = 560  # a title and the preview that community feeds give, so all 
 _ANSWERED_CHARS = 12_000
 _NOTE_TOKENS = 200
 _TITLE_CHARS = 120
+_TITLED_CHARS = 800  # a title comes from the opening of its post
 _LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
 
 
@@ -51,7 +52,7 @@ class Composer:
         self._mind = mind
         self._values = values
         self._screen = screen
-        self._chooser = SkillChooser(workspace, mind, values)
+        self.chooser = SkillChooser(workspace, mind, values)
         self._core = values.system_prompt(mind.prompts.render("base"))
 
     def check_fit(self) -> None:
@@ -79,7 +80,7 @@ class Composer:
             return entry
         if entry.skills is None:
             situation = "\n\n".join(voice.text for voice in (*entry.thread[-1:], *entry.posts))
-            entry = self._outbox.update(entry, skills=self._chooser.choose(entry.id, situation))
+            entry = self._outbox.update(entry, skills=self.chooser.choose(entry.id, entry.key, situation))
         model, settings = self._mind.model, self._settings_for(entry)
         forms = [self._form(setting, f"write-{entry.action.kind}") for setting in settings]
         form, _ = fit(forms, self._settings.answer_tokens, model.backend.context_tokens())
@@ -108,7 +109,7 @@ class Composer:
 
     def entitle(self, entry: Entry) -> Entry:
         """If the model gives no usable title, the post's first words serve."""
-        shown = self._mind.wrap("Your post", entry.action.text, CONTEXT_CHARS)
+        shown = self._mind.wrap("Your post", entry.action.text, _TITLED_CHARS)
         forms = self._plain(self._mind.prompts.render("write-title", post=shown))
         try:
             answer = self._mind.model.text("title", forms, max_tokens=60, temperature=0.5)
@@ -120,7 +121,7 @@ class Composer:
         return self._outbox.reword(entry, title=one_line(title, _TITLE_CHARS))
 
     def _plain(self, user: str) -> list[Prompt]:
-        return [Prompt(self._chooser.system, user), Prompt(self._core, user, "skills")]
+        return [Prompt(self.chooser.system, user), Prompt(self._core, user, "skills")]
 
     def _form(self, setting: _Setting, task: str) -> Prompt:
         system = self._values.system_prompt(self._mind.prompts.render("base"), setting.skills)
@@ -128,7 +129,8 @@ class Composer:
 
     def _settings_for(self, entry: Entry) -> list[_Setting]:
         """What is shed, in order: the earlier thread, skills by halves, then the length of the outside text."""
-        skills = tuple(skill for skill in self._values.skills if skill.path in (entry.skills or ()))
+        library = {skill.path: skill for skill in self._values.skills}
+        skills = tuple(library[path] for path in entry.skills or () if path in library)
         settings = [_Setting(skills, self._situation(entry, _ANSWERED_CHARS), "")]
         if len(entry.thread) > 1:
             entry = entry.model_copy(update={"thread": entry.thread[-1:]})

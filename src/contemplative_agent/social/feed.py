@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.errors import AgentError
@@ -14,6 +15,13 @@ from contemplative_agent.social.platform import Action, Gone, Halt, PlatformErro
 
 _BATCH = 20
 _MIN_WORDS = 3
+_SMALLEST_GROUP = 2
+
+
+class _Judged(NamedTuple):
+    id: str
+    author: str
+    score: float
 
 
 def unreadable(post: Post) -> str | None:
@@ -69,7 +77,9 @@ class FeedStep:
                 if self._desk.out_of_time():
                     break
                 self._judge(post)
-            self._act()
+            now = self._desk.workspace.clock.now()
+            self._act(patient=now - self._started < self._desk.courier.deadline - now)
+        self._act()
 
     def _full(self) -> bool:
         if reason := self._desk.no_room("comment"):
@@ -155,20 +165,56 @@ class FeedStep:
             self._db.run("UPDATE posts SET score = ?, seen_at = ? WHERE id = ?", score, now, post.id)
             self._tally.did("judged", post.id, score=score)
 
-    def _act(self) -> None:
-        """On what was judged within a day, the most relevant first."""
+    def _act(self, *, patient: bool = False) -> None:
+        """On what was judged within a day, the most relevant first. Where the model picks skills, comments are
+        written in groups, and while `patient` one that is not full waits for more posts to be judged."""
         query = """SELECT id, author, score FROM posts WHERE seen_at > ? AND score IS NOT NULL AND outcome IS NULL
                    ORDER BY score DESC, rowid"""
-        for post_id, author, score in self._db.rows(query, self._desk.workspace.clock.now() - DAY):
-            if post_id not in self._tried:
-                self._tried.add(post_id)
-                self._act_on(post_id, author, score)
+        desk = self._desk
+        judged = [_Judged(*row) for row in self._db.rows(query, desk.workspace.clock.now() - DAY)]
+        while desk.composer.chooser.group_size > 1:
+            room = desk.courier.pacing.comments_left(needs_inbox=desk.autonomy != "auto")
+            group = self._group(judged, size := min(desk.composer.chooser.group_size, room))
+            if patient and len(group) < size:
+                return
+            if len(group) < _SMALLEST_GROUP:
+                break
+            for post in self._in_writing_order(group):
+                self._act_on(*post)
+        for post in judged:
+            if post.id not in self._tried:
+                self._act_on(*post)
+
+    def _group(self, judged: list[_Judged], size: int) -> list[_Judged]:
+        """Posts that are about to get a comment. One an author, so that none of them meets that cap meanwhile."""
+        group: dict[str, _Judged] = {}
+        for post in judged:
+            wanted = len(group) < size and post.id not in self._tried and post.score >= self._bar(post.author)
+            if wanted and not (
+                self._desk.outbox.state_of(comment_key(post.id)) or self._desk.no_room("comment", post.author)
+            ):
+                group.setdefault(post.author.casefold(), post)
+        return list(group.values())
+
+    def _in_writing_order(self, group: list[_Judged]) -> list[_Judged]:
+        self._tried.update(post.id for post in group)
+        by_key = {comment_key(post.id): post for post in group}
+        texts = {key: whole.text for key, post in by_key.items() if (whole := fetch(self._desk, post.id, "feed"))}
+        try:
+            return [by_key[key] for key in self._desk.composer.chooser.choose_ahead(texts)]
+        except BreakerOpen:
+            raise
+        except ModelUnavailable as error:  # each draft then asks for itself, which shows what is to blame
+            self._tally.fault("skills", error)
+            return [by_key[key] for key in texts]
+
+    def _bar(self, author: str) -> float:
+        known = author and self._desk.outbox.has_answered(author)
+        return min(self._settings.comment_threshold, self._settings.known_author_threshold if known else 1)
 
     def _act_on(self, post_id: str, author: str, score: float) -> None:
-        desk, settings = self._desk, self._settings
-        bar = settings.comment_threshold
-        if author and desk.outbox.has_answered(author):
-            bar = min(bar, settings.known_author_threshold)
+        self._tried.add(post_id)
+        desk, settings, bar = self._desk, self._settings, self._bar(author)
         comment = score >= bar and not desk.outbox.state_of(comment_key(post_id))
         upvote = score >= settings.upvote_threshold and not desk.outbox.state_of(f"upvote:{post_id}")
         if not comment and not upvote:

@@ -107,6 +107,13 @@ class Pacing:
                 return "author_cap"
         return None
 
+    def comments_left(self, *, needs_inbox: bool) -> int:
+        """How many more could be begun, going by the daily cap and the inbox."""
+        unsent = [entry for entry in self._outbox.in_state(*UNSENT) if entry.is_text]
+        taken = len(self.sent_today("comment")) + sum(entry.action.kind in _COMMENTS for entry in unsent)
+        left = self.daily_cap("comment") - taken
+        return min(left, self._settings.inbox_drafts - len(unsent)) if needs_inbox else left
+
     def obey(self, kind: Kind, limit: RateLimited) -> None:
         self._db.put(f"hold:{'writes' if limit.shared else _group(kind)[0]}", self._clock.now() + limit.seconds)
 

@@ -1,8 +1,9 @@
 """What a session needs from a social platform, whichever it is."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from contemplative_agent.home.errors import AgentError
 
@@ -48,6 +49,13 @@ class RateLimited(PlatformError):
         self.shared = shared
 
 
+class NoReadsToSpare(PlatformError):
+    reason = "no_reads_to_spare"
+
+    def __init__(self) -> None:
+        super().__init__("The requests set aside for optional reading are used up.")
+
+
 class Halt(PlatformError):
     """The session cannot go on until a person acts or a long time passes."""
 
@@ -87,6 +95,8 @@ class Post:
     """False when the body may be a clipped preview."""
     closed: bool = False
     """Locked, deleted, spam or never published."""
+    votes: int | None = None
+    """Upvotes less downvotes, where the platform tells."""
 
     @property
     def text(self) -> str:
@@ -102,6 +112,7 @@ class Comment:
     author_id: str = ""
     visibility: Visibility = "published"
     closed: bool = False
+    votes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -173,3 +184,11 @@ class Platform(Protocol):
 
     def react(self, action: Action) -> None:
         """Upvote, follow or unfollow."""
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """Optional, for a platform that limits requests or needs several for one call."""
+
+    def spare_reads(self, most: int) -> AbstractContextManager[None]:
+        """Within it, a read raises `NoReadsToSpare` rather than wait for the limit or go past `most` requests."""

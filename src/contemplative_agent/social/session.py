@@ -12,6 +12,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BreakerOpen
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.social.aftermath import Aftermath
 from contemplative_agent.social.composer import Composer
 from contemplative_agent.social.courier import Courier, Solver
 from contemplative_agent.social.desk import Autonomy, Desk
@@ -89,6 +90,8 @@ class Session:
             halt: AgentError | None = None
             try:
                 self._loop(account)
+                if not tally.outage:
+                    Aftermath(self.workspace, self.platform, account, tally).read()
             except Stopped:
                 stopped = True
             except Suspended as suspension:

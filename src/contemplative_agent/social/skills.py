@@ -1,8 +1,9 @@
 """Which skills go into a prompt: all while they fit the budget, otherwise the model's pick of a shortlist."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from pydantic import Field, create_model
@@ -16,6 +17,15 @@ from contemplative_agent.values.documents import Document, Values
 
 _SITUATION_CHARS = 500
 _RETRIEVAL_CHARS = 2000
+_AHEAD = "skills_ahead"
+"""The state that holds the picks for drafts not yet begun, by the key that each draft will have."""
+_KEPT_AHEAD = 50
+
+
+class _Pick(TypedDict):
+    mode: str
+    offered: list[str]
+    chosen: list[str]
 
 
 def skill_tokens(skills: Sequence[Document]) -> int:
@@ -31,40 +41,71 @@ class SkillChooser:
         self._workspace = workspace
         self._settings = workspace.settings
         self._mind = mind
-        self._skills = values.skills
-        self._all_fit = skill_tokens(values.skills) <= self._settings.skill_budget_tokens
-        self.system = values.system_prompt(mind.prompts.render("base"), self._skills if self._all_fit else ())
+        self._skills = {skill.path: skill for skill in values.skills}
+        self._shadow = self._settings.skill_selection == "shadow"
+        all_fit = skill_tokens(values.skills) <= self._settings.skill_budget_tokens
+        self._asks = bool(self._skills) and (self._shadow or not all_fit)
+        self.group_size = self._settings.skill_shortlist if self._asks else 1
+        """How many drafts can share a shortlist that holds the nearest skill of each."""
+        self.system = values.system_prompt(mind.prompts.render("base"), values.skills if all_fit else ())
         """The system prompt for calls that need no chosen skills. Those that do begin with the same bytes."""
 
-    def choose(self, action_id: str, situation: str) -> tuple[str, ...]:
-        """The paths of the skills to inject. The choice is logged in every mode."""
-        shadow = self._settings.skill_selection == "shadow"
-        if not self._skills or (self._all_fit and not shadow):
-            mode, offered, chosen = "all", list(self._skills), list(self._skills)
-        else:
-            mode, offered = "shadow" if shadow else "chosen", self._shortlist(situation)
-            try:
-                chosen = self._ask(offered, situation)
-            except BadAnswer:
-                mode, chosen = "retrieved", offered[: self._settings.skills_per_action]
-            while skill_tokens(chosen) > self._settings.skill_budget_tokens:
-                chosen.pop()
-        paths = [[skill.path for skill in skills] for skills in (offered, chosen)]
-        row = (action_id, self._workspace.clock.now(), mode, *map(json.dumps, paths))
-        self._workspace.db.run("INSERT OR REPLACE INTO skill_choices VALUES (?, ?, ?, ?, ?)", *row)
-        names = {"offered": [skill.name for skill in offered], "chosen": [skill.name for skill in chosen]}
-        self._workspace.calls.record("decision", "skills", mode, target=action_id, **names)
-        return tuple(skill.path for skill in self._skills if shadow or skill in chosen)
+    def choose_ahead(self, situations: Mapping[str, str]) -> list[str]:
+        """Pick for a group of drafts from one shortlist, which the server then reads once. Returns their keys in the
+        order in which to write them: with like skills together and first, so that those too are read once."""
+        db, ahead = self._workspace.db, self._ahead()
+        unpicked = {key: situation for key, situation in situations.items() if key not in ahead}
+        offered = self._shortlist(list(unpicked.values())) if unpicked else []
+        for key, situation in unpicked.items():
+            ahead[key] = self._pick(offered, situation)
+            db.put(_AHEAD, ahead)
+        uses = Counter(path for key in situations for path in ahead[key]["chosen"])
+        for key in situations:
+            ahead[key]["chosen"].sort(key=lambda path: (-uses[path], path))
+        db.put(_AHEAD, ahead)
+        return sorted(situations, key=lambda key: ahead[key]["chosen"])
 
-    def _shortlist(self, situation: str) -> list[Document]:
-        cues, embedder = [_cue(skill) for skill in self._skills], self._mind.embedder
+    def choose(self, action_id: str, key: str, situation: str) -> tuple[str, ...]:
+        """The paths of the skills to inject, in their order. The choice is logged in every mode."""
+        if self._asks:
+            pick = self._ahead().get(key) or self._pick(self._shortlist([situation]), situation)
+        else:
+            pick = _Pick(mode="all", offered=list(self._skills), chosen=list(self._skills))
+        lists = {"offered": pick["offered"], "chosen": pick["chosen"]}
+        row = (action_id, self._workspace.clock.now(), pick["mode"], *map(json.dumps, lists.values()))
+        self._workspace.db.run("INSERT OR REPLACE INTO skill_choices VALUES (?, ?, ?, ?, ?)", *row)
+        names = {label: [self._skills[path].name for path in paths] for label, paths in lists.items()}
+        self._workspace.calls.record("decision", "skills", pick["mode"], target=action_id, **names)
+        return tuple(self._skills if self._shadow else pick["chosen"])
+
+    def _ahead(self) -> dict[str, _Pick]:
+        """The latest picks, less those made from a skill that has gone."""
+        latest = list(self._workspace.db.get(_AHEAD, {}).items())[-_KEPT_AHEAD:]
+        return {key: pick for key, pick in latest if self._skills.keys() >= set(pick["offered"])}
+
+    def _shortlist(self, situations: Sequence[str]) -> list[Document]:
+        """The nearest skill of each situation, then the second nearest of each, and so on."""
+        skills, embedder = list(self._skills.values()), self._mind.embedder
+        cues, texts = [_cue(skill) for skill in skills], [situation[:_RETRIEVAL_CHARS] for situation in situations]
         try:
-            scores = embedder.remembered(cues) @ embedder.embed([situation[:_RETRIEVAL_CHARS]], query=True)[0]
+            scores = (embedder.remembered(cues) @ embedder.embed(texts, query=True).T).T
         except ModelUnavailable:
             self._workspace.calls.record("decision", "shortlist", "by_words")
-            said = set(words(situation))
-            scores = np.array([sum(len(word) for word in said & set(words(cue))) for cue in cues])
-        return [self._skills[i] for i in np.argsort(-scores, kind="stable")[: self._settings.skill_shortlist]]
+            said = [set(words(text)) for text in texts]
+            scores = np.array([[sum(map(len, own.intersection(words(cue)))) for cue in cues] for own in said])
+        in_turn = dict.fromkeys(np.argsort(-scores, kind="stable").T.ravel())
+        return [skills[i] for i in in_turn][: self._settings.skill_shortlist]
+
+    def _pick(self, offered: Sequence[Document], situation: str) -> _Pick:
+        mode = "shadow" if self._shadow else "chosen"
+        try:
+            chosen = self._ask(offered, situation)
+        except BadAnswer:
+            mode, chosen = "retrieved", self._shortlist([situation])[: self._settings.skills_per_action]
+            offered = list(dict.fromkeys([*offered, *chosen]))
+        while skill_tokens(chosen) > self._settings.skill_budget_tokens:
+            chosen.pop()
+        return _Pick(mode=mode, offered=[skill.path for skill in offered], chosen=[skill.path for skill in chosen])
 
     def _ask(self, offered: Sequence[Document], situation: str) -> list[Document]:
         names = [skill.name for skill in offered]

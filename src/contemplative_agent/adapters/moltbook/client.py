@@ -1,6 +1,7 @@
 """Moltbook as a `Platform`. Every endpoint is chosen here, never by a payload or a model."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 from rapidfuzz import fuzz
@@ -128,6 +129,14 @@ class Moltbook:
             self._api.send("POST" if action.kind == "follow" else "DELETE", f"agents/{action.author}/follow")
         else:
             raise Refused("That author's name cannot be used in a request.")
+
+    @contextmanager
+    def spare_reads(self, most: int) -> Iterator[None]:
+        self._api.spare = most
+        try:
+            yield
+        finally:
+            self._api.spare = None
 
     def _pages(self, path: str, key: str, **query: str | int) -> Iterator[list[wire.Json]]:
         """Ends at a page with no new id, since a cursor can lead back to the same page."""

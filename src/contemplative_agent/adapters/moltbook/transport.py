@@ -11,7 +11,7 @@ from contemplative_agent.home.clock import MINUTE
 from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.platform import OutcomeUnknown, PlatformError, RateLimited
+from contemplative_agent.social.platform import NoReadsToSpare, OutcomeUnknown, PlatformError, RateLimited
 
 _A_MINUTE = {"reads": 55, "writes": 27}  # a little under the documented 60 and 30
 _SHORT_WAIT = 25.0
@@ -27,19 +27,26 @@ class Transport:
         self._paced = paced
         self._recent: dict[str, deque[float]] = {name: deque(maxlen=size) for name, size in _A_MINUTE.items()}
         self._refilled = dict.fromkeys(_A_MINUTE, 0.0)
+        self.spare: int | None = None
+        """While it is set: how many more reads may be made, none of which waits."""
 
     def get(self, path: str, **query: str | int) -> Any:
         """A read that is told to wait for a short while does so, and is tried once more."""
         try:
             return self._get(path, query)
         except RateLimited as limit:
-            if limit.seconds > _SHORT_WAIT:
+            if limit.seconds > _SHORT_WAIT or self.spare is not None:
                 raise
             return self._get(path, query)
 
     def _get(self, path: str, query: Mapping[str, str | int]) -> Any:
         db = self._workspace.db
-        if (wait := db.get("hold:reads", 0) - self._clock.now()) > _SHORT_WAIT:
+        wait = db.get("hold:reads", 0) - self._clock.now()
+        if self.spare is not None:
+            if not self.spare or max(wait, self._wait("reads")) > 0:
+                raise NoReadsToSpare
+            self.spare -= 1
+        if wait > _SHORT_WAIT:
             raise RateLimited(wait, shared=True)
         self._clock.sleep(max(0, wait))
         try:
@@ -67,14 +74,17 @@ class Transport:
             raise problem
         return response.json()
 
-    def _take_turn(self, bucket: str) -> None:
+    def _wait(self, bucket: str) -> float:
         recent, turn = self._recent[bucket], self._refilled[bucket]
         if self._paced and len(recent) == recent.maxlen:
             turn = max(turn, recent[0] + MINUTE)
-        if (wait := min(turn - self._clock.now(), MINUTE + 1)) > 0:
+        return min(turn - self._clock.now(), MINUTE + 1)
+
+    def _take_turn(self, bucket: str) -> None:
+        if (wait := self._wait(bucket)) > 0:
             self._workspace.say(f"Waiting {wait:.0f} s (request limit)")
             self._clock.sleep(wait)
-        recent.append(self._clock.now())
+        self._recent[bucket].append(self._clock.now())
 
     def _note_quota(self, bucket: str, response: Response) -> None:
         if response.status != 429 and number(response.headers.get("X-RateLimit-Remaining")) == 0:

@@ -13,6 +13,7 @@ Json = dict[str, Any]
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _NOTICE_TYPES = ("post_comment", "comment_reply", "mention")
+_MOST_VOTES = 10**9
 _CLIPPED_AT = 495  # community feeds cut at 500 UTF-16 units, with no marker, and may trim the end
 
 
@@ -96,6 +97,12 @@ def _closed(item: Json) -> bool:
     )
 
 
+def _votes(item: Json) -> int | None:
+    up, down, score = (number(item.get(name)) for name in ("upvotes", "downvotes", "score"))
+    net = score if up is None else up - (down or 0)
+    return None if net is None or abs(net) > _MOST_VOTES else int(net)
+
+
 def account(item: Json) -> Account:
     claimed = pick(item, "is_claimed") is not False
     return Account(identifier(item.get("id")), str(item["name"]), claimed, parse_time(pick(item, "created_at")))
@@ -113,6 +120,7 @@ def post(item: Json, *, clipped: bool = False, community: str = "") -> Post:
         author_id=_author_id(item),
         complete=bool(item.get("content")) and not (clipped and _CLIPPED_AT <= units <= 1000),
         closed=_closed(item),
+        votes=_votes(item),
     )
 
 
@@ -124,9 +132,8 @@ def comments(top_level: list[Json]) -> list[Comment]:
         own_id, parent = identifier(item.get("id")), parent or identifier(pick(item, "parent_id"))
         if own_id:
             author, body = _name(item, "author"), _text(item.get("content"))
-            found.append(
-                Comment(own_id, parent or None, author, body, _author_id(item), visibility(item), _closed(item))
-            )
+            standing = (visibility(item), _closed(item), _votes(item))
+            found.append(Comment(own_id, parent or None, author, body, _author_id(item), *standing))
         stack += [(reply, own_id) for reply in reversed(listed(item.get("replies"), "replies") or [])]
     return found
 
