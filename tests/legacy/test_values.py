@@ -130,12 +130,7 @@ def test_a_bad_domain_is_named(old):
 
 def test_absent_commands_and_flags_say_what_to_use(agent):
     cures = {
-        "generate-report --all": "`report`",
-        "meditate --days 7 --dry-run": "Nothing replaces",
-        "dialogue a b --seed hello --turns 2": "sandbox",
-        "dialogue-peer --turns 2": "sandbox",
-        "install-schedule --interval 6 --weekly-insight": "0 */6 * * *",
-        "sync-data": "patterns export",
+        "sync-data": "export DIR",
         "submolt-scan --sample-size 5": "config.yaml",
         "shadow-constitution": "amend-constitution",
         "-v adopt-staged --hold-names=names.txt": "inbox approve",
@@ -144,7 +139,7 @@ def test_absent_commands_and_flags_say_what_to_use(agent):
         said = agent(*line.split(), code=2).err
         assert "is not in this version" in said
         assert cure in said
-    assert "meditate" not in agent("--help").out
+    assert "sync-data" not in agent("--help").out
 
 
 def test_an_edit_made_after_2x_staged_an_item_is_not_overwritten(old):

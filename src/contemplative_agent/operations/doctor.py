@@ -21,6 +21,7 @@ from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
 from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.llm.providers import PROVIDERS
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.operations.backup import damage_in
 from contemplative_agent.operations.health import account_state, claim_advice
@@ -154,7 +155,8 @@ class Doctor:
                 raise
         except AgentError:
             pass  # it answers, and the next check says what is wrong with the model
-        return "answers"
+        provider = PROVIDERS[self._settings.backend]
+        return f"{provider.title}, which is not asked, as a call costs money" if provider.cloud else "answers"
 
     def _model(self) -> str:
         backend = self._mind.model.backend

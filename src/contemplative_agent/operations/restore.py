@@ -1,5 +1,6 @@
 """Unpacking a backup into a home. Nothing of the home changes until the whole archive has proved sound."""
 
+import errno
 import gzip
 import json
 import os
@@ -10,15 +11,15 @@ import tempfile
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
-from contemplative_agent.home.clock import Clock, iso, parse_time
+from contemplative_agent.home.clock import Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
 from contemplative_agent.operations.jobs import FOLDER
 from contemplative_agent.operations.restored import mark_restored
@@ -26,6 +27,16 @@ from contemplative_agent.operations.restored import mark_restored
 MAX_FILES = 500_000
 _MAX_HEADER_BYTES = 1 << 16
 _SPARE_BYTES = 64 << 20
+_UNSOUND = (
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    OverflowError,
+    RecursionError,
+    sqlite3.DatabaseError,
+)
 
 
 @dataclass(frozen=True)
@@ -58,23 +69,32 @@ def _made(tar: tarfile.TarFile) -> str:
     return iso(made)
 
 
+def _place(member: tarfile.TarInfo, folder: Path) -> Path:
+    """A new, empty, private file for it. A backup holds only plain files, each once, and all inside the home."""
+    name = PurePosixPath(member.name)
+    inside = name.parts and not name.is_absolute() and ".." not in name.parts and name.parts[0] != FOLDER
+    if inside and member.isreg() and not member.issparse():
+        try:
+            for parent in reversed(name.parents):
+                (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            (folder / name).touch(mode=0o600, exist_ok=False)
+            return folder / name
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
+    raise tarfile.ReadError(f"{one_line(member.name, 50)} is a link, a repeat, or no plain file inside the home")
+
+
 def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
     room, files = shutil.disk_usage(folder).free - _SPARE_BYTES, 0
     with _Reader(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
         made = _made(tar)
         while member := tar.next():
-            name = PurePosixPath(member.name)
-            outside = name.is_absolute() or ".." in name.parts or not name.parts or name.parts[0] == FOLDER
-            if outside or not member.isreg() or member.issparse() or (path := folder / name).exists():
-                cause = f"{archive} holds {one_line(member.name)}, which no backup would: a link, a path outside the"
-                raise UsageError(f"{cause} home, a repeat or no plain file.", "Nothing was restored.")
+            path = _place(member, folder)
             room, files = room - member.size, files + 1
             if room < 0 or files > MAX_FILES:
                 cause = f"{archive} holds more than fits on this disk, or over {MAX_FILES:,} files."
                 raise AgentError(cause, "Nothing was restored. Free some space.")
-            for parent in reversed(name.parents):
-                (folder / parent).mkdir(mode=0o700, exist_ok=True)
-            path.touch(mode=0o600)
             source = tar.extractfile(member)
             assert source
             with path.open("wb") as file:
@@ -115,14 +135,13 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
                 if damage := damage_in(db.connection):
                     raise sqlite3.DatabaseError(damage)
                 held = mark_restored(db, clock.now())
-        except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, sqlite3.DatabaseError) as error:
+        except _UNSOUND as error:
             cause = f"{archive} is damaged, or is not a backup: {one_line(str(error), 120)}."
             raise UsageError(cause, "Nothing was restored. Try another copy.") from error
         os.sync()
         if _check_vacant(home, replace):
             if (root / FOLDER).is_dir():  # the scheduler's entries go on serving this path
                 shutil.copytree(root / FOLDER, fresh.root / FOLDER)
-            stamp = f"{datetime.fromtimestamp(clock.now(), UTC):%Y%m%dT%H%M%S%fZ}"
-            aside = str(root.rename(root.with_name(f"{root.name}-replaced-{stamp}")))
+            aside = str(root.rename(root.with_name(new_id(f"{root.name}-replaced-{day_of(clock.now())}"))))
         fresh.root.rename(root)
     return Restored(str(root), made, files, home.credentials.exists(), held, aside)

@@ -88,7 +88,7 @@ class Runner:
             note(f"{why}: {' '.join(arguments)}")
             with redirect_stdout(log), redirect_stderr(log):
                 code = self.execute(arguments)
-            said = last_line(path).decode(errors="replace").removeprefix("Error: ") if code else ""
+            said = last_line(path).decode(errors="replace").removeprefix("Error: ").rstrip(".") + "." if code else ""
             note(f"Ended with exit {code}.")
             Attempt(started, "failed" if code else "done", said, retry).save(home, name)
         if code:

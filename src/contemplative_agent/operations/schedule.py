@@ -64,20 +64,23 @@ class Installer:
         """Settings are loaded as a job would load them, so that none goes missing without a word."""
         here = load_settings(self.home, self.environ, self.cwd)
         there = load_settings(self.home, environment, self.home.root)
-        cure = f"Put it in {self.home.root / '.env'}"
-        warnings = [
-            f"{name.upper()} is set only in this shell or in ./.env, and "
-            + ("a job is never given a key. " if name.endswith("_key") else "a job will not see it. ")
-            + (f"{cure}, or every job that needs it fails." if self._needs(name) else f"{cure} if jobs should use it.")
-            for name, value in here
-            if value != getattr(there, name)
-        ]
+        used = {"moltbook", here.backend, here.embedding_backend}
+        warnings = []
+        for name, value in here:
+            is_key = name.endswith("_api_key")
+            if value == getattr(there, name) or (
+                is_key and name.removesuffix("_api_key").replace("_", "-") not in used
+            ):
+                continue
+            spare = getattr(there, name) or (name == "moltbook_api_key" and self.home.credentials.exists())
+            warnings.append(
+                f"{name.upper()} is set only in this shell or in ./.env, and a job"
+                f" {'is never given a key' if is_key else 'will not see it'}. Put it in {self.home.root / '.env'},"
+                f" or {'jobs use the one in the home' if spare else 'every job that needs it fails'}."
+            )
         if not here.moltbook_api_key and not self.home.credentials.exists():
             warnings.append("There is no Moltbook key, so sessions will fail. Run `contemplative-agent register`.")
         return warnings
-
-    def _needs(self, name: str) -> bool:
-        return name.endswith("_key") and not (name == "moltbook_api_key" and self.home.credentials.exists())
 
     def _recorded(self) -> str | None:
         try:

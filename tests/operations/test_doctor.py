@@ -1,0 +1,132 @@
+"""`doctor` names each fault and its cure, whatever else is broken."""
+
+import json
+import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+
+def doctor(agent, *flags, code=1):
+    return {check["name"]: check for check in agent("doctor", "--json", *flags, code=code).json["checks"]}
+
+
+def in_state(checks, state):
+    return {name: check["cure"] for name, check in checks.items() if check["state"] == state}
+
+
+def test_a_healthy_home_passes_without_a_generation_or_a_write(agent, machine):
+    assert list(in_state(doctor(agent, code=0), "warn")) == ["schedule"]
+    agent("install-schedule", "--backend", "cron")
+    assert {check["state"] for check in doctor(agent, code=0).values()} == {"ok"}
+    assert (agent.ollama.calls, agent.sent()) == ([], [])
+    machine.table.write_text("")
+    assert "install-schedule" in in_state(doctor(agent), "fail")["schedule"]
+
+
+def test_broken_settings_leave_the_other_checks_running(agent):
+    agent.configure(temprature=1)
+    (agent.home / ".env").touch(mode=0o644)
+    checks = doctor(agent)
+    assert in_state(checks, "fail") == {"settings": "Did you mean temperature?"}
+    assert "chmod go-rwx" in in_state(checks, "warn")["permissions"]
+    assert checks["model"]["state"] == "skip"
+
+
+def test_a_missing_home_is_not_created_and_the_models_are_still_checked(make_agent):
+    agent = make_agent(init=False)
+    checks = doctor(agent)
+    assert "init" in in_state(checks, "fail")["home"]
+    assert checks["model"]["state"] == checks["embedder"]["state"] == "ok"
+    assert not agent.home.exists()
+
+
+@pytest.mark.parametrize("start", [0, 5 * 4096])
+def test_a_damaged_database_is_found(agent, start):
+    with (agent.home / "agent.db").open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 8192)
+    failed = in_state(doctor(agent), "fail")
+    assert list(failed) == ["store"]
+    assert "restore" in failed["store"]
+
+
+def test_servers_that_are_down_and_a_full_disk(agent, closed_url, monkeypatch):
+    agent.env |= {"OLLAMA_BASE_URL": closed_url, "MOLTBOOK_BASE_URL": f"{closed_url}/api/v1"}
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1 << 20))
+    failed = in_state(doctor(agent), "fail")
+    assert list(failed) == ["disk", "model server", "account"]
+    assert "ollama serve" in failed["model server"]
+
+
+def test_an_unclaimed_agent_a_suspension_and_a_small_window(make_agent):
+    agent = make_agent(auto_claim=False)
+    del agent.env["MOLTBOOK_API_KEY"]
+    assert "register" in in_state(doctor(agent), "fail")["key"]
+    link = agent("register", "--name", "finch", "--json").json["claim_url"]
+    agent.configure(context_tokens=2000)
+    assert "context_tokens" in in_state(doctor(agent), "warn")["context"]
+    agent.configure(context_tokens=512)
+    with agent.workspace() as workspace:
+        workspace.db.put("needs_owner", True)
+    failed = in_state(doctor(agent), "fail")
+    assert list(failed) == ["context", "account", "standing"]
+    assert link in failed["account"]
+    assert "resume" in failed["standing"]
+
+
+@contextmanager
+def pulling(agent, last):
+    """The scripted Ollama, with a `/api/pull` whose stream ends in `last`."""
+    layer = {"status": "pulling abc", "digest": "sha256:abc", "total": 200_000_000}
+    lines = [{"status": "pulling manifest"}, layer, *({**layer, "completed": n * 10**6} for n in range(201)), *last]
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "{}")
+            if self.path == "/api/pull":
+                asked.append(body["model"])
+                agent.ollama.models |= {body["model"]: {}} if last == [{"status": "success"}] else {}
+                status, answers = 200, lines
+            else:
+                answer = agent.ollama.handle(self.path, body)
+                status, answers = answer.status, [answer.body]
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write("".join(json.dumps(line) + "\n" for line in answers).encode())
+
+        do_GET = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        agent.env["OLLAMA_BASE_URL"] = f"http://127.0.0.1:{server.server_port}"
+        try:
+            yield asked
+        finally:
+            server.shutdown()
+
+
+def test_pull_fetches_only_what_is_missing_and_only_when_asked(agent):
+    del agent.ollama.models["embed"]
+    with pulling(agent, [{"status": "success"}]) as asked:
+        assert "doctor --pull" in in_state(doctor(agent), "fail")["embedder"]
+        assert asked == []
+        progress = agent("doctor", "--pull").err
+    assert asked == ["embed"]
+    assert "50% of 200 MB" in progress
+    assert len(progress.splitlines()) < 20
+
+
+@pytest.mark.parametrize(("last", "cause"), [([{"error": "no space left"}], "no space left"), ([], "broke off")])
+def test_a_pull_that_fails_under_status_200_is_a_failure(agent, last, cause):
+    agent.ollama.models.clear()
+    with pulling(agent, last) as asked:
+        assert cause in doctor(agent, "--pull")["model"]["detail"]
+    assert asked == ["chat", "embed"]
