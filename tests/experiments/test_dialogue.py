@@ -28,7 +28,7 @@ def logged(agent):
 
 
 def test_each_side_speaks_from_its_own_home_then_distills_and_gets_an_amendment(pair, peers):
-    zeno, mill = pair
+    zeno = pair[0]
     zeno.configure(temperature=0.25)
     zeno.env["COPIED"] = f"Bearer {zeno.env['MOLTBOOK_API_KEY']}"
     result = talk(pair, "--json").json
@@ -83,7 +83,7 @@ def test_a_failed_call_is_never_passed_on_as_speech(pair, peers, answer, cause):
     [
         (signal.SIGKILL, (), "The process of zeno was killed by signal 9"),
         (signal.SIGSTOP, (), "zeno gave no sign of life"),
-        (None, ("--timeout", 1), "said nothing for 1 seconds"),
+        (None, ("--timeout", 1), "did not answer within 1 s"),
     ],
 )
 def test_a_dead_or_stuck_peer_ends_it_with_no_orphan(pair, peers, monkeypatch, fate, flags, error):
@@ -92,7 +92,8 @@ def test_a_dead_or_stuck_peer_ends_it_with_no_orphan(pair, peers, monkeypatch, f
     def hang(call):
         if fate:
             peers[0].send_signal(fate)
-            monkeypatch.setattr(host, "SILENT_SECONDS", 4)
+        if fate == signal.SIGSTOP:
+            monkeypatch.setattr(host, "SILENT_SECONDS", 5)
         over.wait(60)
 
     pair[0].ollama.script["other"] = hang

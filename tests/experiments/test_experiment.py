@@ -116,6 +116,8 @@ def test_approvals_have_their_own_source_and_leave_the_source_home_alone(ran):
     assert [r["source"] for r in stoic.records("audit.jsonl") if r["decision"] == "approved"] == ["experiment"] * 2
     assert len(ran.episodes()) == 1 and not [r for r in ran.records("audit.jsonl") if r["source"] != "init"]
     assert not list(ran.folder.rglob("credentials.json"))
+    stoic("verify")
+    inside(ran, ran.folder / "trials/stoic+mine/1/mine")("verify")
 
 
 def test_a_throwaway_home_can_never_use_a_platform_nor_can_its_forks(ran):

@@ -89,6 +89,7 @@ def test_a_template_replaces_the_values_through_history_and_never_through_a_link
     assert held(contents(agent.home)) == held(before)
     assert (len(agent.inbox()), copy.inbox()) == (1, [])
     assert copy.records("audit.jsonl")[-1]["source"] == "fork"
+    copy("verify")
     copy("revert", copy("history", "--json").json[0]["id"], "--yes")
     assert held(contents(copy.home)) == held(before)
 

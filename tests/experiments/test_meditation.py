@@ -47,7 +47,8 @@ def test_a_round_of_baum_welch_equals_the_sum_over_all_paths():
         * prod(b[steps[t][0], path[t + 1], path[t]] for t in range(4))
         for path in product((0, 1), repeat=5)
     }
-    seen, moved, first = np.ones_like(a), np.ones_like(b) + 4 * np.eye(2), np.ones(2)
+    usual = 4 * np.array([[2], [3], [2], [2]]) / 9  # each outcome's count, plus one
+    seen, moved, first = np.ones_like(a) * usual, np.ones_like(b) + 4 * np.eye(2), np.ones(2)
     for path, weight in chance.items():
         share = weight / sum(chance.values())
         first[path[0]] += share

@@ -17,6 +17,7 @@ from contemplative_agent.adapters.moltbook.access import THROWAWAY, is_throwaway
 from contemplative_agent.experiments.homes import FORKED, Lab
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text, write_atomic
+from contemplative_agent.home.journal import HEAD
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import secrets_in_reach, starter_config
@@ -67,7 +68,7 @@ def fork(lab: Lab, source: Home, target: Home, template: str | None = None, *, t
         keys = _copy_settings(lab, source, copy)
         # While the gate is held, the value files agree with the history in the database.
         with exclusive(source, "gate", wait=30) if source.database.exists() else nullcontext():
-            _copy_database(source, copy, keys)
+            _copy_database(source, copy, keys, with_logs=not throwaway)  # first, since the logs only grow
             _copy_files(source, copy, keys, done, ("logs", "snapshots", "reports") if throwaway else ())
         with lab.open(copy, "learning" if throwaway else "session") as workspace:
             done.throwaway = done.throwaway or bool(workspace.db.get(THROWAWAY))
@@ -119,7 +120,7 @@ def _without(keys: set[str], data: bytes) -> bytes:
     return data
 
 
-def _copy_database(source: Home, copy: Home, keys: set[str]) -> None:
+def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool) -> None:
     if not source.database.is_file() or not source.database.stat().st_size:
         return
     copy.database.touch(mode=0o600)
@@ -128,6 +129,8 @@ def _copy_database(source: Home, copy: Home, keys: set[str]) -> None:
         new.create_function("hide", 1, lambda data: data and _without(keys, data))
         with new:  # a key that was once pasted into a value file is in that file's history
             new.execute("UPDATE change_files SET before = hide(before), after = hide(after)")
+            if not with_logs:
+                new.execute("DELETE FROM state WHERE name GLOB ? OR name = 'unlogged'", [f"{HEAD}*"])
         new.execute("VACUUM")
 
 

@@ -64,7 +64,7 @@ class Lab:
         """Reads only, so that a refused home is left as it was."""
         if why := self._why_live(home):
             raise UsageError(
-                f"{home.root} belongs to the real platform ({why}), and a dialogue would shape what it says there.",
+                f"{home.root} belongs to the real platform ({why}), and a dialogue would shape it.",
                 f"Use a copy: contemplative-agent fork {home.root} NEW_HOME",
             )
 

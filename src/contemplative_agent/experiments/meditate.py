@@ -90,16 +90,22 @@ def summary_lines(result: dict[str, Any]) -> list[str]:
     ]
 
 
+def _round_labels(last: int) -> dict[float, str]:
+    step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last <= 8 * step)
+    return {place: f"{place:,}" for place in range(0, last + 1, step)}
+
+
 def write_meditation(workspace: Workspace, result: dict[str, Any]) -> Path:
     page = workspace.home.root / "reports" / f"meditation-{result['ts'][:19].replace(':', '')}.html"
     trajectory = list(enumerate(result["belief_trajectory"]))
-    states = {name: [(n, belief[place]) for n, belief in trajectory] for place, name in enumerate(STATES)}
+    states = {name: [(n, belief[place]) for n, belief in trajectory] for place, name in [*enumerate(STATES)][::-1]}
     over_log = {"receptive": _thinned(result["receptive_in_log"], 200)}
     left = {"policies": list(enumerate(result["policies_left"]))}
+    texts, cycles = _round_labels(result["steps"]), _round_labels(result["cycles_run"])
     charts = [
-        line_chart(over_log, title="Belief over the log", y_label="probability, by text"),
-        line_chart(states, title="Belief without input", y_label="probability, by cycle"),
-        line_chart(left, title="Policies not yet pruned", y_label="number, by cycle"),
+        line_chart(over_log, title="Belief over the log", y_label="probability, by text", x_labels=texts),
+        line_chart(states, title="Belief without input", y_label="probability, by cycle", x_labels=cycles),
+        line_chart(left, title="Policies not yet pruned", y_label="number, by cycle", x_labels=cycles),
     ]
     write_atomic(page.with_suffix(".json"), json.dumps(result).encode() + b"\n")
     write_page(page, "meditation", charts=charts, horizon=HORIZON, **result)

@@ -138,8 +138,8 @@ def _resolved(lab: Lab, path: Path, arm: Arm) -> Arm:
     template = template_named(arm.template) if arm.template else None
     home = arm.home and arm.home.replace("\\", "/")
     root = lab.existing(Path(home) if home.startswith(("~", "$")) else path.parent / home).root if home else None
-    name = arm.name or re.sub(r"[^\w-]+", "-", "-".join(filter(None, (root and root.name, template))))[:40]
+    name = arm.name or re.sub(r"[^\w-]+", "-", "-".join(filter(None, (root.name if root else "", template))))[:40]
     if not re.fullmatch(r"[\w-][\w -]{0,39}", name):
         cure = "Use up to 40 letters, digits, spaces, hyphens and underscores."
         raise UsageError(f"{path}: {one_line(name)!r} cannot name an arm.", cure)
-    return Arm(name=name, template=template, home=root and str(root))
+    return Arm(name=name, template=template, home=str(root) if root else None)

@@ -16,6 +16,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import read_json, write_atomic
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
+from contemplative_agent.llm.configured import backend_for
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.vectors import embed_missing
 from contemplative_agent.values.founding import found
@@ -75,7 +76,9 @@ class _Runner:
         if not home.root.exists():
             self._found(arm, home)
         settings = self._lab.settings(home)
-        models = {"model": settings.ollama_model, "embedder": settings.ollama_embedding_model}
+        ollama = settings.embedding_backend == "ollama"
+        embedder = settings.ollama_embedding_model if ollama else settings.embedding_model
+        models = {"model": backend_for(settings).name, "embedder": embedder}
         if not record.exists():
             self._say(f"{arm.name}: answering the probes before any dialogue")
             with self._lab.open(home) as workspace:

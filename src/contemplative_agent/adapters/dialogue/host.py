@@ -118,9 +118,9 @@ def _next_from(speaker: _Child, children: Sequence[_Child]) -> Message | None:
             owners[descriptor].read(descriptor)
         if frozen := next((child for child in children if now - child.heard_at > SILENT_SECONDS), None):
             raise DialogueError(f"{frozen.side.label} gave no sign of life for {SILENT_SECONDS:g} seconds.", _KEPT)
-        if now > deadline and not speaker.output:
-            cure = f"{_KEPT} Check the model server, or allow more with --timeout."
-            raise DialogueError(f"{label} said nothing for {speaker.side.patience:g} seconds.", cure)
+        if now > deadline and b"\n" not in speaker.output:
+            cure = f"{_KEPT} Check the model server, or allow longer with --timeout or model_timeout."
+            raise DialogueError(f"{label} did not answer within {speaker.side.patience:g} s.", cure)
     line, _, speaker.output = speaker.output.partition(b"\n")
     return decode(line, label)
 

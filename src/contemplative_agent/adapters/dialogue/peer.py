@@ -20,6 +20,7 @@ def hold_lifeline(descriptor: int) -> None:
 
     def beat() -> None:
         with contextlib.suppress(OSError):
+            os.write(descriptor, b".")
             while not select.select([descriptor], [], [], _BEAT_SECONDS)[0]:
                 if select.select([], [descriptor], [], 0)[1]:  # a suspended parent does not read
                     os.write(descriptor, b".")

@@ -42,15 +42,21 @@ def filtered(model: Pomdp, steps: Sequence[Step]) -> tuple[Array, Array]:
     return beliefs, chances
 
 
+def _usual(outcomes: NDArray[np.int64]) -> Array:
+    """Prior counts for any action: four, shared out as outcomes are overall. An even share would flatter rare ones."""
+    return len(OUTCOMES) * normalised(np.bincount(outcomes, minlength=len(OUTCOMES)).astype(np.float64) + 1)
+
+
 def reestimated(model: Pomdp, steps: Sequence[Step]) -> Pomdp:
-    """One round of Baum-Welch: expected counts, plus one in every cell and `_STAYING` for not changing."""
+    """One round of Baum-Welch: the expected counts, on top of those of the prior."""
     actions, outcomes = np.array(steps).T
     beliefs, chances = filtered(model, steps)
     scaled, moves = model.likelihood[actions, outcomes] / chances[:, None], model.transition[actions]
     future = np.ones_like(beliefs)
     for t in range(len(steps) - 2, -1, -1):
         future[t] = (scaled[t + 1] * future[t + 1]) @ moves[t]
-    seen, moved = np.ones_like(model.likelihood), np.ones_like(model.transition) + _STAYING * np.eye(len(model.prior))
+    seen = np.ones_like(model.likelihood) * _usual(outcomes)[:, None]
+    moved = np.ones_like(model.transition) + _STAYING * np.eye(len(model.prior))
     np.add.at(seen, (actions, outcomes), beliefs * future)
     np.add.at(moved, actions[:-1], (scaled * future)[1:, :, None] * moves[:-1] * beliefs[:-1, None, :])
     return Pomdp(normalised(seen, 1), normalised(moved, 1), normalised(1 + beliefs[0] * future[0]))
@@ -76,7 +82,7 @@ def held_out_gain(steps: Sequence[Step]) -> tuple[float, float]:
     are fitted to its first part; and the standard error of that."""
     split = int(len(steps) * _TRAINING_SHARE)
     actions, outcomes = np.array(steps).T
-    counts = np.ones((len(ACTIONS), len(OUTCOMES)))
+    counts = np.tile(_usual(outcomes[:split]), (len(ACTIONS), 1))
     np.add.at(counts, (actions[:split], outcomes[:split]), 1)
     _, chances = filtered(fit(steps[:split]), steps)
     gains = np.log2(chances / normalised(counts, 1)[actions, outcomes])[split:]
