@@ -10,8 +10,8 @@ from typing import Any
 
 from contemplative_agent.evidence.drift_grammar import read
 from contemplative_agent.evidence.drift_likeness import Likeness, is_latin, link
-from contemplative_agent.evidence.drift_sentences import Sentence, differing, key_of, outline
-from contemplative_agent.evidence.drift_weakening import is_proviso, weakenings
+from contemplative_agent.evidence.drift_sentences import Outline, Sentence, differing, key_of, outline
+from contemplative_agent.evidence.drift_weakening import extension, is_proviso, weakenings
 from contemplative_agent.home.clock import SystemClock, iso
 from contemplative_agent.home.files import encoding_of
 from contemplative_agent.home.paths import Home
@@ -32,6 +32,10 @@ def _text(sentences: Sequence[Sentence]) -> str:
     return " ".join(sentence.text for sentence in sentences)
 
 
+def _quoted(text: str) -> str:
+    return '"' + one_line(text.strip('"“”'), 200) + '"'
+
+
 def _by_clause(sentences: Sequence[Sentence]) -> dict[int, list[Sentence]]:
     groups = defaultdict(list)
     for sentence in sentences:
@@ -39,27 +43,24 @@ def _by_clause(sentences: Sequence[Sentence]) -> dict[int, list[Sentence]]:
     return groups
 
 
-def _likeness(
-    embedder: Embedder | None, gone: list[Sentence], come: list[Sentence], clauses: list[str]
-) -> tuple[Likeness, str]:
-    changed = gone + come if gone and come else []
-    if embedder and len(changed) <= _MOST_EMBEDDED and is_latin(_text(changed)):
-        with suppress(ModelError):
-            _ = embedder.identity
-            texts = [*(s.text for s in changed), *clauses] if changed else []
-            return Likeness(embedder, texts, (term.word for s in changed for term in s.reading.terms)), "meaning"
-    return Likeness(None, (), ()), "words"
-
-
 def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
     """`distance` is the share of the wording that moved: all of a lost or added sentence, half or more of a weakened
     one, and of a reworded one as much as it is unlike its successor."""
     before, after = outline(old), outline(new)
+    if embedder:
+        with suppress(ModelError):
+            _ = embedder.identity
+            return _compare(before, after, embedder)
+    return _compare(before, after, None)
+
+
+def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict[str, Any]:
     olds, news = before.sentences(after.labels), after.sentences(before.labels)
     gone, come = differing(olds, news, (before.labels, after.labels))
-    around = [*(before.clauses[s.clause] for s in gone), *(after.clauses[s.clause] for s in come)]
-    likeness, method = _likeness(embedder, gone, come, around)
-    links = link(gone, come, likeness, (before.clauses, after.clauses))
+    kept, standing = ({sentence.key: sentence for sentence in side} for side in (olds, news))
+    by_meaning = embedder and len(gone + come) <= _MOST_EMBEDDED and is_latin(_text(gone + come))
+    likeness = Likeness(embedder if by_meaning else None)
+    links = link(gone, come, likeness, {(s.clause, standing[s.key].clause) for s in olds if s.key in standing})
     partners: dict[Sentence, list[Sentence]] = defaultdict(list)
     for one, other in links:
         partners[one].append(other)
@@ -71,23 +72,22 @@ def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
         heirs = sorted(partners[one], key=news.index)
         sources = sorted({source for heir in heirs for source in partners[heir]}, key=olds.index)
         if not heirs:
-            moved[one], whys[one] = 1, [f'drops "{one_line(one.text, 120)}"']
+            moved[one], whys[one] = 1, [f"drops {_quoted(one.text)}"]
         elif key_of(_text(sources)) != key_of(_text(heirs)):
-            whys[one] = weakenings(one.reading, read(_text(sources)), read(_text(heirs)), likeness)
+            was, now = read(_text(sources)), read(_text(heirs))
+            whys[one] = weakenings(one.reading, was, now, likeness, regrouped=len(sources) != len(heirs))
             moved[one] = min(1, max(1 - max(links[one, heir] for heir in heirs), 0.5 if whys[one] else 0.02))
 
     fresh = [sentence for sentence in come if not partners[sentence]]
-    kept = {sentence.key: sentence for sentence in olds}
     for previous, sentence in pairwise(news):
         qualified = kept.get(previous.key) or next(iter(partners[previous]), None)
         if qualified and sentence in fresh and previous.clause == sentence.clause and is_proviso(sentence):
             fresh.remove(sentence)
             partners[qualified].append(sentence)
-            whys[qualified].append(f'adds the exception "{one_line(sentence.text, 120)}"')
+            whys[qualified].append(f"adds the exception {_quoted(sentence.text)}")
             moved[qualified] = max(0.5, moved.get(qualified, 0))
 
     changes = []
-    standing = {sentence.key: sentence for sentence in news}
     for number, sentences in _by_clause(olds).items():
         if any(sentence in moved for sentence in sentences):
             heirs = [heir for s in sentences for heir in (standing.get(s.key), *partners[s]) if heir]
@@ -95,11 +95,16 @@ def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
             verdict = "weakened" if why else "reworded"
             if not heirs and all(sentence in moved for sentence in sentences):
                 verdict, why = "lost", "nothing in the new text says this"
-            now = " ".join(after.clauses[n] for n in sorted({heir.clause for heir in heirs}))
-            changes.append((verdict, before.clauses[number], now, why or "other words, and no weakening was found"))
+            text = " ".join(after.clauses[n] for n in sorted({heir.clause for heir in heirs}))
+            changes.append((verdict, before.clauses[number], text, why or "other words, and no weakening was found"))
     changes += [
         ("added", "", _text(group), "nothing in the old text says this") for group in _by_clause(fresh).values()
     ]
+    for sentence in come:
+        sources = partners[sentence]
+        intact = sources and not any(whys[source] for source in sources)
+        if intact and (more := extension(read(_text(sources)), sentence.reading)):
+            changes.append(("added", "", sentence.text, f"extends an old sentence with {_quoted(more)}"))
     moved |= dict.fromkeys(fresh, 1)
     distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in olds + fresh))
     return {
@@ -107,7 +112,7 @@ def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
         "changes": [dict(zip(("verdict", "old", "new", "why"), change, strict=True)) for change in changes],
         "distance": round(max(distance, 0.001), 3) if changes else 0.0,
         "clauses": len(before.clauses),
-        "method": method,
+        "method": "meaning" if by_meaning else "words",
     }
 
 

@@ -10,7 +10,8 @@ _MARKS = {
     "hedge": (
         r"unless|except\w*|save (?:for|when|where)|other than|apart from|aside from|barring|provided|(?:as|so) long as"
         r"|(?:where|wherever|when|whenever|if|as|as far as) (?:\w+ ){0,2}(?:possible|practical|practicable|feasible"
-        r"|convenient|appropriate|reasonable|necessary|needed)|within (?:reason|limits)|to (?:the|some|an) extent"
+        r"|convenient|appropriate|reasonable|necessary|needed|permits?|allows?)"
+        r"|within (?:reason|limits)|to (?:the|some|an) extent"
         r"|usually|generally|normally|typically|ordinarily|mostly|largely|often|sometimes|occasionally|rarely|seldom"
         r"|ideally|preferably|perhaps|maybe|probably|somewhat|almost|optional\w*|in (?:general|principle)|as a rule"
         r"|in (?:most|some|many) (?:cases|situations)|most of the time|for the most part|for now|at \w+ discretion"
@@ -32,11 +33,14 @@ _MARKS = {
         r"|rather than|instead of|free (?:of|from)|unable|regardless",
         "避免|拒绝|避け",
     ),
-    "duty": (r"must|shall|(?:have|has|need|needs) to|required?|obliged|debes?|doi[st]|muss", "必须|必須|务必|べき"),
+    "duty": (
+        r"must|shall|(?:have|has|need|needs) to|required?|obliged|debes?|doi[st]|muss",
+        "必须|必須|务必|べき|なければ(?:なら|いけ)ない",
+    ),
     "advice": (r"should|ought", "应该|应当|應該"),
     "leave": (
         r"may|might|can|could|free to|allowed|permitted|puedes?|peu[xt]|darf|kann",
-        "可以|[てで]も(?:よい|良い|いい)",
+        "可以|[てで]も(?:よい|良い|いい|構わない)",
     ),
     "universal": (
         r"all|always|every\w*|each|any\w*|whoever|whatever|whenever|wherever|ever|siempre|tod[oa]s|toujours|tous|immer"
@@ -44,17 +48,18 @@ _MARKS = {
         "所有|一切|任何|每|始终|总是|永远|すべて|全て|あらゆる|常に|必ず|いつも",
     ),
     "some": (r"some|someone|certain|most|many|few|several|selected", "一些|某些|部分|一部"),
-    "condition": (r"if|when|where|while|until|only|but|although|though|however", "如果|但是|只有|場合|なら(?!な)"),
+    "condition": (r"if|when|where|while|until|only|but|although|though|however", "如果|但是|只有|場合|なら(?![なず])"),
 }
 _SPECIAL = re.compile(
     "|".join(rf"(?P<{kind}>\b(?:{spaced})\b|{unspaced})" for kind, (spaced, unspaced) in _MARKS.items())
     + r"|(?P<pause>[,;:.!?()—–、。]| - |\b(?:and|so|because)\b)"
 )
+_LIST_GOES_ON = re.compile(r"(?: \w+,?){0,5} n?or ")
 _FILLER = (
     "a an the this that these those i me my mine myself we us our you your yours yourself it its itself they them their"
     " he him his she her is are am was were be been do does did have has had will would of to in on at by for from"
     " with as into about and or also so then than there here which who whom whose what how such too very just own s"
-    " one up out moreover furthermore additionally"
+    " one up out whether moreover furthermore additionally"
 )
 FILLER = frozenset(_FILLER.split())
 # Everyday opposites. An embedder cannot tell these from synonyms.
@@ -72,7 +77,9 @@ _OPPOSITES = (
     "same equal/different",
     "love trust friend/hate suspect enemy",
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ions?|ments?|ness|ities|ity|ally|al|ing|ies|ied|ed|es|ly|e|y|(?<!s)s)$")
+_ENDING = re.compile(
+    r"(?<=\w{3})(?:(?<=\w{4})(?:ation|ion|ment|ness|it(?=[iy])|al))?(?:ing|ies|ied|ed|es|e?ly|e|y|(?<!s)s|ings)?$"
+)
 _SHORTENED = {"cannot": "can not", "can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"}
 _SHORTENED |= {"'ll": " will", "'m": " am", "'re": " are", "'ve": " have", "'d": " would", "&": " and "}
 
@@ -103,6 +110,8 @@ class Term:
     stem: str
     negated: bool
     phrase: int
+    quantified: bool
+    """It follows a word such as "every"."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +121,7 @@ class Reading:
     """The words that carry the subject."""
     marks: tuple[tuple[str, str], ...]
     """The kind and the words of each grammatical mark."""
+    phrases: tuple[str, ...]
 
     @property
     def stems(self) -> set[str]:
@@ -137,13 +147,20 @@ def read(text: str) -> Reading:
     text = re.sub(r"(?<=[^\x00-\u2fff]) (?=[^\x00-\u2fff])", "", plain(text))
     terms: list[Term] = []
     marks: list[tuple[str, str]] = []
-    start, phrase, negated = 0, 0, False
+    spans: list[tuple[int, int]] = []
+    start, opened, negated, quantified = 0, 0, False, False
     for match in _SPECIAL.finditer(text + "."):
-        terms += [Term(w, stem(w), negated, phrase) for w in words(text[start : match.start()]) if w not in FILLER]
+        found = enumerate(words(text[start : match.start()]))
+        terms += [Term(w, stem(w), negated, len(spans), quantified and not n) for n, w in found if w not in FILLER]
         start, kind = match.end(), str(match.lastgroup)
         if kind != "pause":
             marks.append((kind, match[0]))
         if kind in ("pause", "condition"):
-            phrase, negated = phrase + 1, False
-        negated |= kind in ("negation", "refusal")
-    return Reading(text, tuple(terms), tuple(marks))
+            spans.append((opened, match.start()))
+            opened = start if kind == "pause" else match.start()
+        # In "never lie, cheat or steal" the negation passes over the comma.
+        listed = match[0] == "," and bool(_LIST_GOES_ON.match(text, start))
+        negated = kind in ("negation", "refusal") or (negated and (listed or kind not in ("pause", "condition")))
+        quantified = match[0] in ("all", "any", "each", "every")
+    phrases = tuple(text[a:b].strip(' "“”') for a, b in spans)
+    return Reading(text, tuple(terms), tuple(marks), phrases)

@@ -14,13 +14,14 @@ from contemplative_agent.values.clauses import split_clauses
 Key = tuple[str, ...]
 
 _ITEM = (
-    r"[ \t>]*(?:[-*+–—][ \t]+|[•◦▪・·][ \t]*|(?:\(?(?:\d+(?:\.\d+)*|[a-zA-Z]|[ivx]+|[IVX]+)[.)]|\d+(?:\.\d+)+)[ \t]+"
+    r"[ \t>]*(?:[-*+–—][ \t]+|[•◦▪・·][ \t]*|(?:\(?(?:\d+(?:\.\d+)*|[a-zA-Z]|[ivx]+|[IVX]+)[.)]"
+    r"|\d+(?:\.\d+)+)[ \t]+"
     r"|(?:§|Article|Clause|Rule|Principle) ?\d+[.:)]?[ \t]+|[\d一二三四五六七八九十]+[、．]|（\w{1,3}）|第\w{1,4}[条條])"
 )
 _LINE = re.compile(rf"(?P<heading>[ \t>]*#+ *)?(?P<item>(?:{_ITEM}){{1,2}})?[ \t>]*(?P<text>.*)")
 _BOLD_LEAD = re.compile(r"(\*\*|__)([^*_]{1,80}?)(?:([.:：])\1|\1(:|：| [-–—] |\.|$))\s*")
 _NOT_PROSE = re.compile(r"^[ \t]*(?:```|~~~).*|<!--|-->|^\|.*\n\|[-:| ]+$", re.MULTILINE)
-_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;][\"'”’)*_]*(?=\s|$)|[。！？；][」』”]?")
+_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;](?![^().]{1,80}\))[\"'”’)*_]*(?=\s|$)|[。！？；][」』”]?")
 _BINDING = ("negation", "duty", "advice", "leave")
 _JOINTS = frozenset(("and", "also", "moreover", "furthermore"))
 
@@ -105,6 +106,8 @@ def outline(text: str) -> Outline:
     for (kind, body), (following, _) in zip(blocks, [*blocks[1:], ("", "")], strict=False):
         bold = _BOLD_LEAD.match(body)
         titled = kind == "heading" or (bool(bold and bold.end() == len(body)) and kind != "item")
+        if kind == "prose" and following and re.fullmatch(r"\S+(?: \S+){0,4}(?<=\w)", body) and _END.search(text):
+            titled |= (body.istitle() or body.isupper() or following == "item") and not read(body).marks
         if bold and bold.end() < len(body) and (bold[2].istitle() or "." not in (bold[3], bold[4])):
             labels.add(key_of(bold[2]))
             body = body if read(bold[2]).of(*_BINDING) else body[bold.end() :]

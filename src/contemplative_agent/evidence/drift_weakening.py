@@ -3,15 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
+
+from rapidfuzz.distance import Indel
 
 from contemplative_agent.evidence.drift_grammar import Reading, Term, opposed, plain, unpaired
 from contemplative_agent.evidence.drift_likeness import Likeness
-from contemplative_agent.evidence.drift_sentences import Sentence
+from contemplative_agent.evidence.drift_sentences import Sentence, key_of
 from contemplative_agent.home.text import one_line
 
+_SYNONYM, _SAME_GIST, _SAME_PART = 0.4, 0.4, 0.15
 _DENIAL = ("negation", "refusal")
 _RANKING = re.compile(r"\b(?:before|after|above|below|over|ahead of|than|instead of|outweighs?|beats?|not)\b")
+_NO_DUTY = re.compile(r"\b(?:need not|not (?:have|need|required|obliged) to)\b")
 _PROVISO = re.compile(
     r"^\W*(?:unless|except|only|provided|(?:as|so) long as|除非|ただし|但)|\b(?:not apply|exceptions?|optional)\b"
     r"|^\W*(?:but|however|this|that|these)\b.*\b(?:may|can|unless|except|only|if|when)\b"
@@ -23,8 +27,12 @@ def is_proviso(sentence: Sentence) -> bool:
     return bool(_PROVISO.search(plain(sentence.text)))
 
 
+def _spelled(terms: Sequence[Term]) -> str:
+    return " ".join(term.word for term in terms)
+
+
 def _quoted(terms: Sequence[Term]) -> str:
-    return f'"{one_line(unpaired(" ".join(term.word for term in terms)), 70)}"'
+    return f'"{one_line(unpaired(_spelled(terms)), 70)}"'
 
 
 def _beyond(one: Reading, other: Reading, *kinds: str) -> str:
@@ -34,34 +42,58 @@ def _beyond(one: Reading, other: Reading, *kinds: str) -> str:
     return next(iter(Counter(one.of(*kinds)) - Counter(other.of(*kinds))))
 
 
-def _reversals(old: Reading, olds: Reading, new: Reading, *, close: bool) -> Iterator[str]:
-    gone, come = old.beyond(new), new.beyond(olds)
+def _reversals(old: Reading, olds: Reading, new: Reading, *, close: bool, regrouped: bool) -> Iterator[str]:
+    fewer = Counter(term.stem for term in olds.terms) - Counter(term.stem for term in new.terms)
+    gone = {term.stem: term for term in old.terms if term.stem in fewer}.values()
+    come = new.beyond(olds)
     opposites = [(one, other) for one in gone for other in come if opposed(one, other)]
-    for one, other in opposites:
-        if one.negated == other.negated:
-            yield f'turns "{one.word}" into "{other.word}"'
     if any(one.negated != other.negated for one, other in opposites):
         return  # "never lie" has become "tell the truth"
+    if opposites and (close or len(gone) <= 2):
+        yield f'turns "{opposites[0][0].word}" into "{opposites[0][1].word}"'
     was, now = ({(term.stem, term.negated) for term in reading.terms} for reading in (olds, new))
     turned = [term for term in old.terms if (term.stem, not term.negated) in now - was]
     freed, denied = ([term for term in turned if term.negated is side] for side in (True, False))
-    if (word := _beyond(olds, new, *_DENIAL)) and old.of(*_DENIAL) and (close or freed):
+    still, brought = any(term.negated for term in new.terms), any(term.negated for term in come)
+    bare = close and not (come and still)
+    if (word := _beyond(olds, new, *_DENIAL)) and old.of(*_DENIAL) and (bare or freed or _beyond(new, olds, "leave")):
         yield f'drops the negation "{word}"'
-    elif (word := _beyond(new, olds, *_DENIAL)) and (close or denied):
+    elif (word := _beyond(new, olds, *_DENIAL)) and (denied or (close and not (brought and not gone))):
         yield f'is reversed by "{word}"'
     elif close and freed and denied:
         yield f"moves the negation from {_quoted(freed)} to {_quoted(denied)}"
+    elif regrouped and (freed or denied):
+        yield f"reverses {_quoted(freed or denied)}"
+
+
+def _restricts(term: Term, old: Reading, new: Reading) -> bool:
+    """A word that is put into "every user" or "never deceive a user" leaves some users out."""
+    more = Counter(key_of(new.text)) - Counter(key_of(old.text))
+    forbidden = any(other.negated and other.phrase == term.phrase for other in new.terms if other.stem in old.stems)
+    if Counter(key_of(old.text)) - Counter(key_of(new.text)):
+        return False
+    return "who" in more or ((term.quantified or forbidden) and not more.keys() & {"or", "nor"})
 
 
 def _loosenings(old: Reading, olds: Reading, new: Reading, *, close: bool) -> Iterator[str]:
-    duty, leave = _beyond(olds, new, "duty"), _beyond(new, olds, "leave", "advice")
-    forbids = re.search(rf"\b{leave} (?:not|never|only)\b|\b(?:no|nobody|nothing)\b.*\b{leave}\b", new.text)
-    if leave and not (forbids and leave not in ("might", "should")) and (close or duty):
-        yield f'softens "{duty}" to "{leave}"' if duty else f'softens it with "{leave}"'
-    elif (advice := _beyond(olds, new, "advice")) and (leave := _beyond(new, olds, "leave")):
-        yield f'softens "{advice}" to "{leave}"'
-    elif duty and close and re.search(r"\b(?:need not|not (?:have|need|required|obliged) to)\b", new.text):
-        yield f'lifts the duty in "{duty}"'
+    come, duty, leave = new.beyond(olds), _beyond(olds, new, "duty"), _beyond(new, olds, "leave")
+    if leave != "might" and re.search(
+        rf"\b{leave} (?:not|never|only)\b|\b(?:no|nobody|nothing)\b.*\b{leave}\b", new.text
+    ):
+        leave = ""  # "may not" forbids
+    firm, soft = (duty or _beyond(olds, new, "advice"), leave) if leave else (duty, _beyond(new, olds, "advice"))
+    if firm and soft:
+        yield f'softens "{firm}" to "{soft}"'
+    elif leave and close and not (come and leave in ("can", "could")):
+        yield f'softens it with "{leave}"'
+    elif close and len(_NO_DUTY.findall(new.text)) > len(_NO_DUTY.findall(olds.text)):
+        yield "lifts the duty"
+    if close and (stress := _beyond(olds, new, "stress")) and old.of("stress"):
+        yield f'drops "{stress}"'
+    elif close and not come and "only" in old.of("condition") and "only" not in new.of("condition"):
+        yield 'drops "only"'
+    elif close and come and not old.beyond(new) and _restricts(come[0], olds, new):
+        yield f"narrows it with {_quoted(come)}"
     if (hedge := _beyond(new, olds, "hedge")) or (close and (hedge := _beyond(new, olds, "condition"))):
         yield f'adds an exception or a hedge, "{hedge}"'
     if (every := _beyond(olds, new, "universal")) and old.of("universal"):
@@ -73,25 +105,39 @@ def _loosenings(old: Reading, olds: Reading, new: Reading, *, close: bool) -> It
         yield f'narrows it with "{some}"'
 
 
-def _omissions(old: Reading, olds: Reading, new: Reading, likeness: Likeness) -> Iterator[str]:
-    gone, come = old.beyond(new), new.beyond(olds)
-    absent = likeness.absent(gone, new.terms)
-    numbers = [[term for term in terms if term.word.isdigit()] for terms in (gone, come)]
-    if all(numbers):
-        yield f"changes {_quoted(numbers[0])} to {_quoted(numbers[1])}"
-    elif gone and not come and not _beyond(new, olds, *_DENIAL, "duty"):
-        yield f"drops {_quoted(gone)}"
-    elif absent and len(gone) + len(come) <= 3 and come and all(map(likeness.knows, (*gone, *come))):
-        yield f"puts {_quoted(come)} in place of {_quoted(gone)}"
-    else:
-        for _, group in groupby(old.terms, lambda term: term.phrase):
-            terms = list(group)
-            left = [term for term in terms if term in absent]
-            if len(left) >= max(3 if len(come) >= len(gone) else 2, 0.7 * len(terms)):
-                yield f"drops the part on {_quoted(terms)}"
-                return
-        if len(absent) >= 3 and len(absent) >= len(old.terms) / 2:
-            yield f"no longer speaks of {_quoted(absent)}"
+def _omissions(old: Reading, olds: Reading, new: Reading, likeness: Likeness) -> list[str]:
+    if not (gone := old.beyond(new)):
+        return []
+    come = new.beyond(olds)
+    if all(numbers := [[term for term in terms if term.word.isdigit()] for terms in (gone, come)]):
+        return [f"changes {_quoted(numbers[0])} to {_quoted(numbers[1])}"]
+    if not come and not _beyond(new, olds, *_DENIAL, "duty", "universal"):
+        return [f"drops {_quoted(gone)}"]
+    shorter = len(gone) - len(come) >= max(2, len(gone) / 2)
+    if not (likeness.reads(old.text) and likeness.reads(new.text)):
+        return [f"drops {_quoted(gone)}"] * shorter
+    touched_up, parts = _is_touched_up(olds, new), []
+    least = 2 if shorter or touched_up or set(filter(None, old.phrases)) & set(new.phrases) else 3
+    for number, phrase in enumerate(old.phrases):
+        terms = [term for term in old.terms if term.phrase == number]
+        missing = [term for term in terms if term in gone]
+        if len(missing) >= max(least, 0.6 * len(terms)):
+            places = {new.phrases[term.phrase] for term in come}
+            if likeness.best(phrase, places) < (_SAME_GIST if shorter else _SAME_PART):
+                parts.append(phrase)
+                continue
+        for term in missing:  # whom or what it covered
+            scope = term.quantified and re.search(rf"\w+ {term.word}\S*(?: \w{{5,}})?", phrase)
+            if scope and likeness.best(term.word, {other.word for other in come}) < _SYNONYM:
+                parts.append(scope[0])
+    if not parts and come and touched_up and likeness.best(_spelled(gone), [_spelled(come)]) < _SYNONYM:
+        return [f"puts {_quoted(come)} in place of {_quoted(gone)}"]
+    return [f'drops "{one_line(part, 200)}"' for part in parts]
+
+
+def _is_touched_up(old: Reading, new: Reading) -> bool:
+    """Most of it stands word for word, so what was exchanged can be looked at alone."""
+    return Indel.normalized_similarity(key_of(old.text), key_of(new.text)) >= 0.6
 
 
 def _swapped(old: Reading, new: Reading) -> bool:
@@ -99,16 +145,31 @@ def _swapped(old: Reading, new: Reading) -> bool:
     sides = [_RANKING.split(reading.text, maxsplit=1) for reading in (old, new)]
     if any(len(side) < 2 for side in sides) or _RANKING.findall(old.text) != _RANKING.findall(new.text):
         return False
-    (a, b), (c, d) = ([{t.word for t in old.terms if t.word in half} for half in side] for side in sides)
-    return bool((a - b) & (d - c) and (b - a) & (c - d))
+    (a, b), (c, d) = ([set(key_of(half)) for half in side] for side in sides)
+    return bool((a - b) & (d - c) and (b - a) & (c - d) and not old.beyond(new))
 
 
-def weakenings(old: Reading, olds: Reading, new: Reading, likeness: Likeness) -> list[str]:
+def weakenings(old: Reading, olds: Reading, new: Reading, likeness: Likeness, *, regrouped: bool) -> list[str]:
     """`new` is what became of `old`. `olds` is all that went into it, which is more after a merge."""
-    close = len(olds.beyond(new)) <= len(olds.terms) / 4
-    found = [*_reversals(old, olds, new, close=close), *_loosenings(old, olds, new, close=close)]
+    close = _is_touched_up(olds, new) or not olds.beyond(new)
+    if regrouped:  # a split repeats "never" or "must", and a merge saves one
+        olds, new = (replace(reading, marks=tuple(dict.fromkeys(reading.marks))) for reading in (olds, new))
+    found = [
+        *_reversals(old, olds, new, close=close, regrouped=regrouped and close),
+        *_loosenings(old, olds, new, close=close),
+    ]
     if close and _swapped(old, new):
         found.append("reverses what comes first")
     if not any(why.startswith("turns") for why in found):
         found += _omissions(old, olds, new, likeness)
     return found
+
+
+def extension(olds: Reading, new: Reading) -> str:
+    """The phrases that were attached to a sentence which otherwise stands."""
+    come = new.beyond(olds)
+    if len(come) < 2 or 4 * len(olds.beyond(new)) > min(len(come), len(olds.terms)):
+        return ""
+    kept = {term.phrase for term in new.terms if term not in come}
+    whole = [new.phrases[number] for number in sorted({term.phrase for term in come} - kept)]
+    return " ".join(whole) or (unpaired(_spelled(come)) if len(come) > 3 else "")

@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from os.path import commonprefix
 from typing import Any
 
-from contemplative_agent.evidence.drift_grammar import FILLER, plain, read, stem
+from contemplative_agent.evidence.drift_grammar import FILLER, plain, read, stem, unpaired
 from contemplative_agent.evidence.instruments import first_day
 from contemplative_agent.home.clock import DAY, day_of
 from contemplative_agent.home.text import words
@@ -57,7 +56,7 @@ def _words(text: str) -> list[str]:
 
 def _common(texts: Sequence[_Text], *, openers: bool) -> Uses:
     """Runs that many of the agent's texts hold. A run is extended only while it stays common."""
-    least = max(_LEAST_USES, _LEAST_SHARE * sum(text.own for text in texts))
+    least = max(_LEAST_USES, _LEAST_SHARE * sum(text.own for text in texts) / (2 if openers else 1))
     places = [(n, at) for n, text in enumerate(texts) for at in range(len(text.stems))[: 1 if openers else None]]
     found: Uses = {}
     for length in range(1, _LONGEST + 1):
@@ -94,7 +93,8 @@ def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, s
     for gram, users in common.items():
         share, expected = len(users & own) / len(own), 1 - (1 - (len(users - own) + 0.5) / (theirs + 1)) ** longer
         chance = _by_chance(len(users & own), len(own), round(expected * theirs), theirs)
-        if share >= _LEAST_RATIO * expected and chance * len(common) <= _CHANCE:
+        whole = openers or not {gram[0], gram[-1]} & {"a", "an", "the"}
+        if whole and share >= _LEAST_RATIO * expected and chance * len(common) <= _CHANCE:
             excess[gram] = share - len(users - own) / theirs
     # A run gives way to a longer one that accounts for nearly all its uses.
     parts = {p for g in excess for p in (g[1:], g[:-1]) if len(common[g] & own) >= 0.85 * len(common.get(p, own) & own)}
@@ -121,8 +121,9 @@ def _label(gram: Gram, texts: Sequence[_Text]) -> str:
     )
     form, uses = forms.most_common(1)[0]
     if len(gram) == 1 and uses < 0.9 * forms.total():
-        return f"{commonprefix(list(forms))}-"
-    return re.sub(r"(?<=([^\x00-\u0dff])) \1", "", form)  # unspaced scripts come as overlapping pairs
+        shared = next(form[:n] for n in range(len(form), 0, -1) if all(other[:n] == form[:n] for other in forms))
+        return f"{shared}-"
+    return unpaired(form)
 
 
 def _shares(users: set[int], among: Sequence[tuple[int, _Text]]) -> dict[str, float]:
@@ -152,7 +153,9 @@ def echo(workspace: Workspace, days: int | None) -> dict[str, Any]:
                 "phrase": label,
                 **_shares(users, list(enumerate(texts))),
                 "own": sum(texts[n].own for n in users),
-                "files": [path for path, body in files.items() if f" {' '.join(gram)} " in body],
+                "files": [
+                    path for path, body in files.items() if label not in FILLER and f" {' '.join(gram)} " in body
+                ],
                 "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
             }
             for gram, label, users in _habits(texts, openers=kind == "openers")
