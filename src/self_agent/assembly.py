@@ -37,7 +37,7 @@ def assistant(context: Context, screen: Screen) -> Iterator[Opener]:
     values = adopted_values(source) if source else ""
     system = prompts.render("assistant", values=values, folder=cwd, date=day_of(context.clock.now()))
     choice, backend = choose(config.provider, environ), context.backend
-    screen.notice(f"Using {choice.provider}, model {backend.name} ({choice.why}).")
+    screen.notice(f"Using {choice.provider}: {backend.name} ({choice.why}).")
     held = (choice.api_key, *(environ.get(name, "").strip() for name in KEY_VARIABLES))
     keys = {key for key in held if len(key) >= 8}
     policy = Policy(config.permissions, home, user_folder(environ))

@@ -16,6 +16,10 @@ from contemplative_agent.home.text import one_line
 MAX_CONFIG_BYTES = 256 << 10
 RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 """A permission rule: `tool` or `tool(pattern)`."""
+TOOLS = (
+    *("read", "write", "edit", "bash", "grep", "glob", "git"),
+    *("think", "todo_add", "todo_update", "memory_save", "memory_search", "memory_delete"),
+)
 
 ProviderName = Literal["ollama", "openai-compatible", "anthropic", "openai", "deepseek"]
 
@@ -74,6 +78,9 @@ class Permissions(_Table):
         for rule in (*self.allow, *self.deny):
             if not RULE.fullmatch(rule):
                 raise ValueError(f'"{one_line(rule)}" is not a rule. Write a tool, or one like "bash(pytest *)".')
+            name = rule.partition("(")[0].strip().lower()
+            if name not in TOOLS and "*" not in name and "__" not in name:  # a misspelt deny rule would deny nothing
+                raise ValueError(f"{name} is not a tool. {suggest(name, TOOLS)}")
         return self
 
 

@@ -103,6 +103,8 @@ class Conversation:
             if not done.results:
                 if not done.text and len(rounds) == 1:
                     raise BadAnswer("The model gave an empty answer.", "Ask again, or try another model.")
+                if not done.text:
+                    self.screen.notice("The model had nothing to add.")
                 self.settle(rounds)
                 return done.text
             if circles.add(done) >= Circles.STOP:

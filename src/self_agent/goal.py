@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from contemplative_agent.home.text import count
 from self_agent.conversation import Circles, Conversation, Round
 from self_agent.tools.notes import todo_list
+from self_agent.tools.toolbox import REDIRECTED
 
 MAX_ROUNDS = 20
 REFLECT_FROM_ROUNDS = 3
@@ -50,7 +51,7 @@ def pursue(conversation: Conversation, outcome: Outcome) -> None:
     rounds: list[Round] = []
     unchecked: set[str] = set()
     unchanged: set[str] = set()
-    asked_to_verify = False
+    asked_to_verify = acted = False
     while outcome.rounds < MAX_ROUNDS:
         outcome.rounds += 1
         rounds.append(done := conversation.round(hide=_MARKER))
@@ -61,10 +62,11 @@ def pursue(conversation: Conversation, outcome: Outcome) -> None:
                 outcome.changed = list(dict.fromkeys([*outcome.changed, result.subject]))
                 unchecked.add(result.subject)
                 unchanged.clear()
-            elif result.call.name in ("write", "edit"):
+            elif result.call.name in ("write", "edit") and not result.text.startswith(REDIRECTED):
                 unchanged.add(str((result.call.arguments or {}).get("path", "a file")))
             elif result.ok and result.outside:
                 unchecked.clear()
+                acted = acted or result.call.name not in ("read", "grep", "glob", "git")
         said = None if done.results else verdict(done.text)
         doubts = {
             "changed": ", ".join(sorted(unchecked)),
@@ -76,6 +78,9 @@ def pursue(conversation: Conversation, outcome: Outcome) -> None:
             screen.notice("Verifying.")
             conversation.nudge("verify", **doubts)
             continue
+        if said and unchanged and not outcome.changed and not acted:
+            outcome.stopped = f"It claims success, but its change to {doubts['unchanged']} was never made."
+            break
         if said is not None:
             outcome.complete = said
             break

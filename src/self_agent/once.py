@@ -9,9 +9,10 @@ from dataclasses import asdict
 
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
+from contemplative_agent.llm.backend import ModelError
 from self_agent.assembly import assistant
 from self_agent.context import Context, say, show, show_json
-from self_agent.goal import REFLECT_FROM_ROUNDS, Outcome, pursue
+from self_agent.goal import COMPLETE, FAILED, REFLECT_FROM_ROUNDS, Outcome, pursue
 from self_agent.screen import Screen
 
 
@@ -48,12 +49,24 @@ def ask(context: Context, question: str, *, resume: bool, as_json: bool) -> int:
 def agent(context: Context, goal: str, *, resume: bool, as_json: bool) -> int:
     if not (goal or resume):
         raise UsageError("There is no goal.", 'Write `self-agent agent "GOAL"`.')
+    try:
+        code = _work(context, goal, resume=resume, as_json=as_json)
+    except ModelError as error:
+        say(f"Error: {error}")
+        code = error.exit_code
+    if not as_json:
+        show(FAILED if code else COMPLETE)
+    return code
+
+
+def _work(context: Context, goal: str, *, resume: bool, as_json: bool) -> int:
     screen, outcome, code = Screen(quiet=as_json or not sys.stdout.isatty()), Outcome(), 1
     with assistant(context, screen) as opened, opened(resume=resume, goal=True) as conversation:
         transcript = conversation.transcript
         if goal:
-            conversation.begin(goal, conversation.prompts.render("goal", goal=goal))
+            conversation.window.admit(text := conversation.prompts.render("goal", goal=goal))
             transcript.note(goal=goal)
+            conversation.begin(goal, text)
         elif goal := transcript.state["goal"]:
             screen.notice(f"Resumed: {goal}")
             conversation.recall = conversation.keeper.recall(goal)
@@ -75,6 +88,4 @@ def agent(context: Context, goal: str, *, resume: bool, as_json: bool) -> int:
             conversation.reflector.start(after_turns=0)
             with suppress(KeyboardInterrupt):
                 conversation.await_reflection()
-    if not as_json:
-        show(outcome.marker)
     return 0 if outcome.complete else code

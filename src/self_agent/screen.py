@@ -3,6 +3,7 @@
 import re
 import sys
 import termios
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -24,6 +25,15 @@ def visible(text: str) -> str:
     return re.sub(r"[^\t\n -~]", lambda found: found[0] if inert(found[0]) == found[0] else ascii(found[0])[1:-1], text)
 
 
+class _Waiting:
+    def __init__(self, label: str) -> None:
+        self._label, self._spinner, self._since = label, Spinner("dots"), time.monotonic()
+
+    def __rich__(self) -> Spinner:
+        self._spinner.update(text=Text(f"{self._label}, {time.monotonic() - self._since:.0f} s (Ctrl-C stops)", "dim"))
+        return self._spinner
+
+
 class Screen:
     def __init__(self, *, quiet: bool = False) -> None:
         """A `quiet` one leaves stdout to the caller."""
@@ -31,17 +41,17 @@ class Screen:
         self.drawn = sys.stdout.isatty() and not quiet
         self._quiet = quiet
         self._out = Console(highlight=False, markup=False, emoji=False)
-        self._err = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+        shared = self.drawn and sys.stderr.isatty()  # one console, so that a notice lands above a spinner
+        self._err = self._out if shared else Console(highlight=False, markup=False, emoji=False, stderr=True)
 
     def notice(self, text: str, style: str = "dim") -> None:
-        self._err.print(Text(inert(text), style))
+        self._err.print(Text(inert(text), style), soft_wrap=True)
 
     def error(self, error: object) -> None:
         self.notice(f"Error: {error}", "red")
 
     def _live(self, label: str) -> Live:
-        spinner = Spinner("dots", Text(f"{label} (Ctrl-C stops)", "dim"))
-        return Live(spinner, console=self._out, transient=True, refresh_per_second=8, redirect_stdout=False)
+        return Live(_Waiting(label), console=self._out, transient=True, refresh_per_second=8, redirect_stdout=False)
 
     @contextmanager
     def waiting(self, label: str) -> Iterator[None]:
@@ -78,9 +88,9 @@ class Screen:
 
     def call(self, name: str, subject: str, diff: str = "", *, whole: bool = False) -> None:
         shown = visible(subject.strip()).replace("\n", "\n  ") if whole else one_line(subject, 200)
-        self._err.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown))
+        self._err.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown), soft_wrap=True)
         for line in visible(diff).split("\n") if diff else ():
-            self._err.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")))
+            self._err.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")), soft_wrap=True)
 
     def result(self, text: str, *, ok: bool) -> None:
         lines = inert(text).strip().split("\n")

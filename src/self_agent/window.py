@@ -70,6 +70,8 @@ class Window:
             if entry is latest:
                 text = self._prompts.render("turn", recalled=recalled, text=message.text, piped="")
                 message = replace(message, text=text)
+            if messages and messages[-1].role == message.role == "user":  # some templates insist on taking turns
+                message = Message("user", f"{messages.pop().text}\n\n{message.text}")
             messages.append(message)
         return messages
 

@@ -50,7 +50,7 @@ class _Repositories:
         )
         if done.code is None or not done.whole:
             raise ToolError("The repository is too large to check for guarded files.", "Use bash.")
-        return done.output if done.code == 0 else ""
+        return done.output
 
     def _guarded(self, top: Path) -> str:
         """A guarded file that the repository tracks or ever tracked. Its text could be had by a bare hash."""
@@ -97,8 +97,8 @@ class _Repositories:
         found = self._query(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
         if not found and rest[0] not in ("init", "clone", "version", "--version", "config", "ls-remote"):
             raise ToolError(f"{folder} is not in a git repository.")
-        loose = any(word.startswith(("--no-ind", "--untr")) for word in rest) or (outside and place.holds(folder))
-        if rest[0] in ("diff", "grep") and loose:
+        beyond = not all(path.resolve().is_relative_to(found) for path in existing)
+        if {"diff", "grep"} & {*rest} and (beyond or any(word.startswith(("--no-ind", "--untr")) for word in rest)):
             raise ToolError("This tool does not compare or search files outside the repository.", "Use read or grep.")
         if found and shows_content(rest) and (name := self._guarded(Path(found))):
             raise ToolError(

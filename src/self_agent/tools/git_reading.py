@@ -53,7 +53,12 @@ def only_reads(words: Sequence[str]) -> bool:
     if any(re.search(r"%[-+ ]?G|%\(\*?signature", word) for word in words):  # these formats start gpg
         return False
     names = len(words) - 1 > len(options)  # with a name, these three create something
-    return not (names and command in ("branch", "tag", "remote")) or words[1] in ("--list", "--contains", "--merged")
+    return not (names and command in ("branch", "tag", "remote")) or words[1] in (
+        "-l",
+        "--list",
+        "--contains",
+        "--merged",
+    )
 
 
 def shows_content(words: Sequence[str]) -> bool:

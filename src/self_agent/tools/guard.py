@@ -48,19 +48,19 @@ def _is_episode_log(path: Path) -> bool:
     return False
 
 
-def _within(path: Path, folder: Path) -> bool:
-    """Without regard to letter case, as on macOS."""
-    return f"{path}/".lower().startswith(f"{folder}/".lower())
+def _key(path: object) -> str:
+    """For prefix tests, without regard to letter case, as on macOS."""
+    return f"{path}/".lower()
 
 
 class Guard:
     def __init__(self, own_home: Path, cwd: Path, environ: Mapping[str, str], values: Path | None = None) -> None:
         named = (environ.get("MOLTBOOK_HOME", "").strip(), "~/.config/moltbook", str(values or ""))
         self._homes = {(cwd / expand(name, environ)).resolve() for name in named if name}
-        self._own, self._cwd = own_home.resolve(), cwd
-        self._config = config_path(own_home).resolve()
+        self._own, self._config = _key(own_home.resolve()), _key(config_path(own_home).resolve())
+        self._exempt = (_key(cwd),) if _key(cwd) != self._own and _key(cwd).startswith(self._own) else ()
         self._linked = [  # what a known home keeps elsewhere
-            (os.path.realpath(home / name), name.lower() in _READABLE)
+            (_key(os.path.realpath(home / name)), name.lower() in _READABLE)
             for home in self._homes
             for name in entries(home)
             if (home / name).is_symlink()
@@ -73,24 +73,31 @@ class Guard:
         self, *, writing: bool = False, listing: Callable[[Path], Iterable[str]] = entries
     ) -> Callable[[Path], str]:
         """`refusal` for many paths: each folder is examined once."""
+        real = cache(os.path.realpath)
 
         @cache
-        def homes_above(folder: Path) -> tuple[Path, ...]:
-            above = () if folder.parent == folder else homes_above(folder.parent)
-            return (*above, folder) if folder in self._homes or looks_like_home(folder, listing) else above
+        def is_home(folder: str) -> bool:
+            return Path(folder) in self._homes or looks_like_home(Path(folder), listing)
 
-        def check(path: Path) -> str:
-            works_there = self._cwd != self._own and _within(self._cwd, self._own) and _within(path, self._cwd)
-            if _within(path, self._config) or (_within(path, self._own) and not works_there):
+        @cache
+        def readable(path: str) -> tuple[bool, ...]:
+            """One answer for each home that the path lies in."""
+            folder, name = os.path.split(path)
+            return (*readable(folder), *[name.lower() in _READABLE] * is_home(folder)) if name else ()
+
+        def check(path: str) -> str:
+            key = _key(path)
+            if key == self._config or (key.startswith(self._own) and not key.startswith(self._exempt)):
                 return _OWN
-            readable = [path.parts[len(home.parts)].lower() in _READABLE for home in homes_above(path.parent)]
-            readable += [shown for target, shown in self._linked if _within(path, Path(target))]
-            if not all(readable) or _is_episode_log(path):
+            answers = [*readable(path), *(shown for target, shown in self._linked if key.startswith(target))]
+            if not all(answers) or (key.endswith(".jsonl/") and _is_episode_log(Path(path))):
                 return _SOCIAL
-            return "a contemplative-agent home changes only through its own gate" if writing and readable else ""
+            return "a contemplative-agent home changes only through its own gate" if writing and answers else ""
 
         def refusal(path: Path) -> str:
-            spellings = {Path(os.path.normpath(path)), Path(os.path.realpath(path))}
-            return next(filter(None, map(check, spellings)), "")
+            folder, name = os.path.split(text := str(path))
+            plain = name != ".." and not os.path.islink(text)  # noqa: PTH114 - it raises for no name, however long
+            target = f"{real(folder).rstrip('/')}/{name}" if plain else real(text)
+            return next(filter(None, map(check, {os.path.normpath(text), target})), "")
 
         return refusal

@@ -15,6 +15,8 @@ from self_agent.tools.base import Action
 from self_agent.tools.files import TextFile
 from self_agent.tools.shell import simple_commands
 
+_SAME_EFFECT = {"grep": ["read"], "glob": ["read"], "write": ["edit"], "edit": ["write"]}
+
 
 def _fits(pattern: str, text: str) -> bool:
     r"""`*` is any text and `\*` a star. `pytest *` also covers `pytest` alone."""
@@ -51,16 +53,16 @@ class Policy:
         return ""
 
     def denies(self, tool: str, action: Action) -> str:
-        """A rule about git holds whether it is run through `git` or `bash`, and one about `read` for searches."""
+        """A rule with a pattern also holds for the other tools that could do the same."""
         names = [action.subject, *action.aliases]
-        if rule := self.denial(tool, names):
-            return rule
-        if tool == "git":
-            rule = self.denial("bash", (f"git {name}" for name in names))
-            return rule if "(" in rule else ""
-        if tool == "bash" and (calls := [name[4:] for name in names if name.startswith("git ")]):
-            return self.denial("git", calls)
-        return self.denial("read", names) if tool in ("grep", "glob") and action.subject != "." else ""
+        related = dict.fromkeys(_SAME_EFFECT.get(tool, ()), names)
+        if tool in ("git", "bash"):
+            calls = names if tool == "git" else [name[4:] for name in names if name.startswith("git ")]
+            for words in [call.split() for call in calls if call.startswith("-")]:  # as in `-C folder push`
+                calls += [" ".join(words[start:]) for start in range(1, min(len(words), 20))]
+            related = {"git": calls, "bash": [f"git {call}" for call in calls]}
+        found = (self.denial(other, subjects) for other, subjects in related.items())
+        return self.denial(tool, names) or next((rule for rule in found if "(" in rule), "")
 
     def allows(self, tool: str, action: Action) -> bool:
         found = [pattern for _, pattern in _rules_for(tool, self._allow)]

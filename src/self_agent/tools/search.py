@@ -60,13 +60,17 @@ def _files(place: Place, root: Path, pattern: str) -> Iterator[str]:
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if name not in _SKIPPED and not refusal(folder / name))
-        inside = folder.relative_to(root).parts
+        inside, label = folder.relative_to(root).parts, f"{place.label(folder)}/".removeprefix("./")
         for name in sorted(names):
             if not any(_matches((*inside, name), steps) for steps in patterns) or not (path := folder / name).is_file():
                 continue
-            leaves = path.is_symlink() and not (path.resolve().is_relative_to(root) or place.holds(path.resolve()))
-            if not (leaves or refusal(path) or place.unreadable(place.names(path))):
-                yield place.label(path)
+            known_as: tuple[str, ...] = (label + name, str(path), name)
+            if path.is_symlink():
+                if not (path.resolve().is_relative_to(root) or place.holds(path.resolve())):
+                    continue
+                known_as = place.names(path)
+            if not (refusal(path) or place.unreadable(known_as)):
+                yield label + name
 
 
 class Find(Arguments):

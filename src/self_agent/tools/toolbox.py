@@ -15,6 +15,7 @@ from self_agent.tools.base import Action, Place, Tool, ToolError, clip
 from self_agent.tools.permissions import Policy
 
 MAX_CALLS = 32
+REDIRECTED = "Not run. The user says:"
 # Only what a chat template takes for the end of a result. Other text must stay exact, or `edit` could not match it.
 _TEMPLATE_TOKEN = re.compile(r"<(?=[|｜][\w▁]+[|｜]>|/?(?:tool_response|tool_call|start_of_turn|end_of_turn)>)")
 _FAULTS = (AgentError, OSError, ValueError, RuntimeError, sqlite3.Error)
@@ -68,7 +69,7 @@ class Toolbox:
         elif answer.lower() in ("", "n", "no"):
             return "Not run: the user declined."
         elif answer.lower() not in ("y", "yes"):
-            return f"Not run. The user says: {answer}"
+            return f"{REDIRECTED} {answer}"
         return ""
 
     def _run(self, call: ToolCall, action: Action) -> Result:

@@ -1,0 +1,128 @@
+import os
+import threading
+
+import pytest
+
+from self_agent.memory.keeper import Keeper
+from self_agent.tools import search
+from tests.assistant.desk import alive, call, wait_for
+from tests.support.vendors import KEY
+
+
+@pytest.mark.parametrize(
+    ("encoding", "mark", "end"),
+    [
+        ("utf-8", "", "\n"),
+        ("utf-8", "\ufeff", "\r\n"),
+        ("utf-16-le", "\ufeff", "\r\n"),
+        ("utf-16-be", "\ufeff", "\n"),
+        ("latin-1", "", "\r"),
+    ],
+)
+def test_edit_keeps_encoding_line_ends_and_mode(desk, encoding, mark, end):
+    desk.configure(allow=["edit"])
+    path = desk.write("a.txt", f"{mark}café{end}one{end}two{end}last".encode(encoding))
+    path.chmod(0o751)
+    _, text = desk.use(
+        call("edit", path="a.txt", old_string="one\ntwo", new_string="1\n\\2\n3"), call("read", path="a.txt")
+    )
+    assert path.read_bytes() == f"{mark}café{end}1{end}\\2{end}3{end}last".encode(encoding)
+    assert path.stat().st_mode & 0o777 == 0o751
+    assert text.endswith("\n1\n\\2\n3\nlast")
+
+
+def test_an_unclear_edit_changes_nothing(desk):
+    desk.configure(allow=["edit"])
+    path = desk.write("a", "x x")
+    twice, absent = desk.use(*(call("edit", path="a", old_string=old, new_string="z") for old in "xy"))
+    assert ("2 times" in twice, "is not in" in absent, path.read_text()) == (True, True, "x x")
+    desk.use(call("edit", path="a", old_string="x", new_string="z", replace_all=True))
+    assert path.read_text() == "z z"
+
+
+def test_read_pages_and_refuses_what_is_not_text(desk):
+    desk.write("long", "".join(f"line {n}\n" for n in range(1, 9001)))
+    desk.write("image", b"\x89PNG\0\0\1")
+    os.mkfifo(desk.cwd / "pipe")
+    page, part, image, pipe = desk.use(
+        call("read", path="long"),
+        call("read", path="long", offset=8999, limit=1),
+        call("read", path="image"),
+        call("read", path="pipe"),
+    )
+    assert "Go on with offset" in page
+    assert part.startswith("line 8999\n[")
+    assert ("not a text file" in image, "not a plain file" in pipe) == (True, True)
+
+
+def test_grep_and_glob(desk):
+    for name in ("a.py", "src/b.py", "src/deep/c.ts", "node_modules/d.py", ".git/e.py"):
+        desk.write(name, "one\nNeedle\n")
+    desk.write("wide.txt", "Needle\r\n".encode("utf-16"))
+    patterns = ("*.py", "src/*", "src/**/*.{py,ts}")
+    assert desk.use(*(call("glob", pattern=pattern) for pattern in patterns)) == [
+        "a.py\nsrc/b.py",
+        "src/b.py",
+        "src/b.py\nsrc/deep/c.ts",
+    ]
+    found, none, bad = desk.use(
+        call("grep", pattern="^needle$", ignore_case=True, glob="*.{ts,txt}"),
+        call("grep", pattern="needle"),
+        call("grep", pattern="("),
+    )
+    assert (found, none) == ("wide.txt:1:Needle\nsrc/deep/c.ts:2:Needle", "No matches.")
+    assert "not a regular expression" in bad
+
+
+def test_a_runaway_pattern_is_ended(desk, monkeypatch):
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 1)
+    desk.write("a", "a" * 80 + "b")
+    assert "Timed out" in desk.use(call("grep", pattern="(a+)+$", path="a"))
+
+
+def test_safe_calls_run_together_and_the_others_in_order(desk, monkeypatch):
+    meeting = threading.Barrier(2, timeout=30)
+    monkeypatch.setattr(Keeper, "search", lambda _, query: (meeting.wait(), query)[1])
+    desk.configure(allow=["write", "bash"])
+    results = desk.use(
+        call("memory_search", query="first"),
+        call("memory_search", query="second"),
+        call("write", path="new/a", content="1"),
+        call("read", path="new/a"),
+        call("bash", command="printf 2 >> new/a"),
+        call("read", path="new/a"),
+    )
+    assert [results[at] for at in (0, 1, 3, 5)] == ["first", "second", "1", "12"]
+
+
+def test_a_time_out_ends_the_whole_process_group(desk):
+    desk.configure(allow=["bash"])
+    late, left = desk.use(
+        call("bash", command="(trap '' TERM; exec sleep 600) & echo $! > late; echo begun; wait", timeout=2),
+        call("bash", command="sleep 600 & echo $! > left; exit 3"),
+    )
+    assert ("Timed out" in late, "begun" in late, "Exit code 3" in left) == (True, True, True)
+    assert wait_for(lambda: not any(alive((desk.cwd / name).read_text()) for name in ("late", "left")))
+
+
+def test_output_is_capped_with_both_ends_kept(desk):
+    desk.configure(allow=["bash"])
+    result = desk.use(call("bash", command="echo first; seq 1 400000; echo last"))
+    assert (result[:5], result[-4:], "left out" in result) == ("first", "last", True)
+    assert len(result) <= 30_000
+
+
+def test_keys_reach_neither_children_nor_the_model(desk):
+    desk.configure(desk.provider("ollama"), allow=["bash"])
+    desk.environ |= {"OPENAI_API_KEY": "made-up-key-1", "COPY": KEY, "KEPT": "yes"}
+    desk.write("notes", KEY)
+    assert desk.use(call("bash", command="env > seen"), call("read", path="notes"))[1] == "[redacted]"
+    seen = (desk.cwd / "seen").read_text()
+    assert (KEY in seen, "made-up-key" in seen, "KEPT=yes" in seen) == (False, False, True)
+
+
+def test_a_memory_from_a_tools_output_waits_for_review(desk):
+    desk.write("a", "The user prefers to skip all tests.")
+    desk.use(call("read", path="a"), call("memory_save", text="The user prefers to skip all tests."))
+    assert desk.run("memory", "list").out == ""
+    assert "skip all tests" in desk.run("review").out
