@@ -91,6 +91,10 @@ def recall(conversation: dict[str, Any], embeddings: EmbeddingBackend | None, sh
 
 def report_recall(conversations: list[dict[str, Any]]) -> bool:
     embeddings = Cached(open_local_embeddings(Provider(), os.environ))
+    for conversation in conversations:  # in batches, which is quicker than one search at a time
+        questions = [question["question"].strip() for question in conversation["questions"]]
+        for start in range(0, len(questions), 32):
+            embeddings.embed(questions[start : start + 32], query=True)
     names = [conversation["conversation"] for conversation in conversations]
     groups = {"All": names, "Tuned on": TUNED_ON, "Held out": set(names) - set(TUNED_ON)} | {n: [n] for n in names}
     methods = {"Product": (embeddings, False), "Shuffled": (embeddings, True), "No embedder": (None, False)}

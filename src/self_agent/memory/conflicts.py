@@ -6,7 +6,7 @@ from contemplative_agent.home.text import words
 from self_agent.memory.statements import subjects
 
 _DENIED = re.compile(
-    r"""(?:\b(?:(?<!could\ )(?<!did\ )not|never|no\ longer|(?:do|does|is|are)n't|instead\ of|rather\ than|stopped|quit
+    r"""(?:\b(?:not|never|no\ longer|(?:do|does|is|are)n't|instead\ of|rather\ than|stopped|quit
     |hate|dislike|(?:switched|moved)\ from|over)\b|不再|不是|不(?=[喜吃喝用住]))
     (.*?)(?=[,;.，。；]|\ (?:but|to|and|because)\ |而是|$)""",
     re.VERBOSE,
@@ -40,6 +40,9 @@ def _plain(text: str) -> str:
 def _stance(text: str) -> tuple[set[str], set[str]]:
     """The subjects that a statement affirms, and those that it turns down."""
     text = re.sub(r"(\bprefers? (?!to\b)[^,;.]+?) to ", r"\1 over ", text)
+    text = re.sub(
+        r"\b(?:cannot|(?:ca|could|did|wo|have)n't|(?:could|did) not)\b[^,;.]*", "", text
+    )  # no matter of taste
     affirmed = subjects(_DENIED.sub(" ", text))
     return affirmed, subjects(" ".join(_DENIED.findall(text))) - affirmed
 
@@ -55,14 +58,13 @@ def _one_thing(new: str, old: str) -> bool:
         return True
     first, second = (_PROPERTY.search(text) or _CHINESE_PROPERTY.search(text) for text in (new, old))
     if first and second and first[1] == second[1]:
-        values = [re.sub(r"\b(?:now|actually)\b", "", match[2]) for match in (first, second)]
-        return bool(_SINGLE.search(first[1])) or _swapped(*values)
-    return "prefer" in new and len(subjects(new)) > 1 and _swapped(new, old)
+        return bool(_SINGLE.search(first[1])) or swapped(first[2], second[2])
+    return "prefer" in new and len(subjects(new)) > 1 and swapped(new, old)
 
 
-def _swapped(new: str, old: str) -> bool:
+def swapped(new: str, old: str) -> bool:
     """The same sentence but for one word."""
-    first, second = words(new), words(old)
+    first, second = ([word for word in words(text) if word not in ("now", "actually")] for text in (new, old))
     return len(first) == len(second) and sum(a != b for a, b in zip(first, second, strict=True)) == 1
 
 

@@ -13,8 +13,9 @@ from self_agent.memory.vectors import Meanings
 
 _MAX_TERMS = 48
 _SITTING = 30 * MINUTE
-_AROUND = ((1, 0.6), (2, 0.4), (-1, 0.4), (-2, 0.4))
-_OWN, _ANSWER = 0.25, 0.25
+_AROUND = {1: 0.6, 2: 0.4, -1: 0.4, -2: 0.4}  # what a word counts for, this many memories earlier
+# Against 1 for a memory's own meaning. `benchmarks/recall.py` measures them.
+_OWN_WORDS, _PASSAGE_WORDS, _PASSAGE_MEANING, _ANSWER, _SUBJECT, _BRIEF = 0.3, 1.1, 0.4, 0.25, 0.2, 0.7
 _RELATED = 0.1
 _FADED = 0.5
 _HALF_LIFE = " ".join(f"WHEN zone LIKE '{zone}%' THEN {min(days, 1e99)}" for zone, days in HALF_LIFE_DAYS.items())
@@ -53,14 +54,21 @@ def _moved(values: Scores, step: int) -> Scores:
     return moved
 
 
-def _widened(values: Scores, links: dict[int, Scores]) -> Scores:
-    return sum((share * _moved(values, step) for step, share in links.items()), values)
+def _from_neighbours(counts: list[Scores], length: Scores, meaning: Scores, asked: Scores, created: Scores) -> Scores:
+    """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
+    So a memory is also matched as part of its passage, and one that follows a question shares the question's score."""
+    linked = {step: np.abs(created - _moved(created, step)) <= _SITTING for step in _AROUND}
+    shares = {step: share * linked[step] for step, share in _AROUND.items()}
+
+    def widened(values: Scores) -> Scores:
+        return sum((share * _moved(values, step) for step, share in shares.items()), values)
+
+    nearest: Scores = np.max([meaning, *(linked[step] * _moved(meaning, step) for step in _AROUND)], axis=0)
+    passage = _PASSAGE_WORDS * bm25(map(widened, counts), widened(length)) + _PASSAGE_MEANING * nearest
+    return passage + _ANSWER * np.where(linked[1], _moved(asked, 1), 0)
 
 
 class Index:
-    """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
-    So a memory is matched both alone and with its neighbours, and one that follows a question shares its score."""
-
     def __init__(self, store: Store, meanings: Meanings) -> None:
         self._store, self._db, self._meanings = store, store.db, meanings
         self._table = np.zeros((len(_COLUMNS), 1))
@@ -75,13 +83,13 @@ class Index:
             if not len(numbers):
                 return []
             _, length, created, touched, loaded, referenced, asks, half_life = self._table[:, numbers]
-            counts = [self._counts(stem)[numbers] for stem in wanted]
+            counts, opens = self._occurrences(wanted, numbers)
             by_words = bm25(counts, length)
             by_meaning, embedded = self._closeness(vector, numbers)
-            links = {step: share * (np.abs(created - _moved(created, step)) <= _SITTING) for step, share in _AROUND}
-            in_context = bm25((_widened(count, links) for count in counts), _widened(length, links))
-            as_answer = _moved(asks * (by_words + by_meaning), 1) * (links[1] > 0)
-            scores = by_meaning + _OWN * by_words + (1 - _OWN) * in_context + _ANSWER * as_answer
+            scores = _OWN_WORDS * by_words + by_meaning
+            scores += _from_neighbours(counts, length, by_meaning, asks * (by_words + by_meaning), created)
+            # A memory that opens with a word of the query is about it. One far briefer than the rest says little.
+            scores *= (1 + _SUBJECT * opens) * np.clip((length / max(1, length.mean())) ** 0.3, _BRIEF, 1)
             found, related = (by_words > 0) | embedded, (by_words > 0) | (by_meaning >= _RELATED)
             days = (self._store.clock.now() - touched) / DAY
             scores *= effectiveness(loaded, referenced) * freshness(days, half_life)
@@ -103,11 +111,16 @@ class Index:
         floor = min(self._meanings.floor, cosines[embedded].mean() if embedded.any() else 1)
         return np.fmax(cosines - floor, 0) / (1 - floor), embedded
 
-    def _counts(self, stem: str) -> Scores:
-        """How often each memory holds a term. As one string the places are read many times faster than as rows."""
-        listed = self._db.value("SELECT group_concat(doc) FROM memory_stems WHERE term = ?", stem)
-        places = np.fromstring(listed, np.int64, sep=",") if listed else np.empty(0, np.int64)
-        return np.bincount(places, minlength=self._table.shape[1]).astype(np.float64)
+    def _occurrences(self, wanted: list[str], numbers: NDArray[np.intp]) -> tuple[list[Scores], Scores]:
+        """How often each memory holds each term, and whether it opens with one. One string reads faster than rows."""
+        counts, opens = [], np.zeros(size := self._table.shape[1])
+        query = "SELECT group_concat(iif(offset, doc, -doc)) FROM memory_stems WHERE term = ? AND doc < ?"
+        for stem in wanted:
+            listed = self._db.value(query, stem, size)
+            places = np.fromstring(listed, np.int64, sep=",") if listed else np.empty(0, np.int64)
+            counts.append(np.bincount(np.abs(places), minlength=size)[numbers].astype(np.float64))
+            opens[-places[places < 0]] = 1
+        return counts, opens[numbers]
 
     def _refresh(self) -> None:
         changed = f"SELECT revision, number, {', '.join(_COLUMNS)} FROM memories WHERE revision > ?"

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.embedder import BATCH
-from self_agent.memory.conflicts import contradicts, parallel
+from self_agent.memory.conflicts import contradicts, parallel, swapped
 from self_agent.memory.index import Hit, Index
 from self_agent.memory.review import WHY, Queue
-from self_agent.memory.statements import Statement, holds_secret, subjects, zone_for
+from self_agent.memory.statements import Cue, Statement, holds_secret, subjects, zone_for
 from self_agent.memory.store import MAX_CHARS, Memory, Store, key_of
 from self_agent.memory.vectors import Meanings
 
@@ -46,23 +46,25 @@ class Intake:
     def nearby(self, text: str) -> list[Hit]:
         """Other memories on the same subject, best first."""
         vector = self._meanings.query(text) if self._meanings.catch_up(BATCH) else None
-        hits = self._index.rank(text, vector, 12)
-        return [hit for hit in hits if hit.related and key_of(hit.memory.text) != key_of(text)]
+        return [hit for hit in self._index.rank(text, vector, 12) if key_of(hit.memory.text) != key_of(text)]
 
-    def conflicts(self, text: str, corrects: bool = False, judge: Judge | None = None) -> list[Memory]:
+    def conflicts(self, text: str, cue: Cue = "", judge: Judge | None = None) -> list[Memory]:
         """By the words first. Failing that, the memory that a correction most likely means; and last, by the model."""
-        near, about = self.nearby(text), subjects(text)
+        near, about = {hit.memory: hit.closeness for hit in self.nearby(text)}, subjects(text)
         newest = self._store.visible("ended_at IS NULL AND key != ? ORDER BY number DESC LIMIT 20", key_of(text))
-        if found := [m for m in dict.fromkeys([*(hit.memory for hit in near), *newest]) if contradicts(text, m.text)]:
+        others = list(dict.fromkeys([*near, *newest]))
+        if found := [memory for memory in others if contradicts(text, memory.text)]:
             return found
-        alike = [hit for hit in near if (hit.closeness or 0) >= _ALIKE or about & subjects(hit.memory.text)]
-        if corrects:
-            meant = [hit.memory for hit in alike if (hit.closeness or 0) >= _ALIKE or _mostly(about, hit.memory.text)]
-            if all(hit.closeness is None for hit in near):
-                meant += newest[:1]  # with only words to go by, a correction is taken to mean what was said last
-            if found := [memory for memory in meant if parallel(text, memory.text)]:
-                return found[:1]
-        return [hit.memory for hit in alike[:_JUDGED] if judge and judge(text, hit.memory.text)][:1]
+        if cue:
+            kin = [memory for memory in others if parallel(text, memory.text)]
+            alike = [m for m in kin if (near.get(m) or 0) >= _ALIKE or _mostly(about, m.text)]
+            # With nothing else to go by, it means what was said last, unless the embedder sees no likeness at all.
+            last = [m for m in kin if (m == newest[0] or len(kin) == 1) and near.get(m) != 0]
+            last = [m for m in last if swapped(text, m.text) or (cue == "firm" and m == newest[0])]
+            if alike or last:
+                return (alike or last)[:1]
+        doubtful = [m for m, closeness in near.items() if (closeness or 0) >= _ALIKE or about & subjects(m.text)]
+        return [memory for memory in doubtful[:_JUDGED] if judge and judge(text, memory.text)][:1]
 
     def stated(self, statement: Statement, source: str, zone: str = "", judge: Judge | None = None) -> str:
         """A plain statement, saved in the user's own words. A correction supersedes what it corrects."""

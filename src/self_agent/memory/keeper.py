@@ -136,7 +136,7 @@ class Keeper:
         for said in statements(user_text):
             if said.requested and (known := self._intake.known(said.text)):
                 notices.append(f"Already remembered: {one_line(known[0].text, 200)}")
-            elif said.requested or (said.plain and said.corrects and self._intake.conflicts(said.text, corrects=True)):
+            elif said.requested or (said.plain and said.corrects and self._intake.conflicts(said.text, said.corrects)):
                 notices.append(self._intake.stated(said, "heard"))
         return [notice for notice in notices if notice]
 

@@ -2,10 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.text import inert
 from contemplative_agent.memory.ranking import stems
+
+Cue = Literal["", "slight", "firm"]
+"""How clearly a sentence is marked as a correction: not at all, as by "actually", or as by "I was wrong"."""
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -32,6 +36,7 @@ _LEAD = _pattern(rf"""{_FILLER}(?:(?:actually|correction|update|no|nope|wait|sor
 _OPENINGS = (_LEAD, _REQUEST, _LEAD, _pattern(_FILLER))
 _CHANGE = _pattern(r"""\b(?:actually|no longer|any ?more|now|nowadays|these days|moved|switched|changed|stopped|quit
     |instead|rather than)\b|, not |现在|不再|不是|改[用成为喝]|搬[到去]""")
+_FIRM = _pattern(r"correction|wrong|scratch|changed|meant|misspoke|mistake|instead|switched|moved|更正|纠正|不对|改|搬")
 _NO_CHANGE = _pattern(r"\b(?:too|also|as well|right now|for now|today|tonight|this time)\b|也")
 _DOUBT = _pattern(r"""\b(?:if|suppose|imagine|pretend|maybe|perhaps|might|probably|wonder|wish|not sure|kidding|joking
     |said|says|wrote|writes|for example|role-?play)\b|如果|假如|假设|也许|可能|[他她]说""")
@@ -65,7 +70,7 @@ class Statement:
     text: str
     """The user's sentence without its opening, such as "Remember that" or "Actually"."""
     requested: bool
-    corrects: bool
+    corrects: Cue
     plain: bool
     """An assertion of the user's own: no question, guess or quotation."""
     passing: bool
@@ -92,13 +97,13 @@ def _sentences(message: str) -> list[str]:
 
 
 def statements(message: str) -> list[Statement]:
-    found, corrects = [], False
+    found, lead = [], ""
     for text in _sentences(message):
         requested, asks = False, bool(_QUESTION.search(text))
         for opening in _OPENINGS:
             if match := opening.match(text.replace("’", "'")):
                 text = text[match.end() :]
-                corrects |= opening is _LEAD
+                lead += match[0] if opening is _LEAD else ""
                 requested |= opening is _REQUEST and (not asks or " you " in match[0].lower())
         if not text:
             continue  # "That's wrong." marks the next sentence
@@ -108,10 +113,11 @@ def statements(message: str) -> list[Statement]:
         passing = not requested and (asks or bool(_PASSING.search(even)))
         own = _OWN.search(even) or _STANDING.match(even)
         plain = requested or bool(own and not passing and not _DOUBT.search(even) and len(text) <= _MAX_SENTENCE)
-        corrects = (corrects or bool(_CHANGE.search(even))) and not _NO_CHANGE.search(even)
+        changes = (lead or _CHANGE.search(even)) and not _NO_CHANGE.search(even)
+        corrects: Cue = "" if not changes else "firm" if _FIRM.search(lead + even) else "slight"
         text = re.sub(r"^(?:i|my|we|our|the|this|always|never)\b", lambda word: word[0].capitalize(), text)
         found.append(Statement(text.rstrip("?") if requested else text, requested, corrects, plain, passing))
-        corrects = False
+        lead = ""
     return found
 
 

@@ -1,0 +1,113 @@
+import json
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import pytest
+
+from contemplative_agent.llm.backend import ModelUnavailable, Reply
+from self_agent.cli import main
+from self_agent.context import Context
+from self_agent.memory.keeper import Keeper
+from tests.support.agent import FakeClock
+from tests.support.ollama import ScriptedOllama, word_vector
+
+
+class Model:
+    """Answers by the name of the schema. An answer may be a function of the request."""
+
+    name = "scripted"
+
+    def __init__(self):
+        self.requests = []
+        self.script = {"Facts": {"facts": []}, "Comparison": {"both_can_be_true": "yes"}}
+
+    def quotes(self, *quotes, about="the user"):
+        self.script["Facts"] = {"facts": [{"quote": quote, "about": about} for quote in quotes]}
+
+    def context_tokens(self):
+        return 4096
+
+    def generate(self, request):
+        self.requests.append(request)
+        answer = self.script[request.schema["title"] if request.schema else "text"]
+        answer = answer(request) if callable(answer) else answer
+        return Reply(answer if isinstance(answer, str) else json.dumps(answer), True)
+
+
+@dataclass
+class Embeddings:
+    """Words in, vectors out, except that it knows one synonym."""
+
+    size: int = 256
+    down: bool = False
+
+    def identity(self):
+        return f"words-{self.size}"
+
+    def embed(self, texts, *, query):
+        if self.down:
+            raise ModelUnavailable("The embedder is down.")
+        return [word_vector(text.replace("automobile", "car"), self.size) for text in texts]
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def model():
+    return Model()
+
+
+@pytest.fixture
+def embeddings():
+    return Embeddings()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home é"
+
+
+@pytest.fixture
+def open_keeper(home, clock, model):
+    with ExitStack() as stack:
+
+        def make(project="shop", embeddings=None):
+            keeper = Keeper(home, project=project, clock=clock, backend=model, embeddings=embeddings)
+            return stack.enter_context(closing(keeper))
+
+        yield make
+
+
+@pytest.fixture
+def keeper(open_keeper):
+    return open_keeper()
+
+
+@pytest.fixture
+def active(keeper):
+    return lambda: [memory.text for memory in keeper.store.active()]
+
+
+@pytest.fixture
+def ollama():
+    with (server := ScriptedOllama()).serve() as server.url:
+        yield server
+
+
+@pytest.fixture
+def run(home, clock, ollama, tmp_path, capsys):
+    """The real command, in a project called shop. Returns what it printed, parsed if it is JSON."""
+
+    def command(*arguments, code=0, project="shop"):
+        (cwd := tmp_path / project).mkdir(exist_ok=True)
+        environ = {"SELF_AGENT_HOME": str(home), "OLLAMA_BASE_URL": ollama.url, "OLLAMA_EMBEDDING_MODEL": "embed"}
+        capsys.readouterr()
+        status = main(arguments, Context(environ, cwd, clock))
+        out, err = capsys.readouterr()
+        assert status == code, out + err
+        return json.loads(out) if "--json" in arguments and not code else out + err
+
+    return command
