@@ -110,13 +110,14 @@ def test_an_overflow_blames_the_input(provider, connect, vendor, ask):
         (Fault(404), "model_missing"),
         (Fault(429, headers={"Retry-After": "0"}), "model_rate_limited"),
         (Fault(500, f"\x1b[2Jcannot log {KEY}"), "model_unavailable"),
+        (Fault(500, "no memory for this context size"), "model_unavailable"),
         (Fault(503, raw=b"<html>Bad gateway</html>"), "model_unavailable"),
         (Fault(307, headers={"Location": "/v1/messages"}), "model_unavailable"),
         (GARBAGE, "model_unavailable"),
         (Fault(200, raw=b""), "model_unavailable"),
         (Fault(200, raw=b"[" * 100_000), "model_unavailable"),
     ],
-    ids=["401", "404", "429", "500", "503", "redirect", "garbage", "nothing", "nested"],
+    ids=["401", "404", "429", "500", "memory", "503", "redirect", "garbage", "nothing", "nested"],
 )
 def test_a_fault_has_a_reason_and_a_cure_shows_no_key_and_is_not_retried(provider, connect, vendor, ask, fault, reason):
     vendor.script.append(fault)

@@ -50,6 +50,7 @@ class AnthropicBackend(Hosted):
             "thinking": {"type": "disabled"},
             "stop_sequences": [text for text in stop if text.strip()] or None,
             "output_config": self._format(schema),
+            "cache_control": {"type": "ephemeral"} if stream else None,  # a conversation is sent again each turn
         }
 
     def _messages(self, request: ChatRequest) -> list[dict[str, Any]]:
@@ -73,7 +74,8 @@ class AnthropicBackend(Hosted):
 
     def _read(self, events: Iterator[dict[str, Any]], on_text: Callable[[str], None]) -> ChatReply:
         blocks: dict[int, dict[str, Any]] = {}
-        text, ending, usage = "", None, {}
+        usage: dict[str, int] = {}
+        text, ending = "", None
         for event in events:
             whole = event if event.get("type") == "message" else shaped(event.get("message"), dict)
             delta = shaped(event.get("delta"), dict)

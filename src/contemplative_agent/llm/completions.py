@@ -37,7 +37,8 @@ class Completions(Hosted):
         return {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 
     def _read(self, events: Iterator[dict[str, Any]], on_text: Callable[[str], None]) -> ChatReply:
-        text, ending, usage = "", None, {}
+        text, ending = "", None
+        usage: dict[str, Any] = {}
         parts: list[dict[str, Any]] = []
         for event in events:
             usage = shaped(event.get("usage"), dict) or usage

@@ -16,7 +16,8 @@ from contemplative_agent.llm.backend import BadAnswer, ModelError, ModelUnavaila
 from contemplative_agent.llm.chat import ToolCall, ToolSpec
 
 _LOOKUP_SECONDS = 30.0
-_TOO_LONG = re.compile(r"context.(length|size|window|limit)|(prompt|input)\b.{0,40} too (long|large)", re.IGNORECASE)
+_WINDOW = re.compile(r"context.(length|size|window|limit)", re.IGNORECASE)
+_TOO_LONG = re.compile(r"(prompt|input)\b.{0,40} too (long|large)", re.IGNORECASE)
 _FILTERED = re.compile(r"content.(filter|policy|exists risk)|usage policy", re.IGNORECASE)
 _Part = TypeVar("_Part")
 
@@ -147,7 +148,7 @@ class Wire:
         cause = f"{at.server} {'failed in mid-answer' if status == 200 else f'answered HTTP {status}'}: {said}."
         if status == 429:
             return Refused(cause, "Wait, or check the account's limits.", "model_rate_limited", status, said)
-        if status == 413 or _TOO_LONG.search(said):
+        if status == 413 or _TOO_LONG.search(said) or (status < 500 and _WINDOW.search(said)):
             cure = "Make the context size in the settings no larger than the server's, or shorten the input."
             return BadAnswer(cause, cure, reason="over_budget")
         if _FILTERED.search(said):
