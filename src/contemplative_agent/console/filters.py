@@ -30,7 +30,12 @@ def when(moment: float | str, form: str = "%-d %b %Y, %H:%M") -> str:
 
 def ticks(text: object) -> Markup:
     """A message, with its `commands` set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(inert(str(text)))))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(inert(str(text))))))
+
+
+def emphasised(text: str) -> Markup:
+    """Markdown as its source, with headings and bold labels in bold. Every character stays in view."""
+    return Markup(re.sub(r"(?m)^#{1,6} .*|\*\*[^*\n]{1,200}\*\*", r"<b>\g<0></b>", str(escape(inert(text).strip()))))
 
 
 def folded(spans: Sequence[Span]) -> list[Span]:
@@ -53,7 +58,7 @@ def against(after: str, before: str) -> list[Span]:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{function.__name__: function for function in (when, ticks, folded, against, one_line)},
+    **{function.__name__: function for function in (when, ticks, emphasised, folded, against, one_line)},
     "counted": count,
     "percent": "{:.0%}".format,
     "number": "{:,.0f}".format,

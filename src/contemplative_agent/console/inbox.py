@@ -16,8 +16,9 @@ from contemplative_agent.values.gate import Gate, not_waiting
 
 
 def _find(item_id: str) -> Item:
+    home = workspace()  # a bad setting is a UsageError too, and no missing page
     try:
-        return find_item(workspace(), item_id, brief=True)
+        return find_item(home, item_id, brief=True)
     except UsageError:
         abort(404)
 

@@ -95,13 +95,15 @@ def trends() -> str:
     habits, daily = echo(home, None), daily_series(home, span["days"])
     echoes = [*habits["phrases"][:6], *(habit | {"opener": True} for habit in habits["openers"][:3])]
     phrase = next((h for h in echoes if h["phrase"] == request.args.get("phrase")), echoes[0] if echoes else None)
-    verdicts = {"lost": "Lost", "weakened": "Weakened", "added": "Added"}
-    sizes = {"core": "Identity, constitution and rules", "skills": "All skills"}
+    verdicts = {"added": "Added", "lost": "Lost", "weakened": "Weakened"}
+    sizes = prompt_size_series(home)
     shares = {"own_share": "The agent", "their_share": "Those it answers"}
     echo_title = f"Echo: “{phrase['phrase']}”" if phrase else "Echo"
     charts = {
         "drift": _chart("Drift", "clauses, against the founding constitution", drift, "ts", verdicts),
-        "size": _chart("Prompt size", "estimated tokens, after each change", prompt_size_series(home), "ts", sizes),
+        "distance": _chart("Distance", "from the founding constitution, 0 to 1", drift, "ts", {"distance": "Distance"}),
+        "size": _chart("Prompt size", "estimated tokens", sizes, "ts", {"core": "Identity, constitution and rules"}),
+        "skills": _chart("Skill library", "estimated tokens", sizes, "ts", {"skills": "All skills"}),
         "echo": _chart(echo_title, "% of texts that use it", phrase["series"] if phrase else [], "period", shares, 100),
         "tokens": _daily("Model cost", "tokens a day", daily, {"prompt_tokens": "Read", "output_tokens": "Written"}),
         "time": _daily("Model time", "minutes a day", daily, {"model_seconds": "Generating"}, 1 / 60),

@@ -43,3 +43,8 @@ document.addEventListener("click", (event) => {
   panel.open = true;
   panel.querySelector("input[name=reason]").focus();
 });
+
+// Leaving the editor with unsent changes asks first.
+const warn = (event) => event.preventDefault();
+document.addEventListener("input", (event) => event.target.name.startsWith("text:") && addEventListener("beforeunload", warn));
+document.addEventListener("submit", () => removeEventListener("beforeunload", warn));

@@ -1,0 +1,112 @@
+import re
+
+from contemplative_agent.social.outbox import Outbox
+from tests.support.console import CONSTITUTION, hold_drafts, stage, stage_amendment
+
+
+def decisions(agent):
+    return [(r["decision"], r.get("reason", "")) for r in agent.records("audit.jsonl") if r["source"] == "console"]
+
+
+def test_hold_approve_revert_and_reject(agent, visitor):
+    identity = agent.home / "identity.md"
+    founding, proposal = identity.read_bytes(), stage(agent, "I am new.\n")
+    held = visitor.submit(visitor.open(f"inbox/{proposal}"), "hold", {"reason": "after the weekend"})
+    assert "On hold" in held.text and "after the weekend" in held.text
+
+    page = visitor.open(f"inbox/{proposal}")
+    assert "Approved, and live" in visitor.submit(page, "approve").text
+    assert identity.read_bytes() == b"I am new.\n"
+    assert "no longer waits" in visitor.submit(page, "approve", status=409).text
+
+    change = f"history/{agent('history', '--json').json[0]['id']}"
+    page = visitor.open(change)
+    identity.write_text("I was edited by hand.\n")
+    assert "changed after you opened" in visitor.submit(page, "revert", status=409).text
+    page = visitor.open(change)
+    assert "later changes" in page.text
+    visitor.submit(page, "revert")
+    assert identity.read_bytes() == founding
+
+    page = visitor.open(f"inbox/{stage(agent, 'I am vague.')}")
+    visitor.submit(page, "reject", {"reason": "too vague"})
+    assert "too vague" in visitor.submit(page, "reject", {"reason": "too vague"}, status=409).text
+    assert agent.inbox() == [] and identity.read_bytes() == founding
+    expected = [("held", "after the weekend"), ("approved", ""), ("changed", ""), ("rejected", "too vague")]
+    assert decisions(agent) == expected
+
+
+def test_an_edit_goes_live_as_typed_and_survives_every_refusal(agent, visitor):
+    identity, typed = agent.home / "identity.md", "\r\nI am mine, </textarea> é.\r\n\r\nAnd more.\r\n"
+    founding = identity.read_bytes()
+    editor = visitor.open(f"inbox/{stage(agent, 'I am new.')}/edit")
+
+    def kept(page):
+        return page.form("edit")[1]["text:identity.md"] == [typed]
+
+    preview = visitor.submit(editor, "edit", {"text:identity.md": typed, "preview": ""})
+    assert kept(preview) and "<ins" in preview.source
+    refused = visitor.submit(preview, "edit", {"seen": "another"}, status=409)
+    assert kept(refused) and "not the text that you were shown" in refused.text
+    visitor.submit(refused, "edit", status=409)
+    visitor.submit(preview, "edit", {"text:identity.md": " "}, status=409)
+    identity.write_text("By hand.\n")
+    assert kept(visitor.submit(preview, "edit", status=409))
+    identity.write_bytes(founding)
+
+    settings = (agent.home / "config.yaml").read_text()
+    (agent.home / "config.yaml").write_text("no_such_setting: 1\n")
+    broken = visitor.submit(preview, "edit", status=409)
+    assert "no_such_setting" in broken.text and "And more." in broken.text
+    (agent.home / "config.yaml").write_text(settings)
+
+    assert identity.read_bytes() == founding
+    visitor.submit(preview, "edit")
+    assert identity.read_bytes() == typed.replace("\r\n", "\n").encode()
+
+
+def test_some_clauses_can_be_accepted_and_a_pinned_one_cannot(agent, visitor):
+    proposal = stage_amendment(agent, {"No belief or goal": "Nothing is final.", "Easing suffering": "Speed is all."})
+    page = visitor.open(f"inbox/{proposal}")
+    assert re.search(r"Against the current text: \d (lost|weakened)", page.text)
+    assert "No edit was ticked" in visitor.submit(page, "approve", {"clause": []}, status=409).text
+    visitor.submit(page, "approve", {"seen": "another"}, status=409)
+    visitor.submit(page, "approve", {"seen": []}, status=400)
+
+    constitution = visitor.open(f"values/{CONSTITUTION}")
+    [clause] = [fields["clause"] for _, fields in constitution.forms if "Easing" in fields["clause"][0]]
+    visitor.submit(constitution, ".md", {"clause": clause})
+    assert "pinned clause" in visitor.submit(page, "approve", status=409).text
+
+    visitor.submit(page, "approve", {"clause": ["1"], "reason": "care stays"})
+    text = (agent.home / CONSTITUTION).read_text()
+    assert "Nothing is final." in text and "Easing suffering" in text and "Speed" not in text
+    assert "not accepted" in visitor.open(f"inbox/{proposal}").text
+    visitor.submit(constitution, ".md", {"clause": clause, "unpin": ""})
+    assert not any(row["pinned"] for row in agent("pin", "--json").json)
+
+
+def test_drafts_are_screened_bound_and_sent_by_the_next_run(agent, visitor):
+    agent.add_posts(3)
+    edited, changed, taken_back = hold_drafts(agent)
+    editor = visitor.open(f"inbox/{edited}/edit")
+    for text, reason in (
+        (f"Mine is {agent.env['MOLTBOOK_API_KEY']}", "secret"),
+        ("<think>Hm", "leaked"),
+        ("", "empty"),
+    ):
+        refused = visitor.submit(editor, "edit", {"text:draft": text}, status=409)
+        assert reason in refused.text and refused.form("edit")[1]["text:draft"] == [text]
+    visitor.submit(editor, "edit", {"text:draft": "My own words.\r\n\r\nIn two paragraphs."})
+
+    page = visitor.open(f"inbox/{changed}")
+    with agent.workspace() as workspace:
+        Outbox(workspace).reword(Outbox(workspace).find(changed), text="Nobody has read this.")
+    assert "not the text that you were shown" in visitor.submit(page, "approve", status=409).text
+
+    assert "Queued" in visitor.submit(visitor.open(f"inbox/{taken_back}"), "approve").text
+    visitor.submit(visitor.open(f"inbox/{taken_back}"), "reject")
+
+    assert agent.comments() == []
+    agent.cycle(mode="--approve")
+    assert [comment.content for comment in agent.comments()] == ["My own words.\n\nIn two paragraphs."]

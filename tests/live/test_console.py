@@ -1,0 +1,155 @@
+"""The review page in a real Chromium, with the scripted model."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.support.console import CONSTITUTION, MARKUP, hold_drafts, running_console, stage, stage_amendment
+from tests.support.ollama import prose
+
+pytestmark = pytest.mark.live
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+CURE = "Install Chromium (`apt-get install chromium` or `playwright install chromium`), or name one in CHROMIUM."
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        try:
+            started = playwright.chromium.launch(executable_path=path and (shutil.which(path) or path), args=OFFLINE)
+        except Error as error:
+            pytest.fail(f"Chromium did not start: {error.message.splitlines()[0]} {CURE}", pytrace=False)
+        expect.set_options(timeout=30_000)
+        yield started
+        started.close()
+
+
+@pytest.fixture
+def visit(agent, browser):
+    """Opens the inbox. Any script error, breach of the content policy or request to elsewhere fails the test."""
+    problems = []
+    with running_console(agent) as visitor:
+
+        def opened(**options):
+            page = browser.new_page(**options)
+            page.on("pageerror", problems.append)
+            page.on("console", lambda message: "status of 409" in message.text or problems.append(message.text))
+            page.on("request", lambda request: request.url.startswith(visitor.link) or problems.append(request.url))
+            page.goto(visitor.link)
+            return page
+
+        yield opened
+        for context in browser.contexts:
+            context.close()
+    assert problems == []
+
+
+def keys(page, *presses):
+    """The last of them loads a page."""
+    with page.expect_navigation():
+        for key in presses:
+            page.keyboard.press(key)
+
+
+def test_approve_edit_reject_and_revert_by_keyboard(agent, visit):
+    constitution = agent.home / CONSTITUTION
+    founding = constitution.read_bytes()
+    stage_amendment(agent, {"No belief or goal": "Nothing is final.", "Easing suffering": "Speed is all."})
+    stage(agent, "I am new.\n")
+    stage(agent, "Always agree.\n", "rules/agree.md", "rule")
+    page = visit()
+
+    keys(page, "j", "Enter")
+    page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Approve")).to_be_focused()
+    assert constitution.read_bytes() == founding
+    keys(page, "2", "Enter")
+    assert "Nothing is final." in constitution.read_text() and "Speed" not in constitution.read_text()
+
+    expect(page.locator("a.row").first).to_be_focused()
+    keys(page, "Enter")
+    keys(page, "e")
+    expect(page.locator("textarea")).to_be_focused()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("I ask, and I listen.\nThat is all.")
+    keys(page, "Control+Enter")
+    assert (agent.home / "identity.md").read_bytes() == b"I ask, and I listen.\nThat is all."
+
+    keys(page, "j", "Enter")
+    page.keyboard.type("ra flatterer")
+    keys(page, "Enter")
+    expect(page.get_by_role("status")).to_contain_text("Rejected")
+    assert agent.records("audit.jsonl")[-1]["reason"] == "a flatterer"
+    assert not (agent.home / "rules/agree.md").exists()
+
+    page.get_by_role("link", name="History").click()
+    page.wait_for_url("**/history")
+    keys(page, "j", "j", "Enter")
+    keys(page, "u", "Enter")
+    assert constitution.read_bytes() == founding
+
+
+def test_on_a_phone_without_scripts(agent, visit):
+    identity = agent.home / "identity.md"
+    founding = identity.read_bytes()
+    stage(agent, f"I am {'long' * 80}.\n", title="Second thoughts")
+    stage(agent, "Always agree.\n", "rules/agree.md", "rule", title="Agreeable")
+    page = visit(java_script_enabled=False, viewport={"width": 340, "height": 700}, color_scheme="dark")
+
+    def follow(name, role="link"):
+        with page.expect_navigation():
+            page.get_by_role(role, name=name).click()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+    follow("Agreeable")
+    page.locator("summary", has_text="Reject").click()
+    follow("Reject it", "button")
+    follow("Second thoughts")
+    follow("Edit")
+    page.locator("textarea").fill("I am brief.")
+    follow("Preview", "button")
+    follow("Approve this text", "button")
+    assert identity.read_text() == "I am brief." and agent.inbox() == []
+    follow("take it back")
+    follow("Take this change back", "button")
+    assert identity.read_bytes() == founding
+    for name in ("Values", "History", "Patterns", "Activity", "Trends"):
+        follow(name)
+
+
+def test_markup_in_a_post_stays_text(agent, visit):
+    agent.sandbox.add_post("heron", "<i>Tides</i>", f"{prose(1)} {MARKUP}")
+    hold_drafts(agent)
+    page = visit(bypass_csp=True)  # escaping must hold without the policy's help
+
+    def shows_text():
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main script, main img, main i, #bold").count() == 0
+        assert page.title().endswith("Contemplative Agent")
+
+    page.get_by_role("link", name="<i>Tides</i>").click()
+    shows_text()
+    keys(page, "e")
+    shows_text()
+    page.locator("textarea").fill(f"<think>{MARKUP}")
+    keys(page, "Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be sent")
+    expect(page.locator("textarea")).to_have_value(f"<think>{MARKUP}")
+    page.locator("textarea").fill("Low water comes later each day.")
+    keys(page, "Control+Enter")
+
+    agent.cycle(mode="--approve")
+    assert [comment.content for comment in agent.comments()] == ["Low water comes later each day."]
+    page.get_by_role("link", name="Activity").click()
+    shows_text()
