@@ -1,101 +1,35 @@
 """The `memory`, `skills` and `review` commands, and their slash forms in a chat."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.structured import suggest
-from contemplative_agent.home.text import count, one_line
+from contemplative_agent.home.text import one_line
 from self_agent.context import has_terminal, say, show, show_json
+from self_agent.memory.display import (
+    NO_MEMORIES,
+    Ask,
+    draw,
+    go_through,
+    show_history,
+    show_matches,
+    show_memories,
+    show_skills,
+)
 
 if TYPE_CHECKING:
     from self_agent.memory.keeper import Keeper
-    from self_agent.memory.review import Item
-    from self_agent.memory.store import Memory
 
-Ask = Callable[[str], str | None]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Decide without asking; needed without a terminal.")]
 Zone = Annotated[str | None, typer.Option(help="core, work, project, project:NAME, episode or general.")]
 Words = Annotated[list[str], typer.Argument(metavar="TEXT")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
 
-_NO_MEMORIES = 'No memories yet. Say "Remember that I..." in a chat, or use `self-agent memory add`.'
 _SLASH_CURE = "Use /memory [list | search TEXT | add TEXT | history [ID] | delete ID]."
-
-
-def _show_memories(memories: Sequence["Memory"], as_json: bool, empty: str, scores: Sequence[float] = ()) -> None:
-    if as_json:
-        rows = [vars(memory) | {"state": memory.state} for memory in memories]
-        for row in rows:
-            row.update({key: iso(value) for key, value in row.items() if key.endswith("_at") and value is not None})
-        for row, score in zip(rows, scores, strict=False):
-            row["score"] = round(score, 4)
-        return show_json(rows)
-    width = max((len(memory.zone) for memory in memories), default=0)
-    for memory in memories:
-        end = f"superseded by {memory.superseded_by}" if memory.superseded_by else "retired"
-        note = "" if memory.ended_at is None else f"  ({end} on {iso(memory.ended_at)[:10]})"
-        show(f"{memory.id}  {memory.zone:{width}}  {one_line(memory.text, len(memory.text))}{note}")
-    return None if memories else say(empty)
-
-
-def _search(keeper: "Keeper", text: str, limit: int = 10, as_json: bool = False) -> None:
-    if not text.strip():
-        raise UsageError("There is nothing to search for.", "Give a few words.")
-    hits = keeper.find(text, limit, patient=True)
-    _show_memories([hit.memory for hit in hits], as_json, "No memory matches.", [hit.score for hit in hits])
-
-
-def _history(keeper: "Keeper", memory_id: str | None, as_json: bool = False) -> None:
-    memories = keeper.store.history(memory_id) if memory_id else keeper.store.visible("1 ORDER BY number")
-    _show_memories(memories, as_json, _NO_MEMORIES)
-
-
-def _show_skills(keeper: "Keeper", name: str = "", as_json: bool = False) -> None:
-    skills = keeper.skills.all()
-    chosen = [skill for skill in skills if name.lower() in ("", skill.name.lower())]
-    if name and not chosen:
-        raise UsageError(f"There is no skill {one_line(name)}.", suggest(name, (skill.name for skill in skills)))
-    if as_json:
-        return show_json([vars(skill) for skill in chosen])
-    for skill in chosen:
-        when = "always active" if skill.always_active else f"triggers: {', '.join(skill.triggers) or 'none'}"
-        show(f"{skill.name}  {skill.description}\n  {one_line(when, 200)}; effectiveness {skill.effectiveness:.2f}")
-        if name:
-            show(f"\n{skill.body}")
-    return None if skills else say(f"No skills yet. Put Markdown files in {keeper.skills.folder}.")
-
-
-def _draw(item: "Item") -> None:
-    show(f"{item.id}  {item.kind}{f' for {item.zone}' if item.zone else ''}, waiting since {item.why}")
-    show("\n".join(f"  | {line}" for line in item.text.splitlines()))
-    for memory_id, text in item.replaces.items():
-        show(f"  It would replace {memory_id}: {one_line(text, 200)}")
-
-
-def _review(keeper: "Keeper", ask: Ask | None) -> None:
-    """No answer is no decision."""
-    if not (items := keeper.queue.waiting()):
-        return say("Nothing waits for review.")
-    for item in items:
-        _draw(item := keeper.queue.get(item.id))
-        if ask is None:
-            continue
-        answer = ask(f"[a]pprove, {'keep [b]oth, ' if item.replaces else ''}[r]eject, [s]kip, [q]uit? ")
-        if answer is None or (answer := answer.strip().lower()) in ("q", "quit"):
-            break
-        if answer in ("a", "approve", "y", "yes", "b", "both"):
-            show(f"Approved, as {keeper.queue.approve(item.id, 'prompt', keep_both=answer[0] == 'b')}.")
-        elif answer in ("r", "reject"):
-            keeper.queue.reject(item.id, "prompt")
-            show("Rejected.")
-    if left := len(keeper.queue.waiting()):
-        say(f"{count(left, 'item')} waiting. Decide with `self-agent review approve ID` or `reject ID`.")
-    return None
 
 
 def _ask(question: str) -> str | None:
@@ -122,21 +56,21 @@ def slash(keeper: "Keeper", name: str, argument: str, ask: Ask) -> None:
     verb, _, rest = argument.strip().partition(" ")
     match name.lstrip("/"), verb.lower():
         case "skills", _:
-            _show_skills(keeper, argument.strip())
+            show_skills(keeper, argument.strip())
         case "review", _:
-            _review(keeper, ask)
+            go_through(keeper, ask)
         case _, "" | "list":
-            _show_memories(keeper.store.active(rest or None), False, _NO_MEMORIES)
+            show_memories(keeper.store.active(rest or None), False, NO_MEMORIES)
         case _, "add":
-            _show_memories([keeper.add(rest)], False, "")
+            show_memories([keeper.add(rest)], False, "")
         case _, "history":
-            _history(keeper, rest)
+            show_history(keeper, rest)
         case _, "delete" | "forget":
-            _show_memories([keeper.store.retire(rest, "command")], False, "")
+            show_memories([keeper.store.retire(rest, "command")], False, "")
         case _, "help":
             show(_SLASH_CURE)
         case _:
-            _search(keeper, rest if verb.lower() == "search" else argument)
+            show_matches(keeper, rest if verb.lower() == "search" else argument)
 
 
 def add(
@@ -149,7 +83,7 @@ def add(
     """Save a memory."""
     with ctx.obj.keeper() as keeper:
         zone = zone or (keeper.store.get(supersedes).zone if supersedes else "general")
-        _show_memories([keeper.add(" ".join(text), zone, [supersedes] if supersedes else [])], as_json, "")
+        show_memories([keeper.add(" ".join(text), zone, [supersedes] if supersedes else [])], as_json, "")
 
 
 def search(
@@ -160,13 +94,13 @@ def search(
 ) -> None:
     """Find memories by words and meaning, best first."""
     with ctx.obj.keeper() as keeper:
-        _search(keeper, " ".join(text), limit, as_json)
+        show_matches(keeper, " ".join(text), limit, as_json)
 
 
 def list_memories(ctx: typer.Context, zone: Zone = None, as_json: Json = False) -> None:
     """List the active memories that are visible here."""
     with ctx.obj.keeper() as keeper:
-        _show_memories(keeper.store.active(zone), as_json, _NO_MEMORIES)
+        show_memories(keeper.store.active(zone), as_json, NO_MEMORIES)
 
 
 def history(
@@ -174,27 +108,27 @@ def history(
 ) -> None:
     """Show one memory's chain, or every memory with those superseded and retired."""
     with ctx.obj.keeper() as keeper:
-        _history(keeper, memory, as_json)
+        show_history(keeper, memory, as_json)
 
 
 def delete(ctx: typer.Context, memory: Id, yes: Yes = False, as_json: Json = False) -> None:
     """Retire a memory. It stays in the history."""
     with ctx.obj.keeper() as keeper:
         source = _confirmed(f'Retire "{one_line(keeper.store.standing(memory).text)}"?', yes)
-        _show_memories([keeper.store.retire(memory, source)], as_json, "")
+        show_memories([keeper.store.retire(memory, source)], as_json, "")
 
 
 def skills(ctx: typer.Context, as_json: Json = False) -> None:
     """List the skills."""
     if ctx.invoked_subcommand is None:
         with ctx.obj.keeper() as keeper:
-            _show_skills(keeper, "", as_json)
+            show_skills(keeper, "", as_json)
 
 
 def show_skill(ctx: typer.Context, name: str, as_json: Json = False) -> None:
     """Show one skill."""
     with ctx.obj.keeper() as keeper:
-        _show_skills(keeper, name, as_json)
+        show_skills(keeper, name, as_json)
 
 
 def skill_history(ctx: typer.Context, as_json: Json = False) -> None:
@@ -222,7 +156,7 @@ def review(ctx: typer.Context, as_json: Json = False) -> None:
             if as_json:
                 show_json([vars(item) for item in keeper.queue.waiting()])
             else:
-                _review(keeper, _ask if has_terminal() and ctx.info_name == "review" else None)
+                go_through(keeper, _ask if has_terminal() and ctx.info_name == "review" else None)
 
 
 def approve(
@@ -233,14 +167,14 @@ def approve(
 ) -> None:
     """Save a waiting memory or adopt a waiting skill."""
     with ctx.obj.keeper() as keeper:
-        _draw(keeper.queue.get(item))
+        draw(keeper.queue.get(item))
         show(f"Approved, as {keeper.queue.approve(item, _confirmed('Approve?', yes), keep_both=keep_both)}.")
 
 
 def reject(ctx: typer.Context, item: Id, yes: Yes = False) -> None:
     """Turn an item down. It is not proposed again."""
     with ctx.obj.keeper() as keeper:
-        _draw(keeper.queue.get(item))
+        draw(keeper.queue.get(item))
         keeper.queue.reject(item, _confirmed("Reject?", yes))
         show("Rejected.")
 

@@ -50,7 +50,7 @@ def bm25(counts: Iterable[Scores], lengths: Scores) -> Scores:
     for count in counts:
         held = np.flatnonzero(count > 0)
         rarity = np.log((len(lengths) + 1) / (max(1, len(held)) + 0.5))
-        scores[held] += rarity * count[held] * (_K1 + 1) / (count[held] + damping[held])
+        scores[held] += rarity * (_K1 + 1) / (1 + damping[held] / count[held])
         whole += rarity
     return scores / whole if whole > 0 else scores
 

@@ -44,7 +44,7 @@ def effectiveness(loaded: Scores, referenced: Scores) -> Scores:
 
 def freshness(days: Scores, half_life: Scores) -> Scores:
     """What can fade halves with each half-life. The rest stays, so an old exact match can still be found."""
-    return _FADED + (1 - _FADED) * np.power(0.5, np.maximum(days, 0) / half_life)
+    return _FADED + (1 - _FADED) * np.exp2(-np.maximum(days, 0) / half_life)
 
 
 def _moved(values: Scores, step: int) -> Scores:
@@ -58,10 +58,13 @@ def _from_neighbours(counts: list[Scores], length: Scores, meaning: Scores, aske
     """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
     So a memory is also matched as part of its passage, and one that follows a question shares the question's score."""
     linked = {step: np.abs(created - _moved(created, step)) <= _SITTING for step in _AROUND}
-    shares = {step: share * linked[step] for step, share in _AROUND.items()}
 
     def widened(values: Scores) -> Scores:
-        return sum((share * _moved(values, step) for step, share in shares.items()), values)
+        held, wide = np.flatnonzero(values > 0), values.copy()
+        for step, share in _AROUND.items():
+            places = held[(held + step >= 0) & (held + step < len(values))]
+            wide[places + step] += share * linked[step][places + step] * values[places]
+        return wide
 
     nearest: Scores = np.max([meaning, *(linked[step] * _moved(meaning, step) for step in _AROUND)], axis=0)
     passage = _PASSAGE_WORDS * bm25(map(widened, counts), widened(length)) + _PASSAGE_MEANING * nearest
@@ -82,7 +85,7 @@ class Index:
             numbers = np.flatnonzero(self._table[0])
             if not len(numbers):
                 return []
-            _, length, created, touched, loaded, referenced, asks, half_life = self._table[:, numbers]
+            _, length, created, touched, loaded, referenced, asks, half_life = self._table.take(numbers, axis=1)
             counts, opens = self._occurrences(wanted, numbers)
             by_words = bm25(counts, length)
             by_meaning, embedded = self._closeness(vector, numbers)
@@ -93,7 +96,9 @@ class Index:
             found, related = (by_words > 0) | embedded, (by_words > 0) | (by_meaning >= _RELATED)
             days = (self._store.clock.now() - touched) / DAY
             scores *= effectiveness(loaded, referenced) * freshness(days, half_life)
-            places = np.flatnonzero(found)[::-1]
+            places = np.flatnonzero(found)[::-1]  # of equals, the newer first
+            if len(places) > limit:
+                places = places[scores[places] >= np.partition(scores[places], -limit)[-limit]]
             best = places[np.argsort(-scores[places], kind="stable")[:limit]]
             memories = [self._store.where("number = ?", int(number))[0] for number in numbers[best]]
         return [

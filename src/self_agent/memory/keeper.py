@@ -174,9 +174,10 @@ class Keeper:
                 wrap = Wrapper(self._prompts, self._calls)
                 reflection = Reflection(self._model, self._prompts, wrap, self._intake, self.skills)
             evident = [said for said in said_by_user(messages) if said.standing or said.requested]
+            judge = reflection.contradicts if reflection else None
             try:
                 for said in evident:
-                    notices.append(self._intake.stated(said, "reflection", judge=reflection and reflection.contradicts))
+                    notices.append(self._intake.stated(said, "reflection", judge=judge))
                 for notice in reflection.run(messages) if reflection else ():
                     notices.append(notice)
             except AgentError as error:

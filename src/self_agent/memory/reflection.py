@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.budget import Prompt, estimate_tokens
@@ -14,15 +14,17 @@ from contemplative_agent.llm.chat import Message
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import Wrapper, neutralise
-from self_agent.memory.intake import SECRET, Intake, said_in
+from self_agent.memory.intake import SECRET, Intake
 from self_agent.memory.skills import Skills
-from self_agent.memory.statements import Statement, holds_secret, statements, subjects, zone_for
+from self_agent.memory.statements import Statement, holds_secret, statements, subjects
 
 Shape = TypeVar("Shape", bound=BaseModel)
+About = Literal["passing", "the user", "their work", "this project", "an event"]
 
-_PART_TOKENS = 1500
+_PART_TOKENS, _SENTENCES = 1500, 8
 _SHOWN = {"user": 1200, "assistant": 300, "tool": 500}
-_ZONES = {"the user": "core", "their work": "work", "this project": "project", "an event": "episode"}
+# Core is loaded on every turn and never fades, so a model's label alone puts nothing there.
+_ZONES = {"the user": "general", "their work": "work", "this project": "project", "an event": "episode"}
 _PROCEDURE = re.compile(
     r"\b(?:whenever|every time|each time|when I (?:ask|say)|steps?|first\b.*\bthen)\b|每次|步骤", re.I
 )
@@ -30,11 +32,11 @@ _PROCEDURE = re.compile(
 
 class Fact(BaseModel):
     quote: str = Field(json_schema_extra={"maxLength": 240})
-    about: Literal["the user", "their work", "this project", "an event", "only this chat"]
+    about: About
 
 
 class Facts(BaseModel):
-    facts: list[Fact] = Field(json_schema_extra={"maxItems": 4})
+    facts: list[Fact] = Field(json_schema_extra={"maxItems": 3})
 
 
 class Comparison(BaseModel):
@@ -93,8 +95,12 @@ class Reflection:
     def run(self, messages: Sequence[Message]) -> Iterator[str]:
         messages = _without_recall(messages)
         # The assistant's own words are where recalled text comes back, so no fact is taken from them.
-        for part in _parts([message for message in messages if message.role != "assistant"]):
-            yield from self._memories(part)
+        said = [s for s in said_by_user(messages) if not (s.passing or s.standing or s.requested)]
+        said = [s for s in said if subjects(s.text) and not holds_secret(s.text) and not self._intake.known(s.text)]
+        for start in range(0, len(said), _SENTENCES):
+            yield from self._from_user(said[start : start + _SENTENCES])
+        for part in _parts([message for message in messages if message.role == "tool"]):
+            yield from self._from_tools(part)
         for part in _parts(messages):
             taught = any(_PROCEDURE.search(message.text[:2000]) for message in part if message.role == "user")
             if taught or sum(len(message.calls) for message in part) >= 2:
@@ -106,29 +112,31 @@ class Reflection:
             self._model.structured("compare", [Prompt("", prompt)], Comparison, max_tokens=128).both_can_be_true == "no"
         )
 
-    def _ask(self, name: str, part: Sequence[Message], shape: type[Shape]) -> Shape:
-        text = "\n".join(map(_line, part))
+    def _ask(self, name: str, lines: Iterable[str], shape: type[Shape]) -> Shape:
+        text = "\n".join(lines)
         prompt = self._prompts.render(name, conversation=self._wrap("conversation", text, len(text)))
         return self._model.structured(name, [Prompt("", prompt)], shape, max_tokens=450)
 
-    def _memories(self, part: Sequence[Message]) -> Iterator[str]:
-        said = said_by_user(part)
-        told, read = (subjects(" ".join(_line(m) for m in part if m.role == role)) for role in ("user", "tool"))
-        if not read and all(s.passing or self._intake.known(s.text) for s in said):
-            return
-        for fact in self._ask("facts", part, Facts).facts[:4]:
-            text = one_line(re.sub(r"^(?:User|Tool): ", "", fact.quote), 400)
-            if not (zone := _ZONES.get(fact.about)) or not (about := subjects(text)):
-                continue
-            if (statement := said_in(text, said)) and statement.plain:
-                yield self._intake.stated(statement, "reflection", zone_for(statement.text, zone), self.contradicts)
-            elif statement:
-                yield "" if statement.passing else self._intake.inferred(statement.text, zone, "user")
-            elif len(about & (told | read)) >= len(about) / 2:  # anything else the model made up
-                yield self._intake.inferred(text, zone, "tool" if about & (read - told) else "model")
+    def _from_user(self, said: Sequence[Statement]) -> Iterator[str]:
+        """The model only labels sentences. Asked to quote, a small one invents."""
+        fields: dict[str, Any] = {str(number): (About, ...) for number in range(1, len(said) + 1)}
+        lines = (f"{number}. {one_line(statement.text, 300)}" for number, statement in enumerate(said, 1))
+        labels = self._ask("sentences", lines, create_model("Labels", **fields)).model_dump().values()
+        for statement, label in zip(said, labels, strict=True):
+            if (zone := _ZONES.get(label)) and statement.plain:
+                yield self._intake.stated(statement, "reflection", zone, self.contradicts)
+            elif zone:
+                yield self._intake.inferred(statement.text, zone, "user")
+
+    def _from_tools(self, part: Sequence[Message]) -> Iterator[str]:
+        read = subjects(" ".join(map(_line, part)))
+        for fact in self._ask("facts", map(_line, part), Facts).facts[:3]:
+            about = subjects(text := one_line(fact.quote.removeprefix("Tool: "), 400))
+            if (zone := _ZONES.get(fact.about)) and len(about & read) >= 0.75 * len(about):  # else it is made up
+                yield self._intake.inferred(text, zone, "tool")
 
     def _skill(self, part: Sequence[Message]) -> str:
-        found = self._ask("procedure", part, Procedure)
+        found = self._ask("procedure", map(_line, part), Procedure)
         steps = list(dict.fromkeys(re.sub(r"^\d+[.)] ", "", one_line(step, 200)) for step in found.steps if step))[:6]
         body = "\n".join(f"{number}. {neutralise(step)}" for number, step in enumerate(steps, 1))
         about = subjects(" ".join(steps))

@@ -1,4 +1,5 @@
 import json
+import re
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
@@ -20,6 +21,14 @@ class Model:
     def __init__(self):
         self.requests = []
         self.script = {"Facts": {"facts": []}, "Comparison": {"both_can_be_true": "yes"}}
+        self.keeps()
+
+    def keeps(self, *words):
+        """Labels the sentences that hold one of `words` as being about the user."""
+        self.script["Labels"] = lambda request: {
+            number: "the user" if any(word in text for word in words) else "passing"
+            for number, text in re.findall(r"(?m)^(\d+)\. (.*)", request.prompt)
+        }
 
     def quotes(self, *quotes, about="the user"):
         self.script["Facts"] = {"facts": [{"quote": quote, "about": about} for quote in quotes]}

@@ -64,6 +64,12 @@ def test_what_was_told_in_the_same_sitting_counts(keeper, clock, gap, first):
     assert next(text for text in ranked(keeper, "Ingrid's party") if "party" in text) == first
 
 
+def test_a_limit_keeps_the_best(keeper):
+    for number in range(6):
+        keeper.add("Boiler " + f"valve{number} " * (number % 3))
+    assert keeper.find("boiler valve4", 2) == keeper.find("boiler valve4", 10)[:2]
+
+
 def test_a_match_outranks_its_neighbours(open_keeper, embeddings):
     keeper = open_keeper(embeddings=embeddings)
     texts = ["Cat", "The boiler is serviced every autumn by a plumber from the next village", "Chess", "Oslo"]
