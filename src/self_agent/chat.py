@@ -26,7 +26,9 @@ COMMANDS = {
     "/help": "Show this list",
     "/quit": "Leave",
 }
-_KEYS = "Tab completes, Up and Ctrl-R search the history, Alt-Enter adds a line, Ctrl-C stops an answer, Ctrl-D leaves."
+_KEYS = (
+    "Tab completes, Up and Ctrl-R search the history, Alt-Enter adds a line.\nCtrl-C stops an answer, Ctrl-D leaves."
+)
 _COMMAND = re.compile(r"(/[A-Za-z]+)(?:\s+(.*))?", re.DOTALL)  # so that a path can begin a message
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from contemplative_agent.home.text import count
 from self_agent.conversation import Circles, Conversation, Round
+from self_agent.tools.files import UNCHANGED
 from self_agent.tools.notes import todo_list
 from self_agent.tools.toolbox import REDIRECTED
 
@@ -59,6 +60,8 @@ def pursue(conversation: Conversation, outcome: Outcome) -> None:
         for result in done.results:
             outcome.not_done += not result.ok
             if result.call.name in ("write", "edit") and result.ok:
+                if result.text.endswith(UNCHANGED):
+                    continue
                 outcome.changed = list(dict.fromkeys([*outcome.changed, result.subject]))
                 unchecked.add(result.subject)
                 unchanged.clear()

@@ -45,7 +45,7 @@ class Screen:
         self._err = self._out if shared else Console(highlight=False, markup=False, emoji=False, stderr=True)
 
     def notice(self, text: str, style: str = "dim") -> None:
-        self._err.print(Text(inert(text), style), soft_wrap=True)
+        self._err.print(Text(inert(text), style), soft_wrap=not self._err.is_terminal)
 
     def error(self, error: object) -> None:
         self.notice(f"Error: {error}", "red")
@@ -113,5 +113,5 @@ class Screen:
             return None
 
     def confirm(self, why: str, rule: str) -> str:
-        self.notice(f"  {why} Always would save the rule {one_line(rule, 120)}.")
+        self.notice(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.')
         return self.ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""

@@ -40,12 +40,20 @@ def test_an_unclear_edit_changes_nothing(desk):
     assert path.read_text() == "z z"
 
 
+def test_a_missed_edit_shows_the_nearest_lines_of_a_file_that_may_be_read(desk):
+    for name in ("a", "../b"):
+        desk.write(name, "port = 8000\ndebug = true\n")
+    inside, outside = desk.use(*(call("edit", path=p, old_string="port 8000", new_string="") for p in ("a", "../b")))
+    assert inside.endswith(":\nport = 8000")
+    assert outside.startswith("Not run")
+
+
 def test_read_pages_and_refuses_what_is_not_text(desk):
     desk.write("long", "".join(f"line {n}\n" for n in range(1, 9001)))
     desk.write("image", b"\x89PNG\0\0\1")
     os.mkfifo(desk.cwd / "pipe")
     page, part, image, pipe = desk.use(
-        call("read", path="long"),
+        call("read", path="long", offset=0, limit=0),
         call("read", path="long", offset=8999, limit=1),
         call("read", path="image"),
         call("read", path="pipe"),

@@ -105,8 +105,10 @@ def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], Action], **
     def checked(arguments: Mapping[str, Any]) -> Action:
         if unknown := [key for key in arguments if key not in properties]:
             raise ToolError(f"{name} has no argument {unknown[0]}.", suggest(unknown[0], properties))
+        # Models fill in what they have no use for with null, 0 or "".
+        meant = {key: value for key, value in arguments.items() if value or key in parameters["required"]}
         try:
-            given = shape.model_validate({key: value for key, value in arguments.items() if value is not None})
+            given = shape.model_validate(meant)
         except ValidationError as error:
             problems = "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())
             raise ToolError(f"Wrong arguments for {name}: {problems}.") from None

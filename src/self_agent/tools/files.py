@@ -17,6 +17,7 @@ from contemplative_agent.home.text import count
 from self_agent.tools.base import Action, Arguments, Place, Tool, ToolError, tool
 
 MAX_FILE_BYTES = 10 << 20
+UNCHANGED = "already has this text; nothing changed."
 _LINE_END = r"\r\n|\r(?!\n)|(?<!\r)\n"
 
 
@@ -70,7 +71,7 @@ class Read(Arguments):
     """Read a file."""
 
     path: str
-    offset: Annotated[int, Field(ge=0, description="first line")] = 1
+    offset: Annotated[int, Field(ge=1, description="first line")] = 1
     limit: Annotated[int, Field(ge=1)] = 2000
 
 
@@ -79,7 +80,7 @@ def _read(place: Place, given: Read) -> Action:
         if (data := _contents(path)) is None:
             raise _missing(given.path)
         lines = _lines(re.sub("[\udc80-\udcff]", "\ufffd", TextFile.of(data).text))
-        first, room = max(given.offset, 1), place.limit - 100
+        first, room = given.offset, place.limit - 100
         shown: list[str] = []
         for line in lines[first - 1 : first - 1 + given.limit]:
             if (room := room - len(line) - 1) < 0 and shown:
@@ -99,7 +100,7 @@ def _change(place: Place, name: str, before: bytes | None, file: TextFile, text:
     path, after = place.locate(name, writing=True), file.encode(text)
     label = place.label(path)
     if after == before:
-        return Action(label, lambda: f"{label} already has this text; nothing changed.", aliases=place.names(path))
+        return place.reading(name, lambda: f"{label} {UNCHANGED}")
     if before is not None and not os.access(path, os.W_OK):
         raise ToolError(f"{label} is read-only.")
     diff = list(difflib.unified_diff(_lines(file.text), _lines(text), lineterm=""))[2:]
@@ -153,16 +154,24 @@ def _edit(place: Place, given: Edit) -> Action:
     old = f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, given.old_string)))
     new = file.in_style(given.new_string)
     text, found = re.subn(old, lambda _: new, file.text)
-    if not found:
-        raise ToolError(f"old_string is not in {given.path}.", "Read the file and copy the text exactly.")
-    if found > 1 and not given.replace_all:
-        raise ToolError(f"old_string occurs {found} times.", "Include more of the text around it, or set replace_all.")
-    return _change(place, given.path, before, file, text)
+    if found == 1 or (found and given.replace_all):
+        return _change(place, given.path, before, file, text)
+
+    def explain() -> str:
+        if found:
+            raise ToolError(f"old_string occurs {found} times.", "Include more text around it, or set replace_all.")
+        wanted = given.old_string.strip().partition("\n")[0][:200]
+        lines = dict.fromkeys(line[:200] for line in _lines(file.text)[:5000])
+        nearest = "\n".join(difflib.get_close_matches(wanted, lines, n=3, cutoff=0.4))
+        cure = f"Copy the text exactly. The nearest lines are:\n{nearest}" if nearest else "Read the file first."
+        raise ToolError(f"old_string is not in {place.label(path)}.", cure)
+
+    return place.reading(given.path, explain)  # even a miss tells of the file's text
 
 
 def file_tools(place: Place) -> list[Tool]:
     return [
         tool("read", Read, partial(_read, place), parallel=True),
         tool("write", Write, partial(_write, place), outside=False),
-        tool("edit", Edit, partial(_edit, place), outside=False),
+        tool("edit", Edit, partial(_edit, place)),
     ]

@@ -91,7 +91,7 @@ def _glob(place: Place, given: Find) -> Action:
         more = f"\n[{len(found) - MAX_LISTED:,} more. Narrow the pattern.]" if len(found) > MAX_LISTED else ""
         return "\n".join(found[:MAX_LISTED]) + more or "No files match."
 
-    return replace(place.reading(where, run), detail=pattern.removeprefix("./"))
+    return replace(place.reading(where, run), detail=f"for {pattern.removeprefix('./')}")
 
 
 class Grep(Arguments):
@@ -111,13 +111,13 @@ def _grep(place: Place, given: Grep) -> Action:
         raise ToolError(f"The pattern is not a regular expression: {error}.") from None
 
     def run() -> str:
-        files = list(_files(place, root, given.glob or "*"))
+        files = list(_files(place, root, given.glob))
         job = {"pattern": given.pattern, "flags": re.I * given.ignore_case, "files": files, "room": place.limit - 200}
         command = [sys.executable, "-I", "-Xutf8", scan.__file__, str(Path(scan.__file__).parents[2])]
         done = process.run(place, command, SEARCH_SECONDS, feed=json.dumps(job).encode())
         return "No matches." if done.code == 0 and not done.output else done.report(place.limit)
 
-    return replace(place.reading(given.path, run), detail=given.pattern)
+    return replace(place.reading(given.path, run), detail=f"for {given.pattern}")
 
 
 def search_tools(place: Place) -> list[Tool]:

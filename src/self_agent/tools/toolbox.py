@@ -46,7 +46,7 @@ class Toolbox:
                 raise ToolError("The arguments were not a JSON object, or were cut off.", "Send the call again.")
             action = self._tools[call.name].prepare(call.arguments)
         except _FAULTS as error:
-            return Result(call, "", f"Error: {error}", False)
+            return Result(call, str(next(iter((call.arguments or {}).values()), "")), f"Error: {error}", False)
         if rule := self._policy.denies(call.name, action):
             return Result(call, action.subject, f"Denied by the rule {rule}. Do not try another way.", False)
         return action
