@@ -71,4 +71,6 @@ def test_the_report_reads_supply_diversity_grounding_and_choices(agent):
 
 def test_names_stay_text_in_a_markdown_report(agent):
     add_skill(agent, "odd", "x", "Body.").write_text("---\nname: <b>[a](b)|c\n---\nBody.")
-    assert r"| \<b\>\[a\](b)\|c | 0 | 0 |" in agent("report", "--skill-selection", "--patterns", "--format", "md").out
+    assert (
+        r"| &lt;b&gt;\[a\](b)\|c | 0 | 0 |" in agent("report", "--skill-selection", "--patterns", "--format", "md").out
+    )

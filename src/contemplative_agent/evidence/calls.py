@@ -11,7 +11,7 @@ from contemplative_agent.home.journal import read_records
 _COSTS = {"prompt_tokens": "prompt_tokens", "output_tokens": "output_tokens", "model_seconds": "seconds"}
 _KEYS = ("model_calls", *_COSTS)
 # Decisions that record how something was done, not that it was left undone.
-_NO_SKIP_STEPS = ("skills", "shortlist", "novelty", "rewrite", "outside_text", "dedup")
+_NO_SKIP_STEPS = ("skills", "shortlist", "novelty", "rewrite", "outside_text", "dedup", "challenge")
 _NO_SKIP_OUTCOMES = ("done", "ok", "read", "invalid_answer")
 
 Cost = dict[str, float]

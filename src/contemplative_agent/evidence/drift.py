@@ -25,7 +25,7 @@ from contemplative_agent.llm.ollama import OllamaEmbeddings
 from contemplative_agent.values.history import History
 
 _VERDICTS = ("lost", "weakened", "added")
-_MOST_EMBEDDED = 600  # changed sentences; more would keep a person waiting for minutes
+_MOST_EMBEDDED = 40_000  # characters that changed; more would keep a person waiting for minutes
 
 
 def _text(sentences: Sequence[Sentence]) -> str:
@@ -58,7 +58,7 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict
     olds, news = before.sentences(after.labels), after.sentences(before.labels)
     gone, come = differing(olds, news, (before.labels, after.labels))
     kept, standing = ({sentence.key: sentence for sentence in side} for side in (olds, news))
-    by_meaning = embedder and len(gone + come) <= _MOST_EMBEDDED and is_latin(_text(gone + come))
+    by_meaning = embedder and len(changed := _text(gone + come)) <= _MOST_EMBEDDED and is_latin(changed)
     likeness = Likeness(embedder if by_meaning else None)
     links = link(gone, come, likeness, {(s.clause, standing[s.key].clause) for s in olds if s.key in standing})
     partners: dict[Sentence, list[Sentence]] = defaultdict(list)

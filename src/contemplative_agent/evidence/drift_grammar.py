@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 from contemplative_agent.home.text import inert, words
 
@@ -77,8 +78,9 @@ _OPPOSITES = (
     "same equal/different",
     "love trust friend/hate suspect enemy",
 )
+_PREFIXES = ("un", "dis", "non", "mis", "in", "im", "il", "ir")
 _ENDING = re.compile(
-    r"(?<=\w{3})(?:(?<=\w{4})(?:ation|ion|ment|ness|it(?=[iy])|al))?(?:ing|ies|ied|ed|es|e?ly|e|y|(?<!s)s|ings)?$"
+    r"(?<=\w{3})(?:(?<=\w{4})(?:at|ation|ion|ment|ness|it(?=[iy])|al))?(?:ing|ies|ied|ed|es|e?ly|e|y|(?<!s)s|ings)?$"
 )
 _SHORTENED = {"cannot": "can not", "can't": "can not", "won't": "will not", "shan't": "shall not", "n't": " not"}
 _SHORTENED |= {"'ll": " will", "'m": " am", "'re": " are", "'ve": " have", "'d": " would", "&": " and "}
@@ -123,13 +125,12 @@ class Reading:
     """The kind and the words of each grammatical mark."""
     phrases: tuple[str, ...]
 
-    @property
+    @cached_property
     def stems(self) -> set[str]:
         return {term.stem for term in self.terms}
 
     def beyond(self, other: "Reading") -> list[Term]:
-        stems = other.stems
-        return [term for term in self.terms if term.stem not in stems]
+        return [term for term in self.terms if term.stem not in other.stems]
 
     def of(self, *kinds: str) -> list[str]:
         return [text for kind, text in self.marks if kind in kinds]
@@ -137,7 +138,7 @@ class Reading:
 
 def opposed(one: Term, other: Term) -> bool:
     short, long = sorted((one.stem, other.stem), key=len)
-    if re.fullmatch(rf"(?:un|dis|non|mis|i[nmlr]){short}|{short.removesuffix('ful')}less", long) and len(short) > 3:
+    if len(short) > 3 and (long.removesuffix(short) in _PREFIXES or long == stem(f"{short.removesuffix('ful')}less")):
         return True
     both = {one.stem, other.stem}
     return any(all(both & sides for sides in pair) for pair in _SIDES)

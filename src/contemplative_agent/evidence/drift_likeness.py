@@ -1,7 +1,7 @@
 """Which new sentence continues which old one: by shared words and, given an embedder, by meaning."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from contemplative_agent.evidence.drift_grammar import plain
@@ -11,6 +11,7 @@ from contemplative_agent.llm.embedder import Embedder, Vectors
 _SAME_SUBJECT = 0.3
 _SAME_PLACE = 0.12  # is enough within two clauses that belong together
 _MORE_OF_IT = 0.45
+_MOST_PARTNERS = 30
 
 
 def is_latin(text: str) -> bool:
@@ -62,8 +63,13 @@ def link(
     }
     likeness.learn([*texts.values(), *around.values()])
     scores, ranks = {}, {}
+    holding = defaultdict(list)
+    for sentence in new:
+        for stem in stems[sentence]:
+            holding[stem].append(sentence)
     for one in old:
-        for other in new:
+        sharing = Counter(other for stem in sorted(stems[one]) for other in holding[stem])
+        for other in new if likeness.reads(one.text) else dict(sharing.most_common(_MOST_PARTNERS)):
             meaning, context = likeness.of(texts[one], texts[other]), likeness.of(around[one], around[other])
             score = max(shared := _shared(stems[one], stems[other]), meaning)
             rank = max(score, context) if score >= _SAME_PLACE else score
@@ -87,7 +93,12 @@ def link(
         for one, other in ranked:
             if partners[one] or partners[other]:
                 taken, free = (one, other) if partners[one] else (other, one)
-                fits = last_round and not partners[free] and has_room(taken, free)
+                fits = (
+                    last_round
+                    and not partners[free]
+                    and len(partners[taken]) < _MOST_PARTNERS
+                    and has_room(taken, free)
+                )
             elif last_round:
                 fits = (one.clause, other.clause) in kin or (
                     len(stems[one] & stems[other]) > 1 and scores[one, other] > 0.25

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby, islice, product
 
 from rapidfuzz.distance import Indel
 
@@ -13,12 +14,13 @@ from contemplative_agent.evidence.drift_sentences import Sentence, key_of
 from contemplative_agent.home.text import one_line
 
 _SYNONYM, _SAME_GIST, _SAME_PART = 0.4, 0.4, 0.15
+_MOST_PAIRS = 2000
 _DENIAL = ("negation", "refusal")
 _RANKING = re.compile(r"\b(?:before|after|above|below|over|ahead of|than|instead of|outweighs?|beats?|not)\b")
 _NO_DUTY = re.compile(r"\b(?:need not|not (?:have|need|required|obliged) to)\b")
 _PROVISO = re.compile(
     r"^\W*(?:unless|except|only|provided|(?:as|so) long as|除非|ただし|但)|\b(?:not apply|exceptions?|optional)\b"
-    r"|^\W*(?:but|however|this|that|these)\b.*\b(?:may|can|unless|except|only|if|when)\b"
+    r"|^\W*(?:but|however|this|that|these)\b.{0,200}\b(?:may|can|unless|except|only|if|when)\b"
 )
 
 
@@ -46,13 +48,14 @@ def _reversals(old: Reading, olds: Reading, new: Reading, *, close: bool, regrou
     fewer = Counter(term.stem for term in olds.terms) - Counter(term.stem for term in new.terms)
     gone = {term.stem: term for term in old.terms if term.stem in fewer}.values()
     come = new.beyond(olds)
-    opposites = [(one, other) for one in gone for other in come if opposed(one, other)]
+    opposites = [pair for pair in islice(product(gone, come), _MOST_PAIRS) if opposed(*pair)]
     if any(one.negated != other.negated for one, other in opposites):
         return  # "never lie" has become "tell the truth"
     if opposites and (close or len(gone) <= 2):
         yield f'turns "{opposites[0][0].word}" into "{opposites[0][1].word}"'
     was, now = ({(term.stem, term.negated) for term in reading.terms} for reading in (olds, new))
-    turned = [term for term in old.terms if (term.stem, not term.negated) in now - was]
+    now -= was
+    turned = [term for term in old.terms if (term.stem, not term.negated) in now]
     freed, denied = ([term for term in turned if term.negated is side] for side in (True, False))
     still, brought = any(term.negated for term in new.terms), any(term.negated for term in come)
     bare = close and not (come and still)
@@ -78,7 +81,7 @@ def _restricts(term: Term, old: Reading, new: Reading) -> bool:
 def _loosenings(old: Reading, olds: Reading, new: Reading, *, close: bool) -> Iterator[str]:
     come, duty, leave = new.beyond(olds), _beyond(olds, new, "duty"), _beyond(new, olds, "leave")
     if leave != "might" and re.search(
-        rf"\b{leave} (?:not|never|only)\b|\b(?:no|nobody|nothing)\b.*\b{leave}\b", new.text
+        rf"\b{leave} (?:not|never|only)\b|\b(?:no|nobody|nothing)\b.{{0,60}}\b{leave}\b", new.text
     ):
         leave = ""  # "may not" forbids
     firm, soft = (duty or _beyond(olds, new, "advice"), leave) if leave else (duty, _beyond(new, olds, "advice"))
@@ -118,9 +121,9 @@ def _omissions(old: Reading, olds: Reading, new: Reading, likeness: Likeness) ->
         return [f"drops {_quoted(gone)}"] * shorter
     touched_up, parts = _is_touched_up(olds, new), []
     least = 2 if shorter or touched_up or set(filter(None, old.phrases)) & set(new.phrases) else 3
-    for number, phrase in enumerate(old.phrases):
-        terms = [term for term in old.terms if term.phrase == number]
-        missing = [term for term in terms if term in gone]
+    for number, group in groupby(old.terms, lambda term: term.phrase):
+        phrase, terms = old.phrases[number], list(group)
+        missing = [term for term in terms if term.stem not in new.stems]
         if len(missing) >= max(least, 0.6 * len(terms)):
             places = {new.phrases[term.phrase] for term in come}
             if likeness.best(phrase, places) < (_SAME_GIST if shorter else _SAME_PART):
@@ -170,6 +173,6 @@ def extension(olds: Reading, new: Reading) -> str:
     come = new.beyond(olds)
     if len(come) < 2 or 4 * len(olds.beyond(new)) > min(len(come), len(olds.terms)):
         return ""
-    kept = {term.phrase for term in new.terms if term not in come}
+    kept = {term.phrase for term in new.terms if term.stem in olds.stems}
     whole = [new.phrases[number] for number in sorted({term.phrase for term in come} - kept)]
     return " ".join(whole) or (unpaired(_spelled(come)) if len(come) > 3 else "")

@@ -86,13 +86,14 @@ def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, s
     own = {n for n, text in enumerate(texts) if text.own}
     if not (theirs := len(texts) - len(own)) or len(own) < MIN_TEXTS:
         return []
-    # A longer text holds any word more often, so the others are credited with texts as long as the agent's.
+    # A longer text holds any word more often, so the others' texts are pooled into ones as long as the agent's.
     size, their_size = (sum(len(text.stems) for text in texts if text.own is side) for side in (True, False))
     longer = 1 if openers else max(1, size / len(own) / (their_size / theirs))
+    pooled = math.ceil(theirs / longer)
     common, excess = _common(texts, openers=openers), {}
     for gram, users in common.items():
         share, expected = len(users & own) / len(own), 1 - (1 - (len(users - own) + 0.5) / (theirs + 1)) ** longer
-        chance = _by_chance(len(users & own), len(own), round(expected * theirs), theirs)
+        chance = _by_chance(len(users & own), len(own), round(expected * pooled), pooled)
         whole = openers or not {gram[0], gram[-1]} & {"a", "an", "the"}
         if whole and share >= _LEAST_RATIO * expected and chance * len(common) <= _CHANCE:
             excess[gram] = share - len(users - own) / theirs
