@@ -44,6 +44,7 @@ def test_a_model_without_tools_chooses_one_fills_it_in_and_then_streams_its_answ
     assert fill.schema["properties"] == {"pattern": {"type": "string"}}
     assert prose.schema is None and "sea.txt:1" in prose.text and not prose.results
     assert not any(sent.tools for sent in vendor.sent)
+    assert [message["role"] for message in prose.body["messages"]] == ["system", "user"]
     assert len({sent.body["messages"][0]["content"] for sent in vendor.sent}) == 1
 
 
@@ -60,6 +61,14 @@ def test_a_server_that_refuses_tools_is_not_asked_again(provider, connect, vendo
     backend = connect(provider)
     assert calls(chat(backend)[0]) == calls(chat(backend)[0]) == [("grep", {"pattern": "tide"})]
     assert [bool(sent.tools) for sent in vendor.sent] == [True, False, False, False, False]
+
+
+def test_a_model_that_would_repeat_its_last_call_answers_instead(provider, connect, vendor):
+    vendor.script += [Fault(400, "does not support tools"), *STEPS, *STEPS, "In sea.txt."]
+    backend = connect(provider)
+    asked, _ = chat(backend)
+    answered, _ = chat(backend, asked, Message("tool", "sea.txt:1", answers=asked.calls[0].id))
+    assert (answered.text, answered.calls) == ("In sea.txt.", ())
 
 
 def test_another_fault_does_not_start_the_fallback(provider, connect, vendor):

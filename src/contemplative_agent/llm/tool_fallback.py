@@ -85,14 +85,15 @@ class ToolFallback:
         choices = {"type": "object", "properties": {"tool": {"enum": [none, *tools]}}, "required": ["tool"]}
         short = replace(plain, max_tokens=_CHOICE_TOKENS)
         _, choice = self._ask(short, _CHOOSE.format(none=none), choices | {"additionalProperties": False})
-        if (tool := tools.get(shaped(shaped(choice, dict).get("tool"), str))) is None:
-            if reply := self._watched(plain, request.tools, on_text):
-                return reply
-            raise BadAnswer("The model gave neither an answer nor a tool call.", "Try again, or use a larger model.")
-        question = _FILL.format(name=tool.name, schema=json.dumps(dict(tool.parameters), ensure_ascii=False))
-        reply, arguments = self._ask(plain, question, {"type": "object"} | _loosened(dict(tool.parameters)))
-        call = tool_call(None, tool.name, arguments if isinstance(arguments, dict) else False)
-        return replace(reply, message=Message("assistant", "", (call,)))
+        if tool := tools.get(shaped(shaped(choice, dict).get("tool"), str)):
+            question = _FILL.format(name=tool.name, schema=json.dumps(dict(tool.parameters), ensure_ascii=False))
+            reply, arguments = self._ask(plain, question, {"type": "object"} | _loosened(dict(tool.parameters)))
+            call = tool_call(None, tool.name, arguments if isinstance(arguments, dict) else False)
+            if not _just_made(call, request.messages):
+                return replace(reply, message=Message("assistant", "", (call,)))
+        if answer := self._watched(plain, request.tools, on_text):
+            return answer
+        raise BadAnswer("The model gave neither an answer nor a tool call.", "Try again, or use a larger model.")
 
     def _ask(self, request: ChatRequest, question: str, schema: Mapping[str, Any]) -> tuple[ChatReply, object]:
         asked = replace(request, messages=_in_words([*request.messages, Message("user", question)]), temperature=0)
@@ -100,19 +101,28 @@ class ToolFallback:
         return reply, parsed(re.sub(r"\A```\w*|```\Z", "", reply.message.text.strip()))
 
 
+def _just_made(call: ToolCall, messages: Sequence[Message]) -> bool:
+    """A tiny model that has a result tends to ask for it again, for ever."""
+    earlier = (made for message in messages for made in message.calls if made.id == messages[-1].answers)
+    return any((made.name, made.arguments) == (call.name, call.arguments) for made in earlier)
+
+
 def _signature(tool: ToolSpec) -> str:
     return f"- {tool.name}({', '.join(shaped(tool.parameters.get('properties'), dict))}): {tool.description}"
 
 
 def _in_words(messages: Sequence[Message]) -> list[Message]:
-    """The conversation for a template that knows no tools, and may insist that the roles take turns."""
-    names = {call.id: call.name for message in messages for call in message.calls}
+    """The conversation for a template that knows no tools, and may insist that the roles take turns. A call is told
+    with its result: shown as the model's own words, a small model would imitate it in place of answering."""
+    calls = {call.id: call for message in messages for call in message.calls}
     plain: list[Message] = []
     for message in messages:
-        calls = [{"name": call.name, "arguments": dict(call.arguments or {})} for call in message.calls]
-        text = "\n".join([message.text, *(json.dumps(call, ensure_ascii=False) for call in calls)]).strip()
-        if message.role == "tool":
-            text = f"The tool {names.get(message.answers, '')} returned this data:\n{text}"
+        text = message.text
+        if message.role == "tool" and (call := calls.get(message.answers)):
+            arguments = json.dumps(dict(call.arguments or {}), ensure_ascii=False)
+            text = f"You used the tool {call.name} with {arguments}. It returned this data:\n{text}"
+        if not text.strip():
+            continue
         said = Message("assistant" if message.role == "assistant" else "user", text)
         if plain and plain[-1].role == said.role:
             said = replace(said, text=f"{plain.pop().text}\n\n{text}")
