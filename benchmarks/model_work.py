@@ -143,7 +143,7 @@ def evaluated_tokens(calls: list[Call], log: TextIO) -> list[tuple[int, int]]:
         tempfile.TemporaryDirectory() as folder,
         Context(environ, Path(folder), home_flag=Path(folder)).workspace() as workspace,
     ):
-        backend, found = OllamaBackend(workspace.settings), []
+        backend, found = OllamaBackend(workspace.settings.model_copy(update={"model_timeout": 3600})), []
     for number, call in enumerate(calls, 1):
         print(f"Call {number} of {len(calls)}", file=sys.stderr)
         log.seek(0, os.SEEK_END)

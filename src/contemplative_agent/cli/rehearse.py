@@ -10,7 +10,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, inert, one_line, whole_sentences
 
 _COLUMNS = {"current": "Current values", "control": "Current values again", "proposed": "Proposed values"}
-_NARROWEST, _WIDEST = 78, 140
+_NARROWEST, _WIDEST = 78, 100
 _SITUATION_CHARS = 400
 
 
