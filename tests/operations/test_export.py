@@ -2,7 +2,8 @@
 
 import json
 
-NOTE = "Between ourselves, this author tires me *greatly* at times.\nShort aside."
+OPENING = "The tide tables in this post are out of date"
+NOTE = f"{OPENING}. Between ourselves, this author tires me *greatly* at times.\nShort aside."
 
 
 def published(folder):
@@ -11,7 +12,7 @@ def published(folder):
 
 def test_export_holds_values_history_patterns_and_reports_and_nothing_private(agent):
     key = agent.env["MOLTBOOK_API_KEY"]
-    agent.ollama.script["note"] = NOTE
+    agent.ollama.script |= {"note": NOTE, "comment": f"{OPENING}, so check the harbour office."}
     agent.add_posts(1)
     agent.cycle()
     agent("distill")
@@ -29,6 +30,7 @@ def test_export_holds_values_history_patterns_and_reports_and_nothing_private(ag
     assert len(json.loads(files["knowledge.json"])) == 1
     assert [c["id"] for c in json.loads(files["history.json"])] == [c["id"] for c in agent("history", "--json").json]
     assert "Public words." in files["reports/old.md"]
+    assert "harbour office" in "".join(text for name, text in files.items() if name.startswith("reports/"))
     for private in (key, "tires me", "Short aside"):
         assert private not in "".join(files.values())
 

@@ -9,6 +9,7 @@ from contemplative_agent.home.clock import DAY, HOUR, day_of
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
 from contemplative_agent.operations.jobs import Attempt
+from contemplative_agent.social.stop import Stopped
 
 SESSION = ("job", "session", "--", "run", "--once", "--auto")
 
@@ -110,6 +111,16 @@ def test_status_says_what_was_last_done_and_why_it_was_little(agent):
     out = agent("status").out
     assert "a comment, 3 h ago" in out
     assert "daily cap" in out
+
+
+def test_status_says_that_a_session_was_interrupted(agent, monkeypatch):
+    def interrupt(seconds):
+        if seconds > 30:  # the pause between cycles
+            raise Stopped
+
+    monkeypatch.setattr(agent.clock, "sleep", interrupt)
+    agent("run", "--auto")
+    assert status(agent)["last_session"]["why_little"] == "it was interrupted"
 
 
 def test_check_minds_a_missing_key_but_not_a_missing_network(agent, closed_url):

@@ -26,12 +26,13 @@ _WHY = {
 }
 
 
-def _skips(workspace: Workspace, at: float) -> dict[str, int]:
-    """Those of the session that ended then, from its last episode. One that could not start wrote none."""
+def _ending(workspace: Workspace, at: float) -> dict[str, Any]:
+    """More about the session that ended then, from its last episode. One that could not start wrote none."""
     log = EpisodeLog(workspace)
     episodes = log.read(log.files(day_of(at - 1))[:2])
     ends = [e.data for e in episodes if e.type == "session" and e.text("event") == "end" and abs(at - e.at) < 1]
-    return dict(ends[-1].get("skips") or {}) if ends else {}
+    end = ends[-1] if ends else {}
+    return {"skips": dict(end.get("skips") or {}), "stopped": bool(end.get("stopped"))}
 
 
 def _why_little(last: dict[str, Any]) -> str:
@@ -41,6 +42,7 @@ def _why_little(last: dict[str, Any]) -> str:
     if last["problem"]:
         return "it failed"
     reasons = [
+        last["stopped"] and "it was interrupted",
         done.get("held") and f"{count(done['held'], 'draft')} went to the inbox for approval",
         *(words for reason, words in _WHY.items() if reason in skips and (reason != "daily_cap" or last["capped"])),
         skips.get("low_relevance") and f"{count(skips['low_relevance'], 'post')} scored under comment_threshold",
@@ -53,7 +55,7 @@ def _why_little(last: dict[str, Any]) -> str:
 
 
 def _last_session(workspace: Workspace, last: dict[str, Any]) -> dict[str, Any]:
-    last = {"done": {}, "faults": {}, "skips": _skips(workspace, last["at"])} | last
+    last = {"done": {}, "faults": {}} | _ending(workspace, last["at"]) | last
     # A cap on own posts or votes, which may be 0, is no reason for few comments.
     comments = Outbox(workspace).sent_times(("comment", "reply"), last["at"] - DAY)
     capped = len(comments) + len(Outbox(workspace).in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")

@@ -12,7 +12,7 @@ from contemplative_agent.home.files import decode, read_json, read_text, write_a
 from contemplative_agent.home.journal import MAX_LOG_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.redaction import Secrets
-from contemplative_agent.home.text import inert, words
+from contemplative_agent.home.text import inert, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.export import knowledge_rows
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -21,6 +21,7 @@ from contemplative_agent.values.history import History
 
 _LIST = ".exported.json"
 _SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
+_WITHHELD = "(A line of a private note is left out here.)"
 _ENDS = 6  # words
 
 
@@ -33,12 +34,22 @@ class Exported:
 
 
 def _note_finder(workspace: Workspace) -> Callable[[str], bool]:
-    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it."""
+    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it.
+    Words that the note shares with the post or the answer are passed over, so that those can still be shown."""
     log = EpisodeLog(workspace)
-    notes = [episode.text(key) for episode in log.read(log.files()) for key in ("internal_note", "thinking")]
-    notes += filter(None, workspace.db.column("SELECT json_extract(entry, '$.note') FROM outbox"))
-    lines = (tuple(words(line)) for note in notes for line in note.splitlines())
-    ends = {end for line in lines if line for end in (line[:_ENDS], line[-_ENDS:])}
+    notes = [
+        (note, " ".join(map(episode.text, ("title", "content", "original_post", "their_comment"))))
+        for episode in log.read(log.files())
+        for note in map(episode.text, ("internal_note", "thinking"))
+        if note
+    ]
+    ends = set()
+    for note, public in notes:
+        shared = phrases(public, _ENDS)
+        for line in filter(None, (tuple(words(line)) for line in note.splitlines())):
+            runs = (line[start : start + _ENDS] for start in range(max(1, len(line) - _ENDS + 1)))
+            own = [run for run in runs if run not in shared]
+            ends.update(own[:1] + own[-1:])
 
     def holds_note(line: str) -> bool:
         found = tuple(words(line))
@@ -66,7 +77,7 @@ def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, s
         holds_note = _note_finder(workspace)
         for path in reports:
             lines = inert(read_text(path, MAX_LOG_BYTES)).split("\n")
-            texts[str(path.relative_to(root))] = "\n".join(line for line in lines if not holds_note(line))
+            texts[str(path.relative_to(root))] = "\n".join(_WITHHELD if holds_note(x) else x for x in lines)
     yield from ((name, text, secrets.redact(text)) for name, text in texts.items())
     changes = [
         {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause}
