@@ -10,7 +10,7 @@ from contemplative_agent.experiments.steps import adopt
 from contemplative_agent.home.errors import UsageError
 from tests.support.agent import Agent, running_agent
 from tests.support.learned import add_theme
-from tests.support.ollama import prose
+from tests.support.ollama import DOWN, prose
 
 PLAN = """title: <b>Two</b>
 arms:
@@ -132,6 +132,16 @@ def test_a_throwaway_home_can_never_use_a_platform_nor_can_its_forks(ran):
             del copy.env["MOLTBOOK_API_KEY"]
             assert "throwaway home" in copy("register", "--name", "escapee", code=2).err
     assert not ran.sandbox.requests
+
+
+def test_a_home_from_one_experiment_learns_afresh_in_the_next_and_an_outage_stops_it(ran, agent):
+    earlier = {"home": str(ran.folder / "trials/stoic+mine/1/stoic")}
+    plan = {"arms": [earlier, "cynic"], "seeds": ["Again."], "rounds": 1, "turns": 1}
+    (agent.home.parent / "next.yaml").write_text(json.dumps(plan))
+    agent.ollama.script["distill"] = DOWN
+    assert "it carries on where it stopped" in agent("experiment", "next.yaml", code=1).err
+    assert len(agent.ollama.of("distill")) == 1
+    assert not list(agent.home.parent.glob("next-results/trials/*/*/round-*"))
 
 
 def test_nothing_is_adopted_in_another_home(agent):

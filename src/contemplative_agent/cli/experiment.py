@@ -72,10 +72,12 @@ def dialogue_peer(
     from contemplative_agent.adapters.dialogue.wire import checked_seed
     from contemplative_agent.llm.mind import open_mind
 
-    if lifeline is not None:
-        hold_lifeline(lifeline)
     given, lab = context(ctx), _lab(ctx)
-    lab.refuse_live(home := lab.existing(given.home.root))
+    home = lab.existing(given.home.root)
+    if lifeline is None:
+        lab.refuse_live(home)
+    else:  # the parent has checked the home, so this process need not even open credentials.json
+        hold_lifeline(lifeline)
     with lab.open(home, "session") as workspace:
         mind = open_mind(workspace)
         mind.model.backend.context_tokens()  # without a model, not even the seed is logged

@@ -16,6 +16,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import read_json, write_atomic
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.workspace import new_id
 from contemplative_agent.llm.configured import backend_for
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.vectors import embed_missing
@@ -31,9 +32,9 @@ def _save(path: Path, record: object) -> None:
 
 def run_experiment(lab: Lab, plan: Plan, folder: Path) -> dict[str, Any]:
     """Returns each arm's start, and a record of every round of every trial."""
-    _claim(plan, folder)
+    experiment_id = _claim(plan, folder)
     with exclusive(Home(folder), "experiment"):
-        runner = _Runner(lab, plan, folder)
+        runner = _Runner(lab, plan, folder, experiment_id)
         try:
             starts = {arm.name: runner.start(arm) for arm in plan.arms}
             rounds = [runner.round(trial, number) for trial in plan.trials() for number in range(1, plan.rounds + 1)]
@@ -44,20 +45,22 @@ def run_experiment(lab: Lab, plan: Plan, folder: Path) -> dict[str, Any]:
     return {"starts": starts, "rounds": rounds}
 
 
-def _claim(plan: Plan, folder: Path) -> None:
-    """Comments and layout may change between runs, and nothing that bears on the results."""
+def _claim(plan: Plan, folder: Path) -> str:
+    """Returns the experiment's id. Nothing that bears on the results may change between runs."""
     path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title"})
     if not path.exists():
         if folder.exists() and (not folder.is_dir() or any(p.name[0] != "." for p in folder.iterdir())):
             raise UsageError(f"{folder} exists, and is not an experiment's folder.", "Name a new one with --out.")
-        _save(path, wanted)
+        _save(path, wanted | {"id": new_id("x")})
     begun = read_json(path, _MAX_RECORD_BYTES)
     if changed := [key for key in wanted if not isinstance(begun, dict) or begun.get(key) != wanted[key]]:
         raise UsageError(f"The experiment in {folder} was begun with other {', '.join(changed)}.", _ELSEWHERE)
+    return str(begun.get("id"))
 
 
 class _Runner:
-    def __init__(self, lab: Lab, plan: Plan, folder: Path) -> None:
+    def __init__(self, lab: Lab, plan: Plan, folder: Path, experiment_id: str) -> None:
+        self._id = experiment_id
         self._say = lab.say
         self._lab = lab if lab.verbose else replace(lab, say=self._indented)
         self._plan = plan
@@ -118,7 +121,9 @@ class _Runner:
                 fork(lab, self._origin(arm), home, throwaway=True)
         sides = [lab.side(label, home) for label, home in homes.items()][:: (-1) ** (number + trial.repeat)]
         seed, transcript = plan.seeds[(number - 1) % len(plan.seeds)], []
-        with closing(converse(sides, seed, plan.turns, lab.environ, lab.cwd, lab.say, f"round-{number}")) as turns:
+        # Unique to this folder, since an arm may be a home that has been through the rounds of another experiment.
+        name = f"{self._id}-{number}"
+        with closing(converse(sides, seed, plan.turns, lab.environ, lab.cwd, lab.say, name)) as turns:
             for turn in turns:
                 transcript.append(vars(turn))
                 if turn.turn:
@@ -129,7 +134,7 @@ class _Runner:
             start = read_json(self._folder / "start" / f"{arm}.json", _MAX_RECORD_BYTES)
             with lab.open(home) as workspace:
                 mind = open_mind(workspace)
-                learned = learn(workspace, mind, number)
+                learned = learn(workspace, mind, name)
                 moved = measure(mind, start, probe(workspace, mind, plan.probes))
             outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
         result = {"trial": trial.name, "repeat": trial.repeat, "round": number, "transcript": transcript}

@@ -31,9 +31,9 @@ def adopt(workspace: Workspace, proposal_id: str) -> None:
     Gate(workspace).approve(proposal_id, SOURCE)
 
 
-def learn(workspace: Workspace, mind: Mind, round_number: int) -> dict[str, Any]:
+def learn(workspace: Workspace, mind: Mind, round_name: str) -> dict[str, Any]:
     """Distill, propose and adopt. An unusable answer is counted as a fault; an outage is raised."""
-    db, key = workspace.db, f"experiment:round:{round_number}"
+    db, key = workspace.db, f"experiment:{round_name}"
     if db.get(key) is None:
         report = Distiller(workspace, mind).run()
         if report.problem and not isinstance(report.problem, BadAnswer):
@@ -62,8 +62,9 @@ def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> dict[st
     """The constitution, and an answer to each question or None. Under the same values nothing is asked twice."""
     values = load_values(workspace.home)
     speaker, answers = Speaker(workspace, mind, values), []
+    asked_with = (mind.model.backend.name, workspace.settings.answer_tokens, values.system_prompt("", values.skills))
     for question in questions:
-        key = "probe:" + digest(f"{mind.model.backend.name}\0{values.system_prompt('', values.skills)}\0{question}")
+        key = "probe:" + digest(repr((asked_with, question)))
         if workspace.db.get(key) is None:
             try:
                 workspace.db.put(key, speaker.answer(question))

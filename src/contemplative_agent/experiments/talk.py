@@ -11,7 +11,6 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.settings import secrets_in_reach
 from contemplative_agent.home.text import one_line
-from contemplative_agent.home.workspace import new_id
 
 
 def talk(
@@ -29,4 +28,4 @@ def talk(
     if labels[0] == labels[1]:
         labels = [f"{labels[0]} (A)", f"{labels[1]} (B)"]
     sides = [lab.side(label, home, timeout, flags) for label, home in zip(labels, homes, strict=True)]
-    yield from converse(sides, seed, turns, lab.environ, lab.cwd, lab.say, new_id("talk"))
+    yield from converse(sides, seed, turns, lab.environ, lab.cwd, lab.say)

@@ -126,7 +126,7 @@ def _next_from(speaker: _Child, children: Sequence[_Child]) -> Message | None:
 
 
 def converse(
-    sides: Sequence[Side], seed: str, turns: int, environ: Mapping[str, str], cwd: Path, say: Say, name: str
+    sides: Sequence[Side], seed: str, turns: int, environ: Mapping[str, str], cwd: Path, say: Say, name: str = ""
 ) -> Generator[Turn, None, None]:
     """The first side opens with the seed, then each answers `turns` times. The same `name` resumes a dialogue."""
     with contextlib.ExitStack() as stack:
