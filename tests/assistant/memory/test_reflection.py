@@ -25,8 +25,10 @@ def tool(name, result):
 
 
 def test_what_was_plainly_said_is_saved_in_the_users_words(keeper, model, active):
-    model.keeps("greyhound", "Rome", "poem")
-    keeper.reflect(user("Hi! I am tired. I have a greyhound. I might move to Rome.", "Write a poem."))
+    model.keeps("greyhound", "Rome", "poem", "tired")
+    keeper.reflect(
+        user("Hi! I am so tired. I am on a train. I have a greyhound. I might move to Rome.", "Write a poem.")
+    )
     assert active() == ["I have a greyhound."]
     assert [item.text for item in keeper.queue.waiting()] == ["I might move to Rome."]
 
