@@ -37,7 +37,9 @@ class Calls:
         return _sum(cost for costs in self.costs.values() for cost in costs)
 
     def summary(self) -> dict[str, Any]:
-        purposes = [{"purpose": name, **_sum(costs), "failed": self.failed[name]} for name, costs in self.costs.items()]
+        purposes: list[dict[str, Any]] = [
+            {"purpose": name, **_sum(costs), "failed": self.failed[name]} for name, costs in self.costs.items()
+        ]
         reasons = {
             kind: [{"step": step, "reason": reason, "count": n} for (step, reason), n in counter.most_common()]
             for kind, counter in (("skips", self.skips), ("faults", self.faults))
