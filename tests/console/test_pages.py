@@ -90,6 +90,16 @@ def test_without_the_embedder_pages_ask_once_and_say_so(agent, visitor):
     assert "<code>ollama pull embed</code>" in visitor.open("trends").source
 
 
+def test_trends_follow_new_texts_and_values(agent, visitor):
+    assert "published nothing yet" in visitor.open("trends").text
+    for number in range(30):
+        agent.add_episode(number % 3, content=f"{prose(number)} Scaffolding.")
+    text = visitor.open("trends").text
+    assert "Echo: “scaffolding”" in text and "No value file contains it" in text
+    (agent.home / "identity.md").write_text("I see scaffolding.\n")
+    assert "In 1 value file: identity.md" in visitor.open("trends").text
+
+
 def test_prompt_size_follows_history(agent):
     agent("inbox", "approve", stage(agent, "---\nname: x\n---\n" + "abc" * 100, "skills/x.md", "skill"), "--yes")
     agent("revert", agent("history", "--json").json[0]["id"], "--yes")

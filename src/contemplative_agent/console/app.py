@@ -3,6 +3,7 @@
 import sqlite3
 
 from flask import Flask, g, render_template, request
+from flask.typing import RouteCallable
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
@@ -12,7 +13,7 @@ from contemplative_agent.console.site import Site, site
 from contemplative_agent.home.errors import AgentError
 
 MAX_BODY_BYTES = 4 << 20  # a value file of the largest size, percent-encoded
-_PAGES = {
+_PAGES: dict[str, RouteCallable] = {
     "": inbox.inbox,
     "inbox/<item_id>": inbox.item,
     "inbox/<item_id>/edit": inbox.editor,
@@ -25,7 +26,7 @@ _PAGES = {
     "activity": readings.activity,
     "trends": readings.trends,
 }
-_FORMS = {
+_FORMS: dict[str, RouteCallable] = {
     "inbox/<item_id>/approve": inbox.approve,
     "inbox/<item_id>/edit": inbox.approve_edited,
     "inbox/<item_id>/reject": inbox.reject,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from flask import abort, request
+from flask import abort, current_app, request
 from markupsafe import Markup
 
 from contemplative_agent.console.site import page, paged, with_embedder, workspace
@@ -89,10 +89,22 @@ def activity() -> str:
     )
 
 
+def _habits() -> dict[str, Any]:
+    """Finding them takes seconds, so they are kept until the log or the values change."""
+    home = workspace()
+    sizes = [(path.name, path.stat().st_size) for path in EpisodeLog(home).files()]
+    stamp = (sizes, home.db.value("SELECT max(number) FROM changes"))
+    kept: tuple[object, dict[str, Any]] = current_app.extensions.get("habits", (None, {}))
+    if kept[0] != stamp:
+        kept = current_app.extensions["habits"] = (stamp, echo(home, None))
+    return kept[1]
+
+
 def trends() -> str:
     home, span = workspace(), _span()
     drift = with_embedder(lambda embedder: drift_series(home, embedder))
-    habits, daily = echo(home, None), daily_series(home, span["days"])
+    drift = drift if len(drift) > 1 else []  # the founding text alone has not drifted
+    habits, daily = _habits(), daily_series(home, span["days"])
     echoes = [*habits["phrases"][:6], *(habit | {"opener": True} for habit in habits["openers"][:3])]
     phrase = next((h for h in echoes if h["phrase"] == request.args.get("phrase")), echoes[0] if echoes else None)
     verdicts = {"added": "Added", "lost": "Lost", "weakened": "Weakened"}

@@ -27,7 +27,7 @@ document.addEventListener("keydown", (event) => {
   if (target) {
     event.preventDefault();
     if (target.matches("button")) close();
-    if (target.matches("button, input[type=search]")) target.focus();
+    if (target.matches("button, input[type=search]")) target.focus({ preventScroll: target.matches("button") });
     else target.click();
   } else if (event.key === "j" || event.key === "k") {
     walk(event.key === "j" ? 1 : -1);
@@ -41,7 +41,7 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   close();
   panel.open = true;
-  panel.querySelector("input[name=reason]").focus();
+  panel.querySelector("input[name=reason]").focus({ preventScroll: true });
 });
 
 // Leaving the editor with unsent changes asks first.
