@@ -44,7 +44,8 @@ _QUESTION = _pattern(r"[?？]\W*$|[吗呢]\W*$|^(?:what|who|why|how|where|which|
 _PASSING = _pattern(r"""^(?:write|explain|tell|show|give|fix|list|run|make|create|summari[sz]e|translate|read|find|add
     |edit|change|check|open|say|name|suggest|describe|help|let's|thank|good|great|yes|sure|bye)\b
     |\b(?:i need|i want (?:you|to)|i'd like (?:you|to)|trying to|a question|broken|failing|fails|an error|this error
-    |i(?:'m| am| feel) (?:\w+ )?(?:tired|bored|hungry|confused|stuck|sorry|back|done|here|fine|busy|curious)
+    |i(?:'m| am| feel) (?:(?:so|very|really|a bit|just) )?
+    (?:tired|bored|hungry|confused|stuck|sorry|back|done|here|fine|busy|curious)
     |never (?:got|seen|heard|knew|thought|said|asked))\b|^(?:请|帮我|你好|谢谢)""")
 _OWN = _pattern(r"""^(?:[^,:"“]{0,40},\s*|(?:for|in|at|on|these|now)[^:"“]{0,40}?)?\b(?:i|my|we|our)\b|^.{0,4}我
     |^(?:the|this) [^:"“]{1,60} (?:is|are|uses|runs|lives)\b|^[这本]个?项目""")

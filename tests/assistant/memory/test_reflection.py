@@ -57,7 +57,10 @@ def test_recalled_text_and_summaries_are_never_extracted(keeper, model, active):
     keeper.add("I keep bees", "core")
     model.quotes("I keep bees")
     model.keeps("bees", "jazz")
-    messages = [*user("[Context Summary]\nI prefer jazz.", "I am back."), *tool("memory_search", "I keep bees")]
+    messages = [
+        *user("[Context Summary]\nI prefer jazz.", "I am a back-end developer."),
+        *tool("memory_search", "I keep bees"),
+    ]
     assert keeper.reflect([*messages, Message("assistant", "You keep bees.")]) == []
     assert active() == ["I keep bees"] and not keeper.queue.waiting()
     assert model.requests and not any("bees" in r.prompt or "jazz" in r.prompt for r in model.requests)
