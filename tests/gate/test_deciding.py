@@ -61,6 +61,7 @@ def test_a_held_proposal_is_passed_over_until_it_is_released(agent, identity):
     agent("inbox", "hold", identity["id"], "--reason", "Ask me in May")
     agent("adopt-staged", "--yes")
     assert [item["held"] for item in agent.inbox()] == [True]
+    agent("status", "--check")
     assert "Ask me in May" in agent("inbox", "show", identity["id"]).out
     agent("inbox", "hold", identity["id"], "--release")
     agent("adopt-staged", "--yes")

@@ -1,5 +1,6 @@
 """The entry point: global flags, the table of commands, and exit codes."""
 
+import gc
 import os
 import sqlite3
 import sys
@@ -140,8 +141,11 @@ def main(arguments: Sequence[str], given: Context | None = None) -> int:
 
 
 def entry() -> None:
+    gc.set_threshold(100_000)  # imports make few cycles, and looking for them takes a fifth of a short command
     os.umask(0o077)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
-    sys.exit(main(sys.argv[1:]))
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

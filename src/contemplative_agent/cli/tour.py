@@ -23,8 +23,8 @@ from contemplative_agent.learning.distill import Distiller
 from contemplative_agent.learning.identity import propose_identity
 from contemplative_agent.learning.study import run_study
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
+from contemplative_agent.llm.configured import backend_for, embeddings_for
 from contemplative_agent.llm.mind import Mind, open_mind
-from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.sandbox import Sandbox, serve
 from contemplative_agent.social.outbox import Outbox
@@ -82,8 +82,8 @@ def _own_home(given: Context) -> Home:
 def tour(given: Context) -> None:
     home = _own_home(given)
     settings = load_settings(home, given.environ, given.cwd)
-    OllamaBackend(settings).context_tokens()  # both raise if the model is not there, before any file is made
-    OllamaEmbeddings(settings).identity()
+    backend_for(settings).context_tokens()  # both raise if the model is not there, before any file is made
+    embeddings_for(settings).identity()
     with serve(Sandbox(limits=False)) as url:
         settings = settings.model_copy(update=_SETTINGS | {"moltbook_base_url": url})
         with open_workspace(

@@ -73,13 +73,14 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     outbox.expire()
     waiting = "SELECT count(*) FROM {} WHERE state = 'waiting'"  # counted here, since the gate is slow to import
     pending = sum(workspace.db.value(waiting.format(table)) for table in ("outbox", "proposals"))
+    due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
     last, obstacle = workspace.db.get("last_session"), standing.obstacle()
     given_up = workspace.db.value("SELECT count(*) FROM distilled WHERE outcome GLOB 'gave_up*'")
     needs = [
         not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
         obstacle and str(obstacle),
         not obstacle and last and last["problem"] and f"The last session failed. {last['problem']}",
-        pending and f"{count(pending, 'item')} in the inbox. See `contemplative-agent inbox`.",
+        due and f"{count(due, 'item')} in the inbox. See `contemplative-agent inbox`.",
         given_up
         and f"Distill gave up on {count(given_up, 'episode')}."
         " `distill --all` tries them again after a change of model or prompt.",

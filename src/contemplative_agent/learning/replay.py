@@ -79,7 +79,7 @@ def replay(workspace: Workspace, name: str) -> Replayed:
         with closing(Database(home.database)) as db:
             workspace.db.connection.backup(db.connection)
             _wind_back(db, mark)
-            past = replace(workspace, home=home, db=db, audit=replace(workspace.audit, home=home))
+            past = replace(workspace, home=home, db=db, audit=replace(workspace.audit, home=home, db=db))
             mind = open_mind(past)
             now = {"generation_model": mind.model.backend.name, "embedding_model": mind.embedder.identity}
             remarks = [f"That run used {manifest[k]}, and this one {v}." for k, v in now.items() if manifest[k] != v]

@@ -1,0 +1,75 @@
+"""Simulate a year on a fake clock, check the promises after every step, and show how cost grows.
+
+Start-up and memory are the CPU time and peak resident size of a fresh process that runs one cycle with nothing to do,
+the least of three. A cycle's time is the median CPU time of a session over its cycles, imports aside.
+The model is scripted.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tests.support.agent import running_agent
+from tests.support.simulation import Simulation
+
+IDLE_CYCLE = """
+import json, re, sys, time
+from contemplative_agent.cli.context import Context
+from contemplative_agent.cli.main import main
+
+class Clock:
+    def now(self): return float(sys.argv[1])
+    def sleep(self, seconds): pass
+
+main(["run", "--once", "--auto"], Context(clock=Clock()))
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(json.dumps([time.process_time(), int(peak) / 1024]))
+"""
+PERIOD = 28
+
+
+def start_up(life):
+    life.calm_session()
+    command = [sys.executable, "-c", IDLE_CYCLE, str(life.world.now())]
+    options = {"env": life.agent.env, "cwd": life.agent.home, "capture_output": True, "text": True, "check": True}
+    return min(json.loads(subprocess.run(command, **options).stdout.splitlines()[-1]) for _ in range(3))
+
+
+def row(life):
+    recent = [step for step in life.steps if step.day >= life.day - PERIOD]
+    cycle = statistics.median(step.cpu / step.cycles for step in recent if step.cycles)
+    seconds, megabytes = start_up(life)
+    skills = len(list((life.agent.home / "skills").iterdir()))
+    prompt, texts = max(step.longest_prompt for step in recent), sum(step.published for step in recent)
+    figures = f"{seconds:10.2f}{cycle * 1000:10.0f}{prompt:14,}{megabytes:11.0f}"
+    print(f"{life.day:4}{len(life.episodes):10,}{skills:8}{texts:7}{figures}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=365)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trouble", type=float, default=0.25, help="the share of steps with a mishap")
+    options = parser.parse_args()
+    world = {"limits": True, "residents_answer": True, "seed": options.seed}
+    with tempfile.TemporaryDirectory() as folder, running_agent(Path(folder), **world) as agent:
+        life = Simulation(agent, options.seed, options.trouble)
+        print(" day  episodes  skills  texts   start s  cycle ms  prompt chars  memory MB")
+        while life.day < options.days:
+            life.live_a_day()
+            if life.day % PERIOD == 0:
+                row(life)
+        life.settle()
+    print(f"The promises held after each of {len(life.steps):,} steps, through {life.struck.total()} mishaps:")
+    print(", ".join(f"{name} {number}" for name, number in life.struck.most_common()))
+    print(f"Times that it stopped writing until a person ran `resume`: {life.resumed}")
+
+
+if __name__ == "__main__":
+    main()
