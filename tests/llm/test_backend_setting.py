@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.llm.backend import Request
+from contemplative_agent.llm.backend import ModelUnavailable, Request
+from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.providers import open_backend
 from tests.support.ollama import PURPOSES, prose
 from tests.support.vendors import KEY, Fault
@@ -137,3 +139,11 @@ def test_a_local_server_does_it_all_without_ollama_or_a_vendor_s_key(agent, vend
 def test_the_local_backends_load_no_sdk():
     check = "import sys, contemplative_agent.llm.mind; print({'openai', 'anthropic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(("provider", "cure"), [("ollama", "OLLAMA_EMB"), ("openai-compatible", "embedding_model")])
+def test_a_bad_embedder_s_cure_names_the_setting_in_force(agent, provider, cure):
+    agent.configure(embedding_backend=provider)
+    zeros = SimpleNamespace(embed=lambda texts, query: [[0.0]])
+    with agent.workspace() as workspace, pytest.raises(ModelUnavailable, match=f"Check {cure}"):
+        Embedder(zeros, workspace).embed(["The tide turns."])

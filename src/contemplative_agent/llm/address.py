@@ -65,11 +65,8 @@ def _host_in(entry: str) -> str:
 
 
 def cloud_refusal(model: str) -> UsageError:
-    return UsageError(
-        f"The model {model} runs in the cloud, and this agent stays local.",
-        "Set OLLAMA_MODEL and OLLAMA_EMBEDDING_MODEL to local models.",
-        reason="cloud_model",
-    )
+    cause = f"The model {model} runs in the cloud, and this agent stays local."
+    return UsageError(cause, "Name a local model in its place.", reason="cloud_model")
 
 
 def refuse_cloud_name(model: str) -> None:
