@@ -115,7 +115,9 @@ class Guard:
             self.check_path(self.cwd, deep=True)
 
     def meanings(self, word: str) -> Iterator[Path]:
-        for part in {word, word.partition("=")[2], word.lstrip("@")} - {""}:
+        braces = re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", word[:1024])
+        choices = [braces[1] + choice + braces[3] for choice in braces[2].split(",")] if braces else []
+        for part in {word, word.partition("=")[2], word.lstrip("@"), *choices} - {""}:
             if len(part) < 1024 and "\0" not in part:
                 yield (path := self.locate(part))
                 if re.search(r"[*?\[]", part):

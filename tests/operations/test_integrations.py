@@ -46,6 +46,8 @@ def test_the_hook_blocks_logs_keys_and_the_gate(blocks):
         cd ~/.config/moltbook && ls && head logs/2*
         H=~/.config/moltbook; wc -l x; jq . <$H/credentials.json
         cat ${{MOLTBOOK_HOME:-$HOME/.config/moltbook}}/.env
+        cat ~/.config/moltbook/{{identity.md,credentials.json}}
+        head ${{HOME}}/.config/moltbook/{{skills,logs}}/*
         bash -c 'cat link'
         echo "$(cat link)"
         python3 -c "print(open('../.config/moltbook/{DAY}').read())"
