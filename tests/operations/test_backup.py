@@ -37,7 +37,7 @@ def test_a_backup_taken_during_a_session_restores_to_a_home_that_passes_verify(a
     session, made = agent.spawn("run", "--once", "--no-pacing", "--auto"), []
     for line in session.stderr:
         if line.startswith(("Writing", "Published")) and len(made) < 4:
-            made.append(back_up(Home(agent.home), tmp_path / f"{len(made)}.tgz", {}, 0, secrets=False).path)
+            made.append(back_up(Home(agent.home), tmp_path / f"{len(made)}.tgz", (), 0, secrets=False).path)
     session.communicate()
     assert (session.returncode, len(made), len(agent.comments("verified"))) == (0, 4, 6)
 
@@ -168,3 +168,22 @@ def test_restore_refuses_unsafe_and_damaged_archives_and_leaves_nothing(agent, t
         path.write_bytes(data)
         assert "Nothing was restored" in agent("restore", path, "--home", "new", code=2).err
     assert [entry.name for entry in folder.iterdir()] == ["home"]
+
+
+def test_keep_spares_the_copy_that_holds_the_key(agent, machine):
+    with_key = agent("backup", "--with-secrets", "--json").json["path"]
+    for _ in range(2):
+        agent.clock.sleep(1)
+        last = agent("backup", "--keep", "1", "--json").json["path"]
+    assert {str(path) for path in Path(last).parent.iterdir()} == {with_key, last}
+    assert "no key" not in agent("restore", with_key, "--home", "a").out
+    assert "no key" in agent("restore", last, "--home", "b").out
+
+
+def test_a_link_to_a_disk_that_is_away_is_named_and_a_key_of_the_working_folder_stays_out(agent, tmp_path):
+    (agent.home / "more").symlink_to(tmp_path / "unmounted")
+    (agent.home.parent / ".env").write_text("DEEPSEEK_API_KEY=hidden-nearby\n")
+    (agent.home / "notes.txt").write_text("It is hidden-nearby.")
+    made = agent("backup", "--json").json
+    assert "more links to" in made["warnings"][0]
+    assert "notes.txt" not in contents(made["path"])

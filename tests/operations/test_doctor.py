@@ -130,3 +130,42 @@ def test_a_pull_that_fails_under_status_200_is_a_failure(agent, last, cause):
     with pulling(agent, last) as asked:
         assert cause in doctor(agent, "--pull")["model"]["detail"]
     assert asked == ["chat", "embed"]
+
+
+def test_jobs_are_checked_with_their_own_settings_and_not_the_shells(agent, machine):
+    agent("install-schedule", "--backend", "cron")
+    agent.ollama.models["newer"] = {}
+    agent.configure(ollama_model="newer")
+    del agent.env["OLLAMA_MODEL"]
+    assert "another OLLAMA_MODEL" in doctor(agent, code=0)["schedule"]["detail"]
+    agent("install-schedule")
+    assert doctor(agent, code=0)["schedule"]["state"] == "ok"
+    agent.env["MOLTBOOK_API_KEY"] = (agent.home / ".env").read_text().strip().partition("=")[2]
+    (agent.home / ".env").unlink()
+    assert "every job that needs it fails" in in_state(doctor(agent), "fail")["schedule"]
+
+
+def test_a_cloud_is_announced_in_the_result_even_without_a_store(agent, machine, closed_url):
+    agent.configure(backend="anthropic", backend_url=closed_url)
+    assert "go to Anthropic" in agent("install-schedule", "--print").err
+    result = agent("doctor", code=1)
+    assert (result.out + result.err).count("go to Anthropic") == result.out.count("go to Anthropic") == 1
+    (agent.home / "agent.db").write_bytes(b"damaged" * 1000)
+    assert "go to Anthropic" in doctor(agent)["model server"]["detail"]
+
+
+def test_each_fault_is_shown_under_its_own_name(agent, closed_url):
+    agent.configure(backend="openai-compatible", backend_url=closed_url, embedding_model="ignored")
+    checks = doctor(agent)
+    assert (list(in_state(checks, "fail")), checks["embedder"]["state"]) == (["model server"], "ok")
+    assert "no effect while embedding_backend is ollama" in checks["settings"]["detail"]
+    (agent.home / "prompts" / "outside.md").write_text("{nonsense}")
+    assert list(in_state(doctor(agent), "fail")) == ["prompts"]
+    agent.configure(backend_url="http://models.test")
+    assert "OLLAMA_TRUSTED_HOSTS" in in_state(doctor(agent), "fail")["settings"]
+
+
+def test_a_folder_that_is_no_home_is_left_as_it_is(agent, tmp_path):
+    (folder := tmp_path / "documents").mkdir()
+    assert "init" in in_state(doctor(agent, "--home", folder), "fail")["home"]
+    assert not list(folder.iterdir())

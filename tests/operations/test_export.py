@@ -1,6 +1,9 @@
 """`export` and `export --soul`."""
 
 import json
+import re
+
+from markdown_it import MarkdownIt
 
 OPENING = "The tide tables in this post are out of date"
 NOTE = f"{OPENING}. Between ourselves, this author tires me *greatly* at times.\nShort aside."
@@ -70,3 +73,16 @@ def test_soul_holds_the_approved_values_only_and_replaces_no_other_soul(agent):
     soul.write_text("The host's own.")
     agent("export", "--soul", code=2)
     assert soul.read_text() == "The host's own."
+
+
+def test_a_report_from_2x_is_exported_without_live_links_or_html(agent):
+    theirs = "<img src=x> ![a](//10.0.0.1/a) [b](c) <https://bad.example> [d]\n\n[d]: /e\n\n\\<i> see www.bad.example"
+    (agent.home / "reports").mkdir()
+    (agent.home / "reports" / "old.md").write_text(f"# Old\n\n**Post:** {theirs}\n", encoding="utf-16")
+    agent.add_episode(original_post=theirs)
+    own = agent("generate-report", "--json").json[0]["path"].removeprefix(f"{agent.home}/")
+    agent("export", "out")
+    files = published(agent.home.parent / "out")
+    assert set(re.findall(r"<(\w+)", MarkdownIt().render(files["reports/old.md"]))) == {"h1", "p", "strong"}
+    assert "bad.example" not in files["reports/old.md"]
+    assert files[own] == (agent.home / own).read_text()

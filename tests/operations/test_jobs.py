@@ -54,6 +54,7 @@ def test_a_failed_job_says_why_and_is_tried_once_more(scheduled, closed_url):
     scheduled("job", "catch-up", code=1)
     scheduled("job", "catch-up")
     assert log_of(scheduled, "session").count("Trying once more") == 1
+    assert {"step": "job:session", "reason": "job_failed", "count": 2} in scheduled("report", "--json").json["faults"]
 
     scheduled.env["OLLAMA_BASE_URL"] = working
     scheduled(*SESSION)
@@ -75,6 +76,7 @@ def test_a_session_that_meets_another_is_skipped_with_a_reason(scheduled, lock):
         scheduled(*SESSION)
     assert "Skipped (already_running)" in log_of(scheduled, "session")
     assert not scheduled.sandbox.requests
+    assert [row["reason"] for row in scheduled("report", "--json").json["skips"]] == ["already_running"]
 
 
 def test_a_job_waits_for_another_of_its_home(scheduled):

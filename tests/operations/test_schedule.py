@@ -169,3 +169,14 @@ def test_plists_parse_and_are_loaded(agent, machine):
     agent("install-schedule", "--uninstall")
     assert f"launchctl bootout gui/{os.getuid()}/{session['Label']}" in machine.calls
     assert not any(Path(path).exists() for path in paths)
+
+
+def test_a_scheduler_that_the_home_does_not_use_cannot_stop_uninstall(agent, machine):
+    agent.env["SSL_CERT_FILE"] = "ca.pem"
+    units = agent("install-schedule", "--backend", "systemd", "--json").json["entries"]
+    assert f"SSL_CERT_FILE={agent.home.parent / 'ca.pem'}" in next(iter(units.values()))
+    machine.refuse("crontab")
+    agent("install-schedule", "--uninstall", "--backend", "cron", code=1)
+    agent("install-schedule", "--uninstall")
+    assert not any(Path(unit).exists() for unit in units)
+    assert agent("status", "--json").json["schedule"] is None

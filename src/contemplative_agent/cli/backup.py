@@ -24,11 +24,11 @@ def backup(
 ) -> None:
     """Pack the home into one archive, without its keys. A session may be running."""
     from contemplative_agent.operations.backup import back_up
+    from contemplative_agent.operations.keys import held_keys
 
     given = context(ctx)
-    made = back_up(
-        given.home, place and given.cwd / place, given.environ, given.clock.now(), secrets=secrets, keep=keep
-    )
+    keys = held_keys(given.home, given.environ, given.cwd)
+    made = back_up(given.home, place and given.cwd / place, keys, given.clock.now(), secrets=secrets, keep=keep)
     for warning in made.warnings:
         say(f"Warning: {warning}")
     if as_json:
@@ -63,7 +63,7 @@ def restore(
     if done.drafts_held:
         show(f"{count(done.drafts_held, 'cleared draft')} went back to the inbox, in case you have since decided.")
     if not done.has_key:
-        show("It has no credentials.json. Copy that in, or put MOLTBOOK_API_KEY in its .env. Do not register again.")
+        show("It has no key. Copy credentials.json and the keys of .env in from the original. Do not register again.")
     show("Its sessions look in each thread before they write. Never run it beside the original. Next: `verify`.")
 
 
@@ -76,15 +76,16 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write what can be published: values, history, patterns and reports."""
-    from contemplative_agent.operations.export import export_home, export_soul
+    from contemplative_agent.operations.export import export_home
     from contemplative_agent.operations.keys import held_keys
+    from contemplative_agent.operations.soul import export_soul
 
     if not (folder or soul):
         raise UsageError("export needs a folder.", "Name one, or add --soul.")
     given = context(ctx)
     with given.workspace() as workspace:
         home, place = workspace.home, given.cwd / (folder or "")
-        keys = held_keys(home, given.environ)
+        keys = held_keys(home, given.environ, given.cwd)
         done = export_soul(home, given.values(), place, keys) if soul else export_home(workspace, place, keys)
     if done.redacted:
         say(f"Warning: something shaped like a key became [redacted] in {', '.join(done.redacted)}.")

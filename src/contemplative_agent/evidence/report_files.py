@@ -15,7 +15,16 @@ _SEAL = "\nWritten by contemplative-agent, checksum "
 def escaped(line: str) -> str:
     """One line without live Markdown, HTML or links. No bracket but those of `[.]` and `[:]` is left unescaped."""
     line = re.sub(r"[\\`*\[\]|~${]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]", r"\\\g<0>", inert(line).strip())
-    line = re.sub(r"(?<=://)[\w.@:-]+", lambda host: re.sub(r"\.(?=\w)", "[.]", host[0]), html.escape(line, False))
+    return _unlinked(html.escape(line, False))
+
+
+def defanged(markdown: str) -> str:
+    """A report from elsewhere keeps its headings and emphasis, and loses its links, images and HTML."""
+    return _unlinked(re.sub(r"(?<=\])(?=[(:])", r"\\", markdown).replace("<", "&lt;"))
+
+
+def _unlinked(line: str) -> str:
+    line = re.sub(r"(?<=://)[\w.@:-]+", lambda host: re.sub(r"\.(?=\w)", "[.]", host[0]), line)
     line = re.sub(r"(?i)http(?=s?://)", "hxxp", _DOMAIN_DOT.sub("[.]", line))
     return re.sub(r"(?i):(?=//)|(?:(?<=mailto)|(?<=script)):(?=\w)", "[:]", line)
 
@@ -31,11 +40,11 @@ def _sealed(body: bytes) -> bytes:
 def save(path: Path, text: str) -> Path:
     """A file that 2.x wrote or a person edited stays, and the report goes beside it under a numbered name."""
     names = (any_case(path.with_stem(f"{path.stem}.{n}") if n > 1 else path) for n in count(1))
-    target = next(name for name in names if not name.exists() or _is_ours(name))
+    target = next(name for name in names if not name.exists() or is_ours(name))
     write_atomic(target, _sealed(f"{text.rstrip()}\n".encode(errors="replace")))
     return target
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     data = path.read_bytes() if path.is_file() else b""
     return data == _sealed(data.rpartition(_SEAL.encode())[0])

@@ -8,7 +8,7 @@ import re
 import sqlite3
 import tarfile
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -21,7 +21,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
 from contemplative_agent.operations.jobs import FOLDER, tag_of
-from contemplative_agent.operations.keys import held_keys, keyless_settings
+from contemplative_agent.operations.keys import keyless_settings
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.history import is_value_path
 
@@ -106,7 +106,7 @@ class _Packer:
 
     def _walk(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         """Links are followed, since a person may keep values or logs elsewhere."""
-        for path in sorted(folder.glob("*")) if folder.resolve() not in above else ():
+        for path in sorted(folder.iterdir()) if folder.resolve() not in above else ():
             name = str(path.relative_to(self.home.root))
             settings = path in (self.home.config, self.home.root / ".env")
             if _PASSING.fullmatch(name):
@@ -114,9 +114,12 @@ class _Packer:
             if not self.report.secrets and not settings and _MAY_HOLD_KEYS.fullmatch(name):
                 self.report.left_out.append(name)
             elif path.is_dir():
-                yield from self._walk(path, (*above, folder.resolve()))
+                with suppress(FileNotFoundError):
+                    yield from self._walk(path, (*above, folder.resolve()))
             elif path.is_file():
                 yield path
+            elif path.is_symlink():
+                self.report.warnings.append(f"{name} links to {path.readlink()}, which is not there to be saved.")
 
     def _add_settings(self, path: Path, spare: Path) -> None:
         try:
@@ -143,15 +146,17 @@ class _Packer:
 
 
 def back_up(
-    home: Home, place: Path | None, environ: Mapping[str, str], now: float, *, secrets: bool, keep: int | None = None
+    home: Home, place: Path | None, keys: Collection[str], now: float, *, secrets: bool, keep: int | None = None
 ) -> Backup:
-    """`place` is the archive, or a folder to put it in. By default that is NAME-backups, beside the home."""
+    """`place` is the archive, or a folder to put it in. By default that is NAME-backups, beside the home.
+    Archives with and without the keys are counted apart for `keep`, so that a job never deletes a person's copy."""
     root = home.root.resolve()
     if not home.database.exists() and not value_files(home):
         raise UsageError(f"There is no home at {home.root}.", "Check --home.")
     place, prefix = place or root.with_name(f"{root.name}-backups"), f"{tag_of(home)}-"
     in_folder = place.is_dir() or not place.suffix or place.name == f"{root.name}-backups"
-    path = place / f"{prefix}{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}.tar.gz" if in_folder else place
+    ending = f"Z{'-with-secrets' * secrets}.tar.gz"
+    path = place / f"{prefix}{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%S}{ending}" if in_folder else place
     if path.resolve().is_relative_to(root):
         raise UsageError(f"{place} is inside the home, and would be lost with it.", "Name a place outside it.")
     if path.exists():
@@ -170,11 +175,11 @@ def back_up(
                 member = tarfile.TarInfo(MANIFEST)
                 member.size, member.mtime = len(manifest), int(now)
                 tar.addfile(member, io.BytesIO(manifest))
-                _Packer(home, tar, () if secrets else held_keys(home, environ), report).pack(Path(folder))
+                _Packer(home, tar, () if secrets else keys, report).pack(Path(folder))
             file.flush()
             os.fsync(file.fileno())
         report.bytes = partial.replace(path).stat().st_size
-    earlier = sorted(set(path.parent.glob(f"{prefix}*Z.tar.gz")) - {path}, reverse=True)
+    earlier = sorted(set(path.parent.glob(f"{prefix}*{ending}")) - {path}, reverse=True)
     for old in earlier[keep - 1 :] if keep else ():
         old.unlink()
         report.pruned.append(str(old))

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,27 +15,27 @@ from contemplative_agent.adapters.moltbook.access import find_access, origin_of
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.settings import Settings, load_settings
+from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
-from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.llm.configured import announcement, backend_for, embeddings_for
+from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.llm.providers import PROVIDERS
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.operations.backup import damage_in
-from contemplative_agent.operations.health import account_state, claim_advice
-from contemplative_agent.operations.job_health import job_health
+from contemplative_agent.operations.health import account_state, claim_advice, job_health
 from contemplative_agent.operations.jobs import load_schedule
 from contemplative_agent.operations.pull import pull
+from contemplative_agent.operations.schedule import REINSTALL, Installer, no_home
 from contemplative_agent.operations.schedulers import schedulers
 from contemplative_agent.social.standing import Standing
-from contemplative_agent.values.documents import Values
+from contemplative_agent.values.documents import Values, value_files
 
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
 _RESTORE = "Check for a full disk. If it is damaged: `contemplative-agent restore BACKUP --replace`."
-_REINSTALL = "Run `contemplative-agent install-schedule` again."
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,11 @@ class Doctor:
             self._check("disk", self._disk)
             self._check("values", self._read_values, "home")
             self._check("store", self._open_store, "settings", "home")
-            self._check("model server", self._reach_server, "settings")
+            self._check("prompts", self._open_mind, "settings")
+            self._check("model server", self._reach_server, "prompts")
             self._check("model", self._model, "model server")
-            self._check("embedder", self._embedder, "model server")
+            shared = self._passed("settings") and self._settings.backend == self._settings.embedding_backend == "ollama"
+            self._check("embedder", self._embedder, "model server" if shared else "prompts")
             self._check("context", self._context, "model", "values")
             self._check("key", lambda: f"for {find_access(self._workspace).origin}", "store")
             self._check("account", self._account, "key")
@@ -96,15 +98,20 @@ class Doctor:
         self.checks.append(check)
 
     def _read_settings(self) -> str:
-        self._settings: Settings = load_settings(self.home, self.environ, self.cwd)
-        origin_of(self._settings.moltbook_base_url)
+        self._settings = given = load_settings(self.home, self.environ, self.cwd)
+        origin_of(given.moltbook_base_url)
+        _ = backend_for(given), embeddings_for(given)  # these refuse an address that is not local
+        for kind, switch in (("backend", "backend"), ("embedding", "embedding_backend")):
+            if getattr(given, switch) == "ollama" and (
+                getattr(given, f"{kind}_model") or getattr(given, f"{kind}_url")
+            ):
+                cause = f"{kind}_model and {kind}_url have no effect while {switch} is ollama."
+                raise _Concern(cause, f"Change {switch}, or use the ollama_ settings.")
         return "all valid"
 
     def _find_home(self) -> str:
-        if not self.home.root.is_dir():
-            raise AgentError(
-                f"There is no home at {self.home.root}.", "Run `contemplative-agent init`, or check --home."
-            )
+        if not self.home.database.exists() and not value_files(self.home):  # opening any folder would make it one
+            raise no_home(self.home)
         return str(self.home.root)
 
     def _permissions(self) -> str:
@@ -140,14 +147,17 @@ class Doctor:
         patterns = count(PatternStore(self._workspace.db).live_count(), "live pattern")
         return f"agent.db is sound, {patterns}; `verify` checks the logs too"
 
-    def _reach_server(self) -> str:
-        """Without a usable home, the server is still checked, from an empty one."""
+    def _open_mind(self) -> str:
+        """Without a usable home, the models are still checked, from an empty one."""
         if self._passed("store"):
             workspace = self._workspace
         else:
             spare = Home(Path(self._stack.enter_context(tempfile.TemporaryDirectory())))
             workspace = self._stack.enter_context(open_workspace(spare, self._settings, self.clock))
-        self._mind: Mind = open_mind(workspace)
+        self._mind = open_mind(replace(workspace, say=lambda notice: None))  # the next check announces a cloud
+        return "all usable"
+
+    def _reach_server(self) -> str:
         try:
             self._mind.model.backend.context_tokens()
         except ModelUnavailable as error:
@@ -155,8 +165,8 @@ class Doctor:
                 raise
         except AgentError:
             pass  # it answers, and the next check says what is wrong with the model
-        provider = PROVIDERS[self._settings.backend]
-        return f"{provider.title}, which is not asked, as a call costs money" if provider.cloud else "answers"
+        state = "not asked, as a call costs money" if PROVIDERS[self._settings.backend].cloud else "answers"
+        return ". ".join(filter(None, [state, announcement(self._settings)]))
 
     def _model(self) -> str:
         backend = self._mind.model.backend
@@ -208,9 +218,11 @@ class Doctor:
             raise _Concern("Nothing is scheduled.", "To run unattended: `contemplative-agent install-schedule`.")
         scheduler = schedulers(self.home, self.environ)[schedule.backend]
         if not os.access(schedule.program, os.X_OK):
-            raise AgentError(f"The jobs start {schedule.program}, which is gone.", _REINSTALL)
+            raise AgentError(f"The jobs start {schedule.program}, which is gone.", REINSTALL)
         if scheduler.installed() != scheduler.render(schedule) or not scheduler.is_active():
-            raise AgentError(f"The entries in {schedule.backend} are missing, changed or switched off.", _REINSTALL)
+            raise AgentError(f"The entries in {schedule.backend} are missing, changed or switched off.", REINSTALL)
+        for gap in Installer(self.home, self.environ, self.cwd).differences(schedule.environment):
+            raise gap if gap.reason == "no_key" else _Concern(gap.cause, gap.cure)
         for job in health["jobs"]:
             if job["outcome"] == "overdue":
                 cure = f"Unless the machine was asleep, check that {schedule.backend} is running. {scheduler.advice}"

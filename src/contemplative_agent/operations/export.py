@@ -1,11 +1,11 @@
-"""The publishable part of a home, and its values as one `SOUL.md`."""
+"""The publishable part of a home."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from contemplative_agent.evidence.report_files import defanged, is_ours
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode, read_json, read_text, write_atomic
@@ -16,11 +16,9 @@ from contemplative_agent.home.text import inert, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.export import knowledge_rows
 from contemplative_agent.memory.episodes import EpisodeLog
-from contemplative_agent.values.documents import Values
 from contemplative_agent.values.history import History
 
 _LIST = ".exported.json"
-_SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
 _WITHHELD = "(A line of a private note is left out here.)"
 _ENDS = 6  # words
 
@@ -72,13 +70,15 @@ def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, s
         return None if data is None else inert(decode(data, path))
 
     root, history = workspace.home.root, History(workspace)
-    texts = {path: inert(decode(data, path)) for path, data in history.files().items()}
+    for name, data in history.files().items():
+        yield name, (text := inert(decode(data, name))), secrets.redact(text)
     if reports := sorted(path for path in root.glob("reports/**/*.md") if path.is_file() and not path.is_symlink()):
         holds_note = _note_finder(workspace)
         for path in reports:
             lines = inert(read_text(path, MAX_LOG_BYTES)).split("\n")
-            texts[str(path.relative_to(root))] = "\n".join(_WITHHELD if holds_note(x) else x for x in lines)
-    yield from ((name, text, secrets.redact(text)) for name, text in texts.items())
+            text = "\n".join(_WITHHELD if holds_note(line) else line for line in lines)
+            clean = secrets.redact(text)
+            yield str(path.relative_to(root)), text, clean if is_ours(path) else defanged(clean)
     changes = [
         {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause}
         | {"files": [{"path": path, "text": text_of(data, path)} for path, data in change.after.items()]}
@@ -88,14 +88,14 @@ def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, s
         yield name, json.dumps(rows, indent=2) + "\n", json.dumps(without_keys(rows), indent=2) + "\n"
 
 
-def _refuse_inside(home: Home, path: Path) -> None:
+def refuse_inside(home: Home, path: Path) -> None:
     if path.resolve().is_relative_to(home.root.resolve()):
         raise UsageError(f"{path} is in the home, where export never writes.", "Name a place outside it.")
 
 
 def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Exported:
     """An earlier export in `folder` is brought up to date. No other file there is touched."""
-    _refuse_inside(workspace.home, folder)
+    refuse_inside(workspace.home, folder)
     if folder.is_file() or Home(folder).database.exists():
         raise UsageError(f"{folder} is a file, or another agent's home.", "Name a new folder.")
     listed = read_json(folder / _LIST, MAX_LOG_BYTES) if (folder / _LIST).exists() else []
@@ -116,30 +116,3 @@ def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Ex
         write_atomic(folder / name, text.encode())
     write_atomic(folder / _LIST, json.dumps(sorted(texts), indent=1).encode())
     return Exported(str(folder), sorted(texts), redacted)
-
-
-def _demoted(body: str) -> str:
-    """Headings two levels down, so that they fall under the section's."""
-    return re.sub(r"(?ms)^```.*?^```|^#{1,4}(?= )", lambda found: found[0] + "##" * (found[0][0] == "#"), body)
-
-
-def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) -> Exported:
-    """Only what is live: nothing that waits at the gate, and no pattern."""
-    path = place if place.suffix.lower() == ".md" else place / "SOUL.md"
-    _refuse_inside(home, path)
-    if not values.core:
-        raise UsageError(f"{home.root} holds no values.", "Run `contemplative-agent init`.")
-    if path.exists() and _SOUL_MARK not in read_text(path, MAX_LOG_BYTES):
-        raise UsageError(f"{path} exists, and no export wrote it.", "Move it away, or name another place.")
-    parts = ["# Soul", _SOUL_MARK]
-    sections = {
-        "Identity": [values.identity] if values.identity else [],
-        "Constitution": values.constitution,
-        "Rules": values.rules,
-        "Skills": values.skills,
-    }
-    for title, documents in sections.items():
-        parts += [f"## {title}", *(_demoted(document.body) for document in documents)] if documents else []
-    text = inert("\n\n".join(parts)) + "\n"
-    write_atomic(path, (clean := Secrets(keys).redact(text)).encode())
-    return Exported(str(path), [path.name], [path.name] * (clean != text))

@@ -4,11 +4,15 @@ from typing import Any
 
 from contemplative_agent.adapters.moltbook.access import find_access, stored_credentials
 from contemplative_agent.evidence.status import home_status
+from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.locks import is_running
+from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.operations.job_health import job_health
+from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
 
 _SECONDS = 5
+_GRACE = 2 * HOUR
 _NOT_WEATHER = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", "redirected")
 
 
@@ -31,6 +35,32 @@ def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[
 
 def claim_advice(account: dict[str, Any]) -> str:
     return f"Claim the agent: {account.get('claim_url') or 'open the link from its registration'}"
+
+
+def _state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]:
+    last, problem = last_attempt(home, job.name), None
+    outcome, log = last.outcome, f"logs/job-{job.name}-{iso(last.at)[:10]}.log"
+    if is_running(home, f"job-{job.name}"):
+        outcome = "running"
+    elif now - max(last.at, since) > job.period + _GRACE:
+        outcome = "overdue"
+        problem = (
+            f"The {job.name} job has not started since {iso(max(last.at, since))}. After a sleep it catches up by"
+            " itself; otherwise run `contemplative-agent doctor`."
+        )
+    elif outcome == "started":
+        outcome, problem = "killed", f"The {job.name} job was killed before it ended. See {log}."
+    elif outcome == "failed":
+        problem = f"The {job.name} job failed. {last.detail} See {log}."
+    at = iso(last.at) if last.at else None
+    return {"name": job.name, "when": job.when, "at": at, "outcome": outcome, "detail": last.detail, "problem": problem}
+
+
+def job_health(home: Home, now: float) -> dict[str, Any] | None:
+    if not (schedule := load_schedule(home)):
+        return None
+    jobs = [_state(home, job, schedule.since, now) for job in schedule.jobs if job.name != CATCH_UP]
+    return {"backend": schedule.backend, "jobs": jobs}
 
 
 def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:

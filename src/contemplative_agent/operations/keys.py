@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -25,7 +24,10 @@ def is_secret(name: str, value: object) -> bool:
 
 
 def _loose_text(path: Path) -> str:
-    data = read_bytes(path) if path.is_file() else b""
+    try:
+        data = read_bytes(path) if path.is_file() else b""
+    except UsageError:
+        return ""
     return data.decode(encoding_of(data), errors="replace")
 
 
@@ -39,12 +41,11 @@ def _keys_in(text: str) -> set[str]:
     return {value for name, value in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(name)}
 
 
-def held_keys(home: Home, environ: Mapping[str, str]) -> set[str]:
-    keys = {value.strip() for name, value in environ.items() if name.endswith("API_KEY") and len(value.strip()) >= 8}
-    for path in (home.credentials, home.config, home.root / ".env"):
-        with suppress(UsageError):
-            keys |= _keys_in(_loose_text(path))
-    return keys
+def held_keys(home: Home, environ: Mapping[str, str], cwd: Path) -> set[str]:
+    """Never stopped by broken settings, which is when a backup is wanted."""
+    variables = [*environ.items(), *variables_in(cwd / ".env").items()]
+    keys = {value.strip() for name, value in variables if name.endswith("API_KEY") and len(value.strip()) >= 8}
+    return keys.union(*(_keys_in(_loose_text(path)) for path in (home.credentials, home.config, home.root / ".env")))
 
 
 def keyless_settings(path: Path) -> bytes:

@@ -22,21 +22,14 @@ from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
 from contemplative_agent.operations.jobs import FOLDER
+from contemplative_agent.operations.keys import variables_in
 from contemplative_agent.operations.restored import mark_restored
 
 MAX_FILES = 500_000
 _MAX_HEADER_BYTES = 1 << 16
 _SPARE_BYTES = 64 << 20
-_UNSOUND = (
-    tarfile.TarError,
-    gzip.BadGzipFile,
-    zlib.error,
-    EOFError,
-    ValueError,
-    OverflowError,
-    RecursionError,
-    sqlite3.DatabaseError,
-)
+_NO_ARCHIVE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
+_UNSOUND = (*_NO_ARCHIVE, ValueError, OverflowError, RecursionError, sqlite3.DatabaseError)
 
 
 @dataclass(frozen=True)
@@ -144,4 +137,5 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
                 shutil.copytree(root / FOLDER, fresh.root / FOLDER)
             aside = str(root.rename(root.with_name(new_id(f"{root.name}-replaced-{day_of(clock.now())}"))))
         fresh.root.rename(root)
-    return Restored(str(root), made, files, home.credentials.exists(), held, aside)
+    has_key = home.credentials.exists() or "MOLTBOOK_API_KEY" in variables_in(root / ".env")
+    return Restored(str(root), made, files, has_key, held, aside)

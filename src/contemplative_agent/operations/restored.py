@@ -4,26 +4,16 @@ The outbox knows nothing of that time, so the platform is asked instead. It is a
 can come back into view at any time; that costs two reads a comment.
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.outbox import Entry
-from contemplative_agent.social.platform import (
-    Account,
-    Action,
-    Challenge,
-    Comment,
-    Gone,
-    Notice,
-    Platform,
-    Post,
-    Receipt,
-)
+from contemplative_agent.social.platform import Account, Action, Comment, Gone, Notice, Platform, Post, Receipt
 
 RESTORED = "restored_at"
 _FIRST_SESSION = "restored_session_at"
@@ -103,23 +93,8 @@ class Wary:
             found = Receipt(comment.id, comment.visibility)
         return replace(found, existed=found.visibility != "published") if found else self._platform.publish(action)
 
-    def mark_read(self, post_id: str) -> None:
-        self._platform.mark_read(post_id)
-
-    def feed(self, community: str | None) -> Iterator[list[Post]]:
-        return self._platform.feed(community)
-
-    def thread(self, post_id: str) -> list[Comment]:
-        return self._platform.thread(post_id)
-
-    def verify(self, challenge: Challenge, answer: str) -> None:
-        self._platform.verify(challenge, answer)
-
-    def find(self, action: Action, account: Account) -> Receipt | None:
-        return self._platform.find(action, account)
-
-    def react(self, action: Action) -> None:
-        self._platform.react(action)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._platform, name)
 
 
 def wary_if_restored(platform: Platform, workspace: Workspace) -> Platform:

@@ -9,7 +9,9 @@ from contemplative_agent.home.clock import HOUR, Clock, day_of, iso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.journal import last_line
 from contemplative_agent.home.locks import exclusive, is_running
+from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.jobs import CATCH_UP, Attempt, Job, last_attempt, load_schedule
 
 _PATIENCE = 2 * HOUR
@@ -58,11 +60,16 @@ class Runner:
         home.create()
         path = home.logs / f"job-{name}-{day_of(started)}.log"
         path.touch(mode=0o600)
+        calls = CallLog(home, self.clock, new_id("run"))
         with ExitStack() as stack:
             log = stack.enter_context(path.open("a", buffering=1, encoding="utf-8", errors="replace"))
 
             def note(line: str) -> None:
                 print(f"[{iso(self.clock.now())}] {line}", file=log)
+
+            def skip(reason: str) -> None:
+                note(f"Skipped (already_running): {reason}.")
+                calls.record("decision", f"job:{name}", "already_running")
 
             def takes(lock: str, wait: float = 0) -> bool:
                 try:
@@ -72,7 +79,7 @@ class Runner:
                 return True
 
             if not takes(f"job-{name}"):
-                note(f"Skipped (already_running): the last {name} job has not ended.")
+                skip(f"the last {name} job has not ended")
                 return
             Attempt(started, "started", retry=retry).save(home, name)
             # Jobs take turns because they share a model server. Side by side they are slow, but safe.
@@ -82,7 +89,7 @@ class Runner:
                     note(f"Going ahead beside it, after {_PATIENCE / HOUR:.0f} hours.")
             if is_running(home, arguments[0]):
                 reason = f"another `{arguments[0]}` was running in this home"
-                note(f"Skipped (already_running): {reason}.")
+                skip(reason)
                 Attempt(started, "skipped", reason).save(home, name)
                 return
             note(f"{why}: {' '.join(arguments)}")
@@ -92,4 +99,5 @@ class Runner:
             note(f"Ended with exit {code}.")
             Attempt(started, "failed" if code else "done", said, retry).save(home, name)
         if code:
+            calls.record("fault", f"job:{name}", "job_failed")  # for `report`: the command may have logged nothing
             raise (UsageError if code == 2 else AgentError)(f"The {name} job failed. {said}", f"See {path}.")

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,16 +12,22 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.text import inert
+from contemplative_agent.llm.configured import announcement
 from contemplative_agent.operations.jobs import Job, Schedule, load_schedule, schedule_file, tag_of
 from contemplative_agent.operations.keys import is_secret, variables_in
 from contemplative_agent.operations.schedulers import Entries, schedulers
 from contemplative_agent.values.documents import value_files
 
+REINSTALL = "Run `contemplative-agent install-schedule` again."
 _OURS = re.compile(
     r"MOLTBOOK_(?!HOME$)\w+|OLLAMA_(BASE_URL|HOST|MODEL|EMBEDDING_MODEL|TRUSTED_HOSTS)|CONTEMPLATIVE_\w+", re.ASCII
 )
-_SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|(HTTPS|ALL|NO)_PROXY")
-_PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "CONTEMPLATIVE_CONFIG_DIR")
+_SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|SSL_CERT_FILE|(HTTPS|ALL|NO)_PROXY")
+_PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CONTEMPLATIVE_CONFIG_DIR")
+
+
+def no_home(home: Home) -> UsageError:
+    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
 
 
 @dataclass(frozen=True)
@@ -32,16 +39,18 @@ class Installer:
     def plan(self, jobs: Sequence[Job], backend: str | None, now: float) -> tuple[Schedule, Entries, list[str]]:
         """The schedule, its entries and what the person should know. Nothing is changed."""
         if not value_files(self.home):
-            raise UsageError(
-                f"There is no home at {self.home.root}.", "Run `contemplative-agent init`, or check --home."
-            )
+            raise no_home(self.home)
         known, (environment, withheld) = schedulers(self.home, self.environ), self._environment()
         backend = backend or self._recorded() or next((name for name in known if known[name].usable()), "cron")
         schedule = Schedule(tag_of(self.home), backend, now, sys.executable, environment, tuple(jobs))
         for word in (*environment.values(), *(word for job in jobs for word in schedule.command(self.home, job))):
             if word != inert(word) or "\n" in word or "\t" in word:
                 raise UsageError(f"{word!r} holds a character that a scheduler cannot carry.", "Rename or unset it.")
-        return schedule, known[backend].render(schedule), [*withheld, *self._differences(environment)]
+        settings = load_settings(self.home, self.environ, self.cwd)
+        warnings = [*withheld, *map(str, self.differences(environment)), announcement(settings)]
+        if not settings.moltbook_api_key and not self.home.credentials.exists():
+            warnings.append("There is no Moltbook key, so sessions will fail. Run `contemplative-agent register`.")
+        return schedule, known[backend].render(schedule), list(filter(None, warnings))
 
     def _environment(self) -> tuple[dict[str, str], list[str]]:
         """The variables that a job would not find by itself, and warnings about those that it cannot be given."""
@@ -60,27 +69,20 @@ class Installer:
                 warnings.append(f"{name} holds a secret, so the jobs go without it.")
         return carried, warnings
 
-    def _differences(self, environment: Mapping[str, str]) -> list[str]:
-        """Settings are loaded as a job would load them, so that none goes missing without a word."""
+    def differences(self, environment: Mapping[str, str]) -> Iterator[AgentError]:
+        """Where the settings of a job with this environment are not those of this shell."""
         here = load_settings(self.home, self.environ, self.cwd)
         there = load_settings(self.home, environment, self.home.root)
-        used = {"moltbook", here.backend, here.embedding_backend}
-        warnings = []
-        for name, value in here:
-            is_key = name.endswith("_api_key")
-            if value == getattr(there, name) or (
-                is_key and name.removesuffix("_api_key").replace("_", "-") not in used
-            ):
-                continue
-            spare = getattr(there, name) or (name == "moltbook_api_key" and self.home.credentials.exists())
-            warnings.append(
-                f"{name.upper()} is set only in this shell or in ./.env, and a job"
-                f" {'is never given a key' if is_key else 'will not see it'}. Put it in {self.home.root / '.env'},"
-                f" or {'jobs use the one in the home' if spare else 'every job that needs it fails'}."
-            )
-        if not here.moltbook_api_key and not self.home.credentials.exists():
-            warnings.append("There is no Moltbook key, so sessions will fail. Run `contemplative-agent register`.")
-        return warnings
+        for name in (name for name, value in here if value != getattr(there, name)):
+            provider, is_key, _ = name.replace("_", "-").partition("-api-key")
+            if not is_key:
+                yield AgentError(f"The jobs run with another {name.upper()} than this shell.", REINSTALL)
+            elif provider in ("moltbook", here.backend, here.embedding_backend):
+                spare = getattr(there, name) or (provider == "moltbook" and self.home.credentials.exists())
+                cause = f"{name.upper()} is set only in this shell or in ./.env, and a job is never given a key."
+                otherwise = "jobs use the one in the home" if spare else "every job that needs it fails"
+                cure = f"Put it in {self.home.root / '.env'}, or {otherwise}."
+                yield AgentError(cause, cure, reason=None if spare else "no_key")
 
     def _recorded(self) -> str | None:
         try:
@@ -109,11 +111,12 @@ class Installer:
         recorded = self._recorded()
         removed: Entries = {}
         for name, scheduler in schedulers(self.home, self.environ).items():
-            wanted = name == backend if backend else scheduler.path or name == recorded
-            if wanted and (entries := scheduler.installed()):
-                removed |= entries
-                if not pretend:
-                    scheduler.replace({})
+            if name == backend if backend else scheduler.path or name == recorded:
+                # One that the home does not use may well be closed to this user.
+                with suppress(AgentError) if recorded not in (None, name) and not backend else nullcontext():
+                    if (entries := scheduler.installed()) and not pretend:
+                        scheduler.replace({})
+                    removed |= entries
         if not pretend and (backend is None or backend == recorded):
             schedule_file(self.home).unlink(missing_ok=True)
         return removed
