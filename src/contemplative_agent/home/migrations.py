@@ -25,7 +25,8 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_by_state ON outbox (state);
 CREATE INDEX outbox_by_sending ON outbox (kind, sent_at);
-CREATE INDEX outbox_by_author ON outbox (author);
+CREATE INDEX outbox_by_opening ON outbox (kind, created_at);
+CREATE INDEX outbox_by_author ON outbox (author, kind, created_at);
 CREATE TABLE skill_choices (
     action TEXT PRIMARY KEY, at REAL NOT NULL, mode TEXT NOT NULL, offered TEXT NOT NULL, chosen TEXT NOT NULL
 );

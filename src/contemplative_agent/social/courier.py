@@ -257,6 +257,8 @@ class Courier:
         else:
             cause = "The text was stored, but its challenge was lost on the way."
             self._fail(entry, AgentError(cause, _SEE_LOG, reason="challenge_lost"))
+            if fresh and self._standing.streak > 1:  # at full speed a bad minute would use up the whole streak
+                self.pacing.back_off(entry.action.kind)
 
     def _published(self, entry: Entry, *, fresh: bool = True) -> None:
         with self._db.transaction():

@@ -156,8 +156,9 @@ class Outbox:
         return bool(self._db.value(query, author))
 
     def remote_ids(self) -> frozenset[str]:
-        query = "SELECT json_extract(entry, '$.remote_id') FROM outbox WHERE sent_at IS NOT NULL"
-        return frozenset(filter(None, self._db.column(query)))
+        """Of the last weeks' writes. Older texts are known by their author."""
+        query = "SELECT json_extract(entry, '$.remote_id') FROM outbox WHERE +sent_at IS NOT NULL"
+        return frozenset(filter(None, self._db.column(f"{query} ORDER BY rowid DESC LIMIT 1000")))
 
     def expire(self) -> list[Entry]:
         """Close what has grown stale. An approval starts the clock again."""

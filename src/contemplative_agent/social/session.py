@@ -81,6 +81,7 @@ class Session:
             try:
                 account = self._check()
             except AgentError as error:
+                self.workspace.calls.record("fault", "session", error.reason)
                 self._remember(error)
                 raise
             log, plan, tally = EpisodeLog(self.workspace), self.plan, self._tally

@@ -63,7 +63,7 @@ class Keeper:
             opened.callback((gate_db := Database(home / "skills.db", threads=True)).close)
             self._opened = opened.pop_all()
         # The gate and the embedder read no settings.
-        shared = Workspace(place, Settings.model_construct(), gate_db, clock, run_id, self._calls, audit, say)
+        shared = Workspace(place, Settings.model_construct(embedding_backend="ollama"), gate_db, clock, run_id, self._calls, audit, say)
         self._home = home
         self._model = Model(backend, clock, self._calls) if backend else None
         self._reflecting = threading.Lock()
