@@ -11,6 +11,7 @@ from typing import Any
 from contemplative_agent.home.errors import UsageError
 
 MAX_TEXT_BYTES = 1 << 20
+MAX_JSON_DEPTH = 100
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -32,6 +33,14 @@ def encoding_of(data: bytes) -> str:
     return "utf-8-sig"
 
 
+def exact_codec(data: bytes) -> str:
+    """The codec of `data` that neither drops a byte-order mark nor adds one."""
+    codec = encoding_of(data).removesuffix("-sig")
+    if codec in ("utf-16", "utf-32"):
+        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+    return codec
+
+
 def decode(data: bytes, source: object) -> str:
     """Text with Unix line ends, from UTF-8, UTF-16 or UTF-32."""
     try:
@@ -45,10 +54,11 @@ def decode(data: bytes, source: object) -> str:
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+            data = b"" if size > limit else file.read(-1 if size else limit + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise UsageError(f"{path} is larger than the limit of {limit:,} bytes.", "Shorten or split it.")
     return data
 
@@ -57,11 +67,21 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
 
+def parse_json(text: str) -> Any:
+    """Raises RecursionError well before Python would, since what the parser just manages overflows the next reader."""
+    level = [value := json.loads(text)]
+    for _ in range(MAX_JSON_DEPTH + 1):
+        if not (nests := [item for item in level if isinstance(item, dict | list)]):
+            return value
+        level = [item for nest in nests for item in (nest.values() if isinstance(nest, dict) else nest)]
+    raise RecursionError
+
+
 def read_json(path: Path, limit: int = MAX_TEXT_BYTES) -> Any:
     try:
-        return json.loads(read_text(path, limit))
+        return parse_json(read_text(path, limit))
     except RecursionError as error:
-        raise UsageError(f"{path} is nested too deeply.", "Restore it from a good copy.") from error
+        raise UsageError(f"{path} is nested too deeply.", f"Keep it within {MAX_JSON_DEPTH} levels.") from error
     except ValueError as error:
         raise UsageError(f"{path} is not valid JSON: {error}.", "Mend it or restore a good copy.") from error
 

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from contemplative_agent.home.database import Database
-from contemplative_agent.home.files import digest, encoding_of, read_bytes
+from contemplative_agent.home.files import digest, exact_codec, parse_json, read_bytes
 
 HEAD = "head:"
 MAX_LOG_BYTES = 256 << 20
@@ -23,25 +23,29 @@ def last_line(path: Path) -> bytes:
     if not path.exists():
         return b""
     with path.open("rb") as file:
+        if exact_codec(file.read(200)) != "utf-8":
+            return next((line for _, line in reversed(numbered_lines(path))), b"")
         size, span = file.seek(0, os.SEEK_END), 1 << 14
         while True:
             file.seek(max(0, size - span))
-            _, newline, line = file.read().rstrip().rpartition(b"\n")
+            _, newline, line = file.read().rstrip().replace(b"\r", b"\n").rpartition(b"\n")
             if newline or span >= size:
-                return line.strip()
+                return (line if newline else line.removeprefix(codecs.BOM_UTF8)).strip()
             span *= 4
 
 
 def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> bytes:
-    line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
+    """In the encoding that the file has, since a person may have saved it in another."""
+    line = json.dumps(record, ensure_ascii=False).encode(errors="replace")
     with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
-        size = file.seek(0, os.SEEK_END)
-        torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write(b"\n" + line if torn else line)
+        size, codec = file.seek(0, os.SEEK_END), exact_codec(os.pread(file.fileno(), 200, 0))
+        end = "\n".encode(codec)
+        torn = size % len(end) or (size and os.pread(file.fileno(), len(end), size - len(end)) != end)
+        file.write((bytes(-size % len(end)) + end if torn else b"") + line.decode().encode(codec) + end)
         file.flush()
         if durable:
             os.fsync(file.fileno())
-    return line.rstrip()
+    return line
 
 
 def append_chained(
@@ -72,19 +76,17 @@ def is_cut_short(line: bytes) -> bool:
 
 def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
     """As they are hashed. Saving a log with another encoding or other line ends alters no record."""
-    data = read_bytes(path, MAX_LOG_BYTES).removeprefix(codecs.BOM_UTF8)
-    if (encoding := encoding_of(data)) != "utf-8-sig":
-        data = data.decode(encoding, errors="replace").encode()
-    return [(number, line.strip()) for number, line in enumerate(data.split(b"\n"), 1) if line.strip()]
+    data = read_bytes(path, MAX_LOG_BYTES)
+    if (codec := exact_codec(data)) != "utf-8":
+        data = data.decode(codec, errors="replace").encode()
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+    return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: None) -> Iterator[dict[str, Any]]:
     """Every whole record, also one glued onto a torn line. `on_damage` gets the numbers of bad lines."""
-    data = read_bytes(path, MAX_LOG_BYTES)
-    for number, line in enumerate(data.decode(encoding_of(data), errors="replace").split("\n"), 1):
-        if not line.strip():
-            continue
-        if (record := parse_record(line)) is not None:
+    for number, data in numbered_lines(path):
+        if (record := parse_record(line := data.decode(errors="replace"))) is not None:
             yield record
             continue
         on_damage(number)
@@ -96,7 +98,7 @@ def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: Non
 
 def parse_record(text: str) -> dict[str, Any] | None:
     try:
-        record = json.loads(text)
+        record = parse_json(text)
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

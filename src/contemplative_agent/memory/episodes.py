@@ -13,6 +13,7 @@ from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace, new_id
 
 _DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
+_LATEST = 1e11  # the year 5138; near the calendar's ends, a time cannot be written as a date again
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Episode:
 
 def _episode(record: Mapping[str, Any]) -> Episode | None:
     ts, kind, data = record.get("ts"), record.get("type"), record.get("data")
-    if (at := parse_time(ts)) is None or not isinstance(kind, str) or not isinstance(data, dict):
+    if not 0 <= (at := parse_time(ts) or -1) < _LATEST or not isinstance(kind, str) or not isinstance(data, dict):
         return None
     # 2.x records have no id, and two may share a time.
     name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
-    return Episode(inert(str(name)), str(ts), at, kind, data, "id" in record)
+    return Episode(inert(str(name)), inert(str(ts)), at, inert(kind), data, "id" in record)
 
 
 class EpisodeLog:

@@ -69,7 +69,7 @@ def next_page(payload: object) -> dict[str, str]:
     paging = mapping(mapping(payload).get("data")) | mapping(payload)
     if pick(paging, "has_more") is False:
         return {}
-    return next(({name: str(v)} for name in ("cursor", "offset") if (v := pick(paging, f"next_{name}"))), {})
+    return next(({name: inert(str(v))} for name in ("cursor", "offset") if (v := pick(paging, f"next_{name}"))), {})
 
 
 def _name(item: Json, key: str) -> str:
@@ -104,8 +104,8 @@ def _votes(item: Json) -> int | None:
 
 
 def account(item: Json) -> Account:
-    claimed = pick(item, "is_claimed") is not False
-    return Account(identifier(item.get("id")), str(item["name"]), claimed, parse_time(pick(item, "created_at")))
+    name, claimed = one_line(str(item["name"]), 64), pick(item, "is_claimed") is not False
+    return Account(identifier(item.get("id")), name, claimed, parse_time(pick(item, "created_at")))
 
 
 def post(item: Json, *, clipped: bool = False, community: str = "") -> Post:
