@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import encoding_of, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, packaged
-from contemplative_agent.home.structured import parse_mapping, suggest
+from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 
 _VARIABLES = (
     "MOLTBOOK_API_KEY",
@@ -25,7 +25,7 @@ _VARIABLES = (
 )
 # Variables only: in config.yaml a key would escape the screen on drafts, and travel with every copy of the home.
 _MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
-_KNOWN_VARIABLES = (*_VARIABLES, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last is the server's own
+_KNOWN_VARIABLES = (*_VARIABLES, *_MODEL_KEYS, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last: Ollama's
 _USER_FOLDER = re.compile(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
 
@@ -110,6 +110,7 @@ def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
     else:
         data = read_bytes(path)
         content = data.decode(encoding_of(data), errors="replace")
+    content = re.sub(r"[^\S\r\n]{100,}", " ", content)  # the parser takes quadratic time over a run of blanks
     found = {}
     for binding in parse_stream(io.StringIO(content, newline=None)):
         text, line = binding.original
@@ -120,7 +121,10 @@ def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
             raise UsageError(f"{path}, line {line}, cannot be read.", "Write it as NAME=value.")
     for name in found if strict else ():
         if name not in _KNOWN_VARIABLES and get_close_matches(name, _KNOWN_VARIABLES, cutoff=0.9):
-            raise UsageError(f"{path}: {name} is not a setting.", suggest(name, _VARIABLES))
+            raise UsageError(
+                f"{path}{line_of(name, path)}: {name} is not a setting.",
+                suggest(name, {*_KNOWN_VARIABLES} - {"OLLAMA_MODELS"}),
+            )
     return found
 
 
@@ -160,14 +164,25 @@ def _variable_layers(environments: list[tuple[str, Mapping[str, str]]]) -> list[
 
 def read_domain(path: Path) -> dict[str, Any]:
     """The settings in a 2.x `domain.json`."""
-    domain = read_json(path)
+
+    def table(stated: Any, *names: str) -> dict[str, Any]:
+        """2.x has more keys than are read here, so only a near miss of an absent one is an error."""
+        found = {key.strip().lower(): value for key, value in stated.items()}
+        for key in sorted(found.keys() - names):
+            if get_close_matches(key, sorted(names - found.keys()), cutoff=0.8):
+                raise UsageError(f"{path}{line_of(key, path)}: {key} is not a setting.", suggest(key, names))
+        return found
+
     try:
+        domain = table(read_json(path), "description", "submolts", "thresholds")
+        submolts = table(domain["submolts"], "subscribed", "default")
+        thresholds = table(domain["thresholds"], "relevance", "known_agent")
         return {
             "interests": domain["description"],
-            "submolts": domain["submolts"]["subscribed"],
-            "default_submolt": domain["submolts"].get("default"),
-            "comment_threshold": domain["thresholds"].get("relevance", 0.82),
-            "known_author_threshold": domain["thresholds"].get("known_agent", 0.65),
+            "submolts": submolts["subscribed"],
+            "default_submolt": submolts.get("default"),
+            "comment_threshold": thresholds.get("relevance", 0.82),
+            "known_author_threshold": thresholds.get("known_agent", 0.65),
         }
     except (KeyError, TypeError, AttributeError) as error:
         raise UsageError(
@@ -189,11 +204,12 @@ def load_settings(
     if keyless:
         merged.pop("moltbook_api_key", None)
     try:
-        return Settings(**{key: value for key, (value, _) in merged.items()})
+        return Settings.model_validate({key: value for key, (value, _) in merged.items()})
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         source = merged[name][1]
+        source += line_of(name, Path(source)) if Path(source) in files else ""
         if problem["type"] == "extra_forbidden":
             raise UsageError(f"{source}: {name} is not a setting.", suggest(name, Settings.model_fields)) from None
         raise UsageError(f"{source}: {name}: {problem['msg']}.", "Correct or remove it.") from None

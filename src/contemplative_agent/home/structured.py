@@ -3,29 +3,32 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import read_text
 
 MAX_DEPTH = 20
+MAX_ITEMS = 10_000
+MAX_NUMBER_CHARS = 100  # YAML reads 1:1:1… in base 60, which takes quadratic time
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # both are safe, and the C one is ten times faster
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
 def parse_mapping(text: str, source: object) -> dict[str, Any]:
     """A YAML mapping with its keys in lower case."""
     text = text.replace("\xa0", " ")  # text copied from a web page has no-break spaces, which YAML takes for letters
     try:
-        depth = 0
+        depth = items = 0
         for event in yaml.parse(text, _LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-                raise UsageError(
-                    f"{source} uses YAML aliases or nests deeper than {MAX_DEPTH} levels.",
-                    "Write the values out plainly.",
-                )
+            items += isinstance(event, yaml.NodeEvent)
+            if excess := _excess(event, depth, items):
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                raise UsageError(f"{source}, line {line}, {excess}.", "Write it more plainly.")
         data = yaml.load(text, _LOADER)
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # the last three: a value unlike its tag
         mark = getattr(error, "problem_mark", None)
@@ -38,15 +41,26 @@ def parse_mapping(text: str, source: object) -> dict[str, Any]:
         return {}
     if not isinstance(data, dict):
         raise UsageError(f"{source} is not a list of `name: value` lines.", "Write one setting a line.")
-    _refuse_repeats(text, source)
+    _refuse_repeats(yaml.compose(text, _LOADER), source)
     return {str(key).strip().lower(): value for key, value in data.items()}
 
 
-def _refuse_repeats(text: str, source: object) -> None:
+def _excess(event: yaml.Event, depth: int, items: int) -> str:
+    if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+        return f"uses YAML aliases or nests deeper than {MAX_DEPTH} levels"
+    if isinstance(event, yaml.ScalarEvent) and len(event.value) > MAX_NUMBER_CHARS:
+        number = event.tag or (not event.style and re.fullmatch(r"[-+]?\d[\da-fA-Fx_:.]*", event.value))
+        return f"has a number of more than {MAX_NUMBER_CHARS} characters" if number else ""
+    return f"is past the limit of {MAX_ITEMS:,} names and values" if items > MAX_ITEMS else ""
+
+
+def _refuse_repeats(node: yaml.Node | None, source: object) -> None:
     """The parser would keep the last value without a word."""
     first_lines: dict[str, int] = {}
-    root = yaml.compose(text, _LOADER)
-    for key, _ in root.value if root else ():
+    for item in node.value if isinstance(node, yaml.SequenceNode) else ():
+        _refuse_repeats(item, source)
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        _refuse_repeats(value, source)
         name, line = str(key.value).strip().lower(), key.start_mark.line + 1
         if name in first_lines:
             raise UsageError(f"{source} sets {name} on line {first_lines[name]} and on line {line}.", "Keep one.")
@@ -54,9 +68,16 @@ def _refuse_repeats(text: str, source: object) -> None:
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    """The front matter without its fences, and the body."""
+    """The front matter without its fences, and the body. Blank lines above it stay, since errors count lines."""
     match = _FRONT_MATTER.match(text)
-    return (match[1], text[match.end() :].strip()) if match else ("", text.strip())
+    return ("\n" * match[1].count("\n") + match[2], text[match.end() :].strip()) if match else ("", text.strip())
+
+
+def line_of(name: str, path: Path) -> str:
+    """Such as ", line 3", for the first line that sets `name` or has it as a placeholder, in any of our formats."""
+    key = re.compile(rf"(?<![\w-]){re.escape(name[:200])}[\"']?\s*[:=}}\]]", re.IGNORECASE)
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return next((f", line {n}" for n, line in lines if key.search(line.partition("#")[0])), "")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

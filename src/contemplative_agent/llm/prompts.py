@@ -7,6 +7,7 @@ from pathlib import Path
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, digest, markdown_files, read_text
 from contemplative_agent.home.paths import packaged
+from contemplative_agent.home.structured import line_of
 
 SET_ASIDE = "prompts_set_aside"
 """The state that names the prompt files which came with a 2.x home and do not fit."""
@@ -31,13 +32,15 @@ class Prompts:
             default, path = read_text(source), any_case(folder / source.name)
             text = read_text(path) if path.exists() and source.name not in set_aside else default
             if problem := misfit(text, default):
-                raise UsageError(f"{path} {problem}.", "Mend it, or delete the file to get the default back.")
+                unknown = re.search(r"unknown placeholder \{(.+?)\}", problem)
+                line = line_of(unknown[1], path) if unknown else ""
+                raise UsageError(f"{path} {problem}{line}.", "Mend it, or delete the file to get the default back.")
             self.templates[source.stem] = text.strip()
 
     def render(self, name: str, /, **fields: object) -> str:
         """One pass, so braces inside a field stay text. A paragraph whose fields are all empty is left out."""
         paragraphs = []
-        for paragraph in re.split(r"\n[ \t]*\n", self.templates[name]):
+        for paragraph in re.split(r"\n\s*\n", self.templates[name]):
             used = [str(fields[field.lower()]) for field in _PLACEHOLDER.findall(paragraph)]
             if not used or any(used):
                 paragraphs.append(_PLACEHOLDER.sub(lambda match: str(fields[match[1].lower()]), paragraph))

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_text
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.structured import parse_mapping, split_front_matter, suggest
+from contemplative_agent.home.structured import line_of, parse_mapping, split_front_matter, suggest
 from contemplative_agent.llm.embedder import MAX_CHARS, Embedder, Vectors
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix
@@ -46,6 +46,8 @@ def load_view(home: Home, name: str, constitution_dir: Path | None = None) -> Vi
     if (path := paths.get(name.lower().removesuffix(".md"))) is None:
         raise UsageError(f"There is no view {name} in {home.root / 'views'}.", suggest(name, paths))
     front, body = split_front_matter(read_text(path))
+    if not front and body.startswith("---"):
+        raise UsageError(f"{path} does not close its front matter.", "End the settings with a line of ---.")
     limits = _limits(front, path)
     files = _seed_files(limits.seed_from, path, constitution_dir or home.root / "constitution")
     if not (seed := "\n\n".join(split_front_matter(read_text(file))[1] for file in files).strip() or body):
@@ -63,12 +65,12 @@ def _seed_files(pattern: str | None, view: Path, constitution: Path) -> list[Pat
 
 def _limits(front: str, path: Path) -> Limits:
     try:
-        return Limits(**parse_mapping(f"\n{front}", path))
+        return Limits.model_validate(parse_mapping(f"\n{front}", path))
     except ValidationError as error:
         problem = error.errors()[0]
         key = str(problem["loc"][0])
         cure = suggest(key, Limits.model_fields) if problem["type"] == "extra_forbidden" else "Correct it."
-        raise UsageError(f"{path}: {key}: {problem['msg']}.", cure) from None
+        raise UsageError(f"{path}: {key}{line_of(key, path)}: {problem['msg']}.", cure) from None
 
 
 def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
