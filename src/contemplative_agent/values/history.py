@@ -1,8 +1,8 @@
 """Every text that a value file has held, and the only code that writes one."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from contemplative_agent.home.errors import UsageError
@@ -14,6 +14,7 @@ from contemplative_agent.values.documents import FOLDERS, value_files
 Contents = Mapping[str, bytes | None]
 """Paths within the home and their bytes; None for a file that is absent."""
 
+MAX_KEPT_BYTES = 16 << 20  # more than a value may hold, so that an edit which made it too large can be reverted
 _VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md", re.IGNORECASE)
 
 
@@ -40,7 +41,7 @@ class History:
 
     def current(self, path: str) -> bytes | None:
         file = self._workspace.home.root / path
-        return read_bytes(file) if file.exists() else None
+        return read_bytes(file, MAX_KEPT_BYTES) if file.exists() else None
 
     def files(self) -> dict[str, bytes]:
         home = self._workspace.home
@@ -112,12 +113,20 @@ class History:
                 self._db.run("INSERT INTO change_files VALUES (?, ?, ?, ?)", number, path, before[path], data)
         return change_id
 
+    def _readable(self, paths: Iterable[str]) -> Contents:
+        """A file that is too large or cannot be read stops only the commands that need its text."""
+        found = {}
+        for path in paths:
+            with suppress(UsageError):
+                found[path] = self.current(path)
+        return found
+
     def _apply(self) -> None:
         """A change is committed before any file is touched, so whoever comes next can finish it."""
         for number in self._db.column("SELECT number FROM changes WHERE NOT applied ORDER BY number"):
             change = self._change(number)
             for path, data in change.after.items():
-                if self.current(path) != change.before[path]:
+                if self._readable([path]) != {path: change.before[path]}:
                     continue  # written already, or edited by hand since the kill
                 if data is None:
                     (self._workspace.home.root / path).unlink(missing_ok=True)
@@ -131,10 +140,12 @@ class History:
     def _note_hand_edits(self) -> None:
         latest = self._db.rows("SELECT path, after, max(change) FROM change_files GROUP BY path")
         known = {row["path"]: row["after"] for row in latest}
-        now = self.files()
+        home = self._workspace.home
+        paths = {str(path.relative_to(home.root)) for path in value_files(home)}
+        now = {**dict.fromkeys(known.keys() - paths), **self._readable(sorted(paths))}
         if not known and now:
             self._insert(dict.fromkeys(now), now, "found", "", applied=True)
             return
-        for path in sorted(known.keys() | now.keys()):
+        for path in sorted(now):
             if known.get(path) != now.get(path):
                 self._insert({path: known.get(path)}, {path: now.get(path)}, "hand-edit", "", applied=True)
