@@ -1,22 +1,27 @@
 """A constitution as clauses with their places in the file, and edits to single clauses."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
-from contemplative_agent.home.files import encoding_of
+from contemplative_agent.home.files import exact_codec
 from contemplative_agent.home.text import words
 
 # Front matter, code, comments, and headings that are underlined.
 _NO_CLAUSES = re.compile(
-    r"\A\ufeff?\s*---[ \t]*\r?\n(?s:.*?)^---[ \t]*\r?$|^[ \t]*(```|~~~)(?s:.*?)(?:^[ \t]*\1|\Z)|<!--(?s:.*?)(?:-->|\Z)"
-    r"|^(?![-*+] )[^\r\n]+\r?\n(?:={3,}|-{3,})[ \t]*\r?$|\A\ufeff",
+    r"\A\s*---[ \t]*\r?\n(?s:.*?)^---[ \t]*\r?$|^[ \t]*(```|~~~)(?s:.*?)(?:^[ \t]*\1|\Z)|<!--(?s:.*?)(?:-->|\Z)"
+    r"|^(?![-*+] )[^\r\n]+\r?\n(?:={3,}|-{3,})[ \t]*\r?$",
     re.MULTILINE,
 )
 _NO_CLAUSE = re.compile(r"[\s>]*(?:#.*|\|.*|(\*\*|__)[^*_]+\1:?|[-=*_]{3,})?")
+# "Emptiness:" only names what follows, while "I will never:" binds.
+_LABEL = re.compile(
+    r"(?!.*\b(?:i|we|you|must|shall|should|may|never|not|no|don.t|always|avoid)\b)"
+    r"(?:[^\s.!?:\u3000-\u9fff]{1,30}(?:\s[^\s.!?:]{1,30}){0,4}|[*_]*\w{1,8}[*_]*)\s?[:：][*_]*",
+    re.IGNORECASE,
+)
 _MARKER = re.compile(
     r"(?P<indent>[ \t]*(?:>[ \t]*)*)"
     r"(?:(?P<bullet>[-*+][ \t]+|[•◦▪・][ \t]*)|(?P<number>\(?(?:\d{1,3}|[a-z])[.)][ \t]+|第\w{1,4}[条條]\s*))?"
@@ -55,10 +60,7 @@ class ClauseEdit(BaseModel):
 
 def exact_text(data: bytes) -> tuple[str, str]:
     """A text that keeps its byte-order mark and line ends, and the codec that gives `data` back."""
-    codec = encoding_of(data).removesuffix("-sig")
-    if codec in ("utf-16", "utf-32"):
-        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    return data.decode(codec), codec
+    return data.decode(codec := exact_codec(data)), codec
 
 
 def _lead(marker: re.Match[str]) -> str:
@@ -86,7 +88,8 @@ def _sentences(text: str, start: int, end: int, lead: str) -> Iterator[Clause]:
 
 
 def split_clauses(text: str) -> list[Clause]:
-    prose = _NO_CLAUSES.sub(lambda match: "\n" * len(match[0]), text)  # keeps every offset
+    prose = re.sub(r"\A\ufeff|\r(?!\n)", "\n", text).replace("\xa0", " ")
+    prose = _NO_CLAUSES.sub(lambda match: "\n" * len(match[0]), prose)  # both keep every offset
     spans: list[tuple[int, int, str]] = []
     previous = ""
     for found in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", prose):
@@ -99,7 +102,8 @@ def split_clauses(text: str) -> list[Clause]:
         else:
             spans.append((found.start() + marker.end(), found.start() + len(line), _lead(marker)))
         previous = line
-    return [clause for span in spans for clause in _sentences(text, *span) if words(clause.text)]
+    clauses = (clause for span in spans for clause in _sentences(text, *span))
+    return [clause for clause in clauses if words(clause.text) and not _LABEL.fullmatch(clause.text)]
 
 
 def amend(text: str, edits: Sequence[ClauseEdit]) -> str:
