@@ -1,7 +1,7 @@
 """What a new text drops, weakens or adds. It makes no generation call, so the same texts give the same answer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -13,15 +13,15 @@ from contemplative_agent.evidence.drift_likeness import Likeness, is_latin, link
 from contemplative_agent.evidence.drift_sentences import Outline, Sentence, differing, key_of, outline
 from contemplative_agent.evidence.drift_weakening import extension, is_proviso, weakenings
 from contemplative_agent.home.clock import SystemClock, iso
-from contemplative_agent.home.files import encoding_of
+from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import ModelError
+from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.llm.ollama import OllamaEmbeddings
 from contemplative_agent.values.history import History
 
 _VERDICTS = ("lost", "weakened", "added")
@@ -36,7 +36,7 @@ def _quoted(text: str) -> str:
     return '"' + one_line(text.strip('"“”'), 200) + '"'
 
 
-def _by_clause(sentences: Sequence[Sentence]) -> dict[int, list[Sentence]]:
+def _by_clause(sentences: Iterable[Sentence]) -> dict[int, list[Sentence]]:
     groups = defaultdict(list)
     for sentence in sentences:
         groups[sentence.clause].append(sentence)
@@ -68,9 +68,10 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict
 
     moved: dict[Sentence, float] = {}
     whys: dict[Sentence, list[str]] = defaultdict(list)
+    place = {sentence: number for number, sentence in enumerate(olds + news)}.__getitem__
     for one in gone:
-        heirs = sorted(partners[one], key=news.index)
-        sources = sorted({source for heir in heirs for source in partners[heir]}, key=olds.index)
+        heirs = sorted(partners[one], key=place)
+        sources = sorted({source for heir in heirs for source in partners[heir]}, key=place)
         if not heirs:
             moved[one], whys[one] = 1, [f"drops {_quoted(one.text)}"]
         elif key_of(_text(sources)) != key_of(_text(heirs)):
@@ -78,11 +79,11 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict
             whys[one] = weakenings(one.reading, was, now, likeness, regrouped=len(sources) != len(heirs))
             moved[one] = min(1, max(1 - max(links[one, heir] for heir in heirs), 0.5 if whys[one] else 0.02))
 
-    fresh = [sentence for sentence in come if not partners[sentence]]
+    fresh = dict.fromkeys(sentence for sentence in come if not partners[sentence])
     for previous, sentence in pairwise(news):
         qualified = kept.get(previous.key) or next(iter(partners[previous]), None)
         if qualified and sentence in fresh and previous.clause == sentence.clause and is_proviso(sentence):
-            fresh.remove(sentence)
+            del fresh[sentence]
             partners[qualified].append(sentence)
             whys[qualified].append(f"adds the exception {_quoted(sentence.text)}")
             moved[qualified] = max(0.5, moved.get(qualified, 0))
@@ -106,7 +107,7 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict
         if intact and (more := extension(read(_text(sources)), sentence.reading)):
             changes.append(("added", "", sentence.text, f"extends an old sentence with {_quoted(more)}"))
     moved |= dict.fromkeys(fresh, 1)
-    distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in olds + fresh))
+    distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in (*olds, *fresh)))
     return {
         **{kind: [was or now for verdict, was, now, _ in changes if verdict == kind] for kind in _VERDICTS},
         "changes": [dict(zip(("verdict", "old", "new", "why"), change, strict=True)) for change in changes],
@@ -122,7 +123,7 @@ def passing_embedder(settings: Settings, say: Say) -> Iterator[Embedder | None]:
     with TemporaryDirectory() as folder, open_workspace(Home(Path(folder)), settings, SystemClock()) as workspace:
         embedder: Embedder | None = None
         try:
-            candidate = Embedder(OllamaEmbeddings(settings), workspace)
+            candidate = Embedder(embeddings_for(settings), workspace)
             embedder = candidate if candidate.identity else None
         except ModelError as error:
             say(str(error))
@@ -143,6 +144,8 @@ def drift_series(workspace: Workspace, embedder: Embedder | None) -> list[dict[s
     for change in reversed(history.changes()):
         if touched := {path: data for path, data in change.after.items() if path.lower().startswith("constitution/")}:
             files = {path: data for path, data in (files | touched).items() if data is not None}
+            if max(map(len, (founding, *files.values()))) > MAX_TEXT_BYTES:
+                continue  # history keeps a file that was too large to be in force
             found = compare(founding, _joined(files), embedder)
             counts = {verdict: len(found[verdict]) for verdict in _VERDICTS}
             series.append({"ts": iso(change.at), "change": change.id, "distance": found["distance"], **counts})

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
 
 from contemplative_agent.evidence.drift_grammar import plain
 from contemplative_agent.evidence.drift_sentences import Sentence
@@ -12,6 +13,7 @@ _SAME_SUBJECT = 0.3
 _SAME_PLACE = 0.12  # is enough within two clauses that belong together
 _MORE_OF_IT = 0.45
 _MOST_PARTNERS = 30
+_MOST_HOLDERS = 200  # a word that more changed sentences hold tells none of them apart
 
 
 def is_latin(text: str) -> bool:
@@ -58,9 +60,9 @@ def link(
         return {}
     stems = {s: s.reading.stems or set(s.key) for s in (*old, *new)}
     texts = {s: plain(s.text).strip('"“” ') for s in stems}
-    around = {
-        s: " ".join(texts[other] for other in side if other.clause == s.clause) for side in (old, new) for s in side
-    }
+    around: dict[Sentence, str] = {}
+    for clause in (list(group) for side in (old, new) for _, group in groupby(side, lambda s: s.clause)):
+        around |= dict.fromkeys(clause, " ".join(texts[s] for s in clause))
     likeness.learn([*texts.values(), *around.values()])
     scores, ranks = {}, {}
     holding = defaultdict(list)
@@ -68,7 +70,8 @@ def link(
         for stem in stems[sentence]:
             holding[stem].append(sentence)
     for one in old:
-        sharing = Counter(other for stem in sorted(stems[one]) for other in holding[stem])
+        telling = (holding[stem] for stem in sorted(stems[one]) if len(holding[stem]) <= _MOST_HOLDERS)
+        sharing = Counter(other for holders in telling for other in holders)
         for other in new if likeness.reads(one.text) else dict(sharing.most_common(_MOST_PARTNERS)):
             meaning, context = likeness.of(texts[one], texts[other]), likeness.of(around[one], around[other])
             score = max(shared := _shared(stems[one], stems[other]), meaning)

@@ -24,6 +24,7 @@ _BOLD_LEAD = re.compile(r"(\*\*|__)([^*_]{1,80}?)(?:([.:：])\1|\1(:|：| [-–�
 _NOT_PROSE = re.compile(r"^[ \t]*(?:```|~~~).*|<!--|-->|^\|.*\n\|[-:| ]+$", re.MULTILINE)
 _END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;](?![^().]{1,80}\))[\"'”’)*_]*(?=\s|$)|[。！？；][」』”]?")
 _BINDING = ("negation", "duty", "advice", "leave")
+_LONGEST_LEAD = 300  # it is repeated before each item, so a longer one is a clause of its own
 _JOINTS = frozenset(("and", "also", "moreover", "furthermore"))
 
 
@@ -103,11 +104,11 @@ def outline(text: str) -> Outline:
     clauses: list[str] = []
     labels: set[Key] = set()
     lead = ""
-    blocks = _blocks(text)
+    blocks, punctuated = _blocks(text), _END.search(text)
     for (kind, body), (following, _) in zip(blocks, [*blocks[1:], ("", "")], strict=False):
         bold = _BOLD_LEAD.match(body)
         titled = kind == "heading" or (bool(bold and bold.end() == len(body)) and kind != "item")
-        if kind == "prose" and following and re.fullmatch(r"\S+(?: \S+){0,4}(?<=\w)", body) and _END.search(text):
+        if kind == "prose" and following and re.fullmatch(r"\S+(?: \S+){0,4}(?<=\w)", body) and punctuated:
             titled |= (body.istitle() or body.isupper() or following == "item") and not read(body).marks
         if bold and bold.end() < len(body) and (bold[2].istitle() or "." not in (bold[3], bold[4])):
             labels.add(key_of(bold[2]))
@@ -116,8 +117,9 @@ def outline(text: str) -> Outline:
         opens = body.endswith((":", "：")) and (following == "item" or len(body) < 60)
         if (titled and not re.search("[.。]$", body)) or opens:
             labels.add(key_of(body))
-            lead = body.rstrip(":： ") + " " if _governs(body, heading=not opens) and following == "item" else ""
-            if lead or len(key_of(body)) <= 8 or titled:
+            governs = following == "item" and _governs(body, heading=not opens)
+            lead = body.rstrip(":： ") + " " if governs and len(body) <= _LONGEST_LEAD else ""
+            if lead or len(key_of(body)) <= 8 or (titled and not governs):
                 continue
         lead = lead if kind == "item" else ""
         clauses += [lead + clause.text for clause in split_clauses(f"- {body}")]
@@ -126,16 +128,15 @@ def outline(text: str) -> Outline:
 
 def _without_joined(wholes: list[Sentence], parts: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
     """Takes out each sentence that is just some of the other side's in a row, and those."""
-    starting = defaultdict(list)
-    for part in sorted(parts, key=lambda part: -len(part.key)):
-        starting[part.key[0]].append(part)
+    by_key, sizes = {part.key: part for part in reversed(parts)}, defaultdict(set)
+    for key in by_key:
+        sizes[key[0]].add(len(key))
     gone: set[Sentence] = set()
     for whole in wholes:
         at, used = 0, [whole]
         while at < len(whole.key):
-            if not (
-                fit := next((p for p in starting[whole.key[at]] if whole.key[at : at + len(p.key)] == p.key), None)
-            ):
+            keys = (whole.key[at : at + size] for size in sorted(sizes[whole.key[at]], reverse=True))
+            if not (fit := next(filter(None, map(by_key.get, keys)), None)):
                 break
             at += len(fit.key)
             used.append(fit)
