@@ -4,6 +4,7 @@ import socket
 from contemplative_agent.console.app import create_app
 from contemplative_agent.console.guards import Launch
 from contemplative_agent.console.site import Site
+from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.paths import Home
 from tests.support.console import running_console, stage
 
@@ -49,16 +50,17 @@ def test_the_link_that_starts_a_browser_works_once(agent):
 def test_the_platform_key_is_never_loaded(agent, monkeypatch):
     seen = []
 
-    def look(site, port, ready):
+    def look(site, port):
         with site.open() as workspace:
             seen.extend([workspace.settings.moltbook_api_key, dict(site.environ), dict(os.environ)])
         seen.append(vars(site.secrets()))
+        raise AgentError("Seen enough.")
 
     key = agent.env["MOLTBOOK_API_KEY"]
     (agent.home / ".env").write_text(f"MOLTBOOK_API_KEY={key}\n")
     monkeypatch.setenv("MOLTBOOK_API_KEY", key)
-    monkeypatch.setattr("contemplative_agent.console.server.serve", look)
-    agent("console")
+    monkeypatch.setattr("contemplative_agent.console.app.launched", look)
+    agent("console", code=1)
     assert seen[0] is None and key not in repr(seen)
 
 

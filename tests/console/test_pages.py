@@ -12,6 +12,7 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from tests.support.console import MARKUP, hold_drafts, running_console, stage
 from tests.support.learned import add_theme
 from tests.support.ollama import DOWN, prose
+from tests.support.vendors import ScriptedVendor
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -135,3 +136,13 @@ def test_a_chart_is_plain_svg_that_holds_its_points(points):
     assert len(drawn) == len(points)
     assert all(0 <= x <= int(svg.get("width")) and 0 <= y <= int(svg.get("height")) for x, y in drawn)
     assert [y for _, y in drawn] == sorted((y for _, y in drawn), reverse=True)
+
+
+def test_the_page_uses_the_embedder_that_the_settings_name(agent, visitor):
+    add_theme(agent, "tide")
+    with (vendor := ScriptedVendor()).serve():
+        address = vendor.base_url("openai-compatible")
+        agent.configure(embedding_backend="openai-compatible", embedding_url=address, embedding_model="embed")
+        text = visitor.open("patterns?q=tidea").text
+    assert "tideb" in text and "by words alone" not in text
+    assert vendor.requests and not agent.ollama.routes

@@ -2,14 +2,11 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from contemplative_agent.cli.context import context, has_terminal, say, show
-
-if TYPE_CHECKING:
-    from contemplative_agent.console.guards import Launch
 
 
 def console(
@@ -20,10 +17,12 @@ def console(
     """Review drafts and proposals in your browser, with history, patterns, activity and charts."""
     import signal
     import threading
+    import time
     import traceback
     import webbrowser
+    from contextlib import suppress
 
-    from contemplative_agent.console.server import serve
+    from contemplative_agent.console.app import launched
     from contemplative_agent.console.site import Site
     from contemplative_agent.home.errors import UsageError
     from contemplative_agent.legacy.opening import catch_up
@@ -38,18 +37,18 @@ def console(
         brief = f"A request failed with an unexpected {type(error).__name__}. --verbose shows where."
         say("".join(traceback.format_exception(error)) if given.verbose else brief)
 
-    def ready(launch: "Launch") -> None:
+    site = Site(given.home, environ, given.cwd, given.clock, on_fault)
+    with site.open(say) as workspace:
+        catch_up(workspace, "review")
+    with launched(site, port) as launch, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         say(f"Reviewing {site.home.root}. Whoever has this link can decide, until you press Ctrl-C.")
         show(launch.link)
         has_screen = sys.platform == "darwin" or "DISPLAY" in environ or "WAYLAND_DISPLAY" in environ
         if not no_open and has_terminal() and has_screen:
             threading.Thread(target=webbrowser.open, args=(launch.single_use_link(),), daemon=True).start()
-
-    site = Site(given.home, environ, given.cwd, given.clock, on_fault)
-    with site.open(say) as workspace:
-        catch_up(workspace, "review")
-    serve(site, port, ready)
+        while True:
+            time.sleep(1)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,6 +1,8 @@
 """The page's routes, and what it shows when one fails."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from flask import Flask, g, render_template, request
 from flask.typing import RouteCallable
@@ -11,6 +13,7 @@ from contemplative_agent.console import filters, inbox, readings, values
 from contemplative_agent.console.guards import Launch, guard
 from contemplative_agent.console.site import Site, site
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.sandbox.server import serving
 
 MAX_BODY_BYTES = 4 << 20  # a value file of the largest size, percent-encoded
 _PAGES: dict[str, RouteCallable] = {
@@ -34,6 +37,18 @@ _FORMS: dict[str, RouteCallable] = {
     "values/<path:path>": values.pin,
     "history/<change_id>/revert": values.revert,
 }
+
+
+@contextmanager
+def launched(home: Site, port: int) -> Iterator[Launch]:
+    launch = Launch()
+
+    def app(bound: int, stopping: object) -> Flask:
+        launch.port = bound
+        return create_app(home, launch)
+
+    with serving(app, port, MAX_BODY_BYTES):
+        yield launch
 
 
 def create_app(home: Site, launch: Launch) -> Flask:

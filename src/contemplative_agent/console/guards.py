@@ -33,7 +33,7 @@ def _same(given: str, secret: str) -> bool:
 class Launch:
     """The address and the secrets of one run of the page."""
 
-    port: int
+    port: int = 0
     token: str = field(default_factory=_secret, repr=False)
     csrf: str = field(default_factory=_secret, repr=False)
     tickets: list[str] = field(default_factory=list, repr=False)

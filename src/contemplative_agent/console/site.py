@@ -15,9 +15,9 @@ from contemplative_agent.home.paths import Home
 from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.settings import load_settings, secrets_in_reach
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
-from contemplative_agent.llm.backend import ModelUnavailable
+from contemplative_agent.llm.backend import EmbeddingBackend, ModelUnavailable
+from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.llm.ollama import OllamaEmbeddings
 from contemplative_agent.social.drafts import Drafts
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import History
@@ -65,24 +65,30 @@ def workspace() -> Workspace:
     return found
 
 
-class _Impatient(OllamaEmbeddings):
-    """Asks no more after one failure, so that a busy Ollama costs a page one time-out at most."""
+@dataclass(frozen=True)
+class _Impatient:
+    """Asks no more after one failure, so that a busy server costs a page one time-out at most."""
+
+    backend: EmbeddingBackend
+
+    def identity(self) -> str:
+        return self.backend.identity()
 
     def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
         if "no_embedder" in g:
             raise ModelUnavailable(g.no_embedder)
         try:
-            return super().embed(texts, query=query)
+            return self.backend.embed(texts, query=query)
         except ModelUnavailable as error:
-            g.no_embedder = f"{error.cause} Load the page again when Ollama is free."
+            g.no_embedder = f"{error.cause} Load the page again when the model server is free."
             raise
 
 
 def with_embedder(read: Callable[[Embedder | None], _Result]) -> _Result:
-    """What `read` gives with the embedder, or without it if Ollama cannot serve. The page then says why."""
+    """What `read` gives with the embedder, or without it if its server cannot serve. The page then says why."""
     home = workspace()
     try:
-        embedder = Embedder(_Impatient(home.settings), home)
+        embedder = Embedder(_Impatient(embeddings_for(home.settings)), home)
         _ = embedder.identity
         return read(embedder)
     except AgentError as error:

@@ -1,10 +1,10 @@
-"""Serving a sandbox on loopback from a background thread."""
+"""Serving a web app, such as a sandbox, on loopback from a background thread."""
 
 import logging
 import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,31 +23,42 @@ MAX_BODY_BYTES = 1 << 20
 
 @contextmanager
 def serve(sandbox: Sandbox, port: int = 0) -> Iterator[str]:
-    """Serve until the block ends, and yield the base URL. Port 0 picks a free one."""
+    """Yields the base URL."""
+    with serving(lambda at, stopping: create_app(sandbox, f"http://{HOST}:{at}", stopping), port) as bound:
+        yield f"http://{HOST}:{bound}{PREFIX}"
+
+
+@contextmanager
+def serving(
+    make_app: Callable[[int, threading.Event], Any], port: int, max_body: int = MAX_BODY_BYTES
+) -> Iterator[int]:
+    """Serve until the block ends, and yield the port; 0 picks a free one.
+    `make_app` is given the port, and an event that is set at the end."""
     with _listen(port) as listener:
-        origin = f"http://{HOST}:{listener.getsockname()[1]}"
-        stopping = threading.Event()
+        port, stopping = listener.getsockname()[1], threading.Event()
         channels: dict[int, Any] = {}
         server: Any = create_server(
-            create_app(sandbox, origin, stopping),
+            make_app(port, stopping),
             map=channels,
             sockets=[listener],
             threads=THREADS,
-            max_request_body_size=MAX_BODY_BYTES,
+            max_request_body_size=max_body,
+            inbuf_overflow=max_body,  # nothing spills into a temporary file
+            outbuf_overflow=max_body,
             log_socket_errors=False,
         )
         workers = server.task_dispatcher
         # Waitress warns about its queue whenever a request beats a worker to the start.
-        workers.logger = workers.queue_logger = logging.Logger("sandbox", logging.ERROR)
+        workers.logger = workers.queue_logger = logging.Logger("server", logging.ERROR)
 
         def run() -> None:  # waitress's own loop cannot be stopped from another thread
             while not stopping.is_set():
                 wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
 
-        thread = threading.Thread(target=run, name="sandbox", daemon=True)
+        thread = threading.Thread(target=run, name="server", daemon=True)
         thread.start()
         try:
-            yield origin + PREFIX
+            yield port
         finally:
             stopping.set()
             server.pull_trigger()
