@@ -80,3 +80,12 @@ def test_one_corrective_rule_waits_at_the_gate_and_names_no_habit(agent):
     assert "calibrat" not in rule.read_text()
     assert "already adopted" in agent("report", "--echo", "--stage").err
     assert agent.inbox() == []
+
+
+def test_a_bare_grammar_word_is_no_opener_and_no_phrase_is_listed_within_another(agent):
+    speak(agent, 20, own="The {} It suggests that.")
+    speak(agent, 20, own="The {} Suggests that.", days_ago=1)
+    speak(agent, 10, own="Perhaps {}", days_ago=2)
+    found = echo(agent)
+    assert [habit["phrase"] for habit in found["openers"]] == ["perhaps"]
+    assert [habit["phrase"] for habit in found["phrases"] if " " in habit["phrase"]] == ["suggests that"]

@@ -106,10 +106,20 @@ def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, s
             continue
         if any({*gram} & {*other} and len(users & more) >= 0.85 * len(users | more) for other, _, more in chosen):
             continue
+        if any(len(short) > 1 and _holds(long, short) for o, _, _ in chosen for short, long in ((o, gram), (gram, o))):
+            continue
         label = _label(gram, [texts[n] for n in sorted(users & own)[-200:]])
-        if openers or read(label).terms or len([word for word in label.split() if word not in FILLER]) > 1:
+        if (
+            (openers and label not in FILLER)
+            or read(label).terms
+            or len([word for word in label.split() if word not in FILLER]) > 1
+        ):
             chosen.append((gram, label, users))
     return chosen
+
+
+def _holds(stems: Gram, run: Gram) -> bool:
+    return f" {' '.join(run)} " in f" {' '.join(stems)} "
 
 
 def _label(gram: Gram, texts: Sequence[_Text]) -> str:
@@ -147,16 +157,14 @@ def echo(workspace: Workspace, days: int | None) -> dict[str, Any]:
     for n, text in enumerate(texts):
         periods[day_of((first + (text.at // DAY - first) // step * step) * DAY)].append((n, text))
     values = load_values(workspace.home)
-    files = {d.path: f" {' '.join(map(stemmed, _words(d.body)))} " for d in (*values.core, *values.skills)}
+    files = {d.path: tuple(map(stemmed, _words(d.body))) for d in (*values.core, *values.skills)}
     found_in = {
         kind: [
             {
                 "phrase": label,
                 **_shares(users, list(enumerate(texts))),
                 "own": sum(texts[n].own for n in users),
-                "files": [
-                    path for path, body in files.items() if label not in FILLER and f" {' '.join(gram)} " in body
-                ],
+                "files": [path for path, body in files.items() if _holds(body, gram)],
                 "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
             }
             for gram, label, users in _habits(texts, openers=kind == "openers")
