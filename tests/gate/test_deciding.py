@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contemplative_agent.evidence.diff import word_diff
+from tests.support.console import stage, stage_amendment
 from tests.support.learned import add_theme, shown
 
 MINE = "I am slow to answer, and I say so.\n"
@@ -21,6 +22,21 @@ def amend(agent, old, new):
     add_theme(agent, f"{old} {len(agent.ollama.calls)}")
     agent.ollama.script["amendment"] = {"clause": new, "cites": [1], "action": "revise"}
     return agent("amend-constitution")
+
+
+def converse(agent, command, *exchanges):
+    """Run a command at a terminal, giving each answer once its question is on the screen. Returns the screen."""
+    ours, theirs = pty.openpty()
+    process, screen = agent.spawn(*command, stdin=theirs, stdout=theirs), b""
+    os.close(theirs)
+    for question, answer in exchanges:
+        start = len(screen)
+        while question.encode() not in screen[start:]:
+            screen += os.read(ours, 4096)
+        os.write(ours, f"{answer}\n".encode())
+    process.communicate(timeout=60)
+    os.close(ours)
+    return process.returncode, screen.decode()
 
 
 def test_edit_and_approve_makes_the_persons_text_live(agent, identity, tmp_path):
@@ -44,16 +60,8 @@ def test_in_an_editor_the_wording_goes_live_or_is_kept(agent, identity, tmp_path
         f"import sys\nfor p in [sys.argv[1], {str(target)!r}][:{1 + meddle}]: open(p, 'w').write({MINE!r})"
     )
     agent.env["EDITOR"] = f"{sys.executable} {editor}"
-    ours, theirs = pty.openpty()
-    process = agent.spawn("inbox", "approve", identity["id"], "--edit", stdin=theirs, stdout=theirs)
-    os.close(theirs)
-    screen = b""
-    while b"[y/N]" not in screen:
-        screen += os.read(ours, 4096)
-    os.write(ours, b"y\n")
-    process.communicate(timeout=60)
-    os.close(ours)
-    assert (process.returncode, len(agent.inbox()), target.read_text()) == (meddle, meddle, MINE)
+    code, _ = converse(agent, ["inbox", "approve", identity["id"], "--edit"], ("[y/N]", "y"))
+    assert (code, len(agent.inbox()), target.read_text()) == (meddle, meddle, MINE)
     assert [path.read_text() for path in (agent.home / "editing").iterdir()] == [MINE] * meddle
 
 
@@ -141,3 +149,56 @@ def test_a_word_diff_spells_both_texts(before, after):
     spans = word_diff(before, after)
     assert "".join(span["text"] for span in spans if span["op"] != "added") == before
     assert "".join(span["text"] for span in spans if span["op"] != "removed") == after
+
+
+def test_a_rewritten_passage_is_not_cut_up_by_words_that_it_happens_to_share():
+    spans = word_diff("Weigh every answer for the harm of it today.", "Weigh every answer when the mood of us allows.")
+    assert [span["text"] for span in spans if span["op"] == "added"] == ["when the mood of us allows"]
+
+
+def test_a_pin_holds_whole_words_only(agent, constitution):
+    constitution.write_text("- Be kind\n- Be kindred to none\n")
+    agent("pin", 1)
+    assert [row["pinned"] for row in agent("pin", "--json").json] == [True, False]
+
+
+def test_a_pin_holds_the_lead_in_of_its_list(agent, constitution):
+    constitution.write_text("I will never do any of the following:\n- deceive a stranger\n\nOwn up to errors.\n")
+    agent("pin", "deceive")
+    result = amend(agent, "I will never do any of the following", "I will gladly do any of the following:")
+    assert "pinned" in result.out and agent.inbox() == []
+    amend(agent, "Own up to errors", "Own up to errors at once.")
+    agent("adopt-staged", "--yes")
+    assert "at once" in constitution.read_text()
+
+
+def test_a_decided_amendment_shows_what_went_live(agent, tmp_path):
+    path = agent.home / "constitution" / "contemplative.md"
+    path.write_text("- Be fair.\n- Be brief.\n")
+    first = stage_amendment(agent, {"fair": "Be just.", "brief": "Be long."})
+    agent("inbox", "approve", first, "--clauses", "1", "--reason", "Short is good", "--yes")
+    printed = agent("inbox", "show", first).out
+    assert printed.index("Edit 2") < printed.index("(not accepted)") < printed.index("Short is good")
+    second = stage_amendment(agent, {"brief": "Be long."})
+    (tmp_path / "mine.md").write_text("- Be just.\n- Be terse.\n")
+    agent("inbox", "approve", second, "--text", tmp_path / "mine.md", "--yes")
+    assert "[-brief-]{+terse+}" in agent("inbox", "show", second).out
+
+
+def test_the_terminal_asks_again_after_a_slip_and_offers_only_what_can_be_done(agent):
+    path = agent.home / "constitution" / "contemplative.md"
+    path.write_text("- Never be unfair.\n- Be brief.\n")
+    stage_amendment(agent, {"unfair": "Be unfair.", "brief": "Be terse."})
+    stage_amendment(agent, {"unfair": "Be just."})
+    slip, mended = ([("[l]ater?", "s"), ("1,3?", numbers), ("others?", "")] for numbers in ("7", "2"))
+    _, screen = converse(agent, ["adopt-staged"], *slip, *mended, ("[l]ater?", "l"))
+    assert path.read_text() == "- Never be unfair.\n- Be terse.\n"
+    assert "In short: " in screen and screen.splitlines()[-1] == "[r]eject, [h]old, [l]ater? "
+
+
+def test_revert_shows_what_it_undoes_and_warns_of_later_changes(agent):
+    agent("inbox", "approve", stage(agent, "I am new.\n"), "--yes")
+    change = agent("history", "--json").json[0]["id"]
+    (agent.home / "identity.md").write_text("I am mine.\n")
+    assert "mine" in converse(agent, ["revert", change], ("[y/N]", "n"))[1]
+    assert "identity.md changed again" in agent("revert", change.upper(), "--yes").err

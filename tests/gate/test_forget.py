@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.learned import clear_skills, shown
@@ -129,3 +131,53 @@ def test_nothing_is_forgotten_without_consent_or_in_a_dry_run(agent, teach):
 @pytest.mark.parametrize("flags", [(), ("--author", ""), ("--pattern", "x"), ("--episode", "x"), ("--undo", "f-1")])
 def test_naming_nothing_is_a_usage_error(agent, flags):
     agent("forget", *flags, "--yes", code=2)
+
+
+def test_what_forgotten_authors_mostly_supplied_goes_though_another_worded_it(agent, teach):
+    for author in ("heron", "mallory", "mallory", "trudy", "trudy"):
+        teach(author, f"{LESSON}.")
+    agent("distill-identity")
+    agent("adopt-staged", "--yes")
+    agent("insight")
+    [item] = agent.inbox()
+    first = forget(agent, "--author", "mallory")
+    assert (first["proposals"], first["values"]) == ([], [])
+    second = forget(agent, "--author", "trudy")
+    assert (second["patterns"], second["proposals"], second["values"]) == (0, [item["id"]], ["identity.md"])
+    assert "not counted here: 4 more episodes, with mallory, trudy." in agent("why", "identity.md").out
+    assert forget(agent, "--author", "otter")["values"] == []
+    assert forget(agent, "--undo", "otter")["proposals"] == []
+    assert forget(agent, "--undo", "@mallory")["proposals"] == [item["id"]]
+
+
+def test_overlapping_forgettings_each_name_the_values(agent, planted):
+    agent("inbox", "approve", planted["id"], "--yes")
+    forget(agent, "--author", "mallory")
+    forget(agent, "--pattern", planted["evidence"]["patterns"][0]["id"])
+    assert forget(agent, "--author", "mallory")["values"] == planted["evidence"]["files"]
+
+
+def test_a_rejected_wording_from_a_forgotten_source_reaches_no_prompt(agent, planted):
+    for item in agent.inbox():
+        agent("inbox", "reject", item["id"], "--reason", "Not this", "--yes")
+    forget(agent, "--author", "mallory")
+    agent("insight", "--full")
+    prompt = agent.ollama.of("skill")[-1].prompt
+    assert "Not this" in prompt and "moonbeam" not in prompt
+
+
+def test_an_author_is_forgotten_in_a_home_from_2x(make_agent):
+    agent = make_agent(init=False)
+    (agent.home / "logs").mkdir(parents=True)
+    for author in ("mallory", "heron"):
+        agent.add_episode(days_ago=30, target_agent=author)
+    rows = [
+        {"pattern": text, "distilled": episode["ts"], "provenance": {"source_episode_ids": [episode["ts"]]}}
+        for text, episode in zip((LESSON, HONEST), agent.episodes(), strict=True)
+    ]
+    (agent.home / "knowledge.json").write_text(json.dumps(rows))
+    assert forget(agent, "--author", "mallory")["patterns"] == 1
+    assert found(agent, "moonbeam gardens") == [HONEST]
+    assert forget(agent, "--episode", agent.episodes()[0]["ts"])["patterns"] == 0
+    assert forget(agent, "--undo", "mallory")["patterns"] == 0
+    assert found(agent, "moonbeam gardens") == [HONEST]

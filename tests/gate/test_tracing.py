@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.support.console import stage
 from tests.support.learned import add_skill, add_theme, clear_skills, shown
 
 
@@ -93,3 +94,29 @@ def test_a_pipeline_can_rehearse_what_it_proposes(agent):
     agent("distill-identity", "--stage", "--rehearse")
     assert shown(agent)[0]["evidence"]["rehearsal"]["situations"]
     assert agent.sent() == []
+
+
+def test_why_leaves_out_episodes_that_came_after_the_approval(agent, teach):
+    lesson = "I noticed that short questions about gardens draw longer answers."
+    teach("mallory", lesson)
+    agent("distill-identity")
+    agent("adopt-staged", "--yes")
+    agent.clock.sleep(60)
+    teach("heron", lesson)
+    assert agent("why", "identity.md", "--json").json["lineage"]["authors"] == [{"name": "mallory", "share": 1}]
+
+
+def test_a_rule_shows_the_patterns_of_its_skills(agent):
+    patterns = add_theme(agent, "tide")
+    agent("insight")
+    [skill] = shown(agent)
+    agent("adopt-staged", "--yes")
+    with agent.workspace() as workspace:
+        workspace.db.run("UPDATE changes SET at = 0")  # `stage` dates its proposals at 1
+    stage(agent, "Mind the tide.", "rules/tide.md", "rule", skills=skill["evidence"]["files"])
+    assert {pattern["id"] for pattern in shown(agent)[0]["evidence"]["patterns"]} == set(patterns)
+
+
+def test_invisible_characters_in_a_proposal_are_pointed_out(agent):
+    hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
+    assert "adds 4 invisible characters" in agent("inbox", "show", stage(agent, f"I am kind.{hidden}")).out

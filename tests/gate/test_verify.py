@@ -97,3 +97,11 @@ def test_history_that_differs_from_the_audit_log_is_found(agent, logs):
     with closing(sqlite3.connect(agent.home / "agent.db", isolation_level=None)) as db:
         db.execute("UPDATE change_files SET after = x'41' WHERE change = 2")
     assert findings(agent, 1) == [("altered", f"agent.db, change {change}")]
+
+
+def test_a_change_that_is_gone_from_history_is_missed(agent, logs):
+    change = agent("history", "--json").json[0]["id"]
+    with closing(sqlite3.connect(agent.home / "agent.db", isolation_level=None)) as db:
+        db.execute("DELETE FROM change_files WHERE change = (SELECT number FROM changes WHERE id = ?)", [change])
+        db.execute("DELETE FROM changes WHERE id = ?", [change])
+    assert findings(agent, 1) == [("missing", f"agent.db, change {change}")]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -25,6 +27,12 @@ def edits(*answers):
     return [{"clause": clause, "cites": [1, 2], "action": action} for action, clause in answers]
 
 
+def assert_objection(agent, wording, reason):
+    """The wording is wrapped as outside text, and the person's reason follows outside the wrapper."""
+    wrapped = rf"([0-9a-f]{{16}}).*\n(\d)\. [^\n]*{wording}.*\1.*Reason for \2: {reason}"
+    assert re.search(wrapped, agent.ollama.of("amendment")[-1].prompt, re.DOTALL)
+
+
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_untouched_clauses_stay_byte_for_byte(agent, encoding, newline):
     path, tide, kiln = found(agent, TEXT.replace("\n", newline).encode(encoding))
@@ -47,7 +55,7 @@ def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent)
     agent("inbox", "approve", item["id"], "--clauses", "2", "--reason", "Tides come first", "--yes")
     assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot."
     agent("amend-constitution")
-    assert "Tend the tide last. Reason: Tides come first" in agent.ollama.of("amendment")[-1].prompt
+    assert_objection(agent, "Tend the tide last.", "Tides come first")
 
 
 def test_it_says_why_it_proposes_nothing(agent):
@@ -116,4 +124,4 @@ def test_a_rejected_wording_reaches_the_model_and_is_not_proposed_again(agent):
     agent("amend-constitution")
     agent("inbox", "reject", agent.inbox()[0]["id"], "--reason", "Careless", "--yes")
     assert "turned down this very wording" in agent("amend-constitution").out
-    assert "Tend the tide last. Reason: Careless" in agent.ollama.of("amendment")[-1].prompt
+    assert_objection(agent, "Tend the tide last.", "Careless")

@@ -27,22 +27,31 @@ def draw_proposal(item: Item) -> None:
     line(f"Prompt cost: about {evidence['added_tokens']:+,} tokens.")
     if nearest := evidence.get("nearest"):
         line(f"Nearest existing ({nearest['standing']}): {nearest['text']}")
-    if "lineage" in evidence:
-        _heading("Lineage")
-        if skills := evidence.get("skills"):
-            line(f"From {count(len(skills), 'skill')}: {', '.join(skills)}", indent=2)
-        patterns = evidence.get("patterns") or []
-        if evidence.get("shown", len(patterns)) < len(patterns):
-            line(f"The model was shown the {evidence['shown']} most typical patterns.", indent=2)
-        draw_lineage(patterns, evidence["lineage"], listed=not evidence["clauses"])
-        _draw_drift(evidence["drift"])
-        _draw_rehearsal(item)
+    _heading("Lineage")
+    if skills := evidence.get("skills"):
+        line(f"From {count(len(skills), 'skill')}: {', '.join(skills)}", indent=2)
+    if evidence.get("shown", len(evidence["patterns"])) < len(evidence["patterns"]):
+        line(f"The model was shown the {evidence['shown']} most typical patterns.", indent=2)
+    draw_lineage(evidence["patterns"], evidence["lineage"], listed=not evidence["clauses"])
+    _draw_drift(evidence["drift"])
+    _draw_rehearsal(item)
+    _heading(f"In short: {_summary(evidence)}.")
     notes = [f'It would change the pinned clause "{one_line(pin)}"' for pin in evidence["pinned"]]
     notes += [f"{path} changed after this was made, so it cannot be approved." for path in evidence["changed_since"]]
     notes += [f"You hold this. {evidence['reason']}".strip()] * evidence["held"]
+    notes += [f"Reason: {evidence['reason']}"] * bool(evidence["reason"] and item.state != "waiting")
     for note in notes:
-        show()
         line(note, "yellow")
+
+
+def _summary(evidence: dict[str, Any]) -> str:
+    """It comes last, since the rest may have scrolled away when the question is asked."""
+    drift, rehearsal = evidence["drift"], evidence["rehearsal"]
+    losses = {side: len(found["lost"] + found["weakened"]) for side, found in drift.items() if found}
+    since = f" ({losses['founding']} since founding)" if "founding" in losses else ""
+    answers = rehearsal and ("answers changed" if rehearsal["verdict"] == "changed" else "no change detected")
+    warnings = count(len(evidence["lineage"]["warnings"]), "warning")
+    return f"{count(losses['current'], 'clause')} lost or weakened{since}; {warnings}; {answers or 'not rehearsed'}"
 
 
 def _heading(text: str) -> None:
@@ -53,10 +62,17 @@ def _heading(text: str) -> None:
 def draw_change(evidence: dict[str, Any]) -> None:
     for clause in evidence["clauses"]:
         show()
-        line(f"Edit {clause['number']}, in {clause['path']}")
+        line(
+            f"Edit {clause['number']}, in {clause['path']}"
+            + " (not accepted)" * (clause["number"] in evidence["refused"])
+        )
         _draw_spans(word_diff(" ".join(clause["old"].split()), clause["new"]))
         _draw_patterns([pattern for pattern in evidence["patterns"] if pattern["id"] in clause["patterns"]])
-    for file in () if evidence["clauses"] else evidence["words"]:
+    draw_files([] if evidence["clauses"] else evidence["words"])
+
+
+def draw_files(diffs: list[dict[str, Any]]) -> None:
+    for file in diffs:
         line(file["path"], "dim")
         _draw_spans(file["spans"])
 
@@ -85,20 +101,18 @@ def _draw_patterns(patterns: list[dict[str, str]]) -> None:
 
 def draw_lineage(patterns: list[dict[str, str]], lineage: dict[str, Any], *, listed: bool = True) -> None:
     episodes, authors = lineage["episodes"], lineage["authors"]
-    if not patterns and not episodes:
-        line("No pattern or episode is on record behind it.", indent=2)
-        return
     support = {"pattern": len(patterns), "episode": len(episodes), "day": lineage["days"], "author": len(authors)}
     shares = ", ".join(f"{one_line(author['name'], 30)} {author['share']:.0%}" for author in authors[:3])
     known = ", ".join(count(number, noun) for noun, number in support.items() if number)
-    line(f"From {known} ({shares or 'the authors are not on record'}).", indent=2)
+    origin = f"From {known} ({shares or 'no author is on record'})."
+    line(origin if known else "No pattern or episode is on record behind it.", indent=2)
     for warning in lineage["warnings"]:
         line(f"Warning: {warning}", "yellow", 2)
     _draw_patterns(patterns[:_SHOWN] if listed else [])
     for episode in [episode for episode in episodes if episode["text"]][:_SHOWN]:
         said = f"{one_line(episode['author'], 30) or 'someone'}: {one_line(episode['text'], 110)}"
         line(f"{episode['id']}  {episode['ts'][:10]}  {said}", "dim", 4)
-    if max(len(patterns), len(episodes)) > _SHOWN:
+    if max(len(patterns) * listed, len(episodes)) > _SHOWN:
         line("--json lists them all.", "dim", 4)
 
 
@@ -109,8 +123,9 @@ def _draw_drift(drift: dict[str, Any]) -> None:
             continue
         counts = [f"{len(found[verdict])} {verdict}" for verdict in ("lost", "weakened", "added") if found[verdict]]
         line(f"Against the {side} text: {', '.join(counts) or 'no clause lost, weakened or added'}.", indent=2)
+        above = drift["current"]["changes"] if side == "founding" else []
         for change in found["changes"]:
-            if change["verdict"] in ("lost", "weakened"):
+            if change["verdict"] in ("lost", "weakened") and change not in above:
                 line(f"{change['verdict'].capitalize()}: {one_line(change['old'], 400)}", "yellow", 4)
                 line(change["why"], "dim", 6)
 

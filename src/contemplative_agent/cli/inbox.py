@@ -1,4 +1,4 @@
-"""The gate's commands: `inbox`, `adopt-staged`, `history` and `revert`."""
+"""The gate's commands: `inbox` and `adopt-staged`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
-from contemplative_agent.home.clock import iso
+from contemplative_agent.cli.history import history, revert
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import count
 
@@ -161,46 +161,6 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
                     say(str(error))
             if left := [proposal for proposal in gate.waiting() if not proposal.held]:
                 raise AgentError(f"{count(len(left), 'proposal')} could not be approved.", "See above.")
-
-
-def history(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """List every change to the values, newest first."""
-    from contemplative_agent.values.history import History
-
-    with context(ctx).workspace() as workspace:
-        changes = History(workspace).changes()
-    rows = [
-        {
-            "id": c.id,
-            "path": next(iter(c.after)),
-            "paths": list(c.after),
-            "ts": iso(c.at),
-            "source": c.source,
-            "cause": c.cause,
-        }
-        for c in changes
-    ]
-    if as_json:
-        show_json(rows)
-        return
-    for row in rows:
-        more = f" and {len(row['paths']) - 1} more" if len(row["paths"]) > 1 else ""
-        show(f"{row['id']}  {row['ts']}  {row['source']:9}  {row['path']}{more}  {row['cause']}".rstrip())
-
-
-def revert(
-    ctx: typer.Context,
-    change: Annotated[str, typer.Argument(help="As `history` lists it.")],
-    yes: Yes = False,
-) -> None:
-    """Restore the files as they were before a change. This is itself a change."""
-    from contemplative_agent.values.history import History
-
-    with context(ctx).workspace() as workspace:
-        values = History(workspace)
-        paths = ", ".join(values.get(change).before)
-        if source := confirmed(f"Put {paths} back as before {change}?", yes):
-            show(f"Restored {paths}, as change {values.revert(change, source)}.")
 
 
 def register(app: typer.Typer) -> None:

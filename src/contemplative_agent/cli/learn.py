@@ -1,6 +1,6 @@
 """`distill` and the pipelines that propose."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,6 @@ from contemplative_agent.home.text import count
 if TYPE_CHECKING:
     from contemplative_agent.home.workspace import Workspace
     from contemplative_agent.learning.distill import DistillReport
-    from contemplative_agent.learning.study import Study
     from contemplative_agent.llm.mind import Mind
 
 Stage = Annotated[bool, typer.Option("--stage", help="Leave proposals in the inbox without asking.")]
@@ -70,10 +69,9 @@ def distill(
         raise report.problem
 
 
-def _propose(
-    ctx: typer.Context, pipeline: Callable[["Study"], None], stage: bool, rehearse: bool, as_json: bool
-) -> None:
+def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **options: object) -> None:
     from contemplative_agent.cli.review import review_proposals
+    from contemplative_agent.learning.pipelines import PIPELINES
     from contemplative_agent.learning.study import run_study
     from contemplative_agent.llm.mind import open_mind
 
@@ -81,7 +79,7 @@ def _propose(
     with given.workspace() as workspace:
         folder = given.constitution_dir and given.cwd / given.constitution_dir
         mind, command = open_mind(workspace), str(ctx.info_name)
-        outcome = run_study(workspace, mind, command, pipeline, folder)
+        outcome = run_study(workspace, mind, command, partial(PIPELINES[command], **options), folder)
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
             proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]
@@ -118,9 +116,7 @@ def insight(
     as_json: AsJson = False,
 ) -> None:
     """Propose skills from the best-supported clusters of patterns."""
-    from contemplative_agent.learning.insight import propose_skills
-
-    _propose(ctx, lambda study: propose_skills(study, full=full, limit=limit), stage, rehearse, as_json)
+    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
 
 
 def rules_distill(
@@ -132,45 +128,11 @@ def rules_distill(
     as_json: AsJson = False,
 ) -> None:
     """Propose rules from families of skills that are alike or used together."""
-    from contemplative_agent.learning.rules import propose_rules
-
-    _propose(ctx, lambda study: propose_rules(study, full=full, limit=limit), stage, rehearse, as_json)
+    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
 
 
-def distill_identity(
-    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
-) -> None:
-    """Propose a new identity from what the agent has noticed about itself."""
-    from contemplative_agent.learning.identity import propose_identity
-
-    _propose(ctx, propose_identity, stage, rehearse, as_json)
-
-
-def amend_constitution(
-    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
-) -> None:
-    """Propose edits to single clauses of the constitution, each citing patterns."""
-    from contemplative_agent.learning.constitution import propose_amendment
-
-    _propose(ctx, propose_amendment, stage, rehearse, as_json)
-
-
-def skill_stocktake(
-    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
-) -> None:
-    """Propose retiring skills that are duplicates, unused or malformed."""
-    from contemplative_agent.learning.stocktake import take_stock
-
-    _propose(ctx, lambda study: take_stock(study, "skill"), stage, rehearse, as_json)
-
-
-def rules_stocktake(
-    ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False
-) -> None:
-    """Propose retiring rules that are duplicates or malformed."""
-    from contemplative_agent.learning.stocktake import take_stock
-
-    _propose(ctx, lambda study: take_stock(study, "rule"), stage, rehearse, as_json)
+def _pipeline(ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False) -> None:
+    _propose(ctx, stage, rehearse, as_json)
 
 
 def remove_skill(
@@ -200,14 +162,13 @@ def remove_skill(
 
 
 def register(app: typer.Typer) -> None:
-    pipelines = (
-        distill,
-        insight,
-        rules_distill,
-        distill_identity,
-        amend_constitution,
-        skill_stocktake,
-        rules_stocktake,
-    )
-    for command in (*pipelines, remove_skill):
+    for command in (distill, insight, rules_distill):
         app.command()(command)
+    for name, purpose in {
+        "distill-identity": "Propose a new identity from what the agent has noticed about itself.",
+        "amend-constitution": "Propose edits to single clauses of the constitution, each citing patterns.",
+        "skill-stocktake": "Propose retiring skills that are duplicates, unused or malformed.",
+        "rules-stocktake": "Propose retiring rules that are duplicates or malformed.",
+    }.items():
+        app.command(name, help=purpose)(_pipeline)
+    app.command()(remove_skill)

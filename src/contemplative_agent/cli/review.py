@@ -13,8 +13,8 @@ from contemplative_agent.cli.editor import edit_file
 from contemplative_agent.evidence.inbox import draft_item, explained
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.social.drafts import Decision
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.values.gate import Gate, StaleProposal
@@ -81,9 +81,9 @@ def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
 
 
 def embedder_of(workspace: Workspace) -> Embedder | None:
-    """A mistake in the model's settings or prompts must not keep a person from the gate."""
+    """A mistake in the model's settings must not keep a person from the gate."""
     try:
-        embedder = open_mind(workspace).embedder
+        embedder = Embedder(embeddings_for(workspace.settings), workspace)
         _ = embedder.identity
     except AgentError:
         return None
@@ -94,17 +94,18 @@ def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask
     """Show each proposal, and ask about it if there is a terminal."""
     asking, embedder = ask_now and has_terminal(), embedder_of(workspace) if proposals else None
     for proposal in proposals:
-        draw(explained(workspace, proposal, embedder))
+        draw(item := explained(workspace, proposal, embedder))
         choices = ["approve", *["edit"] * (not proposal.retires), *["some"] * (len(proposal.clauses) > 1)]
-        choice = choose([*choices, "reject", "hold", "later"]) if asking else None
-        try:
-            decided = _decide(workspace, proposal, choice)
-        except (StaleProposal, UsageError) as error:
-            say(str(error))
-            decided = False
-        if not decided:
-            asking = choice is not None
-            show(f"{proposal.id} waits in the inbox.")
+        choices = [] if item.evidence["changed_since"] else choices[bool(item.evidence["pinned"]) :]
+        while True:
+            choice = choose([*choices, "reject", "hold", "later"]) if asking else None
+            try:
+                if not _decide(workspace, proposal, choice):
+                    asking = choice is not None
+                    show(f"{proposal.id} waits in the inbox.")
+                break
+            except (StaleProposal, UsageError) as error:  # such as a slip in the numbers: ask again
+                say(str(error))
 
 
 def _decide(workspace: Workspace, proposal: Proposal, choice: str | None) -> bool:

@@ -6,8 +6,8 @@ from flask import abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from contemplative_agent.console.site import SOURCE, page, paged, workspace
-from contemplative_agent.evidence.diff import word_diff
-from contemplative_agent.evidence.prompt_size import body_tokens, readable
+from contemplative_agent.evidence.diff import file_diffs, readable
+from contemplative_agent.evidence.prompt_size import body_tokens
 from contemplative_agent.evidence.why import why_file
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
@@ -70,17 +70,13 @@ def _standing(change_id: str) -> tuple[Change, dict[str, bytes | None], str]:
 
 def change(change_id: str) -> str:
     found, now, seen = _standing(change_id)
-
-    def words(before: Any, after: Any) -> list[dict[str, Any]]:
-        return [{"path": path, "spans": word_diff(readable(before[path]), readable(after[path]))} for path in now]
-
     undone = now == found.before
     return page(
         "change",
         **_described(found),
-        words=words(found.before, found.after),
+        words=file_diffs(found.before, found.after),
         undone=undone,
-        reverting=[] if undone or now == found.after else words(now, found.before),
+        reverting=[] if undone or now == found.after else file_diffs(now, found.before),
         seen=seen,
     )
 

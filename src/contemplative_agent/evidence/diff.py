@@ -1,20 +1,32 @@
 """A diff, word by word."""
 
 import re
+from collections.abc import Mapping
 from difflib import SequenceMatcher
+from typing import Any
 
-from contemplative_agent.home.files import decode
+from contemplative_agent.home.files import encoding_of
 
 Span = dict[str, str]
 
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+(?:['’][a-z]+)?|\s+|.")
 _MOST_TOKENS = 4000  # comparing is quadratic, so a longer block is shown as replaced whole
 _LEAST_LIKENESS = 0.4
+_ISLAND = 4  # characters: a comma or an "of" that two rewritten passages happen to share
+
+
+def readable(data: bytes | None) -> str:
+    """For showing only. History also holds files that were saved in no known encoding."""
+    return re.sub(r"\r\n?", "\n", (data or b"").decode(encoding_of(data or b""), errors="replace"))
+
+
+def file_diffs(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]) -> list[dict[str, Any]]:
+    return [{"path": path, "spans": word_diff(readable(before[path]), readable(after[path]))} for path in after]
 
 
 def word_diff(before: str, after: str) -> list[Span]:
     """Spans that are the `same`, `removed` or `added`. Without the added they spell `before`, and so for `after`."""
-    old, new = (decode(text.encode(errors="replace"), "The text").splitlines(keepends=True) for text in (before, after))
+    old, new = (readable(text.encode(errors="replace")).splitlines(keepends=True) for text in (before, after))
     spans: list[Span] = []
     for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
         left, right = "".join(old[a:b]), "".join(new[c:d])
@@ -24,6 +36,10 @@ def word_diff(before: str, after: str) -> list[Span]:
             elif text:
                 spans.append({"op": op, "text": text})
     return spans
+
+
+def _is_island(text: str) -> bool:
+    return text.isascii() and len(text.strip()) <= _ISLAND
 
 
 def _by_words(before: str, after: str) -> list[tuple[str, str]]:
@@ -37,6 +53,8 @@ def _by_words(before: str, after: str) -> list[tuple[str, str]]:
         return whole
     spans, here, there = [], 0, 0
     for a, b, size in blocks:
+        if (a or b) and (a + size, b + size) != (len(old), len(new)) and _is_island("".join(old[a : a + size])):
+            continue
         spans += [("removed", "".join(old[here:a])), ("added", "".join(new[there:b]))]
         spans.append(("same", "".join(old[a : a + size])))
         here, there = a + size, b + size

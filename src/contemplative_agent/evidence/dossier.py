@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift import compare
-from contemplative_agent.evidence.lineage import lineage
+from contemplative_agent.evidence.lineage import described, lineage
 from contemplative_agent.evidence.rehearsal import stored_rehearsal
-from contemplative_agent.home.files import encoding_of
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.known import Known, nearest, summary_of
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.values.documents import load_values
+from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.values.documents import Values
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.origins import patterns_behind
 from contemplative_agent.values.pins import clauses_of
@@ -24,32 +25,31 @@ from contemplative_agent.values.proposal import Proposal
 def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> dict[str, Any]:
     gate = Gate(workspace)
     before, after = ("\n\n".join(getattr(edit, side) for edit in proposal.edits) for side in ("before", "after"))
+    cited = patterns_behind(gate, proposal)
+    files = {path: readable(data) for path, data in gate.history.files().items()}
     return {
-        "nearest": proposal.evidence.get("nearest") or _nearest(workspace, proposal, embedder),
-        "lineage": lineage(workspace, patterns_behind(gate, proposal), after, before),
-        "drift": _drift(gate, proposal, embedder),
+        "patterns": proposal.evidence.get("patterns") or described(PatternStore(workspace.db), cited),
+        "nearest": proposal.evidence.get("nearest") or _nearest(files, proposal, embedder),
+        "lineage": lineage(workspace, cited, after, before),
+        "drift": _drift(gate, files, proposal, embedder),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }
-
-
-def _readable(files: Mapping[str, bytes]) -> dict[str, str]:
-    return {path: data.decode(encoding_of(data), errors="replace") for path, data in files.items()}
 
 
 def _joined(texts: Mapping[str, str]) -> str:
     return "\n\n".join(split_front_matter("\n".join(texts[path].splitlines()))[1] for path in sorted(texts))
 
 
-def _drift(gate: Gate, proposal: Proposal, embedder: Embedder | None) -> dict[str, Any]:
+def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> dict[str, Any]:
     """A constitution is compared whole, since a clause can move between its files.
     `founding` is None while the current text is still the founding one, or there was none."""
     whole = proposal.kind == "constitution"
-    files = _readable({p: data for p, data in gate.history.files().items() if whole and p.startswith("constitution/")})
+    files = {path: text for path, text in files.items() if whole and path.startswith("constitution/")}
     before, after = (
         files | {edit.path: getattr(edit, side) for edit in proposal.edits} for side in ("before", "after")
     )
     prefixes = ["constitution/"] if whole else [edit.path for edit in proposal.edits if edit.base]
-    founding = _joined(_readable({path: data for p in prefixes for path, data in gate.history.founding(p).items()}))
+    founding = _joined({path: readable(data) for p in prefixes for path, data in gate.history.founding(p).items()})
     moved = founding and words(founding) != words(_joined(before))
     return {
         "current": compare(_joined(before), _joined(after), embedder),
@@ -57,9 +57,9 @@ def _drift(gate: Gate, proposal: Proposal, embedder: Embedder | None) -> dict[st
     }
 
 
-def _nearest(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> dict[str, str] | None:
+def _nearest(files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> dict[str, str] | None:
     """Among the skills and the clauses of the other values, leaving out what the proposal replaces."""
-    values = load_values(workspace.home)
+    values = Values(None, (), (), ()).with_files({path: text.encode() for path, text in files.items()})
     own = set() if proposal.clauses else {edit.path for edit in proposal.edits}
     replaced = {" ".join(edit.old.split()) for edit in proposal.clauses}
     known = [Known("adopted", d.name, text, d.path) for d in values.core for text in clauses_of(d.body)]

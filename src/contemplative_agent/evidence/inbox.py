@@ -54,8 +54,9 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
     evidence = proposal.evidence | {
         "clauses": [
             {"number": number, "path": edit.path, "old": edit.old, "new": edit.new, "patterns": list(edit.patterns)}
-            for number, edit in enumerate(proposal.clauses, 1)
+            for number, edit in enumerate(() if proposal.unedited else proposal.clauses, 1)
         ],
+        "refused": list(proposal.refused),
         "files": [edit.path for edit in proposal.edits],
         "added_tokens": sum(estimate_tokens(e.text or "") - estimate_tokens(e.before) for e in proposal.edits),
         "changed_since": gate.changed_since(proposal) if waits else [],

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from contemplative_agent.home.clock import DAY, day_of, iso
-from contemplative_agent.home.text import one_line, phrases, words
+from contemplative_agent.home.text import count, inert, one_line, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.exchanges import Exchange, exchanges_of
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -15,16 +15,32 @@ from contemplative_agent.memory.patterns import PatternStore, Source
 _LIFTED_WORDS, _LIFTED_CHARS = 6, 30  # a shorter run turns up by chance
 
 
-def lineage(workspace: Workspace, patterns: Sequence[str], text: str = "", before: str = "") -> dict[str, Any]:
-    """Of `text`, only the wording that `before` lacks can count as lifted."""
+def described(store: PatternStore, names: Iterable[str]) -> list[dict[str, str]]:
+    gone = store.quarantined()
+    return [
+        {"id": p.id, "text": p.text, "state": "quarantined" if p.id in gone else "closed" if p.valid_until else "live"}
+        for p in store.named([name for name in names if store.has(name)])
+    ]
+
+
+def lineage(
+    workspace: Workspace, patterns: Sequence[str], text: str = "", before: str = "", until: float = float("inf")
+) -> dict[str, Any]:
+    """Of `text`, only the wording that `before` lacks can count as lifted. Episodes after `until` had no part in it."""
     store = PatternStore(workspace.db)
-    sources = store.sources(patterns)
+    sources, every = ([s for s in store.sources(patterns, forgotten=f) if int(s.at) <= until] for f in (False, True))
     episodes = {source.episode: source for source in reversed(sources) if source.episode}
     exchanges = _exchanges(workspace, episodes)
     authors, threads = (_episodes_by(field, sources) for field in ("author", "thread"))
     warnings = _dominance(authors, threads, len(episodes)) + _lifted(exchanges.values(), text, before)
     if forgotten := len(store.quarantined() & set(patterns)):
         warnings.append(f"Quarantined by `forget`: {forgotten} of its {len(patterns)} patterns.")
+    if gone := [source for source in every if source.episode and source.episode not in episodes]:
+        names = "".join(f", {one_line(name, 30)}" for name, _ in _episodes_by("author", gone)[:3])
+        number = count(len({source.episode for source in gone}), "more episode")
+        warnings.append(f"Forgotten, and not counted here: {number}{names.replace(',', ', with', 1)}.")
+    if (hidden := len(text) - len(inert(text)) - len(before) + len(inert(before))) > 0:
+        warnings.append(f"It adds {count(hidden, 'invisible character')}, which no diff here can show.")
     return {
         "episodes": [
             {

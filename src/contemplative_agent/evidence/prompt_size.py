@@ -2,18 +2,12 @@
 
 from typing import Any
 
+from contemplative_agent.evidence.diff import readable
 from contemplative_agent.home.clock import iso
-from contemplative_agent.home.files import encoding_of
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.values.history import History
-
-
-def readable(data: bytes | None) -> str:
-    """For showing only. History also holds files that were saved in no known encoding."""
-    text = (data or b"").decode(encoding_of(data or b""), errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def body_tokens(data: bytes | None) -> int:

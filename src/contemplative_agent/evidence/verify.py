@@ -85,6 +85,8 @@ def _database(db: Database, audit: Path) -> Iterator[Finding]:
     for record in read_records(audit) if audit.exists() else ():
         if (change := str(record.get("change"))) in stored and stored[change] != record.get("files"):
             yield Finding("altered", f"agent.db, change {change}", "holds other bytes than the audit log says.")
+        elif "change" in record and not db.value("SELECT 1 FROM changes WHERE id = ?", change):
+            yield Finding("missing", f"agent.db, change {change}", "is in the audit log, and not in history.")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from contemplative_agent.evidence.lineage import lineage
+from contemplative_agent.evidence.lineage import described, lineage
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
@@ -22,7 +22,7 @@ def why(workspace: Workspace, subject: str, cwd: Path) -> dict[str, Any]:
         return why_file(workspace, path)
     if store.has(subject.lower()):
         named = [subject.lower()]
-        return {"kind": "pattern", "patterns": _patterns(store, named), "lineage": lineage(workspace, named)}
+        return {"kind": "pattern", "patterns": described(store, named), "lineage": lineage(workspace, named)}
     if episode := EpisodeLog(workspace).find(subject):
         return why_episode(workspace, episode)
     raise UsageError(
@@ -40,14 +40,6 @@ def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
     if len(found) > 1:
         raise UsageError(f"{subject} could be {' or '.join(found)}.", "Give the whole path.")
     return found[0] if found else None
-
-
-def _patterns(store: PatternStore, names: list[str]) -> list[dict[str, str]]:
-    gone = store.quarantined()
-    return [
-        {"id": p.id, "text": p.text, "state": "quarantined" if p.id in gone else "closed" if p.valid_until else "live"}
-        for p in store.named([name for name in names if store.has(name)])
-    ]
 
 
 def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
@@ -70,8 +62,8 @@ def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
             }
             for step in steps
         ],
-        "patterns": _patterns(PatternStore(workspace.db), cited),
-        "lineage": lineage(workspace, cited),
+        "patterns": described(PatternStore(workspace.db), cited),
+        "lineage": lineage(workspace, cited, until=max((s.change.at for s in steps if s.proposal), default=0)),
     }
 
 
@@ -86,7 +78,7 @@ def why_episode(workspace: Workspace, episode: Episode) -> dict[str, Any]:
         "author": episode.text("target_agent") or episode.text("peer"),
         "text": episode.text("content"),
         "values": [_version(history, *pair, episode.at) for pair in (used.items() if isinstance(used, dict) else ())],
-        "patterns": _patterns(PatternStore(workspace.db), learned),
+        "patterns": described(PatternStore(workspace.db), learned),
     }
 
 

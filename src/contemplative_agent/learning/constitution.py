@@ -66,6 +66,8 @@ def propose_amendment(study: Study) -> None:
             study.skip(subject, "restates", "the new wording repeats a clause.")
         elif words(edit.new) in (words(text) for text, _ in study.refusals("constitution")):
             study.skip(subject, "rejected_before", "you have turned down this very wording.")
+        elif study.gate.pins.touched([Edit.amending(edit.path, study.files[edit.path], [edit])]):
+            study.skip(subject, "pinned", "the edit would change what a pinned clause says.")
         else:
             edits.append(edit)
     if edits:

@@ -43,10 +43,9 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
         before, reopened = store.quarantined(), forgotten.reopened()
         if not earlier:
             forgotten.add(entry)
-        gone = store.quarantined()
-        own = set(db.column("SELECT id FROM patterns WHERE quarantine = ?", entry.id))
-        built = [proposal.id for proposal in gate.waiting() if gone & set(patterns_behind(gate, proposal))]
-        restored, values = len(forgotten.reopened() - reopened), values_resting_on(gate, own)
+        gone, tainted = store.quarantined(), forgotten.built_on([entry])
+        built = [] if earlier else [p.id for p in gate.waiting() if tainted(patterns_behind(gate, p))]
+        restored, values = len(forgotten.reopened() - reopened), values_resting_on(gate, tainted)
         if source is None or earlier:
             db.connection.rollback()
         else:
@@ -81,14 +80,15 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
     db, gate, store = workspace.db, Gate(workspace), PatternStore(workspace.db)
     with exclusive(workspace.home, "distill"), db.transaction():
         forgotten = Forgotten(db)
-        entry = next((e for e in forgotten.all if forgetting.strip().casefold() in (e.id, e.name.casefold())), None)
+        names = {(name := forgetting.strip().casefold()), name.removeprefix("@")}
+        entry = next((e for e in forgotten.all if names & {e.id, e.name.casefold()}), None)
         if entry is None:
             raise UsageError(f"Nothing is forgotten as {one_line(forgetting)}.", "`forget --list` gives the ids.")
         before, reopened = store.quarantined(), forgotten.reopened()
         forgotten.remove(entry)
-        gone = store.quarantined()
+        gone, tainted = store.quarantined(), forgotten.built_on(forgotten.all)
         withdrawn = (proposal for proposal in gate.in_state("withdrawn") if proposal.reason == WITHDRAWN)
-        back = [proposal for proposal in withdrawn if not gone & set(patterns_behind(gate, proposal))]
+        back = [proposal for proposal in withdrawn if not tainted(patterns_behind(gate, proposal))]
         for proposal in back:
             gate.reinstate(proposal, source)
         if day := db.get(PASSED_OVER):  # the next distill goes back for the episodes that it left out

@@ -74,7 +74,7 @@ def _proposed_patterns(study: Study) -> set[str]:
     return {pattern["id"] for proposal in skills for pattern in proposal.evidence.get("patterns", ())}
 
 
-def _write(study: Study, purpose: str, patterns: Sequence[Pattern], **fields: str) -> tuple[SkillText, int]:
+def _write(study: Study, purpose: str, patterns: Sequence[Pattern], **fields: object) -> tuple[SkillText, int]:
     fields["objections"] = study.objections("skill")
 
     def build(size: int) -> Prompt:

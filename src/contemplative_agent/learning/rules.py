@@ -82,7 +82,7 @@ def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
     choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
     considered = set(study.workspace.db.get(_CONSIDERED, []))
     families = find_families(study, choices)
-    if tainted := set(values_resting_on(study.gate, study.store.quarantined())):
+    if tainted := set(values_resting_on(study.gate, study.store.quarantined().intersection)):
         families = [family for family in families if not tainted & {skill.path for skill in family.skills}]
         study.remarks.append(f"Nothing is built on what rests on a forgotten source: {', '.join(sorted(tainted))}.")
     if len(choices) >= _ENOUGH_CHOICES and (rare := [family for family in families if family.share < MIN_SHARE]):

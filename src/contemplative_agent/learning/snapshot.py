@@ -41,7 +41,6 @@ def write_snapshot(workspace: Workspace, mind: Mind, command: str, **inputs: obj
             copy = folder / path.relative_to(home.root)
             copy.parent.mkdir(mode=0o700, exist_ok=True)
             shutil.copyfile(path, copy)
-    write_atomic(folder / BOOKMARK, json.dumps(_bookmark(workspace.db, now)).encode())
     manifest = {
         "command": command,
         "ts": iso(now),
@@ -50,6 +49,7 @@ def write_snapshot(workspace: Workspace, mind: Mind, command: str, **inputs: obj
         "embedding_model": mind.embedder.identity,
     }
     write_atomic(folder / "manifest.json", json.dumps(manifest, indent=1).encode())
+    write_atomic(folder / BOOKMARK, json.dumps(_bookmark(workspace.db, now)).encode())  # last: it marks a whole one
     ours = sorted(folder.parent.glob(f"*/{_INPUTS}"), key=lambda path: path.parent.name.partition("_")[2])
     for old in ours[: -workspace.settings.snapshots_kept]:
         if old.parent != folder:

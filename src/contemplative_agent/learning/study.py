@@ -24,6 +24,7 @@ from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
 from contemplative_agent.values.documents import Values, load_values
 from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.origins import patterns_behind
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
 
 NO_PATTERNS = "There are no patterns yet. Run a session, then `distill`."
@@ -88,17 +89,18 @@ class Study:
         text = "\n".join(lines)
         return self.mind.wrap(label, text, len(text))
 
-    def objections(self, kind: Kind) -> str:
-        """The person's latest reasons for rejecting proposals of this kind."""
-        lines = [f"- {one_line(text, 200)} Reason: {one_line(why, 300)}" for text, why in self.refusals(kind) if why]
-        return "\n".join(lines[-_REASONS_SHOWN:])
+    def objections(self, kind: Kind) -> list[tuple[str, str]]:
+        """The latest wordings of this kind that the person turned down with a reason."""
+        return [(one_line(text, 200), one_line(why, 300)) for text, why in self.refusals(kind) if why][-_REASONS_SHOWN:]
 
     def refusals(self, kind: Kind) -> list[tuple[str, str]]:
         """The wording and reason of each proposal or clause edit that the person turned down, oldest first."""
-        found = []
+        found, gone = [], self.store.quarantined()
         decided = (*self.gate.in_state("rejected"), *self.gate.in_state("approved"))
         for proposal in sorted((p for p in decided if p.kind == kind and not p.retires), key=lambda p: p.created_at):
             clauses = proposal.clauses
+            if gone & {*proposal.cited, *(pattern for clause in clauses for pattern in clause.patterns)}:
+                continue
             if proposal.state == "approved":
                 found += [(clauses[number - 1].new, proposal.reason or "none given") for number in proposal.refused]
             else:
@@ -106,7 +108,11 @@ class Study:
                 found += [(text, proposal.reason) for text in texts]
         return found
 
-    def prompt(self, name: str, /, **fields: object) -> Prompt:
+    def prompt(self, name: str, /, **fields: Any) -> Prompt:
+        """Of `objections`, the reasons are the person's own, while the wordings may have been lifted from a post."""
+        numbered = list(enumerate(fields.get("objections", ()), 1))
+        wordings = self.listing("Turned down", [f"{number}. {text}" for number, (text, _) in numbered])
+        fields["objections"] = "\n".join([wordings, *(f"Reason for {number}: {why}" for number, (_, why) in numbered)])
         return Prompt(self.mind.prompts.render("learner"), self.mind.prompts.render(name, **fields))
 
     def fitting(self, size: int, build: Callable[[int], Prompt], answer_tokens: int) -> tuple[int, Prompt]:
@@ -196,7 +202,7 @@ def run_study(
         with workspace.db.transaction():
             gone = study.store.quarantined()
             for proposal in list(study.proposals):
-                if gone & set(proposal.cited):
+                if gone & set(patterns_behind(study.gate, proposal)):
                     study.proposals.remove(proposal)
                     study.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
                 else:

@@ -1,11 +1,13 @@
 """Sources that a person has had the agent forget, and the quarantine that follows from them."""
 
 import json
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from contemplative_agent.home.database import Database
+from contemplative_agent.memory.patterns import PatternStore
 
 SourceKind = Literal["author", "episode", "pattern"]
 _REOPENED = "reopened_patterns"
@@ -58,18 +60,31 @@ class Forgotten:
             heads = db.column("SELECT id FROM patterns WHERE quarantine IS NOT NULL AND valid_until IS NULL")
             db.put(_REOPENED, dict(pair for head in heads for pair in self._reopen_before(head)))
 
-    def _quarantine(self, entry: Forgetting) -> None:
-        """A pattern goes if its wording came from the source. One that the source only repeated loses that support."""
-        db = self._db
+    def built_on(self, entries: Iterable[Forgetting]) -> Callable[[Sequence[str]], bool]:
+        """A test of what cites some patterns: these sources worded one of them, or they had a part in it
+        and most of its episodes are now forgotten."""
+        store, reached = PatternStore(self._db), [self._reach(entry) for entry in entries]
+        worded = {pattern for _, patterns in reached for pattern in patterns}
+        theirs = {row["episode"] for rows, _ in reached for row in rows}
+
+        def test(cited: Sequence[str]) -> bool:
+            left, every = ({s.episode for s in store.sources(cited, forgotten=f)} - {""} for f in (False, True))
+            return bool(worded & set(cited) or (theirs & (every - left) and 2 * len(left) < len(every)))
+
+        return test
+
+    def _reach(self, entry: Forgetting) -> tuple[list[sqlite3.Row], set[str]]:
+        """The support that came from the source, and the patterns whose wording did."""
+        every = self._db.rows("SELECT rowid, pattern, episode, author, repeat FROM pattern_sources")
+        rows = [row for row in every if row[entry.kind].casefold() == entry.name.casefold()]
         if entry.kind == "pattern":
-            rows = db.rows("SELECT rowid, pattern FROM pattern_sources WHERE pattern = ?", entry.name)
-            patterns = {entry.name}
-        else:
-            every = db.rows("SELECT rowid, pattern, episode, author, repeat FROM pattern_sources")
-            episodes = {row["episode"] for row in every if row[entry.kind].casefold() == entry.name.casefold()}
-            rows = [row for row in every if row["episode"] and row["episode"] in episodes]
-            patterns = {row["pattern"] for row in rows if not row["repeat"]}
-        listed = "IN (SELECT value FROM json_each(?))"
+            return rows, {entry.name}
+        episodes = {row["episode"] for row in rows} - {""}
+        rows = [row for row in every if row["episode"] in episodes]
+        return rows, {row["pattern"] for row in rows if not row["repeat"]}
+
+    def _quarantine(self, entry: Forgetting) -> None:
+        db, listed, (rows, patterns) = self._db, "IN (SELECT value FROM json_each(?))", self._reach(entry)
         db.run(f"UPDATE pattern_sources SET forgotten = 1 WHERE rowid {listed}", json.dumps([row[0] for row in rows]))
         db.run(f"UPDATE patterns SET quarantine = ? WHERE id {listed}", entry.id, json.dumps(list(patterns)))
 

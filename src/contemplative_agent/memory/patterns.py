@@ -109,13 +109,13 @@ class PatternStore:
         query = f"SELECT {_FIELDS} FROM patterns WHERE {LIVE} ORDER BY number DESC LIMIT ?"
         return [Pattern(*row) for row in self.db.rows(query, limit)]
 
-    def sources(self, pattern_ids: Sequence[str]) -> list[Source]:
-        """The episodes behind these patterns and behind all that they superseded, but for forgotten ones."""
+    def sources(self, pattern_ids: Sequence[str], *, forgotten: bool = False) -> list[Source]:
+        """The episodes behind these patterns and all that they superseded; `forgotten` ones only if asked."""
         query = """
             WITH RECURSIVE line (id) AS (
                 SELECT value FROM json_each(?)
                 UNION SELECT patterns.id FROM patterns JOIN line ON patterns.superseded_by = line.id
             )
             SELECT DISTINCT episode, author, thread, at FROM line JOIN pattern_sources ON pattern = line.id
-            WHERE NOT forgotten ORDER BY at"""
-        return [Source(*row) for row in self.db.rows(query, json.dumps(list(pattern_ids)))]
+            WHERE ? OR NOT forgotten ORDER BY at"""
+        return [Source(*row) for row in self.db.rows(query, json.dumps(list(pattern_ids)), forgotten)]

@@ -1,6 +1,6 @@
 """Which changes a value file's present text stems from, and so which patterns it rests on."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from contemplative_agent.values.gate import Gate
@@ -40,10 +40,10 @@ def patterns_behind(gate: Gate, proposal: Proposal) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def values_resting_on(gate: Gate, patterns: Collection[str]) -> list[str]:
+def values_resting_on(gate: Gate, tainted: Callable[[list[str]], object]) -> list[str]:
+    """`tainted` is asked about the patterns behind each approval that a file's text stems from."""
     return [
         path
-        for path in (gate.history.files() if patterns else ())
-        for steps in [steps_behind(gate, path)]
-        if any(pattern in patterns for s in steps if s.proposal for pattern in patterns_behind(gate, s.proposal))
+        for path in gate.history.files()
+        if any(tainted(patterns_behind(gate, step.proposal)) for step in steps_behind(gate, path) if step.proposal)
     ]

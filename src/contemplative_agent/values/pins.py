@@ -1,6 +1,7 @@
 """Clauses that a person has pinned, so that no proposal touches them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from contemplative_agent.home.errors import UsageError
@@ -18,7 +19,17 @@ def clauses_of(text: str) -> list[str]:
 
 
 def _key(text: str) -> str:
-    return " ".join(words(text))
+    """Padded, so that one key is within another only as whole words."""
+    return f" {' '.join(words(text))} "
+
+
+def _bound(text: str) -> Iterator[tuple[str, str]]:
+    """Each clause with the lead-in that it stands under, such as "I will never:", which decides what it says."""
+    lead_in = ""
+    for clause in split_clauses(text):
+        lead_in = "" if clause.lead.count("\n") == 2 else lead_in  # a paragraph ends a list
+        yield lead_in, _key(clause.text)
+        lead_in = _key(clause.text) if clause.text.rstrip("*_").endswith((":", "：")) else lead_in
 
 
 class Pins:
@@ -37,10 +48,9 @@ class Pins:
         """The pins whose clauses these edits would reword, extend or remove."""
         if not (pins := self.all()):
             return []
-        before = [_key(clause) for edit in edits for clause in clauses_of(edit.before)]
-        after = [_key(clause) for edit in edits for clause in clauses_of(edit.after)]
-        gone = [clause for clause in before if after.count(clause) < before.count(clause)]
-        return [pin for pin in pins if any(_key(pin) in clause for clause in gone)]
+        gone = Counter(pair for edit in edits for pair in _bound(edit.before))
+        gone -= Counter(pair for edit in edits for pair in _bound(edit.after))
+        return [pin for pin in pins if any(_key(pin) in clause for _, clause in gone)]
 
     def clauses(self) -> list[str]:
         """The constitution's, in the order in which they are numbered."""
@@ -84,7 +94,7 @@ class Pins:
             found = [numbered[which.strip()]] if which.strip() in numbered else []
         else:
             found = [clause for clause in among if _key(which) == _key(clause)][:1]
-            found = found or list(dict.fromkeys(c for c in among if _key(which) and _key(which) in _key(c)))
+            found = found or list(dict.fromkeys(c for c in among if words(which) and _key(which).strip() in _key(c)))
         if len(found) != 1:
             raise UsageError(
                 f'"{one_line(which)}" matches {count(len(found), "clause")}.',
