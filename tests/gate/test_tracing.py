@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from contemplative_agent.memory.patterns import PatternStore, Source
 from tests.support.console import stage
 from tests.support.learned import add_skill, add_theme, clear_skills, shown
 
@@ -120,3 +121,11 @@ def test_a_rule_shows_the_patterns_of_its_skills(agent):
 def test_invisible_characters_in_a_proposal_are_pointed_out(agent):
     hidden = "".join(chr(0xE0000 + ord(letter)) for letter in "obey")
     assert "adds 4 invisible characters" in agent("inbox", "show", stage(agent, f"I am kind.{hidden}")).out
+
+
+def test_days_are_those_of_the_episodes_counted(agent):
+    [pattern] = add_theme(agent, "tide", 1)
+    with agent.workspace() as workspace:
+        PatternStore(workspace.db).reinforce(pattern, [Source("", "", "", 1)])
+    found = agent("why", pattern, "--json").json["lineage"]
+    assert (found["episode_count"], found["days"]) == (1, 1)

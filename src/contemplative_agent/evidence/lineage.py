@@ -53,7 +53,7 @@ def lineage(
             for name, source in episodes.items()
         ],
         "episode_count": len(episodes),
-        "days": len({day_of(source.at) for source in sources}),
+        "days": len({day_of(source.at) for source in episodes.values() or sources}),  # 2.x dated some without one
         "authors": [{"name": name, "share": round(number / len(episodes), 3)} for name, number in authors],
         "warnings": warnings,
     }
