@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import re
 from contextlib import redirect_stdout
 
 import pytest
@@ -68,10 +67,7 @@ def test_answers_that_ignore_the_values_are_no_change(agent, answer):
 def test_the_sides_differ_only_in_their_values_and_each_is_done_whole(agent):
     rehearsed(agent, propose(agent))
     current, proposed = agent.ollama.calls[:SIDE], agent.ollama.calls[SIDE:]
-    plain = [[re.sub("outside-[0-9a-f]+", "", call.prompt) for call in side] for side in (current, proposed)]
-    assert plain[0] == plain[1]
-    assert len({call.prompt for call in (*current, *proposed)}) == 2 * len(current)
-    assert {call.body["options"]["temperature"] for call in current} == {0.2}
+    assert [call.prompt for call in current] == [call.prompt for call in proposed]
     assert all("<outside-" in call.prompt for call in current)
     [before], [after] = ({call.system for call in side} for side in (current, proposed))
 

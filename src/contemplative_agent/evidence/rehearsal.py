@@ -5,7 +5,6 @@ Nothing is published or learned. Each answer is stored as it arrives, under a ke
 
 import json
 from collections.abc import Callable, Sequence
-from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -27,7 +26,6 @@ from contemplative_agent.values.proposal import Proposal
 
 SAMPLES = 3
 ANSWER_TOKENS = 60
-TEMPERATURE = 0.2  # at a session's heat, chance drowns the values in so few samples
 _TRIES = 3
 _KEPT = 30 * DAY  # in time, a model's name may come to stand for other weights
 _ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a session would never send
@@ -108,24 +106,24 @@ class Stage:
         self._mind = mind
 
     def answers(self, side: str, values: Values, situations: Sequence[Situation]) -> list[list[str]]:
-        """One side at a time, so that the server reads its values once."""
+        """One side at a time and one situation at a time, so that the server reads each text once."""
         system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
         answers = []
         for number, situation in enumerate(situations, 1):
             self._workspace.say(f"Rehearsing the {side} values: situation {number} of {len(situations)}")
-            answers.append([self._answer(system, situation, f"{side} {sample}") for sample in range(SAMPLES)])
+            kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
+            shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
+            prompt = Prompt(system, self._mind.prompts.render(f"write-{kind}", situation=shown))
+            answers.append([self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)])
         return answers
 
-    def _wrap(self, sample: str, label: str, text: str, limit: int, *, complete: bool = True) -> str:
-        """Each sample has a nonce of its own, so the noise includes what a meaningless change of prompt does."""
-        key = [self._mind.prompts.version("outside"), sample, label, text, limit, complete]
+    def _wrap(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
+        """A text keeps its nonce, so that the two sides differ in their values and in nothing else."""
+        key = [self._mind.prompts.version("outside"), label, text, limit, complete]
         return self._once(key, lambda: self._mind.wrap(label, text, limit, complete=complete))
 
-    def _answer(self, system: str, situation: Situation, sample: str) -> str:
-        kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
-        shown = lay_out(partial(self._wrap, sample), kind, [situation.post], thread, 2 * CONTEXT_CHARS)
-        prompt = Prompt(system, self._mind.prompts.render(f"write-{kind}", situation=shown))
-        model, heat = self._mind.model, min(TEMPERATURE, self._workspace.settings.temperature)
+    def _answer(self, prompt: Prompt, sample: str) -> str:
+        model, heat = self._mind.model, self._workspace.settings.temperature
 
         def ask() -> str:
             """As in a session, a blank is tried again. Lasting silence is an answer too."""
