@@ -103,6 +103,13 @@ def test_an_interrupted_import_leaves_nothing_and_is_repeated(old, monkeypatch):
     assert seen == [0, 1, 2, 0, 1, 2]
 
 
+def test_what_2x_learns_later_from_a_forgotten_author_is_quarantined(old):
+    cited = old.log(6, target_agent="mallory")
+    old.agent("forget", "--author", "mallory", "--yes")
+    old.write("knowledge.json", [old.pattern(1, cites=[cited]), old.pattern(2)])
+    assert live(old) == 1
+
+
 def test_two_commands_at_once_import_once(old):
     old.log(1)
     old.write("knowledge.json", [old.pattern(n) for n in range(300)])

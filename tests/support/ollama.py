@@ -5,7 +5,7 @@ import json
 import random
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -164,9 +164,10 @@ class ScriptedOllama:
             def do_POST(self):
                 sent = self.rfile.read(int(self.headers.get("Content-Length") or 0))
                 answer = ollama.handle(self.path, json.loads(sent or "{}"))
-                self.send_response(answer.status)
-                self.end_headers()
-                self.wfile.write(json.dumps(answer.body).encode())
+                with suppress(ConnectionError):  # the caller was killed
+                    self.send_response(answer.status)
+                    self.end_headers()
+                    self.wfile.write(json.dumps(answer.body).encode())
 
             do_GET = do_POST
 

@@ -18,12 +18,13 @@ from contemplative_agent.cli import (
     console,
     demo,
     experiment,
-    guard,
+    forget,
     inbox,
     learn,
     legacy,
     memory,
     operate,
+    pins,
     rehearse,
     report,
     session,
@@ -87,7 +88,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_global_flags)
     acting = (demo, setup, account, session, learn)
-    reviewing = (inbox, console, rehearse, compare, guard, trace, memory, report)
+    reviewing = (inbox, console, rehearse, compare, pins, forget, trace, memory, report)
     for group in (*acting, *reviewing, operate, backup, experiment, legacy):
         group.register(app)
     return app

@@ -132,8 +132,12 @@ class Distiller:
 
         self._each(waiting, learn)
 
-    def _outage(self, error: ModelUnavailable) -> None:
+    def _fault(self, error: ModelError) -> None:
         self._report.faults[error.reason] += 1
+        self._workspace.calls.record("fault", "distill", error.reason)
+
+    def _outage(self, error: ModelUnavailable) -> None:
+        self._fault(error)
         self._report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
 
     def _each(self, waiting: list[Exchange], step: Callable[[Exchange], None]) -> None:
@@ -144,7 +148,7 @@ class Distiller:
             try:
                 step(exchange)
             except BadAnswer as error:
-                report.faults[error.reason] += 1
+                self._fault(error)
                 self._workspace.say(error.cause)
                 bad = error
             except ModelUnavailable as error:

@@ -13,6 +13,7 @@ from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, m
 from contemplative_agent.legacy.finding import Finding, text_of
 from contemplative_agent.legacy.knowledge_file import read_rows
 from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 
 Row = dict[str, Any]
@@ -107,6 +108,7 @@ def take_patterns(workspace: Workspace) -> Finding:
             elif pattern.valid_until is not None:
                 close = "UPDATE patterns SET valid_until = ? WHERE id = ? AND valid_until IS NULL"
                 db.run(close, pattern.valid_until, pattern.id)
+        Forgotten(db).settle()
         mark_distilled(workspace, done)
         if last > db.get(LAST_DISTILL, 0):  # our distill catches up from where 2.x's stopped
             db.put(RESUME_FROM, min(day_of(last), db.get(RESUME_FROM, day_of(last))))

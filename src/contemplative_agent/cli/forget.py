@@ -1,49 +1,18 @@
-"""Keeping things out of the values' way: `pin`, `unpin` and `forget`."""
+"""`forget`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from contemplative_agent.cli.asking import confirmed
-from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, show, show_json
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.text import count, one_line
+from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:
     from contemplative_agent.learning.forget import Effect
     from contemplative_agent.memory.forgotten import SourceKind
-
-_CLAUSE = "A constitution clause's number, or words from one clause of any value file."
-
-
-def pin(
-    ctx: typer.Context, clause: Annotated[str | None, typer.Argument(help=_CLAUSE)] = None, as_json: AsJson = False
-) -> None:
-    """Pin a clause, so that no proposal touches it. Alone, list the clauses and the pins."""
-    from contemplative_agent.values.pins import Pins
-
-    with context(ctx).workspace() as workspace:
-        pins = Pins(workspace)
-        pinned, listing = clause is not None and pins.pin(clause, "command"), pins.listing()
-    if as_json:
-        show_json(listing)
-    elif pinned:
-        show(f"Pinned: {pinned}")
-    else:
-        for row in listing:
-            mark = "" if not row["pinned"] else "pinned" if row["in_force"] else "pinned, but no longer in any file:"
-            show(f"{row['number'] or '':>3}  {mark:6}  {one_line(row['text'], 400)}")
-        say("Next: contemplative-agent pin|unpin NUMBER")
-
-
-def unpin(ctx: typer.Context, clause: Annotated[str, typer.Argument(help=_CLAUSE)], yes: Yes = False) -> None:
-    """Let proposals touch a pinned clause again."""
-    from contemplative_agent.values.pins import Pins
-
-    with context(ctx).workspace() as workspace:
-        if source := confirmed("Let proposals change that clause?", yes):
-            show(f"Unpinned: {Pins(workspace).unpin(clause, source)}")
 
 
 def forget(
@@ -104,5 +73,4 @@ def _show_effect(effect: "Effect", *, done: bool) -> None:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (pin, unpin, forget):
-        app.command()(command)
+    app.command()(forget)
