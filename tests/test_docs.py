@@ -1,0 +1,95 @@
+"""The manual against the product: its commands run, its links lead somewhere, and its names exist."""
+
+import importlib
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.assistant.desk import Desk
+from tests.support.learned import add_theme
+from tests.support.vendors import ScriptedVendor
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "llms.txt", *sorted(ROOT.glob("docs/*.md")), ROOT / "scripts" / "README.md"]
+PROGRAM = r"(?m)^(?:\$ |git diff \| )?((?:contemplative-agent|self-agent) .*)"
+# These serve until stopped, or take long. They have tests of their own, and here only their flags are checked.
+NOT_RUN = {"console", "sandbox", "experiment"}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```(?:{language})\n(.*?)^```", page.read_text())
+
+
+def commands(page):
+    lines = [line for block in blocks(page, "sh|console") for line in re.findall(PROGRAM, block)]
+    return [shlex.split(re.sub(r" \[.*\]", "", line), comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
+    (agent.home / "views" / "constitutional.md").write_text("Anything at all.")
+    for topic in ("honest questions", "suffering of others", "bias and rules"):
+        add_theme(agent, topic)
+    agent("amend-constitution")
+    agent("backup", tmp_path / "backup.tar.gz")
+    filled = {
+        "ID": agent.inbox()[0]["id"],
+        "NAME": "heron",
+        "FILE": tmp_path / "backup.tar.gz",
+        "/mnt/usb": tmp_path / "usb",
+        "~/.config/moltbook": agent.home,
+        **dict.fromkeys(("OLD.md", "NEW.md"), agent.home / "identity.md"),
+    }
+    with ScriptedVendor().serve() as vendor:
+        (tmp_path / "desk").mkdir()
+        desk = Desk(tmp_path / "desk", vendor)
+        for program, *words in commands(page):
+            if program == "self-agent":
+                desk.script = ["[GOAL_COMPLETE]"] * 3
+                ran = desk.run(*words)
+                assert ran.code == 0, ran.err
+                continue
+            agent.clock.sleep(1)
+            if "register" in words:
+                del agent.env["MOLTBOOK_API_KEY"]
+            added = {"install-schedule": ["--print"], **{name: ["--help"] for name in NOT_RUN}}.get(words[0], [])
+            added += ["--yes"] * ("approve" in words)  # where a person would answer at the terminal
+            agent(*(filled.get(word, word) for word in words), *added)
+
+
+def test_the_page_of_commands_is_up_to_date():
+    generator = runpy.run_path(str(ROOT / "scripts" / "commands_page.py"))
+    assert generator["PAGE"].read_text() == generator["page"](), "Run: python scripts/commands_page.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text())
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_public_names_exist_and_their_example_runs(agent):
+    page = ROOT / "docs" / "python-api.md"
+    rows = re.findall(r"(?m)^\| `([\w.]+)` \| (.*?) \|", page.read_text())
+    assert len(rows) > 10
+    for module, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(f"contemplative_agent.{module}"), name)
+    [example] = blocks(page, "python")
+    subprocess.run([sys.executable, "-c", example], env={"PATH": os.defpath, **agent.env}, cwd=agent.home, check=True)
+    assert [item["title"] for item in agent.inbox()] == ["Ask first"]
