@@ -34,7 +34,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from contemplative_agent.cli.context import Context
 from contemplative_agent.home.text import words
 from contemplative_agent.llm.backend import Request
-from contemplative_agent.llm.ollama import OllamaBackend
+from contemplative_agent.llm.configured import backend_for
 from contemplative_agent.sandbox.seeds import SeedPost
 from tests.support.agent import NAME, running_agent
 from tests.support.ollama import Call, prose
@@ -143,7 +143,7 @@ def evaluated_tokens(calls: list[Call], log: TextIO) -> list[tuple[int, int]]:
         tempfile.TemporaryDirectory() as folder,
         Context(environ, Path(folder), home_flag=Path(folder)).workspace() as workspace,
     ):
-        backend, found = OllamaBackend(workspace.settings.model_copy(update={"model_timeout": 3600})), []
+        backend, found = backend_for(workspace.settings.model_copy(update={"model_timeout": 3600})), []
     for number, call in enumerate(calls, 1):
         print(f"Call {number} of {len(calls)}", file=sys.stderr)
         log.seek(0, os.SEEK_END)

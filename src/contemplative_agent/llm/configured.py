@@ -6,22 +6,20 @@ from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.settings import Provider, Settings
 from contemplative_agent.llm.address import compatible_url, vendor_url
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
-from contemplative_agent.llm.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.llm.providers import PROVIDERS, open_backend, open_embeddings
 
 
 def _key(settings: Settings, provider: Provider) -> str | None:
-    secret = getattr(settings, PROVIDERS[provider].key_variable.lower())
+    secret = getattr(settings, PROVIDERS[provider].key_variable.lower(), None)  # Ollama takes none
     return str(secret.get_secret_value()) if secret else None
 
 
 def backend_for(settings: Settings) -> LLMBackend:
-    if settings.backend == "ollama":
-        return OllamaBackend(settings)
+    ollama = settings.backend == "ollama"
     return open_backend(
         settings.backend,
-        model=settings.backend_model,
-        base_url=settings.backend_url,
+        model=settings.ollama_model if ollama else settings.backend_model,
+        base_url=settings.ollama_base_url if ollama else settings.backend_url,
         api_key=_key(settings, settings.backend),
         context_tokens=settings.context_tokens,
         timeout=settings.model_timeout,
@@ -31,14 +29,13 @@ def backend_for(settings: Settings) -> LLMBackend:
 
 def embeddings_for(settings: Settings) -> EmbeddingBackend:
     if (provider := settings.embedding_backend) == "ollama":
-        return OllamaEmbeddings(settings)
+        model, url = settings.ollama_embedding_model, settings.ollama_base_url
+    else:
+        shared = settings.backend_url if settings.backend == provider else ""
+        model, url = settings.embedding_model, settings.embedding_url or shared
+    key = _key(settings, provider)
     return open_embeddings(
-        settings.embedding_model,
-        settings.embedding_url or (settings.backend_url if settings.backend == provider else ""),
-        settings.model_timeout,
-        settings.ollama_trusted_hosts,
-        provider=provider,
-        api_key=_key(settings, provider),
+        model, url, settings.model_timeout, settings.ollama_trusted_hosts, provider=provider, api_key=key
     )
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import TransportError
-from contemplative_agent.home.settings import Settings
-from contemplative_agent.llm.address import cloud_refusal, ollama_url, refuse_cloud_name
+from contemplative_agent.llm.address import cloud_refusal, refuse_cloud_name
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Reply, Request
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message
 from contemplative_agent.llm.tool_fallback import TOOL_PARAMETERS, ToolFallback
@@ -21,11 +20,6 @@ _KEEP_ALIVE = "30m"  # the prompt cache dies with the model, and cycles can be m
 def task_prefix(model: str, *, query: bool) -> str:
     """nomic-embed-text was trained with a prefix on every input."""
     return ("search_query: " if query else "search_document: ") if "nomic-embed" in model.lower() else ""
-
-
-def _endpoint(settings: Settings, model: str) -> Endpoint:
-    url = ollama_url(settings.ollama_base_url, settings.ollama_trusted_hosts)
-    return Endpoint("Ollama", url, model, settings.model_timeout, settings.context_tokens)
 
 
 class _Served(Wire):
@@ -80,8 +74,7 @@ class _Served(Wire):
 
 
 class OllamaBackend(_Served):
-    def __init__(self, source: Settings | Endpoint) -> None:
-        endpoint = source if isinstance(source, Endpoint) else _endpoint(source, source.ollama_model)
+    def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "completion")
         self._tools = ToolFallback(self._turn, self._calls_tools)
 
@@ -159,8 +152,7 @@ def _messages(request: ChatRequest) -> list[dict[str, Any]]:
 
 
 class OllamaEmbeddings(_Served):
-    def __init__(self, source: Settings | Endpoint) -> None:
-        endpoint = source if isinstance(source, Endpoint) else _endpoint(source, source.ollama_embedding_model)
+    def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "embedding")
 
     def identity(self) -> str:
