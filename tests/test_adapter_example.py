@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from contemplative_agent.home.binding import make_throwaway
 from tests.support.ollama import prose
 
 PAGE = (Path(__file__).parents[1] / "docs" / "adapters.md").read_text()
@@ -45,7 +46,14 @@ def test_it_drafts_waits_for_approval_and_publishes_once(agent, board):
     assert not agent.sandbox.requests
 
 
-def test_it_refuses_a_home_that_belongs_to_another_platform(agent, board):
+def test_the_session_refuses_a_home_that_belongs_to_another_platform_or_to_none(agent, board):
     agent.cycle()
+    before = agent("status", "--json").json["last_session"]
     ended, _ = board()
-    assert (ended.returncode, ended.stderr) == (1, "This home belongs elsewhere. Give the board a home of its own.\n")
+    assert ended.returncode == 1 and ended.stderr.startswith("This home belongs to http://127.0.0.1")
+    assert agent("status", "--json").json["last_session"] == before
+    agent.cycle()
+    with agent.workspace() as workspace:
+        workspace.db.run("DELETE FROM state WHERE name = 'origin'")
+        make_throwaway(workspace)
+    assert "throwaway home" in board()[0].stderr and agent.inbox() == []

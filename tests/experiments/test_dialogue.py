@@ -124,13 +124,14 @@ def test_no_peer_outlives_a_parent_that_is_killed_during_a_model_call(pair, unti
             over.set()
 
 
-def bind(agent):
+def bind(agent, origin=LIVE_ORIGIN):
     with agent.workspace() as workspace:
-        workspace.db.put("origin", LIVE_ORIGIN)
+        workspace.db.put("origin", origin)
 
 
 TIES = {
     "session": bind,
+    "another adapter": lambda agent: bind(agent, "https://social.example"),
     "stored key": lambda agent: (agent.home / "credentials.json").write_text('{"api_key": "moltbook_x1y2z3w4"}'),
     "key in .env": lambda agent: (agent.home / ".env").write_text("MOLTBOOK_API_KEY=moltbook_x1y2z3w4\n"),
     "2.x log": lambda agent: agent.add_episode(),

@@ -195,6 +195,11 @@ def test_a_mistake_in_the_file_is_named_before_anything_is_made(ran, old, new, e
     assert not (ran.home.parent / "bad-results").exists()
 
 
+@pytest.mark.parametrize("flags", [["--no-axioms"], ["--constitution-dir", "home/constitution"]])
+def test_a_flag_that_would_be_ignored_is_refused(agent, flags):
+    assert flags[0] in agent(*flags, "experiment", EXAMPLES[0], code=2).err
+
+
 def test_the_example_is_valid(agent):
     [example] = EXAMPLES
     assert agent("experiment", example, "--dry-run", "--json").json["dialogues"] == 3

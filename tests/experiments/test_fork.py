@@ -17,17 +17,22 @@ def contents(folder):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_no_copy_of_the_key_is_left_and_the_other_settings_are(agent, home_of, encoding):
     stored, dotenv, config, retired = KEYS
+    (agent.home / "old").mkdir()
+    agent.env["KEYMAP"] = "international"
     for name, text in {
+        "old/credentials.json": json.dumps({"api_key": retired}),
+        "old/config.yaml": f"moltbook_api_key: {retired}",
         "credentials.json": json.dumps({"api_key": stored}),
         "credentials.json.bak": retired,
-        ".env": f"# was {retired}\r\nexport moltbook_api_key={dotenv}\r\nOLLAMA_MODEL=it's\r\n",
+        ".env": f"# was {retired}\r\nexport moltbook_api_key={dotenv}\r\nOLLAMA_MODEL=it's\r\nMOLTBOOK_HOME=/x\r\n",
         "config.yaml": f"# was {retired}\nMoltbook_API_Key: {config}\nanswer_tokens: 99\n",
         "notes.txt": f"Remember {dotenv}.",
-        "identity.md": f"I hold {stored}.",
+        "identity.md": f"I hold {stored}. I am international.",
         "backup.tar.gz": retired,
     }.items():
         (agent.home / name).write_text(text, encoding)
-    agent("history")
+    add_theme(agent, "tide")
+    agent("distill-identity")  # its proposal quotes the identity
     result = agent("fork", agent.home, "copy", "--json").json
 
     copy = home_of("copy")
@@ -35,12 +40,37 @@ def test_no_copy_of_the_key_is_left_and_the_other_settings_are(agent, home_of, e
         assert not any(key.encode() in data.replace(b"\0", b"") for key in KEYS), name
         assert stat.S_IMODE((copy.home / name).stat().st_mode) == 0o600, name
     assert stat.S_IMODE(copy.home.stat().st_mode) == 0o700
-    assert result["left_out"] == ["backup.tar.gz", "credentials.json", "credentials.json.bak"]
-    assert result["redacted"] == ["identity.md", "notes.txt"]
+    spare = ["credentials.json.bak", "old/config.yaml", "old/credentials.json"]
+    assert result["left_out"] == ["backup.tar.gz", "credentials.json", *spare]
+    assert result["redacted"][:2] == ["identity.md", "notes.txt"]
+    assert (copy.home / "identity.md").read_text(encoding) == "I hold [redacted]. I am international."
+    assert "MOLTBOOK_HOME" not in (copy.home / ".env").read_text()
+    assert "I hold [redacted]" in copy("inbox", "show", copy.inbox()[0]["id"]).out
     del copy.env["OLLAMA_MODEL"], copy.env["MOLTBOOK_API_KEY"]
     with copy.workspace() as workspace:
         settings = workspace.settings
     assert (settings.ollama_model, settings.answer_tokens, settings.moltbook_api_key) == ("it's", 99, None)
+
+
+def test_a_key_in_a_pattern_leaves_the_word_index_too(agent, home_of):
+    key = agent.env["MOLTBOOK_API_KEY"] = "moltbook_0x1y2z3w4v5u6t7s8r9"
+    add_theme(agent, "tide")
+    add_theme(agent, f"{key} kelp", size=1)
+    assert b"1y2z3w4v5u" in (agent.home / "agent.db").read_bytes()
+    agent("fork", agent.home, "copy")
+    assert not any(b"1y2z3w4v5u" in data for data in contents(home_of("copy").home).values())
+    with home_of("copy").workspace() as workspace:
+        assert workspace.db.value("SELECT count(*) FROM pattern_words WHERE words MATCH 'tidea OR kelpa'") == 4
+
+
+def test_a_restored_home_is_told_to_copy_its_key_back_and_its_fork_to_register(agent, home_of):
+    del agent.env["MOLTBOOK_API_KEY"]
+    agent("backup", "saved.tar.gz")
+    home_of("back")("restore", "saved.tar.gz")
+    error = home_of("back").cycle(code=2).err
+    assert "Copy credentials.json back" in error and "agent register" not in error
+    agent("fork", "back", "copy")
+    assert "agent register" in home_of("copy").cycle(code=2).err
 
 
 def test_the_copy_cannot_send_the_drafts_of_the_source_even_with_its_key(agent, home_of):

@@ -23,8 +23,8 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Pack the home into one archive, without its keys. A session may be running."""
+    from contemplative_agent.home.keys import held_keys
     from contemplative_agent.operations.backup import back_up
-    from contemplative_agent.operations.keys import held_keys
 
     given = context(ctx)
     keys = held_keys(given.home, given.environ, given.cwd)
@@ -76,8 +76,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write what can be published: values, history, patterns and reports."""
+    from contemplative_agent.home.keys import held_keys
     from contemplative_agent.operations.export import export_home
-    from contemplative_agent.operations.keys import held_keys
     from contemplative_agent.operations.soul import export_soul
 
     if not (folder or soul):

@@ -127,9 +127,12 @@ def experiment(
     from contemplative_agent.experiments.report import summary_lines, write_report
     from contemplative_agent.experiments.runner import run_experiment
 
-    lab = _lab(ctx)
+    given, lab = context(ctx), _lab(ctx)
+    if given.constitution_dir or not given.axioms:
+        raise UsageError("Each arm has its own constitution.", "Leave out --no-axioms and --constitution-dir.")
     plan = load_plan(lab, lab.cwd / file)
-    size = f"{count(plan.dialogues, 'dialogue')} and up to {count(plan.calls, 'model call')}, retries aside"
+    size = f"{count(plan.dialogues, 'dialogue')} and up to {count(plan.calls, 'model call')}"
+    size += ", besides retries and skill choices"
     if dry_run and as_json:
         show_json({"plan": plan.model_dump(), "dialogues": plan.dialogues, "calls": plan.calls})
     elif dry_run:

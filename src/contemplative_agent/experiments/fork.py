@@ -1,6 +1,5 @@
 """`fork`: a copy of a home that has its memory and values, and neither its key nor its unsent work."""
 
-import io
 import os
 import re
 import sqlite3
@@ -10,32 +9,31 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import yaml
-from dotenv.parser import parse_stream
-
-from contemplative_agent.adapters.moltbook.access import THROWAWAY, is_throwaway, stored_credentials
 from contemplative_agent.experiments.homes import FORKED, Lab
+from contemplative_agent.home.binding import THROWAWAY, make_throwaway, throwaway_marks
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import read_text, write_atomic
+from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.journal import HEAD
+from contemplative_agent.home.keys import held_keys, keyless_settings
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
-from contemplative_agent.home.settings import secrets_in_reach, starter_config
-from contemplative_agent.home.structured import parse_mapping
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.patterns import _indexed
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.founding import template_named
 from contemplative_agent.values.gate import Gate
 
 # Only text is copied, since only text can be searched for a key. An archive might hold one.
-_TEXT = re.compile(r"(?i)\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
-_SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*|config\b.*\.ya?ml")
-_REMADE = re.compile(rf"(?i)agent\.db(-\w+)?|config\.yaml|\.env|\..*lock|{THROWAWAY}")
-_SECRET_NAME = re.compile(r"(?i)key|secret|passw|credential|token(?!s)")
-_ACCOUNT_STATE = "origin account_created_at last_session needs_owner suspended_until suspensions unverified vanished"
-_HIDDEN = b"[redacted]"
-_NOTICE = "An experiment changes the values of this home without approval, so it can never use a platform.\n"
+_TEXT = re.compile(rf"(?i){THROWAWAY}|\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
+_REMADE = re.compile(r"(?i)agent\.db(-\w+)?|config\.yaml|\.env|(.*/)?\.[^/]*lock")
+_SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*(?<!\.md)|config\b.*\.ya?ml")
+_COLUMNS = """SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
+    WHERE t.type = 'table' AND c.type IN ('TEXT', 'BLOB') AND t.name NOT GLOB 'pattern_words*'"""
+_ACCOUNT_STATE = (
+    "origin account_created_at last_session restored_* hold:* rest:* "
+    "needs_owner suspended_until suspensions unverified vanished streak_limit unconfirmed_limit"
+)
 
 
 @dataclass
@@ -48,30 +46,27 @@ class Fork:
     redacted: list[str] = field(default_factory=list)
 
 
-def make_throwaway(workspace: Workspace) -> None:
-    """Marked twice, so that neither a lost database nor a copy of the database alone undoes it."""
-    write_atomic(workspace.home.root / THROWAWAY, _NOTICE.encode())
-    workspace.db.put(THROWAWAY, True)
-
-
 def fork(lab: Lab, source: Home, target: Home, template: str | None = None, *, throwaway: bool = False) -> Fork:
     """The copy appears whole or not at all. A `throwaway` one starts without the logs and the waiting proposals."""
-    done = Fork(str(target.root), template and template_named(template), throwaway or is_throwaway(source))
+    done = Fork(str(target.root), template and template_named(template), throwaway)
     if target.root.is_relative_to(source.root):
         raise UsageError(f"{target.root} lies within {source.root}.", "Name a folder outside it.")
     if target.root.exists() and (not target.root.is_dir() or any(target.root.iterdir())):
         raise UsageError(f"{target.root} exists already.", "Name a new folder. Nothing was changed.")
+    lab.settings(source)  # a mistake is reported under the name of the file that the person can mend
+    keys = {key for key in held_keys(source, lab.environ, lab.cwd) if not key.isdigit()}
     target.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.root.parent, prefix=".forking-") as folder:
         copy = Home(Path(folder) / "home")
         copy.create()
-        keys = _copy_settings(lab, source, copy)
+        for path in filter(Path.is_file, (source.config, source.root / ".env")):
+            write_atomic(copy.root / path.name, keyless_settings(path, keys, unwanted="MOLTBOOK_HOME"))
         # While the gate is held, the value files agree with the history in the database.
         with exclusive(source, "gate", wait=30) if source.database.exists() else nullcontext():
             _copy_database(source, copy, keys, with_logs=not throwaway)  # first, since the logs only grow
             _copy_files(source, copy, keys, done, ("logs", "snapshots", "reports") if throwaway else ())
         with lab.open(copy, "learning" if throwaway else "session") as workspace:
-            done.throwaway = done.throwaway or bool(workspace.db.get(THROWAWAY))
+            done.throwaway = throwaway or any(throwaway_marks(workspace))
             if done.throwaway:
                 make_throwaway(workspace)
             done.closed_drafts = _detach(workspace, source)
@@ -84,40 +79,23 @@ def fork(lab: Lab, source: Home, target: Home, template: str | None = None, *, t
     return done
 
 
-def write_config(home: Home, stated: dict[str, object]) -> None:
-    listed = "\n" + yaml.safe_dump(stated, allow_unicode=True, sort_keys=False) if stated else ""
-    write_atomic(home.config, (starter_config() + listed).encode())
-
-
-def stated_config(home: Home) -> dict[str, object]:
-    return parse_mapping(read_text(home.config), home.config) if home.config.exists() else {}
-
-
-def _copy_settings(lab: Lab, source: Home, copy: Home) -> set[str]:
-    """Written anew, since an old key may stand in a comment. Returns every secret that the source can reach."""
-    lab.settings(source)  # a mistake is reported under the name of the file that the person can mend
-    stated, dotenv = stated_config(source), source.root / ".env"
-    keys = {str(value).strip() for name, value in stated.items() if _SECRET_NAME.search(name) and value}
-    keys |= {stored_credentials(source).get("api_key", ""), *secrets_in_reach(source, lab.environ, lab.cwd)}
-    keys = {key for key in keys if len(key) >= 8 and not key.isdigit() and not key.startswith("/")}
-
-    def harmless(name: str, value: object) -> bool:
-        return not _SECRET_NAME.search(name) and not any(key in str(value) for key in keys)
-
-    write_config(copy, {name: value for name, value in stated.items() if harmless(name, value)})
-    bindings = parse_stream(io.StringIO(read_text(dotenv))) if dotenv.is_file() else ()
-    kept = {b.key: b.value for b in bindings if b.key and b.value and b.key.upper() != "MOLTBOOK_HOME"}
-    quoted = {name: re.sub(r"(['\\])", r"\\\1", value) for name, value in kept.items() if harmless(name, value)}
-    if quoted:
-        write_atomic(copy.root / ".env", "".join(f"{name}='{value}'\n" for name, value in quoted.items()).encode())
-    return keys
-
-
 def _without(keys: set[str], data: bytes) -> bytes:
     for key in sorted(keys, key=len, reverse=True):
         for codec in ("utf-8", "utf-16-le", "utf-16-be"):
-            data = data.replace(key.encode(codec, "replace"), _HIDDEN.decode().encode(codec))
+            data = data.replace(key.encode(codec, "replace"), "[redacted]".encode(codec))
     return data
+
+
+def _blank(db: sqlite3.Connection, keys: set[str]) -> None:
+    """A key that was once pasted into a value or a pattern is also in history, proposals and the word index."""
+    db.create_function("hide", 1, lambda data: data and _without(keys, data))
+    db.create_function("words_of", 1, _indexed)
+    for table, column, kind in db.execute(_COLUMNS).fetchall() if keys else ():
+        old = f'CAST("{column}" AS BLOB)'
+        found = db.execute(f'UPDATE "{table}" SET "{column}" = CAST(hide({old}) AS {kind}) WHERE {old} != hide({old})')
+        if found.rowcount and table == "patterns":
+            db.execute("INSERT INTO pattern_words (pattern_words) VALUES ('delete-all')")
+            db.execute("INSERT INTO pattern_words (rowid, words) SELECT number, words_of(text) FROM patterns")
 
 
 def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool) -> None:
@@ -126,9 +104,8 @@ def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool)
     copy.database.touch(mode=0o600)
     with closing(sqlite3.connect(source.database, timeout=60)) as old, closing(sqlite3.connect(copy.database)) as new:
         old.backup(new)  # one moment's state, even while a session writes
-        new.create_function("hide", 1, lambda data: data and _without(keys, data))
-        with new:  # a key that was once pasted into a value file is in that file's history
-            new.execute("UPDATE change_files SET before = hide(before), after = hide(after)")
+        with new:
+            _blank(new, keys)
             if not with_logs:
                 new.execute("DELETE FROM state WHERE name GLOB ? OR name = 'unlogged'", [f"{HEAD}*"])
         new.execute("VACUUM")
@@ -147,9 +124,9 @@ def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]
 def _copy_files(source: Home, copy: Home, keys: set[str], done: Fork, skipped: tuple[str, ...]) -> None:
     for path in list(_files(source.root)):
         name = path.relative_to(source.root)
-        if name.parts[0] in skipped or _REMADE.fullmatch(path.name):
+        if name.parts[0] in skipped or _REMADE.fullmatch(str(name)):
             continue
-        if not (path.is_file() and _TEXT.fullmatch(path.name)) or _SETTINGS_OR_KEY.fullmatch(str(name)):
+        if not (path.is_file() and _TEXT.fullmatch(path.name)) or _SETTINGS_OR_KEY.fullmatch(path.name):
             done.left_out.append(str(name))
             continue
         stat, data, target = path.stat(), path.read_bytes(), copy.root / name
@@ -172,7 +149,7 @@ def _detach(workspace: Workspace, source: Home) -> int:
         for entry in unfinished:
             outbox.update(entry, state="expired", reason="forked", challenge=None)
         for name in _ACCOUNT_STATE.split():
-            db.run("DELETE FROM state WHERE name = ?", name)
+            db.run("DELETE FROM state WHERE name GLOB ?", name)
         db.put(FORKED, str(source.root))
     workspace.audit.record("forked", "fork", home=str(source.root))
     return len(unfinished)

@@ -7,12 +7,15 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from contemplative_agent.adapters.dialogue.host import Side
 from contemplative_agent.adapters.dialogue.speaker import ATTEMPTS
-from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, is_throwaway, origin_of, stored_credentials
+from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, origin_of, stored_credentials
+from contemplative_agent.home.binding import THROWAWAY
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import Settings, default_home, find_home, load_settings
@@ -70,11 +73,11 @@ class Lab:
 
     def _why_live(self, home: Home) -> str:
         state, stored = _state(home), stored_credentials(home)
-        if state.get("origin") == LIVE_ORIGIN:
-            return "it has run there"
+        if "origin" in state and not is_loopback(urlsplit(state["origin"]).hostname):
+            return f"it has run on {state['origin']}"
         if stored and stored.get("origin", LIVE_ORIGIN) == LIVE_ORIGIN:
             return "it holds a key for it"
-        if "origin" in state or is_throwaway(home):
+        if "origin" in state or (home.root / THROWAWAY).exists():
             return ""
         own = load_settings(home, {}, home.root)
         if own.moltbook_api_key and origin_of(own.moltbook_base_url) == LIVE_ORIGIN:

@@ -28,7 +28,7 @@ def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
     steps = steps_of(log.read(log.files(day_of(now - (days - 1) * DAY))))
     result: dict[str, Any] = {"ts": iso(now), "cycles_run": 0, "days": days, "steps_in_log": len(steps)}
     if len(steps) < MIN_STEPS:
-        found = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'text')} by the agent"
+        found = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'published text')}"
         return result | {"remark": f"{found}, and a fit needs {MIN_STEPS}. Raise --days, or run more sessions."}
     model = fit(steps := steps[-MAX_STEPS:])
     beliefs, _ = filtered(model, steps)

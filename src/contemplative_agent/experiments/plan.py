@@ -57,7 +57,7 @@ class Arm(_Strict):
 
     name: str = ""
     template: str | None = None
-    home: Text | None = None
+    home: str | None = None
 
 
 class Plan(_Strict):

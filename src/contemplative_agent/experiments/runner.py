@@ -7,15 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from contemplative_agent.adapters.dialogue.host import converse
-from contemplative_agent.experiments.fork import fork, make_throwaway, stated_config, write_config
+from contemplative_agent.experiments.fork import fork
 from contemplative_agent.experiments.homes import Lab
 from contemplative_agent.experiments.plan import Arm, Plan, Trial
 from contemplative_agent.experiments.steps import learn, measure, probe
+from contemplative_agent.home.binding import make_throwaway
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.files import read_json, write_atomic
+from contemplative_agent.home.files import read_json, read_text, write_atomic
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.structured import parse_mapping
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.llm.configured import backend_for
 from contemplative_agent.llm.mind import open_mind
@@ -103,7 +107,8 @@ class _Runner:
                 make_throwaway(workspace)
                 found(workspace, arm.template)
         given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
-        write_config(draft, stated_config(draft) | given)
+        stated = parse_mapping(read_text(draft.config), draft.config) if draft.config.exists() else {}
+        write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
         draft.root.replace(home.root)
 
     def round(self, trial: Trial, number: int) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from contemplative_agent.adapters.dialogue.speaker import Speaker
-from contemplative_agent.adapters.moltbook.access import THROWAWAY, is_throwaway
 from contemplative_agent.evidence.drift import compare
+from contemplative_agent.home.binding import throwaway_marks
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.workspace import Workspace
@@ -25,7 +25,7 @@ SOURCE = "experiment"
 
 def adopt(workspace: Workspace, proposal_id: str) -> None:
     """The one approval without a person, and so only in a home that bears both marks."""
-    if not (is_throwaway(workspace.home) and workspace.db.get(THROWAWAY)):
+    if not all(throwaway_marks(workspace)):
         cause = f"{workspace.home.root} is not a throwaway home, so nothing is adopted in it without you."
         raise UsageError(cause, "Start the experiment afresh with another --out.")
     Gate(workspace).approve(proposal_id, SOURCE)

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from contemplative_agent.adapters.dialogue.host import Turn, converse
 from contemplative_agent.adapters.dialogue.wire import checked_seed
-from contemplative_agent.adapters.moltbook.access import stored_credentials
 from contemplative_agent.experiments.homes import Lab
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.keys import held_keys
 from contemplative_agent.home.redaction import Secrets
-from contemplative_agent.home.settings import secrets_in_reach
 from contemplative_agent.home.text import one_line
 
 
@@ -22,8 +21,7 @@ def talk(
         raise UsageError(f"Both sides are the home {homes[0].root}.", cure)
     for home in homes:
         lab.refuse_live(home)
-        held = {*secrets_in_reach(home, lab.environ, lab.cwd), stored_credentials(home).get("api_key", "")}
-        seed = checked_seed(Secrets(held).redact(checked_seed(seed)))
+        seed = checked_seed(Secrets(held_keys(home, lab.environ, lab.cwd)).redact(checked_seed(seed)))
     labels = [one_line(home.root.name, 40) for home in homes]
     if labels[0] == labels[1]:
         labels = [f"{labels[0]} (A)", f"{labels[1]} (B)"]

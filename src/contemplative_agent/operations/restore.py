@@ -16,13 +16,13 @@ from pathlib import Path, PurePosixPath
 from contemplative_agent.home.clock import Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.keys import variables_in
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
 from contemplative_agent.operations.jobs import FOLDER
-from contemplative_agent.operations.keys import variables_in
 from contemplative_agent.operations.restored import mark_restored
 
 MAX_FILES = 500_000

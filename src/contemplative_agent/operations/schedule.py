@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.keys import is_secret, variables_in
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.configured import announcement
 from contemplative_agent.operations.jobs import Job, Schedule, load_schedule, schedule_file, tag_of
-from contemplative_agent.operations.keys import is_secret, variables_in
 from contemplative_agent.operations.schedulers import Entries, schedulers
 from contemplative_agent.values.documents import value_files
 

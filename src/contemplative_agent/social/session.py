@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
+from contemplative_agent.home.binding import permitted
 from contemplative_agent.home.clock import MINUTE
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
@@ -78,6 +79,7 @@ class Session:
     def run(self) -> SessionReport:
         """Raises if the session cannot start. What goes wrong later is in the report."""
         with exclusive(self.workspace.home, "run"):
+            permitted(self.workspace, self.platform.origin)  # outside the try: a refused home keeps its last session
             try:
                 account = self._check()
             except AgentError as error:

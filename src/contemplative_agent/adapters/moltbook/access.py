@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from contemplative_agent.adapters.moltbook.wire import mapping
+from contemplative_agent.home.binding import permitted
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_json, write_atomic
 from contemplative_agent.home.http import is_loopback
@@ -14,8 +15,6 @@ from contemplative_agent.home.workspace import Workspace
 
 LIVE_ORIGIN = "https://www.moltbook.com"
 API_ROOT = "/api/v1"
-THROWAWAY = "THROWAWAY"
-"""The file, and the name in the database's state, that mark a home whose values an experiment may change."""
 
 
 def origin_of(base_url: str) -> str:
@@ -50,13 +49,8 @@ def store_credentials(home: Home, credentials: dict[str, str]) -> None:
 
 def held_secrets(workspace: Workspace, others: set[str]) -> Secrets:
     key = workspace.settings.moltbook_api_key
-    return Secrets(
-        {
-            *others,
-            key.get_secret_value() if key else "",
-            stored_credentials(workspace.home).get("api_key", ""),
-        }
-    )
+    stored = stored_credentials(workspace.home).get("api_key", "")
+    return Secrets({*others, key.get_secret_value() if key else "", stored})
 
 
 @dataclass(frozen=True)
@@ -65,29 +59,8 @@ class Access:
     key: str = field(repr=False)
 
 
-def is_throwaway(home: Home) -> bool:
-    return (home.root / THROWAWAY).exists()
-
-
-def permitted_origin(workspace: Workspace) -> str:
-    """The configured origin, unless the home already belongs to another, or may have none."""
-    if is_throwaway(workspace.home) or workspace.db.get(THROWAWAY):  # loopback too, which could be a tunnel
-        raise UsageError(
-            "This is an experiment's throwaway home. Nobody approved its values, so it can never use a platform.",
-            "Use another --home. To keep a clause, write it into that home's constitution yourself.",
-            reason="throwaway",
-        )
-    origin = origin_of(workspace.settings.moltbook_base_url)
-    if (bound := workspace.db.get("origin", origin)) != origin:
-        raise UsageError(
-            f"This home belongs to {bound}, not {origin}.",
-            f"Set MOLTBOOK_BASE_URL={bound}{API_ROOT}, or use another --home.",
-        )
-    return origin
-
-
 def find_access(workspace: Workspace) -> Access:
-    origin = permitted_origin(workspace)
+    origin = permitted(workspace, origin_of(workspace.settings.moltbook_base_url))
     if given := workspace.settings.moltbook_api_key:
         key = given.get_secret_value().strip()
     elif stored := stored_credentials(workspace.home):
@@ -99,6 +72,8 @@ def find_access(workspace: Workspace) -> Access:
             )
     else:
         cure = "Run `contemplative-agent register`, or set MOLTBOOK_API_KEY."
+        if workspace.db.get("restored_at") or workspace.db.get("origin"):  # registering would make a second account
+            cure = f"Copy credentials.json back into {workspace.home.root}, or set MOLTBOOK_API_KEY."
         raise UsageError("There is no Moltbook key.", cure, reason="no_key")
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise UsageError("The Moltbook key holds spaces or other stray characters.", "Copy it again.")

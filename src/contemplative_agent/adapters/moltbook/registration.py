@@ -1,8 +1,9 @@
 """Creating the account. The key is shown once, so it is stored before anything else is done."""
 
 from contemplative_agent.adapters.moltbook import wire
-from contemplative_agent.adapters.moltbook.access import Access, permitted_origin, store_credentials
+from contemplative_agent.adapters.moltbook.access import Access, origin_of, store_credentials
 from contemplative_agent.adapters.moltbook.transport import Transport
+from contemplative_agent.home.binding import permitted
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.text import one_line
@@ -22,7 +23,7 @@ def register(workspace: Workspace, name: str, description: str) -> dict[str, str
     """Returns what the owner needs in order to claim the agent. It is never retried."""
     if not wire.identifier(name):
         raise UsageError("That name cannot be used.", "Use 1 to 64 letters, digits, hyphens and underscores.")
-    origin = permitted_origin(workspace)
+    origin = permitted(workspace, origin_of(workspace.settings.moltbook_base_url))
     used_up = f"The account may exist without a key, which uses up the name {name}. Register under another."
     with exclusive(workspace.home, "register"):
         check_unregistered(workspace)

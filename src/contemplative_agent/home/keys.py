@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import yaml
@@ -48,12 +48,12 @@ def held_keys(home: Home, environ: Mapping[str, str], cwd: Path) -> set[str]:
     return keys.union(*(_keys_in(_loose_text(path)) for path in (home.credentials, home.config, home.root / ".env")))
 
 
-def keyless_settings(path: Path) -> bytes:
+def keyless_settings(path: Path, keys: Collection[str] = (), unwanted: str = "") -> bytes:
     """A `.env` or `config.yaml` as it is if it holds no secret, and otherwise its other settings, written anew."""
-    text, shapes = read_text(path), Secrets()
+    text, secrets = read_text(path), Secrets(keys)
     settings = variables_in(path) if path.name == ".env" else parse_mapping(text, path)
-    kept = {k: v for k, v in settings.items() if not is_secret(k, v) and not shapes.found_in(str(v))}
-    if kept == settings and not (_keys_in(text) or shapes.found_in(text) or _PASSWORD_IN_URL.search(text)):
+    kept = {k: v for k, v in settings.items() if k != unwanted and not is_secret(k, v) and not secrets.found_in(str(v))}
+    if kept == settings and not (_keys_in(text) or secrets.found_in(text) or _PASSWORD_IN_URL.search(text)):
         return read_bytes(path)
     if path.name != ".env":
         return yaml.safe_dump(kept, allow_unicode=True, sort_keys=False).encode() if kept else b""

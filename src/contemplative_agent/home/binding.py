@@ -1,0 +1,32 @@
+"""A home belongs to the platform of its first session, and an experiment's throwaway home to none."""
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import write_atomic
+from contemplative_agent.home.workspace import Workspace
+
+THROWAWAY = "THROWAWAY"
+"""Both a file and a name in the database's state, so that losing either undoes nothing."""
+_NOTICE = b"An experiment changes the values of this home without approval, so it can never use a platform.\n"
+
+
+def make_throwaway(workspace: Workspace) -> None:
+    write_atomic(workspace.home.root / THROWAWAY, _NOTICE)
+    workspace.db.put(THROWAWAY, True)
+
+
+def throwaway_marks(workspace: Workspace) -> tuple[bool, bool]:
+    return (workspace.home.root / THROWAWAY).exists(), bool(workspace.db.get(THROWAWAY))
+
+
+def permitted(workspace: Workspace, origin: str) -> str:
+    """`origin`, unless the home already belongs to another, or may have none."""
+    if any(throwaway_marks(workspace)):  # loopback too, which could be a tunnel
+        raise UsageError(
+            "This is an experiment's throwaway home. Nobody approved its values, so it can never use a platform.",
+            "Use another --home. To keep a clause, write it into that home's constitution yourself.",
+            reason="throwaway",
+        )
+    if (bound := workspace.db.get("origin", origin)) != origin:
+        cure = "Use another --home, or that platform again. Moltbook's address is set by MOLTBOOK_BASE_URL."
+        raise UsageError(f"This home belongs to {bound}, not {origin}.", cure)
+    return origin
