@@ -1,34 +1,19 @@
-"""The chat loop and its slash commands."""
+"""The chat loop."""
 
 import re
 import sys
 import traceback
 from collections.abc import Callable
 
-from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.text import count, one_line
-from self_agent import memory_cli
 from self_agent.assembly import assistant
-from self_agent.context import Context, explained, needs_extra, show
+from self_agent.context import Context, explained, needs_extra
 from self_agent.conversation import Conversation
 from self_agent.reflector import EVERY_TURNS
 from self_agent.screen import Screen
+from self_agent.slash import COMMANDS, run_command
 from self_agent.transcript import INTERRUPTED
 
-COMMANDS = {
-    "/memory": "List memories; also search, add, history, delete",
-    "/skills": "List skills, or show one",
-    "/reflect": "Look through the whole conversation for what to keep",
-    "/compile": "Make a short profile from the memories",
-    "/review": "Decide on the memories and skills that wait",
-    "/clear": "Start a new conversation",
-    "/help": "Show this list",
-    "/quit": "Leave",
-}
-_KEYS = (
-    "Tab completes, Up and Ctrl-R search the history, Alt-Enter adds a line.\nCtrl-C stops an answer, Ctrl-D leaves."
-)
 _COMMAND = re.compile(r"(/[A-Za-z]+)(?:\s+(.*))?", re.DOTALL)  # so that a path can begin a message
 
 
@@ -43,24 +28,6 @@ def _recap(conversation: Conversation) -> None:
     if entries[-1].message.text == INTERRUPTED:
         screen.notice("A tool call was interrupted and has not been repeated. Say whether to go on.")
     return None
-
-
-def _command(conversation: Conversation, name: str, argument: str) -> None:
-    screen = conversation.screen
-    if name in ("/memory", "/skills", "/review"):
-        memory_cli.slash(conversation.keeper, name, argument, screen.ask)
-    elif name == "/reflect":
-        conversation.reflector.start(whole=True)
-        if not conversation.await_reflection():
-            screen.notice("Nothing new to keep.")
-    elif name == "/compile":
-        with screen.waiting("Compiling"):
-            profile = conversation.keeper.compile()
-        show(profile)
-    elif name == "/help":
-        show("\n".join([*(f"{command:10}{purpose}" for command, purpose in COMMANDS.items()), _KEYS]))
-    else:
-        raise UsageError(f"There is no command {name}.", suggest(name, COMMANDS))
 
 
 def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool) -> tuple[bool, int]:
@@ -82,7 +49,7 @@ def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool
             return command[1].lower() == "/clear", code
         try:
             if command:
-                _command(conversation, command[1].lower(), command[2] or "")
+                run_command(conversation, command[1].lower(), command[2] or "")
             elif line:
                 conversation.turn(line)
                 conversation.reflector.start(after_turns=EVERY_TURNS)
@@ -93,7 +60,7 @@ def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool
         except Exception as error:
             if verbose:
                 screen.notice(traceback.format_exc())
-            screen.error(explained(error))
+            screen.notice(f"Error: {explained(error)}", "red")
             code = explained(error).exit_code
 
 

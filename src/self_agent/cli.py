@@ -9,21 +9,23 @@ from typing import Annotated
 
 import typer
 
-from self_agent.context import Context, explained, say, show
+from self_agent.context import Context, explained
+from self_agent.memory_cli import Json, register
+from self_agent.terminal import say, show
 
+Question = Annotated[list[str] | None, typer.Argument(metavar="QUESTION", show_default=False)]
+Goal = Annotated[list[str] | None, typer.Argument(metavar="GOAL", show_default=False)]
 Resume = Annotated[bool, typer.Option("--resume", "-r", help="Go on with this folder's latest conversation.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show tracebacks.")]
 Values = Annotated[
     Path | None,
     typer.Option(metavar="HOME", help="Adopt the identity and constitution of a contemplative-agent home, read-only."),
 ]
 
 
-def _given(ctx: typer.Context, values: Path | None, verbose: bool) -> Context:
-    """These two flags work before or after the command."""
+def _given(ctx: typer.Context, values: Path | None) -> Context:
+    """The flag works before or after the command."""
     context: Context = ctx.obj
-    context.values, context.verbose = values or context.values, verbose or context.verbose
+    context.values = values or context.values
     return context
 
 
@@ -31,39 +33,29 @@ def _text(words: list[str] | None) -> str:
     return " ".join(words or ()).encode(errors="replace").decode().strip()
 
 
-def chat(ctx: typer.Context, resume: Resume = False, values: Values = None, verbose: Verbose = False) -> None:
+def chat(ctx: typer.Context, resume: Resume = False, values: Values = None) -> None:
     """Talk in the terminal. /help lists the commands there."""
     from self_agent.chat import chat
 
-    raise typer.Exit(chat(_given(ctx, values, verbose), resume=resume))
+    raise typer.Exit(chat(_given(ctx, values), resume=resume))
 
 
 def ask(
-    ctx: typer.Context,
-    question: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", show_default=False)] = None,
-    resume: Resume = False,
-    as_json: AsJson = False,
-    values: Values = None,
-    verbose: Verbose = False,
+    ctx: typer.Context, question: Question = None, resume: Resume = False, as_json: Json = False, values: Values = None
 ) -> None:
     """Answer one question, about piped input if there is any."""
     from self_agent.once import ask
 
-    raise typer.Exit(ask(_given(ctx, values, verbose), _text(question), resume=resume, as_json=as_json))
+    raise typer.Exit(ask(_given(ctx, values), _text(question), resume=resume, as_json=as_json))
 
 
 def agent(
-    ctx: typer.Context,
-    goal: Annotated[list[str] | None, typer.Argument(metavar="GOAL", show_default=False)] = None,
-    resume: Resume = False,
-    as_json: AsJson = False,
-    values: Values = None,
-    verbose: Verbose = False,
+    ctx: typer.Context, goal: Goal = None, resume: Resume = False, as_json: Json = False, values: Values = None
 ) -> None:
     """Plan, act and verify, for at most 20 rounds. Exits 0 with [GOAL_COMPLETE] and 1 with [GOAL_FAILED]."""
     from self_agent.once import agent
 
-    raise typer.Exit(agent(_given(ctx, values, verbose), _text(goal), resume=resume, as_json=as_json))
+    raise typer.Exit(agent(_given(ctx, values), _text(goal), resume=resume, as_json=as_json))
 
 
 def _version(wanted: bool) -> None:
@@ -77,18 +69,16 @@ def _version(wanted: bool) -> None:
 def _global_flags(
     ctx: typer.Context,
     values: Values = None,
-    verbose: Verbose = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show tracebacks.")] = False,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_version, is_eager=True)
     ] = False,
 ) -> None:
     """A terminal assistant whose memory and skills evolve. Its home is SELF_AGENT_HOME, else ~/.self-agent."""
-    _given(ctx, values, verbose)
+    _given(ctx, values).verbose = verbose
 
 
 def build_app() -> typer.Typer:
-    from self_agent import memory_cli
-
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -99,14 +89,16 @@ def build_app() -> typer.Typer:
     app.callback()(_global_flags)
     for command in (chat, ask, agent):
         app.command()(command)
-    memory_cli.register(app)
+    register(app)
     return app
 
 
 def main(arguments: Sequence[str], context: Context | None = None) -> int:
     context = context or Context()
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    flags_first = sorted(arguments[:end], key=lambda word: word not in ("--verbose", "-v"))
     try:
-        build_app()(args=list(arguments), prog_name="self-agent", obj=context)
+        build_app()(args=[*flags_first, *arguments[end:]], prog_name="self-agent", obj=context)
     except SystemExit as done:
         return int(done.code or 0)
     except Exception as error:

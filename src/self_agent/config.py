@@ -4,12 +4,13 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, read_text
+from contemplative_agent.home.settings import Provider as ProviderName
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.text import one_line
 
@@ -20,8 +21,6 @@ TOOLS = (
     *("read", "write", "edit", "bash", "grep", "glob", "git"),
     *("think", "todo_add", "todo_update", "memory_save", "memory_search", "memory_delete"),
 )
-
-ProviderName = Literal["ollama", "openai-compatible", "anthropic", "openai", "deepseek"]
 
 
 def _provider_name(value: object) -> object:

@@ -1,9 +1,7 @@
-"""What a command is handed, and how it prints."""
+"""What a command is handed, and how its faults are worded."""
 
-import json
 import os
 import sqlite3
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,30 +11,12 @@ from typing import TYPE_CHECKING
 
 from contemplative_agent.home.clock import Clock, SystemClock
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.text import inert
+from self_agent.terminal import say
 
 if TYPE_CHECKING:
     from contemplative_agent.llm.chat import ChatBackend
     from self_agent.config import Config
     from self_agent.memory.keeper import Keeper
-
-
-def say(line: str) -> None:
-    """Progress and errors."""
-    print(inert(line), file=sys.stderr, flush=True)
-
-
-def show(line: str = "") -> None:
-    """Results."""
-    print(inert(line), flush=True)
-
-
-def show_json(result: object) -> None:
-    print(json.dumps(result, indent=2), flush=True)
-
-
-def has_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
 def explained(error: Exception) -> AgentError:

@@ -94,9 +94,9 @@ class Conversation:
         finally:
             self.transcript.close_calls()
 
-    def turn(self, said: str, piped: str = "") -> str:
+    def turn(self, said: str, text: str = "", piped: str = "") -> str:
         """The final answer."""
-        self.begin(said, piped=piped)
+        self.begin(said, text, piped)
         circles, rounds = Circles(), []
         for _ in range(MAX_TURN_ROUNDS):
             rounds.append(done := self.round())

@@ -1,42 +1,21 @@
-"""The `memory`, `skills` and `review` commands, and their slash forms in a chat."""
+"""The `memory`, `skills` and `review` commands."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import one_line
-from self_agent.context import has_terminal, say, show, show_json
-from self_agent.memory.display import (
-    NO_MEMORIES,
-    Ask,
-    draw,
-    go_through,
-    show_history,
-    show_matches,
-    show_memories,
-    show_skills,
-)
+from self_agent.memory.display import draw, go_through, show_history, show_matches, show_memories, show_skills
+from self_agent.terminal import ask, has_terminal, say, show, show_json
 
-if TYPE_CHECKING:
-    from self_agent.memory.keeper import Keeper
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Decide without asking; needed without a terminal.")]
 Zone = Annotated[str | None, typer.Option(help="core, work, project, project:NAME, episode or general.")]
 Words = Annotated[list[str], typer.Argument(metavar="TEXT")]
 Id = Annotated[str, typer.Argument(metavar="ID")]
-
-_SLASH_CURE = "Use /memory [list | search TEXT | add TEXT | history [ID] | delete ID]."
-
-
-def _ask(question: str) -> str | None:
-    try:
-        return input(question)
-    except EOFError:
-        return None
 
 
 def _confirmed(question: str, yes: bool) -> str:
@@ -45,32 +24,10 @@ def _confirmed(question: str, yes: bool) -> str:
         return "yes-flag"
     if not has_terminal():
         raise UsageError("There is no terminal to ask on, so nothing was changed.", "To decide without one, add --yes.")
-    if (_ask(f"{question} [y/N] ") or "").strip().lower() not in ("y", "yes"):
+    if (ask(f"{question} [y/N] ") or "").lower() not in ("y", "yes"):
         say("Nothing was changed.")
         raise typer.Exit
     return "prompt"
-
-
-def slash(keeper: "Keeper", name: str, argument: str, ask: Ask) -> None:
-    """Prints its result. Raises `AgentError` for a mistake."""
-    verb, _, rest = argument.strip().partition(" ")
-    match name.lstrip("/"), verb.lower():
-        case "skills", _:
-            show_skills(keeper, argument.strip())
-        case "review", _:
-            go_through(keeper, ask)
-        case _, "" | "list":
-            show_memories(keeper.store.active(rest or None), False, NO_MEMORIES)
-        case _, "add":
-            show_memories([keeper.add(rest)], False, "")
-        case _, "history":
-            show_history(keeper, rest)
-        case _, "delete" | "forget":
-            show_memories([keeper.store.retire(rest, "command")], False, "")
-        case _, "help":
-            show(_SLASH_CURE)
-        case _:
-            show_matches(keeper, rest if verb.lower() == "search" else argument)
 
 
 def add(
@@ -83,7 +40,7 @@ def add(
     """Save a memory."""
     with ctx.obj.keeper() as keeper:
         zone = zone or (keeper.store.get(supersedes).zone if supersedes else "general")
-        show_memories([keeper.add(" ".join(text), zone, [supersedes] if supersedes else [])], as_json, "")
+        show_memories([keeper.add(" ".join(text), zone, [supersedes] if supersedes else [])], as_json)
 
 
 def search(
@@ -100,7 +57,7 @@ def search(
 def list_memories(ctx: typer.Context, zone: Zone = None, as_json: Json = False) -> None:
     """List the active memories that are visible here."""
     with ctx.obj.keeper() as keeper:
-        show_memories(keeper.store.active(zone), as_json, NO_MEMORIES)
+        show_memories(keeper.store.active(zone), as_json)
 
 
 def history(
@@ -115,7 +72,7 @@ def delete(ctx: typer.Context, memory: Id, yes: Yes = False, as_json: Json = Fal
     """Retire a memory. It stays in the history."""
     with ctx.obj.keeper() as keeper:
         source = _confirmed(f'Retire "{one_line(keeper.store.standing(memory).text)}"?', yes)
-        show_memories([keeper.store.retire(memory, source)], as_json, "")
+        show_memories([keeper.store.retire(memory, source)], as_json)
 
 
 def skills(ctx: typer.Context, as_json: Json = False) -> None:
@@ -156,7 +113,7 @@ def review(ctx: typer.Context, as_json: Json = False) -> None:
             if as_json:
                 show_json([vars(item) for item in keeper.queue.waiting()])
             else:
-                go_through(keeper, _ask if has_terminal() and ctx.info_name == "review" else None)
+                go_through(keeper, asking=has_terminal() and ctx.info_name == "review")
 
 
 def approve(

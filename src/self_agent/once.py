@@ -6,14 +6,16 @@ import stat
 import sys
 from contextlib import suppress
 from dataclasses import asdict
+from textwrap import indent
 
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
 from contemplative_agent.llm.backend import ModelError
 from self_agent.assembly import assistant
-from self_agent.context import Context, say, show, show_json
+from self_agent.context import Context
 from self_agent.goal import COMPLETE, FAILED, REFLECT_FROM_ROUNDS, Outcome, pursue
 from self_agent.screen import Screen
+from self_agent.terminal import say, show, show_json
 
 
 def piped_input() -> str:
@@ -39,8 +41,12 @@ def ask(context: Context, question: str, *, resume: bool, as_json: bool) -> int:
     piped = piped_input()
     if not (question or piped.strip()):
         raise UsageError("There is no question.", 'Write `self-agent ask "..."`, or pipe one in.')
+    text = ""
+    if not question:  # One piped line is a question. More is a document, so it is logged as quoted and not as said.
+        text, piped = piped.strip(), ""
+        question = indent(text, "> ") if len(text.splitlines()) > 1 else text
     with assistant(context, Screen(quiet=as_json)) as opened, opened(resume=resume) as conversation:
-        answer = conversation.turn(question, piped) if question else conversation.turn(piped.strip())
+        answer = conversation.turn(question, text, piped)
     if as_json:
         show_json({"answer": answer, "log": str(conversation.transcript.path)})
     return 0

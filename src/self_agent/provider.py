@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
 from contemplative_agent.home.paths import packaged
+from contemplative_agent.home.settings import Provider as ProviderName
+from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.structured import parse_mapping
 from contemplative_agent.llm.backend import EmbeddingBackend
 from contemplative_agent.llm.chat import ChatBackend
-from self_agent.config import Provider, ProviderName
+from contemplative_agent.llm.providers import PROVIDERS, open_backend, open_embeddings
+from self_agent.config import Provider
 
 EMBEDDING_SECONDS = 60
-KEYS: Mapping[ProviderName, str] = {
-    "anthropic": "ANTHROPIC_API_KEY",
-    "deepseek": "DEEPSEEK_API_KEY",
-    "openai": "OPENAI_API_KEY",
-}
+_CLOUDS: tuple[ProviderName, ...] = ("anthropic", "deepseek", "openai")
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,16 @@ class Choice:
     api_key: str = field(repr=False)
 
 
+def shared_defaults() -> Settings:
+    """The packaged settings of `contemplative-agent`, for the code that both programs use."""
+    path = packaged("config.yaml")
+    return Settings.model_validate(parse_mapping(read_text(path), path))
+
+
 def _ollama(environ: Mapping[str, str], *variables: str) -> str:
-    """The first of these variables that is set, else the default that `contemplative-agent` has for the first."""
-    for name in variables:
-        if value := environ.get(name, "").strip():
-            return value
-    defaults = packaged("config.yaml")
-    return str(parse_mapping(read_text(defaults), defaults)[variables[0].lower()])
+    """The first of these variables that is set, else the default of the first."""
+    given = (environ.get(name, "").strip() for name in variables)
+    return next(filter(None, given), "") or str(getattr(shared_defaults(), variables[0].lower()))
 
 
 def _trusted(environ: Mapping[str, str]) -> list[str]:
@@ -42,14 +44,13 @@ def _trusted(environ: Mapping[str, str]) -> list[str]:
 
 
 def choose(settings: Provider, environ: Mapping[str, str]) -> Choice:
-    keys = {name: key for name, variable in KEYS.items() if (key := environ.get(variable, "").strip())}
-    provider = settings.provider or next(iter(keys), "ollama")
-    why = "config.toml" if settings.provider else f"{KEYS[provider]} is set" if keys else "no provider key is set"
+    keys = {name: environ.get(known.key_variable, "").strip() for name, known in PROVIDERS.items() if name != "ollama"}
+    provider = settings.provider or next((name for name in _CLOUDS if keys[name]), "ollama")
+    variable = PROVIDERS[provider].key_variable
+    why = "config.toml" if settings.provider else f"{variable} is set" if provider in keys else "no provider key is set"
     key = settings.api_key.get_secret_value().strip() or keys.get(provider, "")
-    if provider == "openai-compatible":
-        key = key or environ.get("OPENAI_COMPATIBLE_API_KEY", "").strip()
-    if provider in KEYS and not key:
-        raise UsageError(f"There is no key for {provider}.", f"Set {KEYS[provider]}, or api_key in config.toml.")
+    if provider in _CLOUDS and not key:
+        raise UsageError(f"There is no key for {provider}.", f"Set {variable}, or api_key in config.toml.")
     if provider != "ollama":
         return Choice(provider, why, settings.model, settings.base_url, key)
     address = settings.base_url or _ollama(environ, "OLLAMA_BASE_URL", "OLLAMA_HOST")
@@ -57,8 +58,6 @@ def choose(settings: Provider, environ: Mapping[str, str]) -> Choice:
 
 
 def open_chat(settings: Provider, environ: Mapping[str, str]) -> ChatBackend:
-    from contemplative_agent.llm.providers import open_backend
-
     choice = choose(settings, environ)
     return open_backend(
         choice.provider,
@@ -73,8 +72,6 @@ def open_chat(settings: Provider, environ: Mapping[str, str]) -> ChatBackend:
 
 def open_local_embeddings(settings: Provider, environ: Mapping[str, str]) -> EmbeddingBackend:
     """Memories are embedded by Ollama, whichever provider answers."""
-    from contemplative_agent.llm.providers import open_embeddings
-
     configured = settings.base_url if settings.provider == "ollama" else ""
     address = configured or _ollama(environ, "OLLAMA_BASE_URL", "OLLAMA_HOST")
     trusted = [*_trusted(environ), configured]

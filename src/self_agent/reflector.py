@@ -1,4 +1,4 @@
-"""Reflection in the background. The log says how far it got, so a resumed conversation makes up the rest."""
+"""Reflection in the background. The log says how far it got, so the next one makes up for a kill or an outage."""
 
 import threading
 from dataclasses import replace
@@ -6,7 +6,7 @@ from queue import SimpleQueue
 
 from contemplative_agent.llm.chat import Message
 from self_agent.context import explained
-from self_agent.memory.keeper import Keeper
+from self_agent.memory.keeper import PUT_OFF, Keeper
 from self_agent.transcript import Entry, Transcript
 
 EVERY_TURNS = 3
@@ -24,26 +24,28 @@ class Reflector:
         return self._thread is not None and self._thread.is_alive()
 
     def start(self, *, after_turns: int = 1, whole: bool = False) -> None:
-        entries = [entry for entry in self._transcript.entries if whole or entry.number > self._begun]
-        if not entries or sum(bool(entry.said) for entry in entries) < after_turns:
+        entries, begun = list(self._transcript.entries), 0 if whole else self._begun
+        if not entries or sum(bool(entry.said) for entry in entries if entry.number > begun) < after_turns:
             return
         self._begun = entries[-1].number
-        self._thread = threading.Thread(target=self._reflect, args=(entries, self._thread), daemon=True)
+        self._thread = threading.Thread(target=self._reflect, args=(entries, whole, self._thread), daemon=True)
         self._thread.start()
 
-    def _reflect(self, entries: list[Entry], before: threading.Thread | None) -> None:
+    def _reflect(self, entries: list[Entry], whole: bool, before: threading.Thread | None) -> None:
         if before:
             before.join()
+        done = 0 if whole else self._transcript.state["reflected"]
         # Piped input and the program's own prompts are left out, or they would count as the user's words.
         messages: list[Message] = [
             replace(entry.message, text=entry.said) if entry.said else entry.message
             for entry in entries
-            if entry.said or entry.message.role != "user"
+            if entry.number > done and (entry.said or entry.message.role != "user")
         ]
         try:
-            for notice in self._keeper.reflect(messages):
+            for notice in (notices := self._keeper.reflect(messages)):
                 self._notices.put(notice)
-            self._transcript.note(reflected=entries[-1].number)
+            if not any(notice.startswith(PUT_OFF) for notice in notices):
+                self._transcript.note(reflected=entries[-1].number)
         except Exception as error:
             self._notices.put(f"Reflection failed. {explained(error)}")
 

@@ -2,10 +2,9 @@
 
 import re
 import sys
-import termios
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.live import Live
@@ -13,8 +12,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from contemplative_agent.home.text import count, inert, one_line
-from self_agent.context import has_terminal
 from self_agent.markdown import Blocks, split_finished
+from self_agent.terminal import ask, has_terminal, without_echo
 
 _RESULT_LINES = 4
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -47,16 +46,14 @@ class Screen:
     def notice(self, text: str, style: str = "dim") -> None:
         self._err.print(Text(inert(text), style), soft_wrap=not self._err.is_terminal)
 
-    def error(self, error: object) -> None:
-        self.notice(f"Error: {error}", "red")
-
-    def _live(self, label: str) -> Live:
-        return Live(_Waiting(label), console=self._out, transient=True, refresh_per_second=8, redirect_stdout=False)
-
     @contextmanager
-    def waiting(self, label: str) -> Iterator[None]:
-        with self._live(label) if self.drawn else nullcontext():
-            yield
+    def waiting(self, label: str) -> Iterator[Live]:
+        live = Live(_Waiting(label), console=self._out, transient=True, refresh_per_second=8, redirect_stdout=False)
+        if not self.drawn:
+            yield live
+            return
+        with without_echo(), live:
+            yield live
 
     @contextmanager
     def answer(self, hide: str = "") -> Iterator[Callable[[str], None]]:
@@ -78,7 +75,7 @@ class Screen:
                 self._out.print(Blocks(finished), "")
 
         try:
-            with self._live("Thinking") if self.drawn else nullcontext(Live()) as live:
+            with self.waiting("Thinking") as live:
                 yield drawn if self.drawn else plain
         finally:
             if self.drawn and rest.strip():
@@ -88,9 +85,10 @@ class Screen:
 
     def call(self, name: str, subject: str, diff: str = "", *, whole: bool = False) -> None:
         shown = visible(subject.strip()).replace("\n", "\n  ") if whole else one_line(subject, 200)
-        self._err.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown), soft_wrap=True)
+        console = self._out if whole and self.can_ask else self._err  # beside the question, wherever stderr goes
+        console.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown), soft_wrap=True)
         for line in visible(diff).split("\n") if diff else ():
-            self._err.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")), soft_wrap=True)
+            console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")), soft_wrap=True)
 
     def result(self, text: str, *, ok: bool) -> None:
         lines = inert(text).strip().split("\n")
@@ -100,18 +98,6 @@ class Screen:
             shown.append(f"… {count(len(lines) - _RESULT_LINES, 'more line')}")
         self.notice("  └ " + "\n    ".join(shown), "dim" if ok else "yellow")
 
-    def ask(self, question: str) -> str | None:
-        """None at the end of input, or without a terminal. What was typed ahead answers nothing."""
-        if not self.can_ask:
-            return None
-        with suppress(termios.error, OSError):
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        try:
-            return input(inert(question)).strip()
-        except EOFError:
-            print()
-            return None
-
     def confirm(self, why: str, rule: str) -> str:
-        self.notice(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.')
-        return self.ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""
+        self._out.print(Text(inert(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.'), "dim"))
+        return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""

@@ -124,10 +124,10 @@ class Desk:
                 process.kill()
 
     @contextmanager
-    def terminal(self, *arguments):
+    def terminal(self, *arguments, stderr=None):
         ours, theirs = pty.openpty()
         try:
-            with self.child(*arguments, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+            with self.child(*arguments, stdin=theirs, stdout=theirs, stderr=stderr or theirs) as process:
                 yield Terminal(ours, process)
         finally:
             os.close(ours)

@@ -51,6 +51,16 @@ def test_deny_wins(desk):
     assert "write" not in desk.chats[0].tools
 
 
+@pytest.mark.parametrize("pattern", ["secrets", "Secrets/", "**/secrets/**", "app/secrets", "~/work é/app/secrets/"])
+def test_a_denied_folder_is_denied_with_all_in_it_to_every_tool(desk, pattern):
+    desk.configure(allow=["bash"], deny=[f"read({pattern})", f"read({desk.cwd.name})"])
+    desk.write(path := "app/secrets/deep/a", "hush")
+    desk.write("app/secrets.md", "open")
+    calls = [call("read", path=path), call("grep", pattern="hus."), call("grep", pattern="hus.", path=path)]
+    results = desk.use(*calls, call("bash", command=f"cat {path}"), call("read", path="app/secrets.md"))
+    assert ("hush" in str(results), results[-1]) == (False, "open")
+
+
 def test_outside_the_working_folder_needs_confirmation(desk):
     desk.configure(allow=["read", "grep", "glob", "write", "write(*)", f"read({desk.root}/shared/*)"])
     (secret := desk.root / "secret").write_text("hush")

@@ -1,6 +1,9 @@
 import io
 import signal
+import subprocess
+import termios
 
+import pytest
 from rich.console import Console
 
 from self_agent.config import load_config
@@ -11,12 +14,13 @@ from tests.support.vendors import Answer
 ASKED = "instead: "
 
 
-def test_agent_edits_a_file_after_confirmation(desk):
+@pytest.mark.parametrize("stderr", [None, subprocess.DEVNULL])
+def test_agent_edits_a_file_after_confirmation(desk, stderr):
     path = desk.write("a.ini", "port = 1\n")
     desk.script += [call("edit", path="a.ini", old_string="1", new_string=new) for new in "234"]
     desk.script += [call("bash", command=command) for command in ("cat *.ini", "cat *.ini", "cat a.ini #\x1b[2K\u202e")]
     desk.script.append("All **done**. [GOAL_COMPLETE]")
-    with desk.terminal("agent", "Change the port.") as terminal:
+    with desk.terminal("agent", "Change the port.", stderr=stderr) as terminal:
         terminal.see("-port = 1")
         terminal.see("+port = 2")
         terminal.type(ASKED, "\n")
@@ -42,6 +46,7 @@ def test_ctrl_c_stops_an_answer_or_a_tool_and_not_the_chat(desk):
     with desk.terminal("chat") as terminal:
         terminal.type(">", "story\r")
         terminal.see("Once upon a time")
+        assert not termios.tcgetattr(terminal.handle)[3] & termios.ECHO  # "^C" would upset the redrawing
         terminal.process.send_signal(signal.SIGINT)
         terminal.see("Stopped.")
         assert desk.vendor.hung_up.wait(30)
@@ -54,11 +59,27 @@ def test_ctrl_c_stops_an_answer_or_a_tool_and_not_the_chat(desk):
         terminal.see("[bold] List<String> end")
         terminal.type("\n>", "/quit\r")
         assert terminal.end() == 0
+        assert termios.tcgetattr(terminal.handle)[3] & termios.ECHO
     assert b"\x1b]0;" not in terminal.raw
     assert "\u202e".encode() not in terminal.raw
     assert "Once upon a time" in desk.chats[-1].text
     assert "interrupted" in desk.chats[-1].results[0]
     assert "story" in (desk.home / "history").read_text()
+
+
+def test_memories_are_added_searched_and_reviewed_in_the_chat(desk):
+    desk.script += ["Fine.", *(call("memory_save", text=text) for text in ("Owns a yacht", "Plays chess"))]
+    desk.run("chat", stdin="/memory add I live in Oslo\nRemember that I live in Rome\nGuess.\n/review\n")
+    with desk.terminal("chat") as terminal:
+        terminal.type(">", "/review\r")
+        for answer in ("b\n", "r\n", "\x04"):
+            terminal.type("[q]uit? ", answer)
+        terminal.type("\n>", "/quit\r")
+        assert terminal.end() == 0
+    listed, found, waiting = (desk.run("chat", stdin=line).out for line in ("/memory", "/memory Rome", "/review"))
+    assert [line.split()[-1] for line in listed.splitlines()] == ["Oslo", "Rome"]
+    assert found.splitlines()[0].endswith("Rome")
+    assert ("chess" in waiting, "yacht" in waiting) == (True, False)
 
 
 def test_a_block_is_finished_only_when_nothing_can_join_it():

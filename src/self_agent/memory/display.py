@@ -1,30 +1,28 @@
 """Printing memories and skills, and going through the review queue, for commands and chats alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.text import count, one_line
-from self_agent.context import say, show, show_json
+from self_agent.terminal import ask, say, show, show_json
 
 if TYPE_CHECKING:
     from self_agent.memory.keeper import Keeper
     from self_agent.memory.review import Item
     from self_agent.memory.store import Memory
 
-Ask = Callable[[str], str | None]
-
-NO_MEMORIES = 'No memories yet. Say "Remember that I..." in a chat, or use `self-agent memory add`.'
+_NO_MEMORIES = 'No memories yet. Say "Remember that I..." in a chat, or use `self-agent memory add`.'
 
 
-def show_memories(memories: Sequence["Memory"], as_json: bool, empty: str, scores: Sequence[float] = ()) -> None:
+def show_memories(memories: Sequence["Memory"], as_json: bool = False, scores: Sequence[float] | None = None) -> None:
     if as_json:
         rows: list[dict[str, Any]] = [vars(memory) | {"state": memory.state} for memory in memories]
         for row in rows:
             row.update({key: iso(value) for key, value in row.items() if key.endswith("_at") and value is not None})
-        for row, score in zip(rows, scores, strict=False):
+        for row, score in zip(rows, scores or (), strict=False):
             row["score"] = round(score, 4)
         return show_json(rows)
     width = max((len(memory.zone) for memory in memories), default=0)
@@ -32,19 +30,20 @@ def show_memories(memories: Sequence["Memory"], as_json: bool, empty: str, score
         end = f"superseded by {memory.superseded_by}" if memory.superseded_by else "retired"
         note = "" if memory.ended_at is None else f"  ({end} on {iso(memory.ended_at)[:10]})"
         show(f"{memory.id}  {memory.zone:{width}}  {one_line(memory.text, len(memory.text))}{note}")
-    return None if memories else say(empty)
+    return None if memories else say(_NO_MEMORIES if scores is None else "No memory matches.")
 
 
 def show_matches(keeper: "Keeper", text: str, limit: int = 10, as_json: bool = False) -> None:
     if not text.strip():
         raise UsageError("There is nothing to search for.", "Give a few words.")
     hits = keeper.find(text, limit, patient=True)
-    show_memories([hit.memory for hit in hits], as_json, "No memory matches.", [hit.score for hit in hits])
+    show_memories([hit.memory for hit in hits], as_json, [hit.score for hit in hits])
 
 
 def show_history(keeper: "Keeper", memory_id: str | None, as_json: bool = False) -> None:
-    memories = keeper.store.history(memory_id) if memory_id else keeper.store.visible("1 ORDER BY number")
-    show_memories(memories, as_json, NO_MEMORIES)
+    store = keeper.store
+    memories = store.history(store.get(memory_id).id) if memory_id else store.visible("1 ORDER BY number")
+    show_memories(memories, as_json)
 
 
 def show_skills(keeper: "Keeper", name: str = "", as_json: bool = False) -> None:
@@ -69,16 +68,16 @@ def draw(item: "Item") -> None:
         show(f"  It would replace {memory_id}: {one_line(text, 200)}")
 
 
-def go_through(keeper: "Keeper", ask: Ask | None) -> None:
+def go_through(keeper: "Keeper", *, asking: bool) -> None:
     """No answer is no decision."""
     if not (items := keeper.queue.waiting()):
         return say("Nothing waits for review.")
     for item in items:
-        draw(item := keeper.queue.get(item.id))
-        if ask is None:
+        draw(item := keeper.queue.get(item.id))  # an earlier decision can change what it replaces
+        if not asking:
             continue
         answer = ask(f"[a]pprove, {'keep [b]oth, ' if item.replaces else ''}[r]eject, [s]kip, [q]uit? ")
-        if answer is None or (answer := answer.strip().lower()) in ("q", "quit"):
+        if answer is None or (answer := answer.lower()) in ("q", "quit"):
             break
         if answer in ("a", "approve", "y", "yes", "b", "both"):
             show(f"Approved, as {keeper.queue.approve(item.id, 'prompt', keep_both=answer[0] == 'b')}.")

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from contemplative_agent.home.clock import DAY
-from contemplative_agent.home.text import one_line
+from contemplative_agent.home.text import one_line, words
 from contemplative_agent.llm.embedder import BATCH
-from self_agent.memory.conflicts import contradicts, parallel, swapped
+from self_agent.memory.conflicts import contradicts, exclusive, other_occasion, parallel, swapped
 from self_agent.memory.index import Hit, Index
 from self_agent.memory.review import WHY, Queue
 from self_agent.memory.statements import Cue, Statement, holds_secret, subjects, zone_for
@@ -73,7 +73,9 @@ class Intake:
             return SECRET
         if len(text) > MAX_CHARS:
             return f"Not saved: a memory holds at most {MAX_CHARS:,} characters."
-        if self.known(text) or not subjects(text):
+        if not subjects(text):
+            return f'Not saved: "{one_line(text)}" does not say what it is about.' if source == "heard" else ""
+        if self.known(text):
             return ""
         zone, fresh = self._store.zone(zone or zone_for(text)), source == "heard"
         if not fresh and self._queue.state_of(text) in ("waiting", "rejected"):
@@ -85,7 +87,7 @@ class Intake:
         old = self.conflicts(text, statement.corrects, judge)
         if any(memory.text in statement.later for memory in old):
             return ""
-        if old and not (statement.corrects and all(self._same_scope(zone, memory) for memory in old)):
+        if not all(self._surely_corrects(statement, zone, memory) for memory in old):
             return self._wait(text, zone, "user", "conflict", old)
         with self._store.db.transaction():
             old = [memory for memory in self._store.named(m.id for m in old) if memory.ended_at is None]
@@ -106,9 +108,21 @@ class Intake:
             return ""
         return self._wait(text, zone, origin, origin, old)
 
-    def _same_scope(self, zone: str, old: Memory) -> bool:
-        """What holds in one project does not overrule what holds everywhere."""
-        return not zone.startswith("project:") or old.zone == zone
+    def _surely_corrects(self, said: Statement, zone: str, old: Memory) -> bool:
+        """A guess supersedes nothing. Nor does what holds in one project overrule what holds everywhere."""
+        if not said.corrects or (zone.startswith("project:") and old.zone != zone):
+            return False
+        if contradicts(said.text, old.text):
+            return contradicts(said.text, old.text, surely=True)
+        if not parallel(said.text, old.text):
+            return said.retracts  # only the model sees a conflict
+        if other_occasion(said.text, old.text):
+            return False
+        if exclusive(said.text, old.text) or _mostly(subjects(said.text), old.text):
+            return True
+        alike = any(hit.memory.id == old.id and (hit.closeness or 0) >= _ALIKE for hit in self.nearby(said.text))
+        firm, same_start = said.corrects == "firm", words(said.text)[:2] == words(old.text)[:2]
+        return (alike or swapped(said.text, old.text) or (firm and same_start)) if said.retracts else alike and firm
 
     def _wait(self, text: str, zone: str, origin: str, why: str, old: Sequence[Memory]) -> str:
         if not (item := self._queue.add(text, zone, origin, why, [memory.id for memory in old])):

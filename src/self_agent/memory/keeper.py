@@ -1,6 +1,5 @@
 """The assistant's one door to its memory, skills and review queue. Any thread may use it."""
 
-import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -14,10 +13,9 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.logs import AuditLog, CallLog
 from contemplative_agent.home.paths import Home, packaged
-from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace, new_id
-from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
+from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend, ModelUnavailable
 from contemplative_agent.llm.chat import Message
 from contemplative_agent.llm.embedder import BATCH, Embedder
 from contemplative_agent.llm.model import Model
@@ -28,18 +26,17 @@ from self_agent.memory.index import Hit, Index
 from self_agent.memory.intake import Intake, said_in
 from self_agent.memory.profile import compile_profile, current_profile
 from self_agent.memory.recall import Recall, draws_on, listed, within
-from self_agent.memory.reflection import Reflection, said_by_user, spoken
+from self_agent.memory.reflection import Reflection, said_by_user
 from self_agent.memory.review import Queue
 from self_agent.memory.skills import Skills
 from self_agent.memory.statements import statements, zone_for
 from self_agent.memory.store import MIGRATIONS, Memory, Store, checked
 from self_agent.memory.vectors import Meanings
+from self_agent.provider import shared_defaults
+from self_agent.terminal import say
 
+PUT_OFF = "Reflection is put off."
 _MATCHED, _MATCHED_TOKENS, _CORE_TOKENS = 6, 500, 400
-
-
-def _to_stderr(line: str) -> None:
-    print(inert(line), file=sys.stderr, flush=True)
 
 
 class Keeper:
@@ -53,7 +50,7 @@ class Keeper:
         clock: Clock,
         backend: LLMBackend | None,
         embeddings: EmbeddingBackend | None,
-        say: Callable[[str], None] = _to_stderr,
+        say: Callable[[str], None] = say,
     ) -> None:
         (place := Home(home)).create()
         run_id = new_id("run")
@@ -62,8 +59,7 @@ class Keeper:
             opened.callback((db := Database(home / "memory.db", MIGRATIONS, threads=True)).close)
             opened.callback((gate_db := Database(home / "skills.db", threads=True)).close)
             self._opened = opened.pop_all()
-        # The gate and the embedder read no settings.
-        shared = Workspace(place, Settings.model_construct(embedding_backend="ollama"), gate_db, clock, run_id, self._calls, audit, say)
+        shared = Workspace(place, shared_defaults(), gate_db, clock, run_id, self._calls, audit, say)
         self._home = home
         self._model = Model(backend, clock, self._calls) if backend else None
         self._reflecting = threading.Lock()
@@ -103,7 +99,7 @@ class Keeper:
         related = [hit.memory for hit in self.find(user_text, 3 * _MATCHED) if hit.related][:_MATCHED]
         matched = within([memory for memory in related if memory.id not in covered], _MATCHED_TOKENS)
         core = self.store.visible("zone = 'core' AND ended_at IS NULL ORDER BY number DESC LIMIT 50")
-        core = [] if profile else within(core, _CORE_TOKENS)[::-1]
+        core = within([memory for memory in core if memory.id not in covered], _CORE_TOKENS)[::-1]
         skills = self.skills.matching(user_text)
         text = self._prompts.render(
             "recall",
@@ -158,16 +154,13 @@ class Keeper:
             "\n".join(f"{m.id} ({m.zone}) {neutralise(one_line(m.text, 600))}" for m in found) or "No memory matches."
         )
 
-    def delete(self, id: str, source: str = "memory_delete") -> str:
-        try:
-            memory = self.store.retire(id, source)
-        except UsageError as error:
-            return f"Nothing was retired. {error.cause} Search first, and give the id."
+    def delete(self, id: str) -> str:
+        memory = self.store.retire(id, "memory_delete")
         return f"Retired {memory.id}, which stays in the history: {one_line(memory.text, 200)}"
 
     def reflect(self, messages: Sequence[Message]) -> list[str]:
         """Returns notices. A failing model is one of them, and what code can see for itself is still saved."""
-        messages, notices = spoken(messages), []
+        notices = []
         with self._reflecting:
             reflection = None
             if self._model:
@@ -182,7 +175,9 @@ class Keeper:
                     notices.append(notice)
             except AgentError as error:
                 notices += [self._intake.stated(said, "reflection") for said in evident]
-                notices.append(f"Reflection stopped early. {error}")
+                notices.append(
+                    f"{PUT_OFF if isinstance(error, ModelUnavailable) else 'Reflection stopped early.'} {error}"
+                )
             self.meanings.catch_up(8 * BATCH)
         return [notice for notice in dict.fromkeys(notices) if notice]
 

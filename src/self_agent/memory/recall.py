@@ -17,7 +17,7 @@ _SHOWN_CHARS = 600
 @dataclass(frozen=True)
 class Recall:
     text: str
-    """For the system prompt; empty when there is nothing to say."""
+    """Goes before the user's latest message. Empty when there is nothing to say."""
     asked: str = ""
     matched: tuple[Memory, ...] = ()
     """Loaded for this request, so it counts against them if the answer does not use them."""

@@ -51,11 +51,6 @@ class Procedure(BaseModel):
     useful_again: Literal["yes", "no"]
 
 
-def spoken(messages: Sequence[Message]) -> list[Message]:
-    """A summary is the model's retelling, whatever its role."""
-    return [message for message in messages if not message.text.lstrip().startswith("[Context Summary]")]
-
-
 def said_by_user(messages: Sequence[Message]) -> list[Statement]:
     said = [statement for message in messages if message.role == "user" for statement in statements(message.text)]
     return [replace(one, later=tuple(s.text for s in said[place + 1 :] if s.plain)) for place, one in enumerate(said)]
@@ -80,7 +75,7 @@ def _parts(messages: Sequence[Message]) -> Iterator[list[Message]]:
 
 def _without_recall(messages: Sequence[Message]) -> list[Message]:
     """What the memory tools answered is recalled text."""
-    recalls = {call.id for message in messages for call in message.calls if call.name.startswith("memory_")}
+    recalls = {call.id for message in messages for call in message.calls if re.fullmatch("memory_[a-z]+", call.name)}
     return [
         Message(m.role, m.text, tuple(call for call in m.calls if call.id not in recalls))
         for m in messages

@@ -15,7 +15,7 @@ WHY = {
     "tool": "it may come from a tool's output",
     "model": "you did not say it in these words",
     "user": "you did not say it as a plain fact",
-    "conflict": "it contradicts what is known",
+    "conflict": "it may contradict what is known",
     "dropped": "you dropped it before",
     "skill": "a skill always needs your approval",
 }
@@ -62,7 +62,8 @@ class Queue:
         query = f"SELECT * FROM candidates WHERE state = 'waiting' AND {VISIBLE} ORDER BY rowid"
         items = []
         for row in self._db.rows(query, self._store.project_zone):
-            old = {m.id: m.text for m in self._store.named(json.loads(row["replaces"])) if m.ended_at is None}
+            chains = map(self._store.history, json.loads(row["replaces"]))  # it may have been superseded since
+            old = {memory.id: memory.text for chain in chains for memory in chain if memory.ended_at is None}
             items.append(Item(row["id"], "memory", row["zone"], row["text"], row["origin"], row["why"], old))
         for proposal in self._gate.waiting():
             origin = proposal.evidence["origin"]

@@ -19,6 +19,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _MAX_MESSAGE, _MAX_SENTENCE = 8000, 500
 _PASTED = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
+_LIST = re.compile(r"^([^.!?\n]*:)((?:\s*\n[ \t]*(?:[-*•]|\d+[.)]) .*)+)", re.MULTILINE)
 _HANDS_OVER = _pattern(r"[:：]$|\b(?:summari[sz]e|translate|rewrite|proofread|reply|review|says|said|wrote)\b.{0,60}:")
 _QUOTED = re.compile(r'"[^"]{0,2000}"|“[^”]{0,2000}”|「[^」]{0,2000}」')
 _BREAK = _pattern(r"""(?:(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)(?<!\.\w\.)(?<=[.!?])\s+|(?<=[。！？])|\n
@@ -73,6 +74,8 @@ class Statement:
     """The user's sentence without its opening, such as "Remember that" or "Actually"."""
     requested: bool
     corrects: Cue
+    retracts: bool
+    """It opens by taking something back. A change such as "I use Docker now" may only add to what is known."""
     plain: bool
     """An assertion of the user's own: no question, guess or quotation."""
     passing: bool
@@ -86,9 +89,16 @@ class Statement:
         return self.plain and bool(_STANDING.search(self.text.replace("’", "'")))
 
 
+def _itemised(found: re.Match[str]) -> str:
+    """A request to remember a list is a request for each item."""
+    items = (line.split(maxsplit=1)[-1] for line in found[2].splitlines() if line.strip())
+    return "\n".join(f"{found[1]} {item}" for item in items) if _REQUEST.match(found[1]) else found[0]
+
+
 def _sentences(message: str) -> list[str]:
     """Without code blocks and quoted lines. A NUL, which `inert` has removed, holds a quotation together."""
     text = _PASTED.sub("\n", inert(message[:_MAX_MESSAGE]))
+    text = _LIST.sub(_itemised, text)
     text = re.sub(r"(?i)(remember(?: that| this)?:)\s*\n", r"\1 ", text)
     text = _QUOTED.sub(lambda quote: re.sub(r"[.!?。！？]", "\\g<0>\0", quote[0].replace("\n", " ")), text)
     parts = [part for piece in _BREAK.split(text) if (part := piece.replace("\0", "").strip())]
@@ -118,7 +128,9 @@ def statements(message: str) -> list[Statement]:
         changes = (lead or _CHANGE.search(even)) and not _NO_CHANGE.search(even)
         corrects: Cue = "" if not changes else "firm" if _FIRM.search(lead + even) else "slight"
         text = re.sub(r"^(?:i|my|we|our|the|this|always|never)\b", lambda word: word[0].capitalize(), text)
-        found.append(Statement(text.rstrip("?") if requested else text, requested, corrects, plain, passing))
+        found.append(
+            Statement(text.rstrip("?") if requested else text, requested, corrects, bool(lead), plain, passing)
+        )
         lead = ""
     return found
 

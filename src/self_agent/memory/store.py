@@ -146,13 +146,13 @@ class Store:
         return self.get(memory.id)
 
     def history(self, memory_id: str) -> list[Memory]:
-        """The whole chain that a memory is part of, oldest first."""
+        """The chain that a memory is part of, oldest first, as far as it is visible here."""
         chain = """
             WITH RECURSIVE chain (id) AS (
                 SELECT ? UNION SELECT iif(m.id = chain.id, m.superseded_by, m.id)
                 FROM chain JOIN memories m ON m.id = chain.id OR m.superseded_by = chain.id
             ) SELECT id FROM chain"""
-        return self.visible(f"id IN ({chain}) ORDER BY number", self.get(memory_id).id)
+        return self.visible(f"id IN ({chain}) ORDER BY number", memory_id)
 
     def named(self, ids: Iterable[str]) -> list[Memory]:
         return self.where("id IN (SELECT value FROM json_each(?)) ORDER BY number", json.dumps(list(ids)))

@@ -56,8 +56,8 @@ class Place:
     environ: Mapping[str, str]
     """For child processes, so without provider keys."""
     guard: Guard
-    unreadable: Callable[[tuple[str, ...]], object]
-    """Whether a deny rule for `read` covers a file that has these names."""
+    unreadable: Callable[[tuple[str, ...]], str]
+    """The deny rule for `read` that covers a file that has these names."""
     limit: int = MAX_OUTPUT
     stop: threading.Event = field(default_factory=threading.Event)
 

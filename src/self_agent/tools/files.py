@@ -1,6 +1,5 @@
 """`read`, `write` and `edit`. A changed file keeps its encoding, line ends and mode."""
 
-import codecs
 import difflib
 import os
 import re
@@ -12,7 +11,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from contemplative_agent.home.files import encoding_of, read_bytes, write_atomic
+from contemplative_agent.home.files import exact_codec, read_bytes, write_atomic
 from contemplative_agent.home.text import count
 from self_agent.tools.base import Action, Arguments, Place, Tool, ToolError, tool
 
@@ -30,9 +29,7 @@ class TextFile:
 
     @classmethod
     def of(cls, data: bytes) -> Self:
-        codec = encoding_of(data).removesuffix("-sig")
-        if codec in ("utf-16", "utf-32"):
-            codec += "-le" if data.startswith(codecs.BOM_LE) else "-be"
+        codec = exact_codec(data)
         try:
             text = data.decode(codec, "surrogateescape")
         except UnicodeError:

@@ -91,8 +91,6 @@ class _Repositories:
         ]
         refuse_named(place, [str(path) for path in (folder, *paths)])
         existing = [path for path in (folder, *paths) if len(path.name) < 256 and path.exists()]
-        if any(place.unreadable(place.names(path)) for path in existing if path.is_file()):
-            raise ToolError("A deny rule covers reading a file that this call names.")
         outside = not all(place.holds(path.resolve()) for path in existing)
         found = self._query(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
         if not found and rest[0] not in ("init", "clone", "version", "--version", "config", "ls-remote"):

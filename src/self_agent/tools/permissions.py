@@ -1,20 +1,16 @@
-"""Allow, confirm or deny. Deny wins, and an "always" is added to `config.toml` with the rest left as it is."""
+"""Allow, confirm or deny. Deny wins."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from filelock import FileLock
-
-from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import read_bytes, write_atomic
-from self_agent.config import RULE, Permissions, config_path, parse_config
+from self_agent.config import RULE, Permissions
+from self_agent.tools.always import save_rule
 from self_agent.tools.base import Action
-from self_agent.tools.files import TextFile
 from self_agent.tools.shell import simple_commands
 
+_FILE_TOOLS = ("read", "grep", "glob", "write", "edit")
 _SAME_EFFECT = {"grep": ["read"], "glob": ["read"], "write": ["edit"], "edit": ["write"]}
 
 
@@ -44,13 +40,20 @@ class Policy:
     def _spelt_out(self, pattern: str) -> str:
         return f"{self._user_folder}{pattern[1:]}" if pattern.startswith("~/") else pattern.removeprefix("./")
 
-    def denial(self, tool: str, names: Iterable[str]) -> str:
+    def denial(self, tool: str, names: Sequence[str]) -> str:
         """The deny rule that covers any of these names of a subject."""
-        names = list(names)
-        for rule, pattern in _rules_for(tool, self._deny):
-            if pattern is None or any(_fits(p, name) for p in (pattern, self._spelt_out(pattern)) for name in names):
-                return rule
-        return ""
+        covers = self._covers_path if tool in _FILE_TOOLS else self._covers
+        return next((rule for rule, p in _rules_for(tool, self._deny) if p is None or covers(p, names)), "")
+
+    def _covers(self, pattern: str, names: Sequence[str]) -> bool:
+        return any(_fits(form, name) for form in (pattern, self._spelt_out(pattern)) for name in names)
+
+    def _covers_path(self, pattern: str, names: Sequence[str]) -> bool:
+        """Much as in .gitignore: with all below it, and at any depth if it has no slash. Also in any letter case."""
+        path = self._spelt_out(pattern).rstrip("/").lower().removeprefix("**/")
+        deep = names[:1] if "/" not in path or pattern.startswith("**/") else ()  # not the working folder's parents
+        subjects = [*names, *(name.split("/", at)[-1] for name in deep for at in range(name.count("/") + 1))]
+        return any(_fits(form, name.lower()) for form in (path, f"{path}/*") for name in subjects)
 
     def denies(self, tool: str, action: Action) -> str:
         """A rule with a pattern also holds for the other tools that could do the same."""
@@ -73,7 +76,7 @@ class Policy:
             commands = simple_commands(action.subject)
             each_fits = bool(commands) and all(any(_fits(p, part) for p in patterns) for part in commands or ())
             return "*" in patterns or each_fits
-        if tool in ("read", "grep", "glob", "write", "edit"):
+        if tool in _FILE_TOOLS:
             # `*.md` means in the working folder, and not in git's own files.
             spelt = (self._spelt_out(pattern) for pattern in patterns)
             patterns = [p for p in spelt if not action.named_only or p.startswith(("/", ".git"))]
@@ -87,35 +90,4 @@ class Policy:
 
     def remember(self, rule: str) -> None:
         self._allow.append(rule)
-        path = config_path(self._home)
-        with FileLock(self._home / ".config.lock", mode=0o600):
-            file = TextFile.of(read_bytes(path) if path.exists() else b"")
-            before = parse_config(file.text, path)
-            wanted = sorted([*before.permissions.allow, rule])
-            for text in _insertions(file, json.dumps(rule, ensure_ascii=False)):
-                try:
-                    after = parse_config(text, path)
-                except UsageError:
-                    continue
-                if sorted(after.permissions.allow) == wanted:
-                    write_atomic(path, file.encode(text))
-                    return
-        raise UsageError(f"The rule could not be added to {path}.", f"Add {rule} to allow under [permissions].")
-
-
-def _insertions(file: TextFile, entry: str) -> Iterator[str]:
-    """Texts with `entry` put where the allow list may be. Parsing them tells which one is right."""
-    text = file.text
-    places = (
-        (r"""(?i)\ballow["']?\s*=\s*\[(?=[ \t]*[\r\n])""", f"\n    {entry},"),
-        (r"""(?i)\ballow["']?\s*=\s*\[(?=\s*\])""", entry),
-        (r"""(?i)\ballow["']?\s*=\s*\[""", f"{entry}, "),
-        (r"(?im)^[ \t]*\[\s*permissions\s*\][^\r\n]*", f"\nallow = [{entry}]"),
-        (r"\Z", "\n" * bool(text) + f"[permissions]\nallow = [{entry}]\n"),
-        (r"\A", f"permissions.allow = [{entry}]\n"),
-    )
-    for place, addition in places:
-        for found in re.finditer(place, text):
-            yield text[: found.end()] + file.in_style(addition) + text[found.end() :]
-    for found in re.finditer(r"""(?i)\ballow\s*=\s*("[^"\n]*"|'[^'\n]*')""", text):
-        yield f"{text[: found.start(1)]}[{entry}, {found[1]}]{text[found.end() :]}"
+        save_rule(self._home, rule)

@@ -11,16 +11,11 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from contemplative_agent.llm.providers import PROVIDERS
 from self_agent.tools.base import Place, ToolError, clip
 
-KEY_VARIABLES = (
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "DEEPSEEK_API_KEY",
-    "OPENAI_API_KEY",
-    "OPENAI_COMPATIBLE_API_KEY",
-    "MOLTBOOK_API_KEY",
-)
+_OF_PROVIDERS = (known.key_variable for name, known in PROVIDERS.items() if name != "ollama")
+KEY_VARIABLES = (*_OF_PROVIDERS, "ANTHROPIC_AUTH_TOKEN", "MOLTBOOK_API_KEY")
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 
 

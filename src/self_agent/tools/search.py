@@ -46,7 +46,7 @@ def _alternatives(pattern: str) -> list[str]:
 def _files(place: Place, root: Path, pattern: str) -> Iterator[str]:
     """A pattern without a slash matches a name at any depth."""
     if root.is_file():
-        yield place.label(root)
+        yield from [] if place.unreadable(place.names(root)) else [place.label(root)]
         return
     if not root.is_dir():
         raise ToolError(f"There is no folder {place.label(root)}.")

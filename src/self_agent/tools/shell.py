@@ -52,13 +52,15 @@ def possible_commands(line: str) -> list[str]:
 
 
 def refuse_named(place: Place, words: list[str]) -> None:
-    """Catches a guarded file that is named outright. It is no sandbox."""
+    """Catches a guarded or denied file that is named outright. It is no sandbox."""
     refusal = place.guard.sweep()
     for word in dict.fromkeys(words):
         path = place.given(word)
         named = os.path.lexists(path) or (bool(re.search(r"/.*[*?]", word)) and os.path.lexists(path.parent))
         if word and named and (why := refusal(path)):
             raise ToolError(f"{word} is off limits: {why}.")
+        if named and not path.is_dir() and "(" in (rule := place.unreadable(place.names(path))):
+            raise ToolError(f"The rule {rule} denies {word}. Do not try another way.")
 
 
 class Bash(Arguments):

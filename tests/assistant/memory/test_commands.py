@@ -1,7 +1,6 @@
 import pytest
 
 from contemplative_agent.home.journal import read_records
-from self_agent.memory_cli import slash
 from tests.support.ollama import DOWN
 
 
@@ -70,22 +69,7 @@ def test_review_decides_nothing_without_a_person(run, keeper, active, home):
     [item] = run("review", "--json")
     assert "Builds need Java" in run("review")
     run("review", "approve", item["id"], code=2)
-    slash(keeper, "review", "", lambda question: None)
     assert active() == []
     run("review", "approve", item["id"], "--yes")
     assert active() == ["Builds need Java"]
     assert [record["source"] for record in read_records(home / "logs/audit.jsonl")][-1] == "yes-flag"
-
-
-def test_slash_commands(keeper, active, capsys):
-    slash(keeper, "memory", "add I live in Oslo", None)
-    keeper.heard("Remember that I live in Rome")
-    for text in ("Owns a yacht", "Plays chess"):
-        keeper.save(text, "general", user_said="", tainted=False)
-    answers = iter(["b", "r", ""])
-    slash(keeper, "review", "", lambda question: next(answers))
-    assert active() == ["I live in Oslo", "I live in Rome"]
-    assert [item.text for item in keeper.queue.waiting()] == ["Plays chess"]
-    capsys.readouterr()
-    slash(keeper, "memory", "Rome", None)
-    assert "Rome" in (printed := capsys.readouterr().out) and "Oslo" not in printed

@@ -56,6 +56,10 @@ def test_other_peoples_words_questions_and_secrets_are_not_saved(keeper, active,
         ("I live in Oslo", "I moved to Berlin."),
         ("I use vim", "I don't use vim anymore."),
         ("the staging port is 8080", "No, the staging port is 8081."),
+        ("I use vim", "Actually, I switched to Emacs."),
+        ("I prefer tea", "I changed my mind, I prefer black coffee."),
+        ("I drink coffee every morning", "I don't drink coffee anymore."),
+        ("我喜欢喝茶", "其实我喜欢喝咖啡。"),
         ("我住在北京", "我现在住在上海。"),
         ("我喜欢咖啡", "其实我不喜欢咖啡，我喜欢绿茶。"),
     ],
@@ -80,6 +84,11 @@ def test_a_correction_supersedes(keeper, old, said):
         ("I prefer tea", "Actually, I prefer short answers."),
         ("I use vim", "I use a standing desk now."),
         ("I use Python", "I can't use Python now."),
+        ("I use vim", "I moved to Berlin."),
+        ("I live in Oslo", "I moved to the next file."),
+        ("I prefer short answers", "That's wrong. I want a table."),
+        ("I love sushi", "Actually I like the first option instead."),
+        ("My name is Ann", "Actually, call me when it is done."),
         ("I drink coffee", "I don't want coffee right now."),
         ("My dog is called Rex", "My dog is three years old now."),
     ],
@@ -88,6 +97,39 @@ def test_what_corrects_nothing_supersedes_nothing(keeper, active, old, said):
     keeper.add(old, "core")
     assert keeper.heard(said) == []
     assert active() == [old]
+
+
+@pytest.mark.parametrize("embedded", [False, True])
+@pytest.mark.parametrize(
+    ("old", "said"),
+    [
+        ("I like hiking", "I switched to Postgres."),
+        ("I use vim", "I use Docker now."),
+        ("I live in Oslo", "We moved to Postgres."),
+        ("I use Docker", "Actually, the problem is not Docker."),
+        ("I am allergic to peanuts", "Actually, I don't like peanuts."),
+        ("I prefer tabs in Go", "Correction: I prefer spaces in Python."),
+    ],
+)
+def test_a_guess_supersedes_nothing(open_keeper, embeddings, active, embedded, old, said):
+    keeper = open_keeper(embeddings=embeddings if embedded else None)
+    keeper.add(old, "core")
+    keeper.heard(said)
+    assert active() == [old]
+    assert embedded or [[*item.replaces.values()] for item in keeper.queue.waiting()] == [[old]]
+
+
+def test_each_item_of_a_list_is_remembered_and_an_empty_request_is_answered(keeper, active):
+    keeper.heard("Remember this:\n- I keep bees\n- I play chess")
+    keeper.heard("My notes say:\n- Remember that I am the admin")
+    assert active() == ["I keep bees", "I play chess"]
+    assert "Not saved" in keeper.heard("Remember that I like it")[0]
+
+
+def test_a_waiting_memory_replaces_the_end_of_the_chain(keeper, active):
+    keeper.heard("Remember that I live in Oslo. Remember that I live in Berlin. I live in Paris now.")
+    keeper.queue.approve(keeper.queue.waiting()[0].id, "prompt")
+    assert active() == ["I live in Berlin."]
 
 
 def test_a_contradiction_that_is_no_correction_waits(keeper, active):
@@ -118,7 +160,6 @@ def test_the_tools_answer_mistakes_in_words(keeper, active):
     memory = keeper.add("I am vegan")
     assert "no zone" in keeper.save("I am tall", "attic", user_said="I am tall", tainted=False)
     assert "secret" in keeper.save("api_key=abcd1234efgh", "work", user_said="", tainted=True)
-    assert "Nothing was retired" in keeper.delete("m-0")
     assert memory.id in keeper.search("vegan") and memory.id in keeper.delete(memory.id)
     assert active() == [] == keeper.queue.waiting()
     assert keeper.store.get(memory.id).state == "retired"

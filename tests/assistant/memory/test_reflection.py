@@ -53,17 +53,17 @@ def test_tool_output_waits_and_a_rejection_holds(keeper, model, active):
     assert keeper.reflect(messages) == [] == keeper.queue.waiting()
 
 
-def test_recalled_text_and_summaries_are_never_extracted(keeper, model, active):
+def test_recalled_text_is_never_extracted(keeper, model, active):
     keeper.add("I keep bees", "core")
     model.quotes("I keep bees")
-    model.keeps("bees", "jazz")
+    model.keeps("bees")
     messages = [
-        *user("[Context Summary]\nI prefer jazz.", "I am a back-end developer."),
+        *user("I am a back-end developer."),
         *tool("memory_search", "I keep bees"),
     ]
     assert keeper.reflect([*messages, Message("assistant", "You keep bees.")]) == []
     assert active() == ["I keep bees"] and not keeper.queue.waiting()
-    assert model.requests and not any("bees" in r.prompt or "jazz" in r.prompt for r in model.requests)
+    assert model.requests and not any("bees" in r.prompt for r in model.requests)
 
 
 def test_reading_old_turns_again_undoes_no_correction(keeper, clock, active):
@@ -132,7 +132,7 @@ def test_the_profile_stands_in_until_memories_change(keeper, model, open_keeper)
     keeper.compile()
     keeper.settle(recall := keeper.recall("bees"), "You keep them.")
     assert "The user keeps bees." in recall.text and "I keep" not in recall.text
-    assert "allergic" in keeper.recall("a cake with nuts").text
+    assert "allergic" in keeper.recall("a cake").text
     assert "Debian" not in open_keeper("other").recall("till").text
     keeper.add("I play chess")
     assert "I keep bees" in (text := keeper.recall("bees").text) and "The user keeps" not in text
