@@ -18,6 +18,7 @@ BATCH = 32
 MAX_CHARS = 8000
 _SURELY_FITS = 64
 _REFERENCE_FLOOR = 0.55
+_CURE = "Check OLLAMA_EMBEDDING_MODEL. Check embedding_model and embedding_url instead if embedding_backend is set."
 
 
 class Embedder:
@@ -30,8 +31,6 @@ class Embedder:
         self._db = workspace.db
         self._log = workspace.calls
         self._breaker = Breaker(workspace.clock)
-        ollama = workspace.settings.embedding_backend == "ollama"
-        self._cure = f"Check {'OLLAMA_EMBEDDING_MODEL' if ollama else 'embedding_model and embedding_url'}."
 
     @property
     def identity(self) -> str:
@@ -50,17 +49,17 @@ class Embedder:
                 middle = len(texts) // 2
                 return np.concatenate([self._batch(texts[:middle], query), self._batch(texts[middle:], query)])
             if len(text := texts[0][:MAX_CHARS]) < _SURELY_FITS:
-                raise ModelUnavailable(error.cause, self._cure) from error
+                raise ModelUnavailable(error.cause, _CURE) from error
             middle = len(text) // 2
             halves = [self._batch([half], query)[0] for half in (text[:middle], text[middle:])]
-            return _unit_vectors([(halves[0] + halves[1]).tolist()], 1, self._cure)
+            return _unit_vectors([(halves[0] + halves[1]).tolist()], 1)
 
     def _request(self, texts: Sequence[str], query: bool) -> Vectors:
         self._breaker.check()
         try:
             with self._breaker.call():
                 rows = self._backend.embed([text[:MAX_CHARS].strip() or "." for text in texts], query=query)
-                vectors = _unit_vectors(rows, len(texts), self._cure)
+                vectors = _unit_vectors(rows, len(texts))
         except ModelError as error:
             self._log.record("embed", "embed", error.reason, texts=len(texts))
             raise
@@ -94,7 +93,7 @@ class Embedder:
         return 1 - (1 - cosine) * (1 - _REFERENCE_FLOOR) / (1 - self.floor)
 
 
-def _unit_vectors(rows: list[list[float]], expected: int, cure: str) -> Vectors:
+def _unit_vectors(rows: list[list[float]], expected: int) -> Vectors:
     try:
         vectors = np.array(rows, np.float32)
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -102,4 +101,4 @@ def _unit_vectors(rows: list[list[float]], expected: int, cure: str) -> Vectors:
             return np.asarray(vectors / lengths, np.float32)
     except (ValueError, TypeError):
         pass
-    raise ModelUnavailable("The embedding model did not return one usable vector for each text.", cure)
+    raise ModelUnavailable("The embedding model did not return one usable vector for each text.", _CURE)
