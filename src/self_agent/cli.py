@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
+from contemplative_agent.home.terminal import say, show
 from self_agent.context import Context, explained
 from self_agent.memory_cli import Json, register
-from self_agent.terminal import say, show
 
 Question = Annotated[list[str] | None, typer.Argument(metavar="QUESTION", show_default=False)]
 Goal = Annotated[list[str] | None, typer.Argument(metavar="GOAL", show_default=False)]

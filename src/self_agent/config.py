@@ -11,9 +11,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, read_text
 from contemplative_agent.home.settings import Provider as ProviderName
-from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.structured import line_of, suggest
 from contemplative_agent.home.text import one_line
 
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){20}""")
 MAX_CONFIG_BYTES = 256 << 10
 RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 """A permission rule: `tool` or `tool(pattern)`."""
@@ -126,15 +127,21 @@ def config_path(home: Path) -> Path:
     return any_case(home / "config.toml")
 
 
-def parse_config(text: str, source: object) -> Config:
+def parse_config(text: str, source: Path) -> Config:
+    text = text.replace("\xa0", " ")
+    if deep := _DEEP_KEY.search(text):  # which tomllib reads in quadratic time and memory
+        line = text.count("\n", 0, deep.start()) + 1
+        raise UsageError(f"{source}, line {line}, is nested too deeply.", "Write the values out plainly.")
     try:
-        return Config.model_validate(tomllib.loads(text.replace("\xa0", " ")))
+        return Config.model_validate(tomllib.loads(text))
     except RecursionError:
         raise UsageError(f"{source} is nested too deeply.", "Write the values out plainly.") from None
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
-        cause = ": ".join(filter(None, [str(source), where, problem["msg"].removeprefix("Value error, ")]))
+        said = problem["msg"].removeprefix("Value error, ")
+        key = said.partition(" is not a setting")[0] if " is not a setting" in said else where.rpartition(".")[2]
+        cause = ": ".join(filter(None, [f"{source}{line_of(key, source) if source.exists() else ''}", where, said]))
         if problem["type"] == "value_error":
             raise UsageError(cause) from None
         headings = where == "mcp_servers" and problem["type"] == "tuple_type"

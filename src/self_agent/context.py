@@ -1,17 +1,17 @@
 """What a command is handed, and how its faults are worded."""
 
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from contemplative_agent.home import errors
 from contemplative_agent.home.clock import Clock, SystemClock
-from contemplative_agent.home.errors import AgentError, UsageError
-from self_agent.terminal import say
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import say
 
 if TYPE_CHECKING:
     from contemplative_agent.llm.chat import ChatBackend
@@ -19,14 +19,7 @@ if TYPE_CHECKING:
     from self_agent.memory.keeper import Keeper
 
 
-def explained(error: Exception) -> AgentError:
-    if isinstance(error, AgentError):
-        return error
-    if isinstance(error, sqlite3.Error):
-        return AgentError(f"The memory database cannot be used: {error}.", "Check for a full disk.")
-    if isinstance(error, OSError):
-        return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")
-    return AgentError(f"An unexpected {type(error).__name__} stopped the work.", "--verbose shows where.")
+explained = partial(errors.explained, database="memory.db")
 
 
 @contextmanager

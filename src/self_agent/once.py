@@ -10,12 +10,12 @@ from textwrap import indent
 
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.llm.backend import ModelError
 from self_agent.assembly import assistant
 from self_agent.context import Context
 from self_agent.goal import COMPLETE, FAILED, REFLECT_FROM_ROUNDS, Outcome, pursue
 from self_agent.screen import Screen
-from self_agent.terminal import say, show, show_json
 
 
 def piped_input() -> str:

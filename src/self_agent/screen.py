@@ -11,9 +11,10 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from contemplative_agent.home.terminal import has_terminal
 from contemplative_agent.home.text import count, inert, one_line
 from self_agent.markdown import Blocks, split_finished
-from self_agent.terminal import ask, has_terminal, without_echo
+from self_agent.terminal import ask, without_echo
 
 _RESULT_LINES = 4
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}

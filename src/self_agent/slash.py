@@ -2,9 +2,9 @@
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.terminal import show
 from self_agent.conversation import Conversation
 from self_agent.memory.display import go_through, show_history, show_matches, show_memories, show_skills
-from self_agent.terminal import show
 
 COMMANDS = {
     "/memory": "List memories; also search TEXT, add TEXT, history [ID], delete ID",

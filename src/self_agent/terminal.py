@@ -1,31 +1,12 @@
-"""Plain printing and asking."""
+"""Asking at the terminal."""
 
-import json
 import os
 import sys
 import termios
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from contemplative_agent.home.text import inert
-
-
-def say(line: str) -> None:
-    """Progress and errors."""
-    print(inert(line), file=sys.stderr, flush=True)
-
-
-def show(line: str = "") -> None:
-    """Results."""
-    print(inert(line), flush=True)
-
-
-def show_json(result: object) -> None:
-    print(json.dumps(result, indent=2), flush=True)
-
-
-def has_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+from contemplative_agent.home.terminal import has_terminal
 
 
 def ask(question: str) -> str | None:

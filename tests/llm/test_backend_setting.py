@@ -141,9 +141,10 @@ def test_the_local_backends_load_no_sdk():
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
 
 
-@pytest.mark.parametrize(("provider", "cure"), [("ollama", "OLLAMA_EMB"), ("openai-compatible", "embedding_model")])
-def test_a_bad_embedder_s_cure_names_the_setting_in_force(agent, provider, cure):
-    agent.configure(embedding_backend=provider)
+def test_a_bad_embedder_s_cure_names_the_settings(agent):
     zeros = SimpleNamespace(embed=lambda texts, query: [[0.0]])
-    with agent.workspace() as workspace, pytest.raises(ModelUnavailable, match=f"Check {cure}"):
+    with (
+        agent.workspace() as workspace,
+        pytest.raises(ModelUnavailable, match="(?=.*OLLAMA_EMBEDDING_MODEL)(?=.*embedding_model)"),
+    ):
         Embedder(zeros, workspace).embed(["The tide turns."])

@@ -146,7 +146,7 @@ KINDS = [
         ("experiment", "home/my café.yaml", "--dry-run", "--json"),
         json.dumps("Who pays\nat the café?"),
         [
-            ("arms: [stoic, cynic]\nseds: [a]", "seds is not a setting. Did you mean seeds?"),
+            ("arms: [stoic, cynic]\nseds: [a]", "line 2: seds is not a setting. Did you mean seeds?"),
             ("arms:\n- template: stoic\n  template: cynic", "sets template on line 2 and on line 3"),
             *(LATIN_1, TOO_LARGE, *YAML_BOMBS),
         ],
@@ -169,8 +169,9 @@ KINDS = [
         ("self-agent", "ask", "Go."),
         "café",
         [
-            ('[provider]\nmodle = "a"', "modle is not a setting. Did you mean model?"),
+            ('[provider]\nmodle = "a"', "line 2: provider: modle is not a setting. Did you mean model?"),
             ("[provider]\nmodel = a", "line 2"),
+            ("a." * 100_000 + "a=1", "line 1, is nested too deeply"),
             ("a = " + "[" * 200_000, "nested too deeply"),
             ("a = " + "{a=" * 50_000, "nested too deeply"),
             *(LATIN_1, TOO_LARGE),

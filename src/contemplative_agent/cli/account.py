@@ -5,10 +5,11 @@ from typing import Annotated, Any
 import typer
 
 from contemplative_agent.cli.asking import ask
-from contemplative_agent.cli.context import AsJson, context, has_terminal, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.cli.session import counted, sent
 from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import has_terminal, show, show_json
 from contemplative_agent.home.text import count
 
 

@@ -5,8 +5,8 @@ import sys
 import termios
 from collections.abc import Sequence
 
-from contemplative_agent.cli.context import has_terminal, show
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import has_terminal, show
 
 
 def ask(question: str) -> str | None:

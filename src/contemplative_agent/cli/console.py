@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.context import context, has_terminal, say, show
+from contemplative_agent.cli.context import context
+from contemplative_agent.home.terminal import has_terminal, say, show
 
 
 def console(

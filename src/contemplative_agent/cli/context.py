@@ -1,8 +1,6 @@
 """What a command is handed: the process's surroundings and the global flags."""
 
-import json
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +11,7 @@ import typer
 
 from contemplative_agent.home.clock import Clock, SystemClock
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.text import inert
+from contemplative_agent.home.terminal import say
 
 if TYPE_CHECKING:
     from contemplative_agent.home.paths import Home
@@ -28,26 +26,10 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit lo
 _PURPOSES: "dict[str | None, Purpose]" = {
     **dict.fromkeys(("run", "register", "resume", "solve", "dialogue", "dialogue-peer"), "session"),
     **dict.fromkeys(("init", "inbox", "adopt-staged", "history", "revert", "remove-skill"), "review"),
-    **dict.fromkeys(("pin", "unpin", "verify", "compare", "install-schedule", "doctor", "backup"), "review"),
+    **dict.fromkeys(
+        ("pin", "unpin", "verify", "compare", "install-schedule", "doctor", "backup", "meditate"), "review"
+    ),
 }
-
-
-def say(line: str) -> None:
-    """Progress and errors."""
-    print(inert(line), file=sys.stderr, flush=True)
-
-
-def show(line: str = "") -> None:
-    """Results."""
-    print(inert(line), flush=True)
-
-
-def show_json(result: object) -> None:
-    print(json.dumps(result, indent=2), flush=True)
-
-
-def has_terminal() -> bool:
-    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
 @dataclass

@@ -7,8 +7,8 @@ from rich.padding import Padding
 from rich.panel import Panel
 from rich.text import Text
 
-from contemplative_agent.cli.context import show
 from contemplative_agent.evidence.inbox import Item
+from contemplative_agent.home.terminal import show
 from contemplative_agent.home.text import inert, one_line
 
 _DOUBTS = {

@@ -6,10 +6,10 @@ from typing import Any
 
 from rich.text import Text
 
-from contemplative_agent.cli.context import show
 from contemplative_agent.cli.display import line, styled
 from contemplative_agent.evidence.diff import Span, word_diff
 from contemplative_agent.evidence.inbox import Item
+from contemplative_agent.home.terminal import show
 from contemplative_agent.home.text import count, inert, one_line
 
 _STYLES = {"same": "", "removed": "red strike", "added": "green"}

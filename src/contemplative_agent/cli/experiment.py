@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from contemplative_agent.cli.asking import confirmed
-from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import has_terminal, show, show_json
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:

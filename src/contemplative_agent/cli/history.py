@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from contemplative_agent.cli.asking import confirmed
-from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import iso
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 
 
 def history(ctx: typer.Context, as_json: AsJson = False) -> None:

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from contemplative_agent.cli.asking import confirmed
-from contemplative_agent.cli.context import AsJson, Yes, context, has_terminal, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.cli.history import history, revert
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]

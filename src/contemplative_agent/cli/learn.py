@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, Yes, context, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.cli.session import counted
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.terminal import show, show_json
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:

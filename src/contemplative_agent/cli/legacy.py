@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 _SUBMOLTS = "Choose communities with `submolts` in config.yaml; `run --once` counts what it judged and skipped."

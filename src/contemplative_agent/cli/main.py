@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sqlite3
 import sys
 import traceback
 from collections.abc import Sequence
@@ -31,12 +30,13 @@ from contemplative_agent.cli import (
     setup,
     trace,
 )
-from contemplative_agent.cli.context import Context, context, say, show
-from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.cli.context import Context, context
+from contemplative_agent.home.errors import UsageError, explained
+from contemplative_agent.home.terminal import say, show
 
 _GLOBAL_SWITCHES = ("-v", "--verbose", "--no-axioms", "--approve", "--guarded", "--auto")
 _GLOBAL_OPTIONS = ("--home", "--domain-config", "--constitution-dir")
-_FREE_TEXT_OPTIONS = ("--reason", "--description")
+_FREE_TEXT_OPTIONS = ("--reason", "--description", "--seed")
 
 
 def _version(wanted: bool) -> None:
@@ -113,17 +113,6 @@ def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     return front, rest
 
 
-def _explained(error: Exception) -> AgentError:
-    if isinstance(error, AgentError):
-        return error
-    if isinstance(error, sqlite3.Error):
-        cure = "Check for a full disk. If agent.db is damaged, restore it from a backup."
-        return AgentError(f"The database agent.db cannot be used: {error}.", cure)
-    if isinstance(error, OSError):
-        return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")
-    return AgentError(f"An unexpected {type(error).__name__} stopped the program.", "--verbose shows where.")
-
-
 def main(arguments: Sequence[str], given: Context | None = None) -> int:
     given = given or Context()
     try:
@@ -135,9 +124,8 @@ def main(arguments: Sequence[str], given: Context | None = None) -> int:
     except Exception as error:
         if given.verbose:
             say(traceback.format_exc())
-        explained = _explained(error)
-        say(f"Error: {explained}")
-        return explained.exit_code
+        say(f"Error: {explained(error)}")
+        return explained(error).exit_code
     return 0
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import one_line
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, Context, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Context, context
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 Day = Annotated[int, typer.Option(min=0, max=6, metavar="DAY", help="0 is Sunday.")]

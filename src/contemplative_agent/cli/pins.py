@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from contemplative_agent.cli.asking import confirmed
-from contemplative_agent.cli.context import AsJson, Yes, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Yes, context
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import one_line
 
 _CLAUSE = "A constitution clause's number, or words from one clause of any value file."

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import show, show_json
 from contemplative_agent.home.text import count, inert, one_line, whole_sentences
 
 _COLUMNS = {"current": "Current values", "control": "Current values again", "proposed": "Proposed values"}

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 _WEEK = 7

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from contemplative_agent.cli.asking import ask, ask_text, choose, confirmed, offer_for_editing
-from contemplative_agent.cli.context import has_terminal, say, show
 from contemplative_agent.cli.display import draw
 from contemplative_agent.cli.editor import edit_file
 from contemplative_agent.evidence.inbox import draft_item, explained
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.terminal import has_terminal, say, show
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, Context, context, has_terminal, say, show, show_json
+from contemplative_agent.cli.context import AsJson, Context, context
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 

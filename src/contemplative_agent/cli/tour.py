@@ -11,13 +11,14 @@ from pathlib import Path
 
 from contemplative_agent.adapters.moltbook.connect import moltbook_session
 from contemplative_agent.adapters.moltbook.registration import register
-from contemplative_agent.cli.context import Context, say, show
+from contemplative_agent.cli.context import Context
 from contemplative_agent.cli.display import line, quote
 from contemplative_agent.cli.learn import show_distilled
 from contemplative_agent.cli.review import review_proposals
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import load_settings
+from contemplative_agent.home.terminal import say, show
 from contemplative_agent.home.workspace import Workspace, new_id, open_workspace
 from contemplative_agent.learning.distill import Distiller
 from contemplative_agent.learning.identity import propose_identity

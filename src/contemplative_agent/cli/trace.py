@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, context, say, show, show_json
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 _SOURCES = {

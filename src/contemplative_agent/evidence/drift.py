@@ -8,12 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift_grammar import read
 from contemplative_agent.evidence.drift_likeness import Likeness, is_latin, link
 from contemplative_agent.evidence.drift_sentences import Outline, Sentence, differing, key_of, outline
 from contemplative_agent.evidence.drift_weakening import extension, is_proviso, weakenings
 from contemplative_agent.home.clock import SystemClock, iso
-from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
+from contemplative_agent.home.files import MAX_TEXT_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.structured import split_front_matter
@@ -131,8 +132,7 @@ def passing_embedder(settings: Settings, say: Say) -> Iterator[Embedder | None]:
 
 
 def _joined(files: dict[str, bytes]) -> str:
-    texts = (files[path].decode(encoding_of(files[path]), errors="replace") for path in sorted(files))
-    return "\n\n".join(split_front_matter("\n".join(text.splitlines()))[1] for text in texts)
+    return "\n\n".join(split_front_matter(readable(files[path]))[1] for path in sorted(files))
 
 
 def drift_series(workspace: Workspace, embedder: Embedder | None) -> list[dict[str, Any]]:

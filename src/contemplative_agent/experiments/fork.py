@@ -18,7 +18,7 @@ from contemplative_agent.home.keys import held_keys, keyless_settings
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.patterns import _indexed
+from contemplative_agent.memory.patterns import indexed_words
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.founding import template_named
@@ -89,7 +89,7 @@ def _without(keys: set[str], data: bytes) -> bytes:
 def _blank(db: sqlite3.Connection, keys: set[str]) -> None:
     """A key that was once pasted into a value or a pattern is also in history, proposals and the word index."""
     db.create_function("hide", 1, lambda data: data and _without(keys, data))
-    db.create_function("words_of", 1, _indexed)
+    db.create_function("words_of", 1, indexed_words)
     for table, column, kind in db.execute(_COLUMNS).fetchall() if keys else ():
         old = f'CAST("{column}" AS BLOB)'
         found = db.execute(f'UPDATE "{table}" SET "{column}" = CAST(hide({old}) AS {kind}) WHERE {old} != hide({old})')

@@ -14,7 +14,7 @@ from contemplative_agent.experiments.homes import Lab
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
 from contemplative_agent.home.redaction import Secrets
-from contemplative_agent.home.structured import parse_mapping, suggest
+from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 from contemplative_agent.home.text import one_line
 from contemplative_agent.values.founding import template_named
 
@@ -123,12 +123,13 @@ def _explained(path: Path, error: ValidationError) -> UsageError:
     """An unknown key comes first, since it is often the missing one misspelt."""
     problem: Any = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     where = one_line(", ".join(f"item {part + 1}" if isinstance(part, int) else part for part in problem["loc"]))
+    place = f"{path}{line_of(str(problem['loc'][-1]), path) if problem['loc'] else ''}"
     if problem["type"] == "extra_forbidden":
         known = (Arm if len(problem["loc"]) > 1 else Plan).model_fields
-        return UsageError(f"{path}: {where} is not a setting.", suggest(str(problem["loc"][-1]), known))
+        return UsageError(f"{place}: {where} is not a setting.", suggest(str(problem["loc"][-1]), known))
     said = problem["msg"].replace("Tuple", "It").replace("tuple", "list").replace(" after validation", "")
     cures = {"string_type": "Put it in quotes.", "missing": "An experiment needs two or more arms, and seeds."}
-    return UsageError(f"{path}: {where}: {said}.", cures.get(problem["type"], "Correct it."))
+    return UsageError(f"{place}: {where}: {said}.", cures.get(problem["type"], "Correct it."))
 
 
 def _resolved(lab: Lab, path: Path, arm: Arm) -> Arm:

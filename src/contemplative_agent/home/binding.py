@@ -4,6 +4,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.workspace import Workspace
 
+RESTORED = "restored_at"
 THROWAWAY = "THROWAWAY"
 """Both a file and a name in the database's state, so that losing either undoes nothing."""
 _NOTICE = b"An experiment changes the values of this home without approval, so it can never use a platform.\n"

@@ -1,5 +1,7 @@
 """Failures that a person may have to read: each names its cause and its cure."""
 
+import sqlite3
+
 
 class AgentError(Exception):
     """The program could not do its job. `reason` is the code under which logs count it."""
@@ -20,3 +22,14 @@ class UsageError(AgentError):
 
     exit_code = 2
     reason = "usage"
+
+
+def explained(error: Exception, database: str = "agent.db") -> AgentError:
+    if isinstance(error, AgentError):
+        return error
+    if isinstance(error, sqlite3.Error):
+        cure = f"Check for a full disk. If {database} is damaged, restore it from a backup."
+        return AgentError(f"The database {database} cannot be used: {error}.", cure)
+    if isinstance(error, OSError):
+        return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")
+    return AgentError(f"An unexpected {type(error).__name__} stopped the program.", "--verbose shows where.")

@@ -15,8 +15,8 @@ from contemplative_agent.home.redaction import Secrets
 from contemplative_agent.home.structured import parse_mapping
 
 _SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)")
-_PASSWORD_IN_URL = re.compile(r"[^\s/@]+:[^\s/@]+@")
-_ASSIGNMENT = re.compile(r"""(\w+)["']?[ \t]*[:=]\s*["']?([^\s"',]{8,})""")
+_PASSWORD_IN_URL = re.compile(r"(?<![^\s/@])[^\s/@][^\s/@:]*+:[^\s/@]++@")
+_ASSIGNMENT = re.compile(r"""\b(\w+)["']?[ \t]*[:=]\s*["']?([^\s"',]{8,})""")
 
 
 def is_secret(name: str, value: object) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from contemplative_agent.home.clock import day_of, iso, parse_time
 from contemplative_agent.home.files import digest
-from contemplative_agent.home.journal import append_chained, read_records
+from contemplative_agent.home.journal import append_chained, last_line, read_records
 from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace, new_id
 
@@ -58,7 +58,7 @@ class EpisodeLog:
         path = self._workspace.home.logs / f"{day_of(now)}.jsonl"
         record = {"ts": iso(now, "microseconds"), "type": kind, "data": data}
         record |= {"id": episode_id or new_id("e"), "run_id": self._workspace.run_id}
-        earlier = max((file for file in self.files() if file < path), default=None)
+        earlier = None if last_line(path) else max((file for file in self.files() if file < path), default=None)
         append_chained(path, record, earlier, self._workspace.db)
 
     def read(self, files: list[Path]) -> Iterator[Episode]:

@@ -40,7 +40,7 @@ def is_unspaced(character: str) -> bool:
     return not character.isascii() and len(words(character * 3)) > 1
 
 
-def _indexed(text: str) -> str:
+def indexed_words(text: str) -> str:
     """The words, then each character that ends a pair and begins none, so that a prefix query finds any character."""
     found = words(text)
     pairs = ((word, after) for word, after in pairwise([*found, ""]) if len(word) == 2 and is_unspaced(word[1]))
@@ -80,7 +80,7 @@ class PatternStore:
                 ).lastrowid
                 or 0
             )
-            self.db.run("INSERT INTO pattern_words (rowid, words) VALUES (?, ?)", number, _indexed(pattern.text))
+            self.db.run("INSERT INTO pattern_words (rowid, words) VALUES (?, ?)", number, indexed_words(pattern.text))
             self.reinforce(pattern.id, sources, repeat=False)
         return number
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from contemplative_agent.home.binding import RESTORED
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.social.platform import Account, Action, Comment, Gone, Notice, Platform, Post, Receipt
 
-RESTORED = "restored_at"
 _FIRST_SESSION = "restored_session_at"
 
 

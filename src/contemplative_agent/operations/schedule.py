@@ -49,7 +49,7 @@ class Installer:
         settings = load_settings(self.home, self.environ, self.cwd)
         warnings = [*withheld, *map(str, self.differences(environment)), announcement(settings)]
         if not settings.moltbook_api_key and not self.home.credentials.exists():
-            warnings.append("There is no Moltbook key, so sessions will fail. Run `contemplative-agent register`.")
+            warnings.append("There is no Moltbook key, so sessions will fail. `doctor` gives the cure.")
         return schedule, known[backend].render(schedule), list(filter(None, warnings))
 
     def _environment(self) -> tuple[dict[str, str], list[str]]:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count, one_line
-from self_agent.terminal import ask, say, show, show_json
+from self_agent.terminal import ask
 
 if TYPE_CHECKING:
     from self_agent.memory.keeper import Keeper

@@ -13,6 +13,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.logs import AuditLog, CallLog
 from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.terminal import say
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend, ModelUnavailable
@@ -33,7 +34,6 @@ from self_agent.memory.statements import statements, zone_for
 from self_agent.memory.store import MIGRATIONS, Memory, Store, checked
 from self_agent.memory.vectors import Meanings
 from self_agent.provider import shared_defaults
-from self_agent.terminal import say
 
 PUT_OFF = "Reflection is put off."
 _MATCHED, _MATCHED_TOKENS, _CORE_TOKENS = 6, 500, 400
