@@ -140,7 +140,8 @@ def test_demo_without_a_terminal_prints_a_command_that_approves_its_proposal(new
     assert IDENTITY not in identity.read_text()
 
     [command] = [line for line in out.splitlines() if " inbox approve " in line]
-    subprocess.run(shlex.split(command), env=newcomer.env, stdin=subprocess.DEVNULL, check=True, timeout=60)
+    done = subprocess.run(shlex.split(command), env=newcomer.env, input="", capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
     assert identity.read_text().strip() == IDENTITY
     assert not newcomer.home.exists()
     assert not newcomer.sandbox.requests

@@ -27,7 +27,7 @@ def needs_extra(what: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        cure = "Install the extra: `pip install 'contemplative-agent[assistant]'`."
+        cure = "Install the extra: `pip install '.[assistant]'`, in the project's folder."
         raise UsageError(f"{what} needs {error.name}, which is missing or too old.", cure) from error
 
 

@@ -140,4 +140,4 @@ def test_without_the_extra_only_what_needs_it_is_refused(desk, monkeypatch):
     desk.configure('[[mcp_servers]]\nname = "a"\ncommand = "true"')
     ran = desk.run("ask", "Hi")
     assert ran.code == 2
-    assert "contemplative-agent[assistant]" in ran.err
+    assert ".[assistant]" in ran.err

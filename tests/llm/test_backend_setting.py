@@ -145,6 +145,6 @@ def test_a_bad_embedder_s_cure_names_the_settings(agent):
     zeros = SimpleNamespace(embed=lambda texts, query: [[0.0]])
     with (
         agent.workspace() as workspace,
-        pytest.raises(ModelUnavailable, match="(?=.*OLLAMA_EMBEDDING_MODEL)(?=.*embedding_model)"),
+        pytest.raises(ModelUnavailable, match=r"(?=.*OLLAMA_EMBEDDING_MODEL)(?=.*embedding_model)"),
     ):
         Embedder(zeros, workspace).embed(["The tide turns."])

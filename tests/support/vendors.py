@@ -213,7 +213,8 @@ class _Handler(BaseHTTPRequestHandler):
         for event in events + {"end": ending, "error": [_error(sent.dialect, "overloaded")]}.get(answer.then, []):
             data = _framed(sent.dialect, event)
             for half in (data[: len(data) // 2], data[len(data) // 2 :]):  # the network respects no line's end
-                self.wfile.write(b"%x\r\n%s\r\n" % (len(half), half))
+                with suppress(ConnectionError):  # the client may hang up at the first piece
+                    self.wfile.write(b"%x\r\n%s\r\n" % (len(half), half))
         return self.hang() if answer.then == "hang" else self.wfile.write(b"0\r\n\r\n")
 
     def start(self, status, headers):

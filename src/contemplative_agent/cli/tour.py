@@ -23,6 +23,7 @@ from contemplative_agent.home.workspace import Workspace, new_id, open_workspace
 from contemplative_agent.learning.distill import Distiller
 from contemplative_agent.learning.identity import propose_identity
 from contemplative_agent.learning.study import run_study
+from contemplative_agent.legacy.opening import is_old_home
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.configured import backend_for, embeddings_for
 from contemplative_agent.llm.mind import Mind, open_mind
@@ -90,6 +91,7 @@ def tour(given: Context) -> None:
         with open_workspace(
             home, settings, given.clock, lambda text: say(f"  {text}"), verbose=given.verbose
         ) as workspace:
+            is_old_home(workspace)  # settles that it is not, before it has a log
             mind = open_mind(workspace)
             line(f"This is the real program, thinking with {settings.ollama_model}, on a local stand-in for Moltbook.")
             line("A very small model shows the mechanism and not the quality: expect clumsy writing.")

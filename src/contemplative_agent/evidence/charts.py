@@ -70,7 +70,8 @@ def line_chart(
         parts.append(_text(_WIDTH / 2, 66, "Nothing to show yet", 'text-anchor="middle" opacity=".75"'))
         return _svg(title, "No data.", parts, 110)
 
-    everything = [point for group in (*lines.values(), *ranges.values()) for point in group]
+    groups: list[Sequence[tuple[float, ...]]] = [*lines.values(), *ranges.values()]
+    everything = [point for group in groups for point in group]
     xs, ys = sorted({point[0] for point in everything}), [y for point in everything for y in point[1:]]
     ticks = _ticks(min(0, *ys), max(0, *ys), whole=all(y == int(y) for y in ys))
 
