@@ -1,9 +1,15 @@
 import itertools
+import signal
 from contextlib import ExitStack
 
 import pytest
 
 from tests.support.agent import running_agent
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

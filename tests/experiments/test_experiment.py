@@ -94,7 +94,8 @@ def test_an_arm_moves_beside_a_control_that_does_not(ran):
 
 def test_a_kill_costs_only_the_call_under_way(ran):
     turns = [call for call in ran.ollama.of("other") if "Who are you?" not in call.prompt]
-    assert len(turns) == 3 * 2 * 2 + 1  # pairs, rounds and sides; and the one that was killed
+    # Pairs, rounds and sides; and the one that was killed, unless its peer stored it before noticing.
+    assert len(turns) - 3 * 2 * 2 in (0, 1)
     assert len(ran.ollama.of("distill")) == 3 * 2 * 2
     for home in ran.folder.glob("trials/*/1/*/"):
         assert len(inside(ran, home).episodes()) == 2 * 3
