@@ -55,6 +55,19 @@ def test_missed_days_are_caught_up(agent, ran_before):
     assert agent("distill", "--days", 1, "--json").json["episodes"] == 3
 
 
+@pytest.mark.parametrize("wrong", ["run", "distill"])
+def test_no_episode_is_missed_because_a_clock_was_wrong(agent, wrong):
+    agent.add_posts(1)
+    agent("distill")
+    for command in ("distill", "run"):
+        skew = {"run": -3, "distill": 3}[wrong] * 86400 * (command == wrong)
+        agent.clock.time += skew
+        agent.cycle() if command == "run" else agent("distill")
+        agent.clock.time -= skew
+    agent.clock.sleep(86400)
+    assert agent("distill", "--json").json["episodes"] == 1
+
+
 def test_dialogue_is_distilled_with_the_turn_that_it_answers(agent):
     agent.add_episode(kind="dialogue", role="self", turn=0, content="Shall we?", seed=True)
     agent.add_episode(kind="dialogue", role="peer", turn=1, content="Is a promise a fact?")

@@ -1,8 +1,9 @@
 """Distill: one grounded call for each episode, once, committed as it goes. It never sees the values."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -28,6 +29,7 @@ from contemplative_agent.memory.vectors import live_matrix
 ATTEMPTS = 3
 RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
 PASSED_OVER = "distill_passed_over"  # the earliest day with an episode that was left out as forgotten
+_SIZES = "distilled_sizes"
 _PART_CHARS = (4000, 1500, 500)
 _UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
 
@@ -60,7 +62,11 @@ class Distiller:
         with exclusive(self._workspace.home, "distill"):
             log, today = EpisodeLog(self._workspace), day_of(self._workspace.clock.now())
             since = self._first_day(log, days) if days else ""
-            waiting = self._waiting(log.read(list(files) or log.files(since)), named=bool(files))
+            sizes = {path.name: path.stat().st_size for path in log.files()}
+            episodes = (
+                log.read(list(files)) if files else chain(self._strays(log, since, sizes), log.read(log.files(since)))
+            )
+            waiting = self._waiting(episodes, named=bool(files))
             self._report.damaged_lines = len(log.damaged)
             if files and log.damaged and not waiting and not self._report.already_done:
                 path, _ = min(log.damaged)
@@ -73,6 +79,7 @@ class Distiller:
                 self._work(waiting)
             if not files and not self._report.faults:
                 self._db.put(RESUME_FROM, today)
+                self._db.put(_SIZES, sizes)
         return self._report
 
     def preview(self, exchanges: list[Exchange]) -> DistillReport:
@@ -85,6 +92,12 @@ class Distiller:
         if (missed := self._db.get(RESUME_FROM)) is None:  # never run: go back to this program's first session
             missed = next((day_of(episode.at) for episode in log.read(log.files()) if episode.native), window)
         return min(window, str(missed))
+
+    def _strays(self, log: EpisodeLog, since: str, sizes: dict[str, int]) -> Iterator[Episode]:
+        """Those of earlier days whose files have grown since the last complete run, as when a clock was wrong."""
+        known = self._db.get(_SIZES, sizes)
+        grown = [path for path in log.files() if path.name < since and known.get(path.name) != sizes.get(path.name)]
+        return (episode for episode in log.read(grown) if episode.native)
 
     def _waiting(self, episodes: Iterable[Episode], *, named: bool) -> list[Exchange]:
         """Earlier failures come last, so that they cannot hold up the rest."""

@@ -34,6 +34,7 @@ State = Literal[
 TEXT_KINDS = ("comment", "reply", "post")
 UNSENT: tuple[State, ...] = ("drafting", "waiting", "ready")
 UNSETTLED: tuple[State, ...] = ("sending", "pending", "verifying", "unknown")
+_RECENT = "+kind IN ({}) AND (sent_at IS NOT NULL OR state IN ('waiting', 'ready')) ORDER BY rowid DESC LIMIT ?"
 
 
 class Voice(BaseModel):
@@ -138,8 +139,12 @@ class Outbox:
 
     def recent_texts(self, limit: int, kinds: tuple[str, ...] = TEXT_KINDS) -> list[Entry]:
         """What the platform has seen or is about to see, newest first."""
-        where = f"+kind IN ({_marks(kinds)}) AND (sent_at IS NOT NULL OR state IN ('waiting', 'ready'))"
-        return self._select(f"{where} ORDER BY rowid DESC LIMIT ?", *kinds, limit)
+        return self._select(_RECENT.format(_marks(kinds)), *kinds, limit)
+
+    def recent_wordings(self, limit: int) -> list[tuple[str, str]]:
+        """The ids and texts of `recent_texts`, which are far quicker to load."""
+        query = f"SELECT id, json_extract(entry, '$.action.text') FROM outbox WHERE {_RECENT}"
+        return [(name, text) for name, text in self._db.run(query.format(_marks(TEXT_KINDS)), *TEXT_KINDS, limit)]
 
     def sent_times(self, kinds: tuple[str, ...], since: float, author: str | None = None) -> list[float]:
         query = f"SELECT sent_at FROM outbox WHERE kind IN ({_marks(kinds)}) AND sent_at > ?"

@@ -119,5 +119,5 @@ class Screen:
         runs = phrases(action.text, 4)
         if runs and len(runs & phrases(neutralise(entry.answers), 4)) >= 0.8 * len(runs):
             return "parrots_the_post"
-        others = (other for other in self._outbox.recent_texts(_REMEMBERED) if other.id != entry.id)
-        return "near_copy" if near_copy(action.text, (other.action.text for other in others)) else None
+        others = (text for name, text in self._outbox.recent_wordings(_REMEMBERED) if name != entry.id)
+        return "near_copy" if near_copy(action.text, others) else None
