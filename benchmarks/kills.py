@@ -46,7 +46,7 @@ def main():
     rng = Random(options.seed)
     print(f"{'':18}{'points':>8}{'kills':>8}{'failures':>10}")
     failures = [kill(scene, round(share * options.kills), rng) for scene, share in SHARES.items()]
-    control = kill("run", 40, rng, outbox=False)
+    control = [failure for failure in kill("run", 40, rng, outbox=False) if "again" in failure or "twice" in failure]
     return 1 if any(failures) or not control else 0
 
 

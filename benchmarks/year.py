@@ -32,6 +32,7 @@ peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
 print(json.dumps([time.process_time(), int(peak) / 1024]))
 """
 PERIOD = 28
+GROWTH = 1.5  # times vary by this much on a shared machine
 
 
 def start_up(life):
@@ -49,6 +50,13 @@ def row(life):
     prompt, texts = max(step.longest_prompt for step in recent), sum(step.published for step in recent)
     figures = f"{seconds:10.2f}{cycle * 1000:10.0f}{prompt:14,}{megabytes:11.0f}"
     print(f"{life.day:4}{len(life.episodes):10,}{skills:8}{texts:7}{figures}", flush=True)
+    return seconds, cycle, prompt, megabytes
+
+
+def is_flat(rows):
+    """The last three periods against the second to the fourth, by when the window of remembered texts has filled."""
+    early, late = ([statistics.median(column) for column in zip(*part, strict=True)] for part in (rows[1:4], rows[-3:]))
+    return all(now <= GROWTH * then for then, now in zip(early, late, strict=True))
 
 
 def main():
@@ -59,16 +67,18 @@ def main():
     options = parser.parse_args()
     world = {"limits": True, "residents_answer": True, "seed": options.seed}
     with tempfile.TemporaryDirectory() as folder, running_agent(Path(folder), **world) as agent:
-        life = Simulation(agent, options.seed, options.trouble)
+        life, rows = Simulation(agent, options.seed, options.trouble), []
         print(" day  episodes  skills  texts   start s  cycle ms  prompt chars  memory MB")
         while life.day < options.days:
             life.live_a_day()
             if life.day % PERIOD == 0:
-                row(life)
+                rows.append(row(life))
         life.settle()
     print(f"The promises held after each of {len(life.steps):,} steps, through {life.struck.total()} mishaps:")
     print(", ".join(f"{name} {number}" for name, number in life.struck.most_common()))
     print(f"Times that it stopped writing until a person ran `resume`: {life.resumed}")
+    if len(rows) > 6 and not is_flat(rows):
+        sys.exit(f"A cost grew more than {GROWTH} times.")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 
+from contemplative_agent.sandbox.records import RequestRecord
 from contemplative_agent.sandbox.wire import Reply
 from tests.support.ollama import DOWN
 
@@ -63,6 +64,8 @@ def mishap(agent, name, rng):
             return handle(request)
         with quiet:
             reply = handle(request) if name == "time-out after the write" else Reply({}, 504)
+            if name == "time-out before the write":  # the sandbox never saw it, but the text has been sent
+                sandbox.requests.append(RequestRecord("POST", request.path, request.body, None, 0, 0, {}, ""))
             time.sleep(1.2 * TIMEOUT)
             return handle(request) if name == "write lands after the time-out" else reply
 

@@ -148,6 +148,8 @@ class Simulation:
         self._patterns = patterns
         assert result.code in (0, 1) and "An unexpected" not in result.err, "promise 7: a failure without a cause"
         assert result.code == 0 or "Error: " in result.err, "promise 7: a quiet failure"
+        if any("time-out" in name for name in struck):
+            assert result.json["faults"], "promise 7: a write timed out, and no fault was counted"
 
     def _read_new_lines(self):
         for path in sorted((self.agent.home / "logs").glob("2*.jsonl")):
