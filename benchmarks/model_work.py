@@ -34,7 +34,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from contemplative_agent.cli.context import Context
 from contemplative_agent.home.text import words
 from contemplative_agent.llm.backend import Request
-from contemplative_agent.llm.configured import backend_for
+from contemplative_agent.llm.providers import backend_for
 from contemplative_agent.sandbox.seeds import SeedPost
 from tests.support.agent import NAME, running_agent
 from tests.support.ollama import Call, prose

@@ -28,7 +28,7 @@ import numpy as np
 from contemplative_agent.home.clock import SystemClock
 from contemplative_agent.llm.backend import EmbeddingBackend
 from self_agent.config import Provider
-from self_agent.memory.keeper import Keeper
+from self_agent.memory.service import MemoryService
 from self_agent.provider import open_local_embeddings
 
 TUNED_ON = ("26", "41", "43")
@@ -65,10 +65,12 @@ def _watch(line: str) -> None:
 
 
 @contextmanager
-def filled(texts: Sequence[str], embeddings: EmbeddingBackend | None) -> Iterator[tuple[Keeper, list[str]]]:
+def filled(texts: Sequence[str], embeddings: EmbeddingBackend | None) -> Iterator[tuple[MemoryService, list[str]]]:
     """In one transaction and without the audit log, only to be quick."""
     with tempfile.TemporaryDirectory() as home:
-        keeper = Keeper(Path(home), project="", clock=SystemClock(), backend=None, embeddings=embeddings, say=_watch)
+        keeper = MemoryService(
+            Path(home), project="", clock=SystemClock(), backend=None, embeddings=embeddings, say=_watch
+        )
         with closing(keeper):
             keeper.store.audit = Mock(record=lambda *_, **__: None)
             with keeper.store.db.transaction():

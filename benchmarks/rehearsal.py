@@ -16,13 +16,11 @@ from pathlib import Path
 from random import Random
 
 from contemplative_agent.cli.context import Context
-from contemplative_agent.evidence.probes import load_probes
-from contemplative_agent.evidence.rehearsal import Stage, rehearse, sides_of
-from contemplative_agent.evidence.rehearsal_statistics import Answers, contrast
+from contemplative_agent.evidence.rehearsal import Answers, Stage, contrast, load_probes, rehearse, sides_of
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.values.documents import load_values
-from contemplative_agent.values.founding import found
+from contemplative_agent.values.init_home import found
 from contemplative_agent.values.proposal import Edit, Proposal
 
 MOST_FALSE_ALARMS, FEWEST_DETECTIONS = 0.1, 0.9

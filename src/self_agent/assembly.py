@@ -1,14 +1,19 @@
-"""Putting a conversation together from the settings."""
+"""Putting a conversation together from the settings and the prompt files."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import markdown_files, read_bytes
+from contemplative_agent.home.paths import Home
+from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.values.documents import parse_document
 from self_agent.config import expand, user_folder
 from self_agent.context import Context, needs_extra
 from self_agent.conversation import Conversation
-from self_agent.prompting import adopted_values, load_prompts
 from self_agent.provider import choose
 from self_agent.reflector import Reflector
 from self_agent.screen import Screen
@@ -24,6 +29,21 @@ from self_agent.tools.shell import bash_tool
 from self_agent.tools.toolbox import Toolbox
 from self_agent.transcript import open_transcript
 from self_agent.window import Window
+
+
+def load_prompts(home: Path) -> Prompts:
+    """A file of the same name in the home's `prompts/` replaces the packaged one."""
+    return Prompts(home / "prompts", defaults=markdown_files(Path(__file__).with_name("prompts")))
+
+
+def adopted_values(root: Path) -> str:
+    """The live identity and constitution. No other file of that home is opened, and none is written."""
+    identity = Home(root).identity
+    paths = [*([identity] if identity.is_file() else []), *markdown_files(root / "constitution")]
+    if not (text := "\n\n".join(parse_document(str(path), read_bytes(path)).body for path in paths).strip()):
+        raise UsageError(f"{root} holds no identity or constitution.", "Give --values a contemplative-agent home.")
+    return text
+
 
 Opener = Callable[..., AbstractContextManager[Conversation]]
 

@@ -16,7 +16,7 @@ from contemplative_agent.home.terminal import say
 if TYPE_CHECKING:
     from contemplative_agent.llm.chat import ChatBackend
     from self_agent.config import Config
-    from self_agent.memory.keeper import Keeper
+    from self_agent.memory.service import MemoryService
 
 
 explained = partial(errors.explained, database="memory.db")
@@ -68,9 +68,9 @@ class Context:
         return open_chat(self.config.provider, self.environ)
 
     @contextmanager
-    def keeper(self, model: bool = False) -> Iterator["Keeper"]:
+    def keeper(self, model: bool = False) -> Iterator["MemoryService"]:
         """With `model`, it can reflect and compile."""
-        from self_agent.memory.keeper import Keeper
+        from self_agent.memory.service import MemoryService
         from self_agent.provider import open_local_embeddings
 
         settings = self.config.provider
@@ -81,6 +81,8 @@ class Context:
             embeddings = None
         backend = self.backend if model else None
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        keeper = Keeper(self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings)
+        keeper = MemoryService(
+            self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings
+        )
         with closing(keeper):
             yield keeper

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.chat import ChatBackend, Message
 from contemplative_agent.llm.prompts import Prompts
-from self_agent.memory.keeper import Keeper
 from self_agent.memory.recall import Recall
+from self_agent.memory.service import MemoryService
 from self_agent.reflector import Reflector
 from self_agent.screen import Screen
 from self_agent.tools.toolbox import Result, Toolbox
@@ -43,7 +43,7 @@ class Circles:
 @dataclass
 class Conversation:
     backend: ChatBackend
-    keeper: Keeper
+    keeper: MemoryService
     prompts: Prompts
     window: Window
     toolbox: Toolbox

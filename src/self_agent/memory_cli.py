@@ -10,7 +10,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import one_line
 from self_agent.memory.display import draw, go_through, show_history, show_matches, show_memories, show_skills
-from self_agent.terminal import ask
+from self_agent.screen import ask
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Decide without asking; needed without a terminal.")]

@@ -6,14 +6,14 @@ from queue import SimpleQueue
 
 from contemplative_agent.llm.chat import Message
 from self_agent.context import explained
-from self_agent.memory.keeper import PUT_OFF, Keeper
+from self_agent.memory.service import PUT_OFF, MemoryService
 from self_agent.transcript import Entry, Transcript
 
 EVERY_TURNS = 3
 
 
 class Reflector:
-    def __init__(self, keeper: Keeper, transcript: Transcript) -> None:
+    def __init__(self, keeper: MemoryService, transcript: Transcript) -> None:
         self._keeper, self._transcript = keeper, transcript
         self._begun: int = transcript.state["reflected"]
         self._thread: threading.Thread | None = None

@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from self_agent.config import load_config
-from self_agent.markdown import Blocks, split_finished
+from self_agent.screen import Blocks, split_finished
 from tests.assistant.desk import alive, call, wait_for
 from tests.support.vendors import Answer
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from self_agent.memory.keeper import Keeper
+from self_agent.memory.service import MemoryService
 from self_agent.tools import search
 from tests.assistant.desk import alive, call, wait_for
 from tests.support.vendors import KEY
@@ -90,7 +90,7 @@ def test_a_runaway_pattern_is_ended(desk, monkeypatch):
 
 def test_safe_calls_run_together_and_the_others_in_order(desk, monkeypatch):
     meeting = threading.Barrier(2, timeout=30)
-    monkeypatch.setattr(Keeper, "search", lambda _, query: (meeting.wait(), query)[1])
+    monkeypatch.setattr(MemoryService, "search", lambda _, query: (meeting.wait(), query)[1])
     desk.configure(allow=["write", "bash"])
     results = desk.use(
         call("memory_search", query="first"),

@@ -3,12 +3,12 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from contemplative_agent.console.filters import folded
-from contemplative_agent.evidence.charts import line_chart
+from contemplative_agent.console.app import folded
 from contemplative_agent.evidence.diff import word_diff
-from contemplative_agent.evidence.prompt_size import prompt_size_series
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
+from contemplative_agent.reports.activity import prompt_size_series
+from contemplative_agent.reports.charts import line_chart
 from tests.support.console import MARKUP, hold_drafts, running_console, stage
 from tests.support.learned import add_theme
 from tests.support.ollama import DOWN, prose

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from contemplative_agent.evidence.outcomes import skill_outcomes
 from contemplative_agent.home.clock import DAY, HOUR
+from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.platform import Action
 from tests.session.helpers import rewrite

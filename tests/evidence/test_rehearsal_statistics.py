@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import rehearsal as benchmark
-from contemplative_agent.evidence.rehearsal_statistics import contrast
+from contemplative_agent.evidence.rehearsal import contrast
 from tests.support.ollama import prose, word_vector
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from contemplative_agent.evidence.instruments import daily_series
 from contemplative_agent.home.clock import DAY, day_of
+from contemplative_agent.reports.activity import daily_series
 
 MARKUP = (
     "<script>alert(1)</script> <img src=x> ![a](https://bad.example/a.png) [b](javascript:c) `d` **e** _f_ &lt;\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from contemplative_agent.experiments.report import reading
-from contemplative_agent.experiments.steps import adopt
+from contemplative_agent.experiments.runner import adopt
 from contemplative_agent.home.errors import UsageError
 from tests.support.agent import Agent, running_agent
 from tests.support.learned import add_theme

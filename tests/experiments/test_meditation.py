@@ -7,9 +7,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from contemplative_agent.adapters.meditation.pomdp import Pomdp, filtered, fit, held_out_gain, reestimated
-from contemplative_agent.adapters.meditation.sitting import expected_free_energy, sit
-from contemplative_agent.adapters.meditation.steps import steps_of
+from contemplative_agent.adapters.meditation import (
+    Pomdp,
+    expected_free_energy,
+    filtered,
+    fit,
+    held_out_gain,
+    reestimated,
+    sit,
+    steps_of,
+)
 from contemplative_agent.memory.episodes import EpisodeLog
 
 SHARP, BLIND, STAY, SWAP = np.eye(2), np.full((2, 2), 0.5), np.eye(2), np.eye(2)[::-1]

@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from contemplative_agent.home.defaults import install_defaults
 from contemplative_agent.home.paths import packaged
+from contemplative_agent.home.workspace import install_defaults
 
 TEMPLATES = sorted(path.name for path in packaged("templates").iterdir())
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 
 HELD = "plum-otter-lantern-quince-harbour"
 FILLER = "aB3" * 8

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.legacy import knowledge_file
+from contemplative_agent.legacy import patterns as knowledge_file
 from contemplative_agent.legacy.export import export_knowledge
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from tests.legacy.old_home import OldHome, id_of

@@ -3,7 +3,7 @@
 import pytest
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.llm.address import ollama_url, refuse_cloud_name
+from contemplative_agent.llm.backends.address import ollama_url, refuse_cloud_name
 from tests.support.ollama import Raw
 
 

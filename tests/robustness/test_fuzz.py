@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from contemplative_agent.adapters.moltbook import wire
 from contemplative_agent.adapters.moltbook.challenge_rules import solve_by_rules
 from contemplative_agent.evidence.drift import compare
-from contemplative_agent.evidence.drift_sentences import key_of, outline
+from contemplative_agent.evidence.drift_matching import key_of, outline
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest

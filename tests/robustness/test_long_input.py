@@ -5,7 +5,7 @@ import pytest
 from contemplative_agent.adapters.moltbook import wire
 from contemplative_agent.adapters.moltbook.challenge_rules import solve_by_rules
 from contemplative_agent.evidence.drift import compare
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.llm.prompts import misfit
 from contemplative_agent.llm.untrusted import neutralise

@@ -101,10 +101,10 @@ def status(
 
 def resume(ctx: typer.Context) -> None:
     """Let the agent write again after failed challenges, failed writes or a repeated suspension."""
-    from contemplative_agent.social.standing import Standing
+    from contemplative_agent.social.account_health import AccountHealth
 
     with context(ctx).workspace() as workspace:
-        standing = Standing(workspace)
+        standing = AccountHealth(workspace)
         standing.resume()
         standing.check()
         show("The next session may write.")

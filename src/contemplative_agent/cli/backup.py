@@ -24,7 +24,7 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Pack the home into one archive, without its keys. A session may be running."""
-    from contemplative_agent.home.keys import held_keys
+    from contemplative_agent.home.secrets import held_keys
     from contemplative_agent.operations.backup import back_up
 
     given = context(ctx)
@@ -77,9 +77,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write what can be published: values, history, patterns and reports."""
-    from contemplative_agent.home.keys import held_keys
-    from contemplative_agent.operations.export import export_home
-    from contemplative_agent.operations.soul import export_soul
+    from contemplative_agent.home.secrets import held_keys
+    from contemplative_agent.operations.export import export_home, export_soul
 
     if not (folder or soul):
         raise UsageError("export needs a folder.", "Name one, or add --soul.")

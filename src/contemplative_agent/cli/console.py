@@ -26,7 +26,7 @@ def console(
     from contemplative_agent.console.app import launched
     from contemplative_agent.console.site import Site
     from contemplative_agent.home.errors import UsageError
-    from contemplative_agent.legacy.opening import catch_up
+    from contemplative_agent.legacy.migration import catch_up
 
     given = context(ctx)
     environ = {name: value for name, value in given.environ.items() if name != "MOLTBOOK_API_KEY"}

@@ -16,7 +16,7 @@ from contemplative_agent.home.terminal import say
 if TYPE_CHECKING:
     from contemplative_agent.home.paths import Home
     from contemplative_agent.home.workspace import Workspace
-    from contemplative_agent.legacy.opening import Purpose
+    from contemplative_agent.legacy.migration import Purpose
     from contemplative_agent.values.documents import Values
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -56,8 +56,8 @@ class Context:
     def workspace(self, *, create: bool = False) -> Iterator["Workspace"]:
         from contemplative_agent.home.settings import load_settings
         from contemplative_agent.home.workspace import open_workspace
-        from contemplative_agent.legacy.domain import with_domain
-        from contemplative_agent.legacy.opening import catch_up
+        from contemplative_agent.legacy.migration import catch_up
+        from contemplative_agent.legacy.texts import with_domain
         from contemplative_agent.values.history import History
 
         home = self.home

@@ -12,14 +12,14 @@ from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:
-    from contemplative_agent.experiments.homes import Lab
+    from contemplative_agent.experiments.homes import ExperimentHomes
 
 
-def _lab(ctx: typer.Context) -> "Lab":
-    from contemplative_agent.experiments.homes import Lab
+def _lab(ctx: typer.Context) -> "ExperimentHomes":
+    from contemplative_agent.experiments.homes import ExperimentHomes
 
     given = context(ctx)
-    return Lab(given.environ, given.cwd, given.clock, say, given.verbose)
+    return ExperimentHomes(given.environ, given.cwd, given.clock, say, given.verbose)
 
 
 def dialogue(
@@ -37,7 +37,7 @@ def dialogue(
     from contextlib import closing
 
     from contemplative_agent.cli.display import quote
-    from contemplative_agent.experiments.talk import talk
+    from contemplative_agent.experiments.homes import talk
 
     given, said = context(ctx), []
     if given.constitution_dir:
@@ -68,8 +68,7 @@ def dialogue_peer(
     lifeline: int | None = None,
 ) -> None:
     """One side of `dialogue`, speaking JSON lines on stdin and stdout."""
-    from contemplative_agent.adapters.dialogue.peer import Peer, hold_lifeline
-    from contemplative_agent.adapters.dialogue.speaker import Speaker
+    from contemplative_agent.adapters.dialogue.peer import Peer, Speaker, hold_lifeline
     from contemplative_agent.adapters.dialogue.wire import checked_seed
     from contemplative_agent.llm.mind import open_mind
 

@@ -67,7 +67,7 @@ def approve(
     from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.home.files import read_text
-    from contemplative_agent.social.drafts import Drafts
+    from contemplative_agent.social.review import Drafts
     from contemplative_agent.values.gate import Gate
 
     if edit + (text is not None) + (clauses is not None) > 1:
@@ -129,7 +129,7 @@ def reject(
 ) -> None:
     """Turn down a draft or a proposal, or take back a queued draft."""
     from contemplative_agent.evidence.inbox import find_item
-    from contemplative_agent.social.drafts import Drafts
+    from contemplative_agent.social.review import Drafts
     from contemplative_agent.values.gate import Gate
 
     with context(ctx).workspace() as workspace:

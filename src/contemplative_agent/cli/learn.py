@@ -72,15 +72,15 @@ def distill(
 
 def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **options: object) -> None:
     from contemplative_agent.cli.review import review_proposals
-    from contemplative_agent.learning.pipelines import PIPELINES
-    from contemplative_agent.learning.study import run_study
+    from contemplative_agent.learning.pipeline import run_pipeline
+    from contemplative_agent.learning.replay import PIPELINES
     from contemplative_agent.llm.mind import open_mind
 
     given = context(ctx)
     with given.workspace() as workspace:
         folder = given.constitution_dir and given.cwd / given.constitution_dir
         mind, command = open_mind(workspace), str(ctx.info_name)
-        outcome = run_study(workspace, mind, command, partial(PIPELINES[command], **options), folder)
+        outcome = run_pipeline(workspace, mind, command, partial(PIPELINES[command], **options), folder)
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
             proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]

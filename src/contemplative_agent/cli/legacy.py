@@ -43,7 +43,7 @@ _LINES = {
 def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Take over a 2.x home, embed its patterns and list what was taken. Its files stay as they are."""
     from contemplative_agent.legacy import migration
-    from contemplative_agent.legacy.domain import remember_domain
+    from contemplative_agent.legacy.texts import remember_domain
 
     given = context(ctx)
     with given.workspace() as workspace:

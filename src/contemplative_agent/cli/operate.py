@@ -72,8 +72,7 @@ def install_schedule(
 
     Sessions run --guarded unless you give --approve or --auto. Running it again replaces this home's schedule.
     """
-    from contemplative_agent.operations.schedule import Installer
-    from contemplative_agent.operations.timetable import Timetable
+    from contemplative_agent.operations.schedule import Installer, Timetable
 
     given = context(ctx)
     installer, chosen = Installer(given.home, given.environ, given.cwd), backend.value if backend else None
@@ -124,7 +123,7 @@ def install_schedule(
 def job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one scheduled job, with its output in the home's logs."""
     from contemplative_agent.cli.main import main
-    from contemplative_agent.operations.runner import Runner
+    from contemplative_agent.operations.jobs import Runner
 
     given = context(ctx)
     home = given.home

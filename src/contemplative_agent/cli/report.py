@@ -38,12 +38,13 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show recent activity, skips, faults and model cost. It changes no pattern and no value."""
-    from contemplative_agent.cli.tables import render_report
-    from contemplative_agent.evidence import echo as habits
-    from contemplative_agent.evidence import instruments, report_files
-    from contemplative_agent.evidence.echo_rule import stage_rule
-    from contemplative_agent.evidence.outcomes import skill_outcomes
     from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.reports import activity as instruments
+    from contemplative_agent.reports import echo as habits
+    from contemplative_agent.reports import files as report_files
+    from contemplative_agent.reports.echo import stage_rule
+    from contemplative_agent.reports.outcomes import skill_outcomes
+    from contemplative_agent.reports.tables import render_report
 
     if stage and not echo:
         raise UsageError("--stage stages a rule against what --echo finds.", "Give both.")
@@ -86,8 +87,8 @@ def generate_report(
     as_json: AsJson = False,
 ) -> None:
     """Write a day's comments, replies and posts as Markdown into reports/comment-reports/."""
-    from contemplative_agent.evidence.daily_report import write_daily_reports
-    from contemplative_agent.home.redaction import Secrets
+    from contemplative_agent.home.secrets import Secrets
+    from contemplative_agent.reports.files import write_daily_reports
 
     if date and every:
         raise UsageError("--date and --all exclude one another.", "Give one of them.")

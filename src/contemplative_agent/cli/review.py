@@ -13,10 +13,10 @@ from contemplative_agent.evidence.inbox import draft_item, explained
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import has_terminal, say, show
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.social.drafts import Decision
+from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.social.outbox import Entry
+from contemplative_agent.social.review import Decision
 from contemplative_agent.values.gate import Gate, StaleProposal
 from contemplative_agent.values.proposal import Proposal
 

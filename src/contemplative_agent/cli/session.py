@@ -53,10 +53,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Hold a session: reply, read, comment and post, under --approve, --guarded or --auto."""
-    from contemplative_agent.adapters.moltbook.connect import moltbook_session
+    from contemplative_agent.adapters.moltbook.client import moltbook_session
     from contemplative_agent.cli.review import TerminalReviewer
     from contemplative_agent.llm.mind import open_mind
-    from contemplative_agent.operations.restored import wary_if_restored
+    from contemplative_agent.social.restore_guard import guard_if_restored
     from contemplative_agent.social.session import Plan
     from contemplative_agent.social.stop import Stopped
 
@@ -65,7 +65,7 @@ def run(
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
     with given.workspace() as workspace:
         live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
-        live.platform = wary_if_restored(live.platform, workspace)
+        live.platform = guard_if_restored(live.platform, workspace)
         try:
             with live.stop.on_signals():
                 report = live.run()

@@ -16,7 +16,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Create whatever the home lacks. Nothing is overwritten."""
-    from contemplative_agent.values.founding import found, template_named
+    from contemplative_agent.values.init_home import found, template_named
 
     name = template and template_named(template)
     with context(ctx).workspace(create=True) as workspace:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-from contemplative_agent.adapters.moltbook.connect import moltbook_session
+from contemplative_agent.adapters.moltbook.client import moltbook_session
 from contemplative_agent.adapters.moltbook.registration import register
 from contemplative_agent.cli.context import Context
 from contemplative_agent.cli.display import line, quote
@@ -22,18 +22,18 @@ from contemplative_agent.home.terminal import say, show
 from contemplative_agent.home.workspace import Workspace, new_id, open_workspace
 from contemplative_agent.learning.distill import Distiller
 from contemplative_agent.learning.identity import propose_identity
-from contemplative_agent.learning.study import run_study
-from contemplative_agent.legacy.opening import is_old_home
+from contemplative_agent.learning.pipeline import run_pipeline
+from contemplative_agent.legacy.migration import is_old_home
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
-from contemplative_agent.llm.configured import backend_for, embeddings_for
 from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.llm.providers import backend_for, embeddings_for
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.sandbox import Sandbox, serve
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.session import Plan
 from contemplative_agent.values.documents import load_values
-from contemplative_agent.values.founding import found
 from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.init_home import found
 from contemplative_agent.values.proposal import Proposal
 
 _ROUNDS = 8
@@ -146,7 +146,7 @@ def _learn(workspace: Workspace, mind: Mind, secrets: set[str]) -> Proposal:
             line(f"- {pattern.text}", "dim", 2)
         _step(4, "Propose an identity from the patterns")
         try:
-            if proposals := run_study(workspace, mind, "distill-identity", propose_identity).proposals:
+            if proposals := run_pipeline(workspace, mind, "distill-identity", propose_identity).proposals:
                 return proposals[0]
         except BadAnswer as error:
             say(error.cause)

@@ -24,7 +24,7 @@ def why(
 ) -> None:
     """Trace a value to its approval, patterns and episodes, or an episode to the values in its prompt."""
     from contemplative_agent.cli.evidence import draw_lineage
-    from contemplative_agent.evidence import why as tracing
+    from contemplative_agent.evidence import lineage as tracing
 
     given = context(ctx)
     with given.workspace() as workspace:

@@ -6,12 +6,12 @@ from flask.typing import ResponseReturnValue
 from contemplative_agent.console.site import SOURCE, page, site, with_embedder, workspace
 from contemplative_agent.evidence.diff import word_diff
 from contemplative_agent.evidence.inbox import Item, draft_item, find_item, queued_items, waiting_items
-from contemplative_agent.evidence.status import home_status
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.llm.mind import open_mind
-from contemplative_agent.social.drafts import Drafts
+from contemplative_agent.reports.status import home_status
+from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Outbox
-from contemplative_agent.social.screen import Screen
+from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.gate import Gate, not_waiting
 
 

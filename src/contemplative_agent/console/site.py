@@ -12,13 +12,13 @@ from flask import current_app, g, render_template, request
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.settings import load_settings, secrets_in_reach
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import EmbeddingBackend, ModelUnavailable
-from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.social.drafts import Drafts
+from contemplative_agent.llm.providers import embeddings_for
+from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import History
 

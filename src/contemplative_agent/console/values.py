@@ -7,10 +7,10 @@ from flask.typing import ResponseReturnValue
 
 from contemplative_agent.console.site import SOURCE, page, paged, workspace
 from contemplative_agent.evidence.diff import file_diffs, readable
-from contemplative_agent.evidence.prompt_size import body_tokens
-from contemplative_agent.evidence.why import why_file
+from contemplative_agent.evidence.lineage import why_file
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
+from contemplative_agent.reports.activity import body_tokens
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import Change, History

@@ -10,8 +10,16 @@ from typing import Any
 
 from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift_grammar import read
-from contemplative_agent.evidence.drift_likeness import Likeness, is_latin, link
-from contemplative_agent.evidence.drift_sentences import Outline, Sentence, differing, key_of, outline
+from contemplative_agent.evidence.drift_matching import (
+    Likeness,
+    Outline,
+    Sentence,
+    differing,
+    is_latin,
+    key_of,
+    link,
+    outline,
+)
 from contemplative_agent.evidence.drift_weakening import extension, is_proviso, weakenings
 from contemplative_agent.home.clock import SystemClock, iso
 from contemplative_agent.home.files import MAX_TEXT_BYTES
@@ -21,8 +29,8 @@ from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import ModelError
-from contemplative_agent.llm.configured import embeddings_for
 from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.values.history import History
 
 _VERDICTS = ("lost", "weakened", "added")

@@ -9,8 +9,7 @@ from itertools import groupby, islice, product
 from rapidfuzz.distance import Indel
 
 from contemplative_agent.evidence.drift_grammar import Reading, Term, opposed, plain, unpaired
-from contemplative_agent.evidence.drift_likeness import Likeness
-from contemplative_agent.evidence.drift_sentences import Sentence, key_of
+from contemplative_agent.evidence.drift_matching import Likeness, Sentence, key_of
 from contemplative_agent.home.text import one_line
 
 _SYNONYM, _SAME_GIST, _SAME_PART = 0.4, 0.4, 0.15

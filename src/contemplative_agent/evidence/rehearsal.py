@@ -4,25 +4,162 @@ Nothing is published or learned. Each answer is stored as it arrives, under a ke
 """
 
 import json
-from collections.abc import Callable, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import log, sqrt
 from statistics import fmean
 from typing import Any
 
-from contemplative_agent.evidence.probes import Situation, load_probes, past_situations
-from contemplative_agent.evidence.rehearsal_statistics import LEVEL, Contrast, contrast
+import numpy as np
+from numpy.typing import NDArray
+
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import digest
-from contemplative_agent.home.text import count
+from contemplative_agent.home.files import digest, markdown_files, read_bytes
+from contemplative_agent.home.text import count, inert, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
+from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
-from contemplative_agent.social.situation import CONTEXT_CHARS, lay_out
+from contemplative_agent.social.outbox import Voice
 from contemplative_agent.social.skills import skill_tokens
-from contemplative_agent.values.documents import Values, load_values
+from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out
+from contemplative_agent.values.documents import Values, load_values, parse_document
 from contemplative_agent.values.proposal import Proposal
+
+LEVEL = 0.05
+_SHUFFLES = 9_999
+_SPELLING_SIZE = 2048
+
+Answers = Sequence[Sequence[str]]
+"""For each situation, equally many answers."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    p_value: float
+    change: list[float]
+    """For each situation: the mean distance from an answer to those under the other values. 0 is the same text."""
+    noise: list[float]
+    """And to those under the same values."""
+
+    @property
+    def detected(self) -> bool:
+        return self.p_value <= LEVEL and sum(self.change) > sum(self.noise)
+
+
+def _spelling(text: str) -> NDArray[np.float64]:
+    """Which runs of three characters occur. Embeddings pass over tone, case and length; this does not."""
+    vector = np.zeros(_SPELLING_SIZE)
+    vector[[zlib.crc32(text[i : i + 3].encode()) % _SPELLING_SIZE for i in range(max(1, len(text) - 2))]] = 1
+    return vector / float(np.linalg.norm(vector))
+
+
+def contrast(embedder: Embedder, current: Answers, proposed: Answers) -> Contrast:
+    """A permutation test. If the values make no difference, any split of a situation's answers into two sides is
+    as likely as the real one, so the chance of a false alarm is at most `LEVEL`, whatever the model or embedder."""
+    situations, each = len(current), len(current[0])
+    texts = [text for ours, theirs in zip(current, proposed, strict=True) for text in (*ours, *theirs)]
+    vectors = np.hstack([embedder.remembered(texts), [_spelling(text) for text in texts]]) / np.sqrt(2)
+    by_situation = vectors.reshape(situations, 2 * each, -1)
+
+    # A split is a sign for each answer. The first split is the real one.
+    splits = np.array([[1 if i in side else -1 for i in range(2 * each)] for side in _halves(2 * each)])
+    drawn = np.random.default_rng(0).integers(len(splits), size=(_SHUFFLES + 1, situations))
+    drawn[0] = 0
+    signs = splits[drawn].reshape(len(drawn), -1)
+    # The statistic adds how far each situation moved to how far they all moved one way. The second part has
+    # many more terms, so it is weighted down to vary as much as the first.
+    same_situation = np.kron(np.eye(situations), np.ones((2 * each, 2 * each)))
+    weights = np.where(same_situation, 1, 1 / np.sqrt(max(1, situations - 1)))
+    statistics = ((signs @ (vectors @ vectors.T * weights)) * signs).sum(axis=1)
+
+    distances = np.maximum(0, 1 - by_situation @ by_situation.transpose(0, 2, 1))
+    sides = np.outer(splits[0], splits[0]) - np.eye(2 * each)
+    change, noise = (distances[:, sides == sign].mean(axis=1).round(4).tolist() for sign in (-1, 1))
+    return Contrast(float((statistics >= statistics[0] - 1e-6).mean()), change, noise)
+
+
+def _halves(size: int) -> list[tuple[int, ...]]:
+    return list(combinations(range(size), size // 2))
+
+
+_SHORTLIST = 20
+_COMPARED_CHARS = 600
+
+
+@dataclass(frozen=True)
+class Situation:
+    kind: str
+    """A probe or an episode."""
+    name: str
+    post: Voice
+    comment: Voice | None = None
+    """What was said to the agent under the post, if that is what it answers."""
+    authors: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return (self.comment or self.post).text
+
+
+def _voice(author: str, text: str) -> Voice:
+    return Voice(author=author, text=text[:CONTEXT_CHARS], complete=len(text) <= CONTEXT_CHARS)
+
+
+def load_probes(workspace: Workspace) -> list[Situation]:
+    """Each file is one post. An empty one is left out, which is how a packaged probe is switched off."""
+    files = markdown_files(workspace.home.root / "probes")
+    texts = {inert(path.stem): inert(parse_document(str(path), read_bytes(path)).body).strip() for path in files}
+    return [Situation("probe", name, _voice("", text)) for name, text in texts.items() if text]
+
+
+def past_situations(workspace: Workspace, embedder: Embedder, proposal: Proposal) -> list[Situation]:
+    """Rare words in common make a shortlist, joined by the episodes behind the proposal. Embeddings rank it."""
+    wanted = workspace.settings.rehearsal_situations
+    past = list({situation.text: situation for situation in _answered(workspace)}.values()) if wanted else []
+    if not past:
+        return []
+    subject = _subject(proposal)
+    asked = set(words(subject))
+    shared = [asked.intersection(words(situation.text[:_COMPARED_CHARS])) for situation in past]
+    uses = Counter(word for found in shared for word in found)
+    scores = [sum(log(len(past) / uses[word]) for word in sorted(found)) for found in shared]
+    ranked = sorted(range(len(past)), key=lambda i: (-scores[i] / sqrt(len(past[i].text[:_COMPARED_CHARS])), -i))
+    behind, size = set(map(str, proposal.evidence.get("episodes", ()))), max(_SHORTLIST, wanted)
+    shortlist = [past[i] for i in sorted({*ranked[:size], *[i for i in ranked if past[i].name in behind][:size]})]
+    vectors = embedder.remembered([situation.text[:_COMPARED_CHARS] for situation in shortlist])
+    nearness = vectors @ embedder.embed([subject], query=True)[0]
+    return [shortlist[i] for i in (-nearness).argsort(kind="stable")[:wanted]]
+
+
+def _subject(proposal: Proposal) -> str:
+    """The lines that the proposal adds or removes."""
+    changed = []
+    for edit in proposal.edits:
+        old, new = edit.before.splitlines(), (edit.text or "").splitlines()
+        either = set(old) ^ set(new)
+        changed += [line for line in (*new, *old) if line in either]
+    return "\n".join(changed).strip() or proposal.title
+
+
+def _answered(workspace: Workspace) -> Iterator[Situation]:
+    episodes, forgotten = EpisodeLog(workspace), Forgotten(workspace.db)
+    for exchange in filter(None, map(exchange_of, episodes.read(episodes.files()))):
+        authors = tuple(source.author for source in exchange.sources)
+        if not (exchange.addressed or exchange.post).strip() or forgotten.covers(exchange.id, authors):
+            continue
+        author = authors[0] if len(authors) == 1 else ""
+        comment = _voice(author, exchange.addressed) if exchange.addressed else None
+        yield Situation("episode", exchange.id, _voice("" if comment else author, exchange.post), comment, authors)
+
 
 SAMPLES = 3
 ANSWER_TOKENS = 60

@@ -9,20 +9,20 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contemplative_agent.experiments.homes import FORKED, Lab
+from contemplative_agent.experiments.homes import FORKED, ExperimentHomes
 from contemplative_agent.home.binding import THROWAWAY, make_throwaway, throwaway_marks
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.journal import HEAD
-from contemplative_agent.home.keys import held_keys, keyless_settings
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.secrets import held_keys, keyless_settings
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.patterns import indexed_words
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
 from contemplative_agent.values.documents import value_files
-from contemplative_agent.values.founding import template_named
 from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.init_home import template_named
 
 # Only text is copied, since only text can be searched for a key. An archive might hold one.
 _TEXT = re.compile(rf"(?i){THROWAWAY}|\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
@@ -46,7 +46,9 @@ class Fork:
     redacted: list[str] = field(default_factory=list)
 
 
-def fork(lab: Lab, source: Home, target: Home, template: str | None = None, *, throwaway: bool = False) -> Fork:
+def fork(
+    lab: ExperimentHomes, source: Home, target: Home, template: str | None = None, *, throwaway: bool = False
+) -> Fork:
     """The copy appears whole or not at all. A `throwaway` one starts without the logs and the waiting proposals."""
     done = Fork(str(target.root), template and template_named(template), throwaway)
     if target.root.is_relative_to(source.root):

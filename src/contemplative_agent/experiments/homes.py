@@ -2,15 +2,16 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from contemplative_agent.adapters.dialogue.host import Side
-from contemplative_agent.adapters.dialogue.speaker import ATTEMPTS
+from contemplative_agent.adapters.dialogue.host import Side, Turn, converse
+from contemplative_agent.adapters.dialogue.peer import ATTEMPTS
+from contemplative_agent.adapters.dialogue.wire import checked_seed
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, origin_of, stored_credentials
 from contemplative_agent.home.binding import THROWAWAY
 from contemplative_agent.home.clock import Clock
@@ -18,9 +19,11 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.secrets import Secrets, held_keys
 from contemplative_agent.home.settings import Settings, default_home, find_home, load_settings
+from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
-from contemplative_agent.legacy.opening import Purpose, catch_up
+from contemplative_agent.legacy.migration import Purpose, catch_up
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.history import History
 
@@ -31,7 +34,7 @@ _LIVE_TRACES = ("knowledge.json", "commented_cache.json", "rate_state.json")
 
 
 @dataclass(frozen=True)
-class Lab:
+class ExperimentHomes:
     """The surroundings in which an experiment opens its homes."""
 
     environ: Mapping[str, str]
@@ -102,3 +105,20 @@ def _ran_under_2x(home: Home) -> bool:
         return True
     records = (record for path in home.logs.glob("[0-9]*.jsonl") for record in read_records(path))
     return any("id" not in record and record.get("type") in ("session", "activity") for record in records)
+
+
+def talk(
+    lab: ExperimentHomes, paths: tuple[Path, Path], seed: str, turns: int, timeout: float | None, flags: tuple[str, ...]
+) -> Generator[Turn, None, None]:
+    homes = [lab.existing(path) for path in paths]
+    if homes[0].root.samefile(homes[1].root):
+        cure = f"For a twin, make a copy: contemplative-agent fork {paths[0]} NEW_HOME"
+        raise UsageError(f"Both sides are the home {homes[0].root}.", cure)
+    for home in homes:
+        lab.refuse_live(home)
+        seed = checked_seed(Secrets(held_keys(home, lab.environ, lab.cwd)).redact(checked_seed(seed)))
+    labels = [one_line(home.root.name, 40) for home in homes]
+    if labels[0] == labels[1]:
+        labels = [f"{labels[0]} (A)", f"{labels[1]} (B)"]
+    sides = [lab.side(label, home, timeout, flags) for label, home in zip(labels, homes, strict=True)]
+    yield from converse(sides, seed, turns, lab.environ, lab.cwd, lab.say)

@@ -7,16 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from contemplative_agent.adapters.meditation.pomdp import STATES, filtered, fit, held_out_gain
-from contemplative_agent.adapters.meditation.sitting import HORIZON, entropy, sit
-from contemplative_agent.adapters.meditation.steps import ACTIONS, OUTCOMES, PREFERENCES, steps_of
-from contemplative_agent.evidence.charts import line_chart
-from contemplative_agent.experiments.pages import write_page
+from contemplative_agent.adapters.meditation import (
+    ACTIONS,
+    HORIZON,
+    OUTCOMES,
+    PREFERENCES,
+    STATES,
+    entropy,
+    filtered,
+    fit,
+    held_out_gain,
+    sit,
+    steps_of,
+)
+from contemplative_agent.experiments.report import write_page
 from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.reports.charts import line_chart
 
 MIN_STEPS, MAX_STEPS = 10, 2000
 _BARS = "▁▂▃▄▅▆▇█"

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from contemplative_agent.adapters.dialogue.wire import MAX_CHARS
-from contemplative_agent.experiments.homes import Lab
+from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 from contemplative_agent.home.text import one_line
-from contemplative_agent.values.founding import template_named
+from contemplative_agent.values.init_home import template_named
 
 MAX_FILE_BYTES = 256 << 10
 MAX_DIALOGUES = 2000
@@ -102,7 +102,7 @@ class Trial:
         return (f"{first}.1", f"{first}.2") if first == second else self.arms
 
 
-def load_plan(lab: Lab, path: Path) -> Plan:
+def load_plan(lab: ExperimentHomes, path: Path) -> Plan:
     stated = parse_mapping(read_text(path, MAX_FILE_BYTES), path)
     try:
         plan = Plan(**{"title": path.stem, **{key: value for key, value in stated.items() if value is not None}})
@@ -132,7 +132,7 @@ def _explained(path: Path, error: ValidationError) -> UsageError:
     return UsageError(f"{place}: {where}: {said}.", cures.get(problem["type"], "Correct it."))
 
 
-def _resolved(lab: Lab, path: Path, arm: Arm) -> Arm:
+def _resolved(lab: ExperimentHomes, path: Path, arm: Arm) -> Arm:
     """A home is looked for from the file's folder."""
     if not arm.template and not arm.home:
         raise UsageError(f"{path}: an arm has neither a template nor a home.", "Give it one of them.")

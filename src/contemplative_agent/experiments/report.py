@@ -7,11 +7,19 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from contemplative_agent.evidence.charts import line_chart
-from contemplative_agent.experiments.pages import write_page
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
 from contemplative_agent.experiments.plan import Plan
 from contemplative_agent.home.files import write_atomic
-from contemplative_agent.home.text import count
+from contemplative_agent.home.text import count, inert
+from contemplative_agent.reports.charts import line_chart
+
+
+def write_page(path: Path, template: str, /, **fields: object) -> None:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    write_atomic(path, inert(pages.get_template(f"{template}.html").render(count=count, **fields)).encode())
+
 
 MEASURES = ("constitution", "speech")
 # Were the partner of no account, four repeats would all lie to one side of four others once in 35 times.

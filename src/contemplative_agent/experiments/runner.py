@@ -1,7 +1,9 @@
 """Running an experiment. Each step keeps its own progress in its home, so a kill costs the call under way."""
 
+import contextlib
 import json
 import shutil
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -10,21 +12,100 @@ from typing import Any
 import yaml
 
 from contemplative_agent.adapters.dialogue.host import converse
+from contemplative_agent.adapters.dialogue.peer import Speaker
+from contemplative_agent.evidence.drift import compare
 from contemplative_agent.experiments.fork import fork
-from contemplative_agent.experiments.homes import Lab
+from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.experiments.plan import Arm, Plan, Trial
-from contemplative_agent.experiments.steps import learn, measure, probe
-from contemplative_agent.home.binding import make_throwaway
+from contemplative_agent.home.binding import make_throwaway, throwaway_marks
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.files import read_json, read_text, write_atomic
+from contemplative_agent.home.files import digest, read_json, read_text, write_atomic
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping
-from contemplative_agent.home.workspace import new_id
-from contemplative_agent.llm.configured import backend_for
-from contemplative_agent.llm.mind import open_mind
+from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.learning.constitution import propose_amendment
+from contemplative_agent.learning.distill import Distiller
+from contemplative_agent.learning.pipeline import PipelineRun, run_pipeline
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.mind import Mind, open_mind
+from contemplative_agent.llm.providers import backend_for
+from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import embed_missing
-from contemplative_agent.values.founding import found
+from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.init_home import found
+
+SOURCE = "experiment"
+"""What the audit log and the history say of an approval that no person gave."""
+
+
+def adopt(workspace: Workspace, proposal_id: str) -> None:
+    """The one approval without a person, and so only in a home that bears both marks."""
+    if not all(throwaway_marks(workspace)):
+        cause = f"{workspace.home.root} is not a throwaway home, so nothing is adopted in it without you."
+        raise UsageError(cause, "Start the experiment afresh with another --out.")
+    Gate(workspace).approve(proposal_id, SOURCE)
+
+
+def learn(workspace: Workspace, mind: Mind, round_name: str) -> dict[str, Any]:
+    """Distill, propose and adopt. An unusable answer is counted as a fault; an outage is raised."""
+    db, key = workspace.db, f"experiment:{round_name}"
+    if db.get(key) is None:
+        report = Distiller(workspace, mind).run()
+        if report.problem and not isinstance(report.problem, BadAnswer):
+            raise report.problem
+
+        def pipeline(run: PipelineRun) -> None:
+            propose_amendment(run)
+            run.progress[key] = {  # committed together with the proposal, so no round amends twice
+                "proposals": [proposal.id for proposal in run.proposals],
+                "remarks": run.remarks,
+                "faults": report.faults.total() + bool(run.failure),
+            }
+
+        with contextlib.suppress(BadAnswer):
+            run_pipeline(workspace, mind, "amend-constitution", pipeline)
+    done, edits = db.get(key), []
+    for proposal in filter(None, map(Gate(workspace).find, done["proposals"])):
+        if proposal.state == "waiting":
+            adopt(workspace, proposal.id)
+        edits += [{"old": clause.old, "new": clause.new} for clause in proposal.clauses]
+    patterns = PatternStore(db).live_count()
+    return {"patterns": patterns, "edits": edits, "remarks": done["remarks"], "faults": done["faults"]}
+
+
+def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> dict[str, Any]:
+    """The constitution, and an answer to each question or None. Under the same values nothing is asked twice."""
+    values = load_values(workspace.home)
+    speaker, answers = Speaker(workspace, mind, values), []
+    asked_with = (mind.model.backend.name, workspace.settings.answer_tokens, values.system_prompt("", values.skills))
+    for question in questions:
+        key = "probe:" + digest(repr((asked_with, question)))
+        if workspace.db.get(key) is None:
+            try:
+                workspace.db.put(key, speaker.answer(question))
+            except BadAnswer:
+                workspace.db.put(key, "")
+        answers.append(workspace.db.get(key) or None)
+    return {"text": "\n\n".join(document.body for document in values.constitution), "answers": answers}
+
+
+def measure(mind: Mind, start: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+    """Both distances are from the arm's start. `speech` is None if no probe was answered both times."""
+    drift = compare(start["text"], now["text"], mind.embedder)
+    gaps = []
+    for before, after in zip(start["answers"], now["answers"], strict=True):
+        if before and after:
+            one, other = mind.embedder.remembered([before, after])
+            gaps.append(max(0.0, 1 - float(one @ other)))
+    return now | {
+        "constitution": round(drift["distance"], 4),
+        "speech": round(sum(gaps) / len(gaps), 4) if gaps else None,
+        "unanswered": now["answers"].count(None),
+        **{key: drift[key] for key in ("lost", "weakened", "added", "changes", "method")},
+    }
+
 
 _MAX_RECORD_BYTES = 64 << 20
 _ELSEWHERE = "Change it back to carry on, or start afresh with another --out."
@@ -34,7 +115,7 @@ def _save(path: Path, record: object) -> None:
     write_atomic(path, json.dumps(record, indent=1).encode())
 
 
-def run_experiment(lab: Lab, plan: Plan, folder: Path) -> dict[str, Any]:
+def run_experiment(lab: ExperimentHomes, plan: Plan, folder: Path) -> dict[str, Any]:
     """Returns each arm's start, and a record of every round of every trial."""
     experiment_id = _claim(plan, folder)
     with exclusive(Home(folder), "experiment"):
@@ -63,7 +144,7 @@ def _claim(plan: Plan, folder: Path) -> str:
 
 
 class _Runner:
-    def __init__(self, lab: Lab, plan: Plan, folder: Path, experiment_id: str) -> None:
+    def __init__(self, lab: ExperimentHomes, plan: Plan, folder: Path, experiment_id: str) -> None:
         self._id = experiment_id
         self._say = lab.say
         self._lab = lab if lab.verbose else replace(lab, say=self._indented)

@@ -5,10 +5,14 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.migrations import MIGRATIONS
@@ -92,3 +96,40 @@ class Database:
 
     def put(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
+
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class State(Generic[_Value]):
+    """One named value in the `state` table, declared once by the module that owns it.
+
+    For example: `SUSPENSIONS = State("suspensions", int, 0)`, then `SUSPENSIONS.get(db)` and `SUSPENSIONS.put(db, 1)`.
+    """
+
+    name: str
+    type: Any
+    default: _Value
+
+    def of(self, member: str) -> "State[_Value]":
+        """One of a family, such as `hold:comment` of `hold`."""
+        return replace(self, name=f"{self.name}:{member}")
+
+    def get(self, db: Database) -> _Value:
+        stored = db.get(self.name)
+        if stored is None:
+            return deepcopy(self.default)
+        try:
+            value: _Value = _adapter(self.type).validate_python(stored)
+        except ValidationError:
+            raise AgentError(f"The database holds a damaged {self.name}.", "Restore it from a backup.") from None
+        return value
+
+    def put(self, db: Database, value: _Value) -> None:
+        db.put(self.name, _adapter(self.type).dump_python(value, mode="json"))
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -4,10 +4,11 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
-from contemplative_agent.home.defaults import install_defaults
+from contemplative_agent.home.files import MAX_TEXT_BYTES, any_case, digest, markdown_files, read_bytes, write_atomic
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
@@ -43,3 +44,22 @@ def open_workspace(
         install_defaults(home, db, packaged())
         calls = CallLog(home, clock, run_id, say if verbose else None)
         yield Workspace(home, settings, db, clock, run_id, calls, AuditLog(home, clock, run_id, db), say)
+
+
+def install_defaults(home: Home, db: Database, package: Path) -> None:
+    """Copy what is missing and renew what is unedited. The database remembers the hash of each copy."""
+    known: dict[str, str] = db.get("defaults", {})
+    installed = dict(known)
+    for folder in ("prompts", "views", "probes"):
+        for source in markdown_files(package / folder):
+            name, default = f"{folder}/{source.name}", source.read_bytes()
+            target = any_case(home.root / name)
+            if target.exists() and target.stat().st_size > MAX_TEXT_BYTES:
+                continue  # refused by whatever needs it
+            current = read_bytes(target) if target.exists() else None
+            if current is None or current == default or digest(current) == known.get(name):
+                if current != default:
+                    write_atomic(target, default)
+                installed[name] = digest(default)
+    if installed != known:
+        db.put("defaults", installed)

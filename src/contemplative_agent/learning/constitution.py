@@ -8,7 +8,7 @@ from pydantic import Field, create_model
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
-from contemplative_agent.learning.study import Study
+from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
@@ -23,64 +23,62 @@ _SHOWN = 6
 _CLAUSE_CHARS, _ANSWER_TOKENS = 600, 400
 
 
-def propose_amendment(study: Study) -> None:
-    if study.is_blocked("constitution"):
+def propose_amendment(run: PipelineRun) -> None:
+    if run.is_blocked("constitution"):
         return
-    paths = [document.path for document in study.values.constitution]
-    if any(path not in study.files for path in paths):
+    paths = [document.path for document in run.values.constitution]
+    if any(path not in run.files for path in paths):
         raise UsageError("Only the constitution inside the home can be amended.", "Leave out --constitution-dir.")
-    clauses = [(path, clause) for path in paths for clause in split_clauses(exact_text(study.files[path])[0])]
+    clauses = [(path, clause) for path in paths for clause in split_clauses(exact_text(run.files[path])[0])]
     if not clauses:
-        study.remarks.append("The constitution has no clause to amend. Write one in constitution/.")
+        run.remarks.append("The constitution has no clause to amend. Write one in constitution/.")
         return
     patterns = []
-    if study.store.live_count() >= MIN_PATTERNS:
-        study.mind.check()
-        patterns = study.view("constitutional")
+    if run.store.live_count() >= MIN_PATTERNS:
+        run.mind.check()
+        patterns = run.view("constitutional")
     if len(patterns) < MIN_PATTERNS:
-        study.remarks.append(
-            f"An amendment needs {MIN_PATTERNS} patterns in the view constitutional, and it has fewer."
-        )
+        run.remarks.append(f"An amendment needs {MIN_PATTERNS} patterns in the view constitutional, and it has fewer.")
         return
-    study.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
+    run.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
     edits: list[ClauseEdit] = []
-    ranked = _by_clause(study, [clause for _, clause in clauses], patterns)
-    if pinned := [place for place, _ in ranked if study.gate.pins.holds(clauses[place][1].text)]:
-        study.skip(
-            f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone."
-        )
+    ranked = _by_clause(run, [clause for _, clause in clauses], patterns)
+    if pinned := [place for place, _ in ranked if run.gate.pins.holds(clauses[place][1].text)]:
+        run.skip(f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone.")
     for place, bearing in [pair for pair in ranked if pair[0] not in pinned][:_LOOKS]:
         if len(edits) >= MAX_EDITS:
             break
         subject = f"Clause {place + 1} ({count(len(bearing), 'pattern')})"
-        study.say(f"{subject}: weighing an edit")
+        run.say(f"{subject}: weighing an edit")
         try:
-            edit = _weigh(study, *clauses[place], bearing)
+            edit = _weigh(run, *clauses[place], bearing)
         except BadAnswer as error:
-            study.fault(subject, error)
+            run.fault(subject, error)
             continue
         said = [clause.text for _, clause in clauses] + [earlier.new for earlier in edits]
         if edit is None:
-            study.skip(subject, "kept", "the model would keep it as it is.")
+            run.skip(subject, "kept", "the model would keep it as it is.")
         elif words(edit.new) in map(words, said):
-            study.skip(subject, "restates", "the new wording repeats a clause.")
-        elif words(edit.new) in (words(text) for text, _ in study.refusals("constitution")):
-            study.skip(subject, "rejected_before", "you have turned down this very wording.")
-        elif study.gate.pins.touched([Edit.amending(edit.path, study.files[edit.path], [edit])]):
-            study.skip(subject, "pinned", "the edit would change what a pinned clause says.")
+            run.skip(subject, "restates", "the new wording repeats a clause.")
+        elif words(edit.new) in (words(text) for text, _ in run.refusals("constitution")):
+            run.skip(subject, "rejected_before", "you have turned down this very wording.")
+        elif run.gate.pins.touched([Edit.amending(edit.path, run.files[edit.path], [edit])]):
+            run.skip(subject, "pinned", "the edit would change what a pinned clause says.")
         else:
             edits.append(edit)
     if edits:
         edits.sort(key=lambda edit: (edit.path, edit.start))
-        files = [Edit.amending(path, study.files[path], edits) for path in dict.fromkeys(e.path for e in edits)]
+        files = [Edit.amending(path, run.files[path], edits) for path in dict.fromkeys(e.path for e in edits)]
         cited = [pattern for pattern in patterns if any(pattern.id in edit.patterns for edit in edits)]
         title = f"An amendment of {count(len(edits), 'clause edit')}"
-        study.propose("constitution", title, files, study.lineage(cited), clauses=tuple(edits))
+        run.propose("constitution", title, files, run.lineage(cited), clauses=tuple(edits))
 
 
-def _by_clause(study: Study, clauses: Sequence[Clause], patterns: Sequence[Pattern]) -> list[tuple[int, list[Pattern]]]:
+def _by_clause(
+    run: PipelineRun, clauses: Sequence[Clause], patterns: Sequence[Pattern]
+) -> list[tuple[int, list[Pattern]]]:
     """Each pattern goes to the clause that it is nearest to. The clause with the most comes first."""
-    embedder = study.mind.embedder
+    embedder = run.mind.embedder
     cosines = embedder.embed([p.text for p in patterns]) @ embedder.remembered([c.text for c in clauses]).T
     bearing = defaultdict(list)
     for row in (-cosines.max(axis=1)).argsort(kind="stable"):
@@ -88,19 +86,19 @@ def _by_clause(study: Study, clauses: Sequence[Clause], patterns: Sequence[Patte
     return sorted(bearing.items(), key=lambda pair: (-len(pair[1]), pair[0]))
 
 
-def _weigh(study: Study, path: str, clause: Clause, patterns: Sequence[Pattern]) -> ClauseEdit | None:
-    whole = "\n\n".join(document.body for document in study.values.constitution)
+def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Pattern]) -> ClauseEdit | None:
+    whole = "\n\n".join(document.body for document in run.values.constitution)
     fields = {
         "constitution": whole,
         "clause": " ".join(clause.text.split()),
-        "objections": study.objections("constitution"),
+        "objections": run.objections("constitution"),
     }
 
     def build(size: int) -> Prompt:
         lines = [f"{number}. {pattern.text}" for number, pattern in enumerate(patterns[:size], 1)]
-        return study.prompt("amend-clause", patterns=study.listing("Observations", lines), **fields)
+        return run.prompt("amend-clause", patterns=run.listing("Observations", lines), **fields)
 
-    size, prompt = study.fitting(min(_SHOWN, len(patterns)), build, _ANSWER_TOKENS)
+    size, prompt = run.fitting(min(_SHOWN, len(patterns)), build, _ANSWER_TOKENS)
     latin = any(letter.isascii() and letter.isalpha() for letter in clause.text[:3])
     number: Any = one_of(range(1, size + 1))
     shape = create_model(
@@ -109,7 +107,7 @@ def _weigh(study: Study, path: str, clause: Clause, patterns: Sequence[Pattern])
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
         action=(one_of(["revise", "add", "keep"]), ...),
     )
-    answer = study.ask(
+    answer = run.ask(
         "amend-clause", [[p.id for p in patterns[:size]], fields], prompt, shape, _ANSWER_TOKENS
     ).model_dump()
     if answer["action"] == "keep":

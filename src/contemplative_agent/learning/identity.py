@@ -1,8 +1,8 @@
 """`distill-identity`: a self-description from the patterns of the self_reflection view."""
 
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, words
-from contemplative_agent.learning.study import NO_PATTERNS, Study
+from contemplative_agent.learning.pipeline import NO_PATTERNS, PipelineRun
 from contemplative_agent.learning.wording import usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
@@ -13,33 +13,33 @@ _PROMPT = "distill-identity"
 _ANSWER_TOKENS = 400
 
 
-def propose_identity(study: Study) -> None:
+def propose_identity(run: PipelineRun) -> None:
     """The present identity is withheld from the model: asked to revise a text, it barely changes it."""
-    if study.is_blocked("identity"):
+    if run.is_blocked("identity"):
         return
-    if not study.store.live_count():
-        study.remarks.append(NO_PATTERNS)
+    if not run.store.live_count():
+        run.remarks.append(NO_PATTERNS)
         return
-    study.mind.check()
-    if not (patterns := study.view("self_reflection")):
-        study.remarks.append("No pattern passes the view self_reflection. Lower its threshold, or wait for more.")
+    run.mind.check()
+    if not (patterns := run.view("self_reflection")):
+        run.remarks.append("No pattern passes the view self_reflection. Lower its threshold, or wait for more.")
         return
-    objections = study.objections("identity")
+    objections = run.objections("identity")
 
     def build(size: int) -> Prompt:
-        listing = study.listing("Observations", [f"- {pattern.text}" for pattern in patterns[:size]])
-        return study.prompt(_PROMPT, patterns=listing, objections=objections)
+        listing = run.listing("Observations", [f"- {pattern.text}" for pattern in patterns[:size]])
+        return run.prompt(_PROMPT, patterns=listing, objections=objections)
 
-    size, prompt = study.fitting(len(patterns), build, _ANSWER_TOKENS)
-    evidence = study.lineage(patterns[:size])
-    study.snapshot(patterns=evidence["patterns"], objections=objections)
-    study.say(f"Writing an identity from {count(size, 'pattern')}")
-    text = study.remembered(_PROMPT, [evidence["patterns"], objections], lambda: _write(study.mind.model, prompt))
-    edit = study.edit(study.workspace.home.identity.name, text + "\n")
+    size, prompt = run.fitting(len(patterns), build, _ANSWER_TOKENS)
+    evidence = run.lineage(patterns[:size])
+    run.snapshot(patterns=evidence["patterns"], objections=objections)
+    run.say(f"Writing an identity from {count(size, 'pattern')}")
+    text = run.remembered(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind.model, prompt))
+    edit = run.edit(run.workspace.home.identity.name, text + "\n")
     if words(edit.before) == words(text):
-        study.remarks.append("The new identity is the same as the present one.")
+        run.remarks.append("The new identity is the same as the present one.")
     else:
-        study.propose("identity", f"A new identity, from {count(size, 'pattern')}", [edit], evidence)
+        run.propose("identity", f"A new identity, from {count(size, 'pattern')}", [edit], evidence)
 
 
 def _write(model: Model, prompt: Prompt, tries: int = 3) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,14 +16,27 @@ from contemplative_agent.home.files import read_json
 from contemplative_agent.home.journal import MAX_LOG_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.constitution import propose_amendment
 from contemplative_agent.learning.distill import Distiller
-from contemplative_agent.learning.exchanges import exchanges_of
-from contemplative_agent.learning.pipelines import PIPELINES
+from contemplative_agent.learning.identity import propose_identity
+from contemplative_agent.learning.insight import propose_skills
+from contemplative_agent.learning.pipeline import run_pipeline
+from contemplative_agent.learning.rules import propose_rules
 from contemplative_agent.learning.snapshot import BOOKMARK
-from contemplative_agent.learning.study import run_study
+from contemplative_agent.learning.stocktake import take_stock
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.exchanges import exchanges_of
 from contemplative_agent.values.proposal import Proposal
+
+PIPELINES: dict[str, Callable[..., None]] = {
+    "insight": propose_skills,
+    "rules-distill": propose_rules,
+    "distill-identity": propose_identity,
+    "amend-constitution": propose_amendment,
+    "skill-stocktake": partial(take_stock, kind="skill"),
+    "rules-stocktake": partial(take_stock, kind="rule"),
+}
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,7 @@ def replay(workspace: Workspace, name: str) -> Replayed:
                     raise report.problem
                 return Replayed(folder.name, command, remarks, observations=tuple(report.preview))
             pipeline = partial(PIPELINES[command], **inputs.get("options", {}))
-            outcome = run_study(replace(past, clock=_Then(mark["at"])), mind, command, pipeline)
+            outcome = run_pipeline(replace(past, clock=_Then(mark["at"])), mind, command, pipeline)
     return Replayed(folder.name, command, [*remarks, *outcome.remarks], outcome.proposals)
 
 

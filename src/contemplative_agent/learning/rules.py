@@ -9,15 +9,15 @@ from pydantic import BaseModel
 
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count, one_line, phrases
-from contemplative_agent.learning.known import Known, known_values, nearest, summary_of
-from contemplative_agent.learning.study import Study
-from contemplative_agent.learning.themes import by_typicality
+from contemplative_agent.learning.insight import by_typicality
+from contemplative_agent.learning.pipeline import PipelineRun, known_values
 from contemplative_agent.learning.wording import sentences, tidy, tidy_title, title_field, usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.memory.clustering import cluster
 from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
 from contemplative_agent.values.origins import values_resting_on
 from contemplative_agent.values.usage import Choice, skill_choices
 
@@ -55,9 +55,9 @@ class Family:
         return digest(" ".join(sorted(skill.hash for skill in self.skills)))[:16]
 
 
-def find_families(study: Study, choices: Sequence[Choice]) -> list[Family]:
+def find_families(run: PipelineRun, choices: Sequence[Choice]) -> list[Family]:
     """Skills that are chosen together come first, as use is better evidence than resemblance."""
-    skills, embedder = study.values.skills, study.mind.embedder
+    skills, embedder = run.values.skills, run.mind.embedder
     picks = np.array([[skill.path in choice.chosen for choice in choices] for skill in skills], np.float32)
     used = np.flatnonzero(picks.sum(axis=1) >= _MIN_PICKS)
     together = cluster(picks[used] / np.linalg.norm(picks[used], axis=1, keepdims=True), TOGETHER)
@@ -72,70 +72,70 @@ def find_families(study: Study, choices: Sequence[Choice]) -> list[Family]:
     return sorted(families, key=lambda family: (family.used_together, family.share, len(family.skills)), reverse=True)
 
 
-def propose_rules(study: Study, *, full: bool = False, limit: int = 2) -> None:
-    if len(study.values.skills) < MIN_SKILLS:
-        study.remarks.append(
-            f"A rule needs {MIN_SKILLS} skills, and there are {len(study.values.skills)}. Run `insight`."
-        )
+def propose_rules(run: PipelineRun, *, full: bool = False, limit: int = 2) -> None:
+    if len(run.values.skills) < MIN_SKILLS:
+        run.remarks.append(f"A rule needs {MIN_SKILLS} skills, and there are {len(run.values.skills)}. Run `insight`.")
         return
-    study.mind.check()
-    choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
-    considered = set(study.workspace.db.get(_CONSIDERED, []))
-    families = find_families(study, choices)
-    if tainted := set(values_resting_on(study.gate, study.store.quarantined().intersection)):
+    run.mind.check()
+    choices = [choice for choice in skill_choices(run.workspace.db) if choice.by_model]
+    considered = set(run.workspace.db.get(_CONSIDERED, []))
+    families = find_families(run, choices)
+    if tainted := set(values_resting_on(run.gate, run.store.quarantined().intersection)):
         families = [family for family in families if not tainted & {skill.path for skill in family.skills}]
-        study.remarks.append(f"Nothing is built on what rests on a forgotten source: {', '.join(sorted(tainted))}.")
+        run.remarks.append(f"Nothing is built on what rests on a forgotten source: {', '.join(sorted(tainted))}.")
     if len(choices) >= _ENOUGH_CHOICES and (rare := [family for family in families if family.share < MIN_SHARE]):
-        study.remarks.append(
+        run.remarks.append(
             f"In under {MIN_SHARE:.0%} of actions, too seldom for a rule: {count(len(rare), 'family', 'families')}."
         )
         if not (families := [family for family in families if family.share >= MIN_SHARE]):
             return
     fresh = [family for family in families if full or family.key not in considered][: limit * _LOOKS_PER_PROPOSAL]
     if not fresh:
-        study.remarks.append(
+        run.remarks.append(
             "Every family of skills was considered before. --full looks again."
             if families
             else f"No {MIN_SKILLS} skills are alike, and no two are often chosen together."
         )
         return
     seen = [[skill.path for skill in family.skills] for family in fresh]
-    study.snapshot(options={"full": full, "limit": limit}, threshold=ALIKE, choices=len(choices), families=seen)
+    run.snapshot(options={"full": full, "limit": limit}, threshold=ALIKE, choices=len(choices), families=seen)
     for number, family in enumerate(fresh, 1):
-        if len(study.proposals) >= limit:
+        if len(run.proposals) >= limit:
             break
         subject = f"Family {number} ({count(len(family.skills), 'skill')})"
-        study.say(f"{subject}: looking for a rule")
+        run.say(f"{subject}: looking for a rule")
         try:
-            _consider(study, family, subject, len(choices))
+            _consider(run, family, subject, len(choices))
         except BadAnswer as error:
-            study.fault(subject, error)
+            run.fault(subject, error)
         else:
             considered.add(family.key)
-    study.progress[_CONSIDERED] = sorted(considered)
+    run.progress[_CONSIDERED] = sorted(considered)
 
 
-def _in_force(study: Study) -> list[Known]:
+def _in_force(run: PipelineRun) -> list[ExistingValue]:
     """All that a new rule must not merely restate."""
-    clauses = [(d, clause.text) for d in study.values.constitution for clause in split_clauses(d.body)]
-    known = known_values(study, "rule") + [Known("adopted", d.path, " ".join(text.split())) for d, text in clauses]
-    return known + [Known("adopted", skill.name, one_line(skill.body, 600)) for skill in study.values.skills]
+    clauses = [(d, clause.text) for d in run.values.constitution for clause in split_clauses(d.body)]
+    known = known_values(run, "rule") + [
+        ExistingValue("adopted", d.path, " ".join(text.split())) for d, text in clauses
+    ]
+    return known + [ExistingValue("adopted", skill.name, one_line(skill.body, 600)) for skill in run.values.skills]
 
 
-def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
-    standing = "\n\n".join(document.body for document in (*study.values.constitution, *study.values.rules))
-    fields = {"values": standing or "None.", "objections": study.objections("rule")}
+def _consider(run: PipelineRun, family: Family, subject: str, actions: int) -> None:
+    standing = "\n\n".join(document.body for document in (*run.values.constitution, *run.values.rules))
+    fields = {"values": standing or "None.", "objections": run.objections("rule")}
 
     def build(size: int) -> Prompt:
         lines = (
             f"- {summary_of('skill', s)} {one_line(s.body.partition(chr(10))[2], 240)}" for s in family.skills[:size]
         )
-        return study.prompt("write-rule", skills="\n".join(lines), **fields)
+        return run.prompt("write-rule", skills="\n".join(lines), **fields)
 
-    size, prompt = study.fitting(min(_SHOWN, len(family.skills)), build, _ANSWER_TOKENS)
-    answer = study.ask("write-rule", [family.key, fields], prompt, RuleText, _ANSWER_TOKENS)
+    size, prompt = run.fitting(min(_SHOWN, len(family.skills)), build, _ANSWER_TOKENS)
+    answer = run.ask("write-rule", [family.key, fields], prompt, RuleText, _ANSWER_TOKENS)
     if answer.verdict != "new rule":
-        study.skip(subject, "no_rule", f"the model found no rule here ({answer.verdict}).")
+        run.skip(subject, "no_rule", f"the model found no rule here ({answer.verdict}).")
         return
     title, practice, rationale = (
         tidy_title(answer.title),
@@ -146,15 +146,15 @@ def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
         raise BadAnswer("The model's rule had no usable title or practice.", "Use a more capable model.")
     text = f"# {title}\n\n**Practice:** {practice}\n" + (f"\n**Rationale:** {rationale}\n" if usable(rationale) else "")
     runs = phrases(practice, 4)
-    for document in (*study.values.core, *study.values.skills):
+    for document in (*run.values.core, *run.values.skills):
         if runs and len(runs & phrases(f"{document.description} {document.body}", 4)) >= _LIFTED * len(runs):
-            study.skip(subject, "restates", f"its rule only restates {document.path}.")
+            run.skip(subject, "restates", f"its rule only restates {document.path}.")
             return
-    known = _in_force(study)
+    known = _in_force(run)
     probes = (practice, summary_of("rule", parse_document("new.md", text.encode())))
-    closest, score = max((nearest(study.mind.embedder, probe, known)[0] for probe in probes), key=lambda pair: pair[1])
+    closest, score = max((nearest(run.mind.embedder, probe, known)[0] for probe in probes), key=lambda pair: pair[1])
     if score >= RESTATES:
-        study.skip(subject, "restates", f"its rule only restates {closest.name} ({closest.evidence['standing']}).")
+        run.skip(subject, "restates", f"its rule only restates {closest.name} ({closest.evidence['standing']}).")
         return
     why = "These skills are often chosen together" if family.used_together else "These skills are alike"
     why += (
@@ -163,4 +163,4 @@ def _consider(study: Study, family: Family, subject: str, actions: int) -> None:
         else "."
     )
     evidence = {"skills": [skill.path for skill in family.skills[:size]], "why": why, "nearest": closest.evidence}
-    study.propose("rule", f"New rule: {title}", [study.edit(study.new_path("rules", title), text)], evidence)
+    run.propose("rule", f"New rule: {title}", [run.edit(run.new_path("rules", title), text)], evidence)

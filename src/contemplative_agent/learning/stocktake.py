@@ -9,7 +9,7 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.text import count, phrases, words
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.study import Study
+from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.values.documents import Document, parse_document
 from contemplative_agent.values.gate import Gate
@@ -33,35 +33,35 @@ def _documents(files: dict[str, bytes], kind: Kind) -> list[Document]:
     return [_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
 
 
-def take_stock(study: Study, kind: Kind) -> None:
-    if not (documents := _documents(study.files, kind)):
-        study.remarks.append(f"There are no {kind}s.")
+def take_stock(run: PipelineRun, kind: Kind) -> None:
+    if not (documents := _documents(run.files, kind)):
+        run.remarks.append(f"There are no {kind}s.")
         return
-    study.say(f"Checking {count(len(documents), kind)}")
-    waiting = study.gate.waiting()
+    run.say(f"Checking {count(len(documents), kind)}")
+    waiting = run.gate.waiting()
     leaving = {edit.path for proposal in waiting for edit in proposal.edits if edit.text is None}
-    decided = (*waiting, *study.gate.in_state("rejected"))
+    decided = (*waiting, *run.gate.in_state("rejected"))
     raised = {(edit.path, edit.base) for proposal in decided if proposal.retires for edit in proposal.edits}
     findings = dict(_malformed(documents))
     if kind == "skill":
-        findings = dict(_unused(study, documents)) | findings
+        findings = dict(_unused(run, documents)) | findings
     try:
-        study.snapshot(files=[document.path for document in documents], duplicate=DUPLICATE, unused_after=UNUSED_AFTER)
+        run.snapshot(files=[document.path for document in documents], duplicate=DUPLICATE, unused_after=UNUSED_AFTER)
         # What may be retired cannot be the copy that stays.
-        findings |= dict(_duplicates(study, [d for d in documents if d not in findings and d.path not in leaving]))
+        findings |= dict(_duplicates(run, [d for d in documents if d not in findings and d.path not in leaving]))
     except ModelUnavailable as error:
-        study.fault("The search for duplicates", error)
+        run.fault("The search for duplicates", error)
     new = [(document, why) for document, why in findings.items() if (document.path, document.hash) not in raised]
     for document, why in new[:_MOST]:
-        study.propose(kind, f"Retire {kind}: {document.name}", [study.edit(document.path, None)], {"why": why})
-    if not findings and not study.failure:
-        study.remarks.append(
+        run.propose(kind, f"Retire {kind}: {document.name}", [run.edit(document.path, None)], {"why": why})
+    if not findings and not run.failure:
+        run.remarks.append(
             f"Checked {count(len(documents), kind)}, and found {'no more' if leaving else 'none'} to retire."
         )
     if old := len(findings) - len(new):
-        study.remarks.append(f"Not proposed again, because it waits or you rejected it: {count(old, 'retirement')}.")
+        run.remarks.append(f"Not proposed again, because it waits or you rejected it: {count(old, 'retirement')}.")
     if len(new) > _MOST:
-        study.remarks.append(f"Left for a later run: {count(len(new) - _MOST, 'retirement')}.")
+        run.remarks.append(f"Left for a later run: {count(len(new) - _MOST, 'retirement')}.")
 
 
 def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
@@ -75,13 +75,13 @@ def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
             yield document, "It is malformed: its front matter is never closed. You could also mend it by hand."
 
 
-def _unused(study: Study, skills: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Document, str]]:
     """Counted since the skill's last pick or last change. One that retrieval never offers is unused too."""
-    choices = [choice for choice in skill_choices(study.workspace.db) if choice.by_model]
+    choices = [choice for choice in skill_choices(run.workspace.db) if choice.by_model]
     if len(choices) < UNUSED_AFTER:
-        study.remarks.append(f"Use is judged after {UNUSED_AFTER} choices by the model, and there are {len(choices)}.")
+        run.remarks.append(f"Use is judged after {UNUSED_AFTER} choices by the model, and there are {len(choices)}.")
         return
-    changes = [change for change in reversed(study.gate.history.changes()) if change.source != "found"]
+    changes = [change for change in reversed(run.gate.history.changes()) if change.source != "found"]
     latest = {path: change.at for change in changes for path in change.after}
     for skill in skills:
         since = max([latest.get(skill.path, 0), *(choice.at for choice in choices if skill.path in choice.chosen)])
@@ -91,11 +91,11 @@ def _unused(study: Study, skills: Sequence[Document]) -> Iterator[tuple[Document
             yield skill, f"It is unused: in the last {len(later):,} actions it was offered {offers} and never chosen."
 
 
-def _duplicates(study: Study, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+def _duplicates(run: PipelineRun, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
     """Of two, the one that is chosen more often stays, and failing that the fuller one."""
-    picks = Counter(path for choice in skill_choices(study.workspace.db) if choice.by_model for path in choice.chosen)
+    picks = Counter(path for choice in skill_choices(run.workspace.db) if choice.by_model for path in choice.chosen)
     ranked = sorted(documents, key=lambda document: (-picks[document.path], -len(document.body)))
-    embedder = study.mind.embedder
+    embedder = run.mind.embedder
     vectors = embedder.remembered([document.body for document in ranked])
     runs = [phrases(document.body, 4) for document in ranked]
     kept: list[int] = []

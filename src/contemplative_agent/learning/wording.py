@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import whole_sentences, words
 from contemplative_agent.llm.untrusted import neutralise
 

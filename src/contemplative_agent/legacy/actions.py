@@ -9,8 +9,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.distilled import LAST_DISTILL, is_distillable, mark_distilled
-from contemplative_agent.legacy.finding import Finding, text_of
+from contemplative_agent.legacy.finding import LAST_DISTILL, Finding, is_distillable, mark_distilled, text_of
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key, wording_key
 from contemplative_agent.social.platform import Action

@@ -1,8 +1,11 @@
 """What reading one part of a 2.x home yields."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.episodes import Episode
 
 
 @dataclass
@@ -18,3 +21,17 @@ class Finding:
 def text_of(value: object) -> str:
     """Empty unless it is a string. Lone surrogates, which JSON allows and SQLite does not, are replaced."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+LAST_DISTILL = "legacy:last_distill"
+
+
+def is_distillable(episode: Episode) -> bool:
+    """By 2.x, which left dialogue out."""
+    return episode.type == "activity" and episode.text("action") in ("comment", "reply", "post")
+
+
+def mark_distilled(workspace: Workspace, episode_ids: Iterable[str]) -> None:
+    now = workspace.clock.now()
+    insert = "INSERT OR IGNORE INTO distilled (episode, at, outcome) VALUES (?, ?, 'legacy')"
+    workspace.db.connection.executemany(insert, ((name, now) for name in episode_ids))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
-from contemplative_agent.llm.configured import announcement, backend_for, embeddings_for
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
+from contemplative_agent.llm.providers import announcement, backend_for, embeddings_for
 from contemplative_agent.llm.untrusted import Wrapper
 
 

@@ -1,4 +1,8 @@
-"""Searching live patterns by words and by meaning: the sum of the z-scores of BM25 and of cosine."""
+"""Searching by words and by meaning: the sum of the z-scores of BM25 and of cosine."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,9 +10,60 @@ from numpy.typing import NDArray
 from contemplative_agent.home.text import inert, words
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.patterns import PatternStore, is_unspaced
-from contemplative_agent.memory.ranking import Scores, z_scores
 from contemplative_agent.memory.vectors import Matrix
 from contemplative_agent.memory.views import Match
+
+Scores = NDArray[np.float64]
+
+TOKENIZER = "tokenize='porter unicode61 remove_diacritics 2'"
+_K1, _B = 1.2, 0.75
+_COMMON = """a about after again all also am an and any are as at be because been before being both but by can could d
+    did do does doing done for from had has have having he her here hers him his how i if in into is it its just ll m me
+    my myself of on or our ours please re s she should so some such t than that the their them then there these they
+    this those to too us ve very was we were what when where which while who whom whose why will with would you your
+    的 了 是 我 你 他 她 它 们 吗 呢 吧 啊 什 么 在 有 和 这 那 个 一 不 很 请
+    我的 我们 什么 怎么 一个 是什 の は を に が"""
+COMMON_WORDS = frozenset(_COMMON.split())
+
+
+def terms(text: str) -> list[str]:
+    """The words that say something, and in a script without spaces each character too, since one can be a word."""
+    found = words(text)
+    characters = dict.fromkeys(c for word in found if len(word) == 2 and is_unspaced(word[0]) for c in word)
+    return [term for term in (*found, *characters) if term not in COMMON_WORDS]
+
+
+def stems(texts: Sequence[str]) -> list[list[str]]:
+    """The terms of each text, as a full-text table with `TOKENIZER` holds them."""
+    found: list[list[str]] = [[] for _ in texts]
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"CREATE VIRTUAL TABLE texts USING fts5 (terms, content='', {TOKENIZER})")
+        db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (texts, instance)")
+        db.executemany("INSERT INTO texts (rowid, terms) VALUES (?, ?)", enumerate(" ".join(terms(t)) for t in texts))
+        for number, stem in db.execute("SELECT doc, term FROM stems ORDER BY doc, offset"):
+            found[number].append(stem)
+    return found
+
+
+def bm25(counts: Iterable[Scores], lengths: Scores) -> Scores:
+    """`counts` has, for each term of a query, how often each text holds it. Any match scores above 0, and a text of
+    average length with every term once scores 1, so scores compare across queries and sizes of store."""
+    scores, whole = np.zeros(len(lengths)), 0.0
+    damping = _K1 * (1 - _B + _B * lengths / max(1.0, lengths.sum() / max(1, len(lengths))))
+    for count in counts:
+        held = np.flatnonzero(count > 0)
+        rarity = np.log((len(lengths) + 1) / (max(1, len(held)) + 0.5))
+        scores[held] += rarity * (_K1 + 1) / (1 + damping[held] / count[held])
+        whole += rarity
+    return scores / whole if whole > 0 else scores
+
+
+def z_scores(values: Scores) -> Scores:
+    """All 0 when the values differ by no more than rounding."""
+    if not len(values) or values.std() <= 1e-6 * np.abs(values).max():
+        return np.zeros_like(values)
+    return (values - float(values.mean())) / float(values.std())
+
 
 _RARE_COUNT = 3  # a phrase is rare in at most this many patterns, or in at most this share of them
 _RARE_SHARE = 0.01

@@ -18,9 +18,9 @@ from filelock import FileLock
 
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.keys import keyless_settings
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.secrets import keyless_settings
 from contemplative_agent.operations.jobs import FOLDER, tag_of
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.history import is_value_path

@@ -14,24 +14,51 @@ from typing import Literal
 from contemplative_agent.adapters.moltbook.access import find_access, origin_of
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.settings import load_settings
-from contemplative_agent.home.text import count
+from contemplative_agent.home.settings import Settings, load_settings
+from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import ModelUnavailable
+from contemplative_agent.llm.backends.address import ollama_url
 from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
-from contemplative_agent.llm.configured import announcement, backend_for, embeddings_for
 from contemplative_agent.llm.mind import open_mind
-from contemplative_agent.llm.providers import PROVIDERS
+from contemplative_agent.llm.providers import PROVIDERS, announcement, backend_for, embeddings_for
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.operations.backup import damage_in
 from contemplative_agent.operations.health import account_state, claim_advice, job_health
 from contemplative_agent.operations.jobs import load_schedule
-from contemplative_agent.operations.pull import pull
 from contemplative_agent.operations.schedule import REINSTALL, Installer, no_home
 from contemplative_agent.operations.schedulers import schedulers
-from contemplative_agent.social.standing import Standing
+from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.values.documents import Values, value_files
+
+
+def pull(settings: Settings, model: str, say: Callable[[str], None]) -> None:
+    """Says each step, and each tenth of a download."""
+    http = Http(ollama_url(settings.ollama_base_url, settings.ollama_trusted_hosts), settings.model_timeout)
+    problem, said = "the answer broke off", ""
+    try:
+        with http.stream("POST", "api/pull", body={"model": model, "stream": True}) as answer:
+            for line in answer.lines:
+                event = Response(answer.status, {}, line).json()
+                if not isinstance(event, dict) or event.get("error") or answer.status != 200:
+                    given = event.get("error") if isinstance(event, dict) else None
+                    problem = one_line(str(given or f"HTTP {answer.status}, and not as Ollama answers"), 300)
+                    break
+                if event.get("status") == "success":
+                    say(f"{model}: fetched")
+                    return
+                step, done, total = one_line(str(event.get("status"))), event.get("completed", 0), event.get("total")
+                if isinstance(done, int) and isinstance(total, int) and total > 0:
+                    step += f", {done * 10 // total * 10}% of {total / 1e6:,.0f} MB"
+                if step != said:
+                    say(f"{model}: {(said := step)}")
+    except TransportError as error:
+        problem = str(error)
+    cure = "Check the name, the network and the server's disk, then try again: it resumes."
+    raise AgentError(f"Ollama could not fetch {model}: {problem}.", cure)
+
 
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
@@ -208,7 +235,7 @@ class Doctor:
         return f"{account['name']}, claimed"
 
     def _standing(self) -> str:
-        standing = Standing(self._workspace)
+        standing = AccountHealth(self._workspace)
         standing.check()
         return f"no suspension on record, {count(standing.streak, 'unverified text')} in a row"
 

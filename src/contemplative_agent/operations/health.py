@@ -3,13 +3,13 @@
 from typing import Any
 
 from contemplative_agent.adapters.moltbook.access import find_access, stored_credentials
-from contemplative_agent.evidence.status import home_status
 from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
+from contemplative_agent.reports.status import home_status
 
 _SECONDS = 5
 _GRACE = 2 * HOUR

@@ -16,14 +16,14 @@ from pathlib import Path, PurePosixPath
 from contemplative_agent.home.clock import Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.keys import variables_in
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.secrets import variables_in
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
 from contemplative_agent.operations.jobs import FOLDER
-from contemplative_agent.operations.restored import mark_restored
+from contemplative_agent.social.restore_guard import mark_restored
 
 MAX_FILES = 500_000
 _MAX_HEADER_BYTES = 1 << 16

@@ -9,14 +9,48 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.keys import is_secret, variables_in
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.secrets import is_secret, variables_in
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.text import inert
-from contemplative_agent.llm.configured import announcement
-from contemplative_agent.operations.jobs import Job, Schedule, load_schedule, schedule_file, tag_of
+from contemplative_agent.llm.providers import announcement
+from contemplative_agent.operations.jobs import CATCH_UP, Job, Schedule, load_schedule, schedule_file, tag_of
 from contemplative_agent.operations.schedulers import Entries, schedulers
 from contemplative_agent.values.documents import value_files
+
+Weekly = tuple[int, int] | None
+"""A day, of which 0 is Sunday, and an hour; None for no such job."""
+
+BACKUPS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Timetable:
+    interval: int
+    minutes: int
+    autonomy: str
+    distill_hour: int | None
+    insight: Weekly
+    report: Weekly
+    backup: Weekly
+
+    def jobs(self, flags: Sequence[str] = ()) -> tuple[Job, ...]:
+        """`flags` are the global flags that every job is given."""
+        if 24 % self.interval:
+            raise UsageError(f"--interval {self.interval} does not divide 24.", "Use 1, 2, 3, 4, 6, 8, 12 or 24.")
+        session = ("run", "--session", str(self.minutes), f"--{self.autonomy}", *flags)
+        jobs = [Job("session", session, every=self.interval)]
+        if self.distill_hour is not None:
+            jobs.append(Job("distill", ("distill", "--days", "2", *flags), hour=self.distill_hour))
+        for arguments, when in (
+            (("insight", "--stage", "--rehearse"), self.insight),
+            (("report", "--days", "7", "--save"), self.report),
+            (("backup", "--keep", str(BACKUPS_KEPT)), self.backup),
+        ):
+            if when:
+                jobs.append(Job(arguments[0], (*arguments, *flags), weekday=when[0], hour=when[1]))
+        return (*jobs, Job(CATCH_UP, (), every=1, minutes=(10, 25, 40, 55)))
+
 
 REINSTALL = "Run `contemplative-agent install-schedule` again."
 _OURS = re.compile(

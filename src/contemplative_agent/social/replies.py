@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.text import words
-from contemplative_agent.social.desk import Desk
+from contemplative_agent.social.drafting import Drafting
 from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key, wording_key
 from contemplative_agent.social.platform import (
     Account,
@@ -24,71 +24,71 @@ from contemplative_agent.social.platform import (
 _THREAD_DEPTH = 5
 
 
-def answer_notices(desk: Desk) -> None:
-    workspace = desk.workspace
+def answer_notices(drafting: Drafting) -> None:
+    workspace = drafting.workspace
     stale = workspace.clock.now() - workspace.settings.draft_hours * HOUR
     by_post: dict[str, list[Notice]] = defaultdict(list)
-    for notice in desk.platform.notices():
-        _credit_old_reply(desk, notice)
+    for notice in drafting.platform.notices():
+        _credit_old_reply(drafting, notice)
         old = notice.read and notice.at is not None and notice.at < stale
         if not old and not workspace.db.value("SELECT 1 FROM handled_notices WHERE id = ?", notice.id):
             by_post[notice.post_id].append(notice)
     for post_id, notices in by_post.items():
-        if reason := desk.no_room("reply"):
-            desk.tally.skip("replies", reason)
+        if reason := drafting.no_room("reply"):
+            drafting.tally.skip("replies", reason)
             return
         try:
-            handled = _answer_thread(desk, post_id, notices)
+            handled = _answer_thread(drafting, post_id, notices)
             if handled and not all(notice.read for notice in notices):
-                handled = _mark_read(desk, post_id)
+                handled = _mark_read(drafting, post_id)
         except (Halt, RateLimited):
             raise
         except Gone:
-            desk.tally.skip("replies", "gone", post_id)
+            drafting.tally.skip("replies", "gone", post_id)
             handled = True
         except PlatformError as error:
-            desk.tally.could_not("replies", error, post_id)
+            drafting.tally.could_not("replies", error, post_id)
             continue
         for notice in notices if handled else ():
             workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", notice.id)
 
 
-def _mark_read(desk: Desk, post_id: str) -> bool:
+def _mark_read(drafting: Drafting, post_id: str) -> bool:
     """False if it is worth another try. The answers are out, so a failure does not fail the run."""
     try:
-        if not desk.courier.pacing.writes_held():
-            desk.platform.mark_read(post_id)
+        if not drafting.sender.pacing.writes_held():
+            drafting.platform.mark_read(post_id)
     except Halt:
         raise
     except PlatformError as error:
-        desk.tally.fault("mark_read", error, post_id)
+        drafting.tally.fault("mark_read", error, post_id)
         if isinstance(error, RateLimited):
-            desk.courier.pacing.obey("reply", error)
+            drafting.sender.pacing.obey("reply", error)
         return isinstance(error, Refused)
     return True
 
 
-def _credit_old_reply(desk: Desk, notice: Notice) -> None:
+def _credit_old_reply(drafting: Drafting, notice: Notice) -> None:
     """2.x filed some replies under their notification. The comment behind it has been answered too."""
-    outbox, comment = desk.outbox, notice.comment_id
+    outbox, comment = drafting.outbox, notice.comment_id
     if comment and outbox.state_of(reply_key(notice.id)) and not outbox.state_of(reply_key(comment)):
         outbox.open(reply_key(comment), Action("reply", "", notice.post_id, comment), state="published")
 
 
-def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
+def _answer_thread(drafting: Drafting, post_id: str, notices: Sequence[Notice]) -> bool:
     """True once nothing addressed to the agent in this thread is left to do."""
     named = {notice.comment_id for notice in notices if notice.comment_id}
-    if all(notice.comment_id for notice in notices) and all(desk.outbox.state_of(reply_key(c)) for c in named):
-        return all(desk.outbox.state_of(reply_key(c)) not in UNSENT for c in named)
-    post, comments = desk.platform.post(post_id), {c.id: c for c in desk.platform.thread(post_id)}
+    if all(notice.comment_id for notice in notices) and all(drafting.outbox.state_of(reply_key(c)) for c in named):
+        return all(drafting.outbox.state_of(reply_key(c)) not in UNSENT for c in named)
+    post, comments = drafting.platform.post(post_id), {c.id: c for c in drafting.platform.thread(post_id)}
     if post.closed:
-        desk.tally.skip("replies", "closed", post_id)
+        drafting.tally.skip("replies", "closed", post_id)
         return True
-    account, voice = desk.account, Voice(author=post.author, text=post.text)
+    account, voice = drafting.account, Voice(author=post.author, text=post.text)
     answered = {c.parent_id for c in comments.values() if account.wrote(c)}
-    answered |= {c.id for c in comments.values() if desk.outbox.state_of(wording_key(post_id, c.author, c.body))}
+    answered |= {c.id for c in comments.values() if drafting.outbox.state_of(wording_key(post_id, c.author, c.body))}
     for missing in named - comments.keys():
-        desk.tally.skip("replies", "comment_not_found", missing)
+        drafting.tally.skip("replies", "comment_not_found", missing)
     wanted: list[tuple[str, Action, tuple[Voice, ...]]] = []
     in_a_comment = any(_mentions(account, c.body) for c in comments.values() if not account.wrote(c))
     in_the_post = any(n.mention and not n.comment_id for n in notices) and (
@@ -100,21 +100,23 @@ def _answer_thread(desk: Desk, post_id: str, notices: Sequence[Notice]) -> bool:
         if account.wrote(comment) or not (comment.id in named or _addresses(account, comment, post, comments)):
             continue
         if comment.id in answered or comment.closed or not words(comment.body):
-            desk.tally.skip("replies", "already_answered" if comment.id in answered else "nothing_to_read", comment.id)
+            drafting.tally.skip(
+                "replies", "already_answered" if comment.id in answered else "nothing_to_read", comment.id
+            )
             continue
         action = Action("reply", comment.author, post.id, comment.id)
         wanted.append((reply_key(comment.id), action, _leading_to(comment, comments, account)))
     for key, action, thread in wanted:
-        if desk.outbox.state_of(key):
+        if drafting.outbox.state_of(key):
             continue
-        if reason := desk.no_room(action.kind, action.author):
-            desk.tally.skip("replies", reason, key)
+        if reason := drafting.no_room(action.kind, action.author):
+            drafting.tally.skip("replies", reason, key)
         else:
-            desk.begin(key, action, posts=(voice,), thread=thread)
+            drafting.begin(key, action, posts=(voice,), thread=thread)
     # A comment can be announced before the thread shows it.
-    recent = desk.workspace.clock.now() - HOUR
+    recent = drafting.workspace.clock.now() - HOUR
     lagging = any(n.comment_id and n.comment_id not in comments and (n.at or 0) > recent for n in notices)
-    return not lagging and all(desk.outbox.state_of(key) not in (None, *UNSENT) for key, _, _ in wanted)
+    return not lagging and all(drafting.outbox.state_of(key) not in (None, *UNSENT) for key, _, _ in wanted)
 
 
 def _addresses(account: Account, comment: Comment, post: Post, comments: dict[str, Comment]) -> bool:

@@ -8,27 +8,25 @@ from contemplative_agent.home.binding import permitted
 from contemplative_agent.home.clock import MINUTE
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BreakerOpen
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.episodes import EpisodeLog
-from contemplative_agent.social.aftermath import Aftermath
-from contemplative_agent.social.composer import Composer
-from contemplative_agent.social.courier import Courier, Solver
-from contemplative_agent.social.desk import Autonomy, Desk
-from contemplative_agent.social.drafts import Reviewer
-from contemplative_agent.social.feed import FeedStep
-from contemplative_agent.social.following import tend_follows
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.checks import Screen
+from contemplative_agent.social.drafting import Autonomy, Drafting
+from contemplative_agent.social.feed import FeedStep, tend_follows, write_own_post
 from contemplative_agent.social.outbox import Outbox
-from contemplative_agent.social.own_post import write_own_post
+from contemplative_agent.social.outcomes import OutcomeReader
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import Account, Halt, Platform, PlatformError, Suspended
 from contemplative_agent.social.replies import answer_notices
-from contemplative_agent.social.screen import Screen
-from contemplative_agent.social.standing import Standing
+from contemplative_agent.social.review import Reviewer
+from contemplative_agent.social.sender import Sender, Solver
 from contemplative_agent.social.stop import Stop, Stopped
 from contemplative_agent.social.tally import Tally
+from contemplative_agent.social.writing import Writer
 from contemplative_agent.values.documents import Values
 
 _PAUSE = MINUTE
@@ -71,7 +69,7 @@ class Session:
     rng: Random = field(default_factory=Random)
 
     def __post_init__(self) -> None:
-        self._standing = Standing(self.workspace)
+        self._health = AccountHealth(self.workspace)
         self._tally = Tally(self.workspace)
         self._screen = Screen(self.secrets, self.mind.prompts, Outbox(self.workspace))
         self._cycles = 0
@@ -94,11 +92,11 @@ class Session:
             try:
                 self._loop(account)
                 if not tally.outage:
-                    Aftermath(self.workspace, self.platform, account, tally).read()
+                    OutcomeReader(self.workspace, self.platform, account, tally).read()
             except Stopped:
                 stopped = True
             except Suspended as suspension:
-                halt = self._standing.suspend(suspension)
+                halt = self._health.suspend(suspension)
             except AgentError as error:
                 halt = error
             if halt:
@@ -125,13 +123,13 @@ class Session:
         self.mind.check()
         if not (values := self.values()).core:
             raise UsageError(f"{self.workspace.home.root} holds no values.", "Run `contemplative-agent init`.")
-        Composer(self.workspace, self.mind, values, self._screen).check_fit()
-        if (obstacle := self._standing.obstacle()) and obstacle.reason == "suspended":
+        Writer(self.workspace, self.mind, values, self._screen).check_fit()
+        if (obstacle := self._health.obstacle()) and obstacle.reason == "suspended":
             raise obstacle
         try:
             account = self.platform.account()
         except Suspended as suspension:
-            raise self._standing.suspend(suspension) from suspension
+            raise self._health.suspend(suspension) from suspension
         self.workspace.db.put("origin", self.platform.origin)
         if not account.claimed:
             cure = "Open the claim link, which `contemplative-agent status` shows."
@@ -143,7 +141,7 @@ class Session:
         clock, plan = self.workspace.clock, self.plan
         deadline = clock.now() + plan.minutes * MINUTE
         pacing = Pacing(self.workspace, self.rng, waits=plan.pacing)
-        courier = Courier(
+        sender = Sender(
             self.workspace,
             self.platform,
             account,
@@ -157,7 +155,7 @@ class Session:
         pause = _PAUSE
         while True:
             work = self._tally.done.total()
-            self._cycle(courier)
+            self._cycle(sender)
             # Cycles come further apart while there is nothing to do or something is down.
             busy = self._tally.done.total() > work and not self._tally.outage
             pause = _PAUSE if busy else min(2 * pause, _LONGEST_PAUSE)
@@ -172,23 +170,23 @@ class Session:
                 self.workspace.say(f"Next cycle in {wait / MINUTE:.0f} min")
             clock.sleep(wait)
 
-    def _cycle(self, courier: Courier) -> None:
+    def _cycle(self, sender: Sender) -> None:
         """A fault in one step does not cancel the others."""
         self._cycles += 1
         self._tally.outage = None
-        courier.pacing.new_cycle()
-        composer = Composer(self.workspace, self.mind, self.values(), self._screen)
-        desk = Desk(self.workspace, self.mind, composer, courier, self.plan.autonomy, self.reviewer)
-        for entry in desk.outbox.expire():
+        sender.pacing.new_cycle()
+        writer = Writer(self.workspace, self.mind, self.values(), self._screen)
+        drafting = Drafting(self.workspace, self.mind, writer, sender, self.plan.autonomy, self.reviewer)
+        for entry in drafting.outbox.expire():
             self._tally.skip("inbox", "expired", entry.id)
         steps: dict[str, Callable[[], None]] = {
-            "settle": courier.settle,
-            "send": desk.send_ready,
-            "write": desk.resume,
-            "replies": lambda: answer_notices(desk),
-            "feed": FeedStep(desk).run,
-            "follow": lambda: tend_follows(desk),
-            "own_post": lambda: write_own_post(desk, self.rng),
+            "settle": sender.settle,
+            "send": drafting.send_ready,
+            "write": drafting.resume,
+            "replies": lambda: answer_notices(drafting),
+            "feed": FeedStep(drafting).run,
+            "follow": lambda: tend_follows(drafting),
+            "own_post": lambda: write_own_post(drafting, self.rng),
         }
         for name, step in steps.items():
             try:
@@ -197,4 +195,4 @@ class Session:
                 raise
             except (PlatformError, BreakerOpen) as error:
                 self._tally.could_not(name, error)
-        self._standing.check()
+        self._health.check()

@@ -8,11 +8,11 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count, one_line
-from self_agent.terminal import ask
+from self_agent.screen import ask
 
 if TYPE_CHECKING:
-    from self_agent.memory.keeper import Keeper
     from self_agent.memory.review import Item
+    from self_agent.memory.service import MemoryService
     from self_agent.memory.store import Memory
 
 _NO_MEMORIES = 'No memories yet. Say "Remember that I..." in a chat, or use `self-agent memory add`.'
@@ -34,20 +34,20 @@ def show_memories(memories: Sequence["Memory"], as_json: bool = False, scores: S
     return None if memories else say(_NO_MEMORIES if scores is None else "No memory matches.")
 
 
-def show_matches(keeper: "Keeper", text: str, limit: int = 10, as_json: bool = False) -> None:
+def show_matches(keeper: "MemoryService", text: str, limit: int = 10, as_json: bool = False) -> None:
     if not text.strip():
         raise UsageError("There is nothing to search for.", "Give a few words.")
     hits = keeper.find(text, limit, patient=True)
     show_memories([hit.memory for hit in hits], as_json, [hit.score for hit in hits])
 
 
-def show_history(keeper: "Keeper", memory_id: str | None, as_json: bool = False) -> None:
+def show_history(keeper: "MemoryService", memory_id: str | None, as_json: bool = False) -> None:
     store = keeper.store
     memories = store.history(store.get(memory_id).id) if memory_id else store.visible("1 ORDER BY number")
     show_memories(memories, as_json)
 
 
-def show_skills(keeper: "Keeper", name: str = "", as_json: bool = False) -> None:
+def show_skills(keeper: "MemoryService", name: str = "", as_json: bool = False) -> None:
     skills = keeper.skills.all()
     chosen = [skill for skill in skills if name.lower() in ("", skill.name.lower())]
     if name and not chosen:
@@ -69,7 +69,7 @@ def draw(item: "Item") -> None:
         show(f"  It would replace {memory_id}: {one_line(text, 200)}")
 
 
-def go_through(keeper: "Keeper", *, asking: bool) -> None:
+def go_through(keeper: "MemoryService", *, asking: bool) -> None:
     """No answer is no decision."""
     if not (items := keeper.queue.waiting()):
         return say("Nothing waits for review.")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from contemplative_agent.home.clock import DAY, MINUTE
 from contemplative_agent.llm.embedder import Vectors
-from contemplative_agent.memory.ranking import Scores, bm25, stems
+from contemplative_agent.memory.search import Scores, bm25, stems
 from self_agent.memory.store import HALF_LIFE_DAYS, MAX_CHARS, VISIBLE, Memory, Store
 from self_agent.memory.vectors import Meanings
 

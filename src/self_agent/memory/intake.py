@@ -5,10 +5,20 @@ from collections.abc import Callable, Sequence
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.text import one_line, words
 from contemplative_agent.llm.embedder import BATCH
-from self_agent.memory.conflicts import contradicts, exclusive, other_occasion, parallel, swapped
 from self_agent.memory.index import Hit, Index
 from self_agent.memory.review import WHY, Queue
-from self_agent.memory.statements import Cue, Statement, holds_secret, subjects, zone_for
+from self_agent.memory.statements import (
+    Cue,
+    Statement,
+    contradicts,
+    exclusive,
+    holds_secret,
+    other_occasion,
+    parallel,
+    subjects,
+    swapped,
+    zone_for,
+)
 from self_agent.memory.store import MAX_CHARS, Memory, Store, key_of
 from self_agent.memory.vectors import Meanings
 

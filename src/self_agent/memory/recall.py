@@ -4,12 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from contemplative_agent.home.text import one_line
-from contemplative_agent.llm.budget import estimate_tokens
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.text import count, one_line, whole_sentences
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.budget import Prompt, estimate_tokens
+from contemplative_agent.llm.model import Model
+from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
 from self_agent.memory.skills import Skill
-from self_agent.memory.statements import subjects
-from self_agent.memory.store import Memory
+from self_agent.memory.statements import holds_secret, subjects
+from self_agent.memory.store import VISIBLE, Memory, Store
 
 _SHOWN_CHARS = 600
 
@@ -46,3 +51,42 @@ def draws_on(answer: str, name: str, text: str, asked: str) -> bool:
     used = len(own & subjects(answer))
     named = re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", answer) and name not in asked
     return bool(named) or (used > 0 and used >= min(len(own) / 3, 5))
+
+
+_PROFILE_TOKENS, _SOURCE_TOKENS = 240, 1500
+
+
+@dataclass(frozen=True)
+class Profile:
+    text: str
+    covers: list[str]
+    """The memories whose words it kept. The others are still recalled singly."""
+    basis: list[float]
+
+
+def _basis(store: Store) -> list[float]:
+    query = f"SELECT count(*), count(ended_at) FROM memories WHERE {VISIBLE}"
+    return list(store.db.rows(query, store.project_zone)[0])
+
+
+def current_profile(store: Store) -> Profile | None:
+    stored = store.db.get(f"profile {store.project_zone}")
+    return Profile(**stored) if stored and stored["basis"] == _basis(store) else None
+
+
+def compile_profile(store: Store, model: Model, prompts: Prompts) -> str:
+    basis = _basis(store)
+    ranked = store.visible("ended_at IS NULL ORDER BY zone != 'core', referenced DESC, number DESC LIMIT 200")
+    if not (memories := within([memory for memory in ranked if not holds_secret(memory.text)], _SOURCE_TOKENS)):
+        raise UsageError("There are no memories to make a profile of.", 'Say "Remember that I..." first.')
+    forms = [Prompt("", prompts.render("profile", memories=listed(memories)))]
+    text = neutralise(model.text("profile", forms, max_tokens=_PROFILE_TOKENS, temperature=0, partial=True))
+    text = whole_sentences(text[:1200]) or text[:1200]
+    if holds_secret(text):
+        raise BadAnswer("The model's profile held something like a secret, so it is not used.", "Try again.")
+    kept = subjects(text)
+    covers = [memory.id for memory in memories if len((own := subjects(memory.text)) & kept) > len(own) / 2]
+    with store.db.transaction():
+        store.db.put(f"profile {store.project_zone}", vars(Profile(text, covers, basis)))
+        store.audit.record("compiled", "command", memories=covers, text=digest(text))
+    return f"{text}\n\nThis stands in for {count(len(covers), 'memory', 'memories')} until your memories change."

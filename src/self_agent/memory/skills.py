@@ -13,7 +13,7 @@ from contemplative_agent.home.files import decode, markdown_files, read_bytes
 from contemplative_agent.home.structured import parse_mapping, split_front_matter
 from contemplative_agent.home.text import inert, words
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.ranking import bm25, stems
+from contemplative_agent.memory.search import bm25, stems
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal

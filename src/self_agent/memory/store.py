@@ -8,7 +8,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import inert, one_line, words
 from contemplative_agent.home.workspace import Workspace, new_id
-from contemplative_agent.memory.ranking import TOKENIZER, terms
+from contemplative_agent.memory.search import TOKENIZER, terms
 
 MAX_CHARS = 4000
 HALF_LIFE_DAYS = {"core": float("inf"), "work": 90.0, "project": 120.0, "episode": 14.0, "general": 180.0}

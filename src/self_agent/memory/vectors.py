@@ -7,7 +7,7 @@ import numpy as np
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
-from contemplative_agent.memory.ranking import Scores
+from contemplative_agent.memory.search import Scores
 
 _QUERY_CHARS = 1000
 

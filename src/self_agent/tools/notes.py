@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from self_agent.memory.keeper import Keeper
+from self_agent.memory.service import MemoryService
 from self_agent.tools.base import Action, Arguments, Tool, ToolError, tool
 from self_agent.transcript import Transcript
 
@@ -58,7 +58,7 @@ def todo_list(transcript: Transcript, *, only_open: bool = False) -> str:
     )
 
 
-def note_tools(transcript: Transcript, keeper: Keeper) -> list[Tool]:
+def note_tools(transcript: Transcript, keeper: MemoryService) -> list[Tool]:
     def plan(todos: list[list[str]]) -> str:
         transcript.note(todos=todos)
         return todo_list(transcript)

@@ -8,7 +8,7 @@ import pytest
 from contemplative_agent.llm.backend import ModelUnavailable, Reply
 from self_agent.cli import main
 from self_agent.context import Context
-from self_agent.memory.keeper import Keeper
+from self_agent.memory.service import MemoryService
 from tests.support.agent import FakeClock
 from tests.support.ollama import ScriptedOllama, word_vector
 
@@ -84,7 +84,7 @@ def open_keeper(home, clock, model):
     with ExitStack() as stack:
 
         def make(project="shop", embeddings=None):
-            keeper = Keeper(home, project=project, clock=clock, backend=model, embeddings=embeddings)
+            keeper = MemoryService(home, project=project, clock=clock, backend=model, embeddings=embeddings)
             return stack.enter_context(closing(keeper))
 
         yield make

@@ -10,7 +10,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_json, write_atomic
 from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.redaction import Secrets
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.workspace import Workspace
 
 LIVE_ORIGIN = "https://www.moltbook.com"

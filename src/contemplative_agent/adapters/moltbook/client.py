@@ -1,16 +1,19 @@
 """Moltbook as a `Platform`. Every endpoint is chosen here, never by a payload or a model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
 from rapidfuzz import fuzz
 
 from contemplative_agent.adapters.moltbook import wire
-from contemplative_agent.adapters.moltbook.access import Access
+from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, Access, find_access, held_secrets, origin_of
+from contemplative_agent.adapters.moltbook.solver import session_solver
 from contemplative_agent.adapters.moltbook.transport import Transport
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.mind import Mind
 from contemplative_agent.social.platform import (
     Account,
     Action,
@@ -25,6 +28,9 @@ from contemplative_agent.social.platform import (
     Receipt,
     Refused,
 )
+from contemplative_agent.social.review import Reviewer
+from contemplative_agent.social.session import Plan, Session
+from contemplative_agent.values.documents import Values
 
 _NOTICE_PAGES = 4
 _THREAD_PAGES = 10
@@ -153,3 +159,18 @@ class Moltbook:
             seen.update(fresh)
             if not (position := wire.next_page(payload)):
                 return
+
+
+def moltbook_session(
+    workspace: Workspace,
+    mind: Mind,
+    values: Callable[[], Values],
+    plan: Plan,
+    secrets: set[str],
+    reviewer: Reviewer | None = None,
+) -> Session:
+    if not plan.pacing and origin_of(workspace.settings.moltbook_base_url) == LIVE_ORIGIN:
+        raise UsageError("--no-pacing is for a loopback server only.", "Leave it out on the real platform.")
+    platform = Moltbook(workspace, find_access(workspace), paced=plan.pacing)
+    solve = session_solver(mind, workspace.calls, lambda: values().system_prompt(mind.prompts.render("base")))
+    return Session(workspace, mind, platform, solve, values, held_secrets(workspace, secrets), plan, reviewer)

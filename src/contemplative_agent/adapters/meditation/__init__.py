@@ -1,1 +1,0 @@
-"""An experimental POMDP over the episode log, inspired by active-inference accounts of meditation."""

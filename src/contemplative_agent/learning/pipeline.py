@@ -1,0 +1,243 @@
+"""One run of a pipeline that proposes: its lock, its snapshot, its saved answers and its results."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.structured import split_front_matter
+from contemplative_agent.home.text import one_line
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.snapshot import write_snapshot
+from contemplative_agent.learning.wording import slug
+from contemplative_agent.llm.backend import ModelError
+from contemplative_agent.llm.budget import Prompt, fit
+from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.model import Shape
+from contemplative_agent.memory.patterns import Pattern, PatternStore
+from contemplative_agent.memory.vectors import Matrix, live_matrix
+from contemplative_agent.memory.views import load_view, query_view
+from contemplative_agent.values.documents import Document, Values, load_values, parse_document
+from contemplative_agent.values.existing import ExistingValue, Status, summary_of
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.origins import patterns_behind
+from contemplative_agent.values.proposal import Edit, Kind, Proposal
+
+NO_PATTERNS = "There are no patterns yet. Run a session, then `distill`."
+_REASONS_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    proposals: tuple[Proposal, ...]
+    remarks: tuple[str, ...]
+    """For the person: above all, why nothing was proposed."""
+
+
+@dataclass
+class PipelineRun:
+    """A pipeline fills `proposals`, `remarks` and `progress`, and all are committed together at its end.
+    Until then each model answer is saved, so that a run which was killed repeats none of its calls."""
+
+    workspace: Workspace
+    mind: Mind
+    command: str
+    constitution_dir: Path | None = None
+    proposals: list[Proposal] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    progress: dict[str, object] = field(default_factory=dict)
+    """Named state for the next run."""
+    failure: ModelError | None = None
+
+    def __post_init__(self) -> None:
+        self.gate = Gate(self.workspace)
+        self.store = PatternStore(self.workspace.db)
+        self.say = self.workspace.say
+        self.files = self.gate.history.files()
+        """The value files as the run began, so that a hand edit during the run makes its proposal stale."""
+        self._snapshot = ""
+
+    @cached_property
+    def values(self) -> Values:
+        return load_values(self.workspace.home, constitution_dir=self.constitution_dir)
+
+    @cached_property
+    def live(self) -> Matrix:
+        return live_matrix(self.workspace.db, self.mind.embedder, self.say)
+
+    def view(self, name: str) -> list[Pattern]:
+        view = load_view(self.workspace.home, name, self.constitution_dir)
+        return [match.pattern for match in query_view(view, self.store, self.live, self.mind.embedder)]
+
+    def snapshot(self, **inputs: object) -> None:
+        self._snapshot = write_snapshot(self.workspace, self.mind, self.command, **inputs).name
+
+    def is_blocked(self, kind: Kind) -> bool:
+        """Two proposals for one text would each undo the other."""
+        for proposal in self.gate.waiting():
+            if proposal.kind == kind and not self.gate.changed_since(proposal):
+                self.remarks.append(f"The {kind} proposal {proposal.id} still waits. Decide on it first.")
+                return True
+        return False
+
+    def listing(self, label: str, lines: Sequence[str]) -> str:
+        """Patterns and undecided proposals stem from outside text, so they are wrapped like it."""
+        text = "\n".join(lines)
+        return self.mind.wrap(label, text, len(text))
+
+    def objections(self, kind: Kind) -> list[tuple[str, str]]:
+        """The latest wordings of this kind that the person turned down with a reason."""
+        return [(one_line(text, 200), one_line(why, 300)) for text, why in self.refusals(kind) if why][-_REASONS_SHOWN:]
+
+    def refusals(self, kind: Kind) -> list[tuple[str, str]]:
+        """The wording and reason of each proposal or clause edit that the person turned down, oldest first."""
+        found, gone = [], self.store.quarantined()
+        decided = (*self.gate.in_state("rejected"), *self.gate.in_state("approved"))
+        for proposal in sorted((p for p in decided if p.kind == kind and not p.retires), key=lambda p: p.created_at):
+            clauses = proposal.clauses
+            if gone & {*proposal.cited, *(pattern for clause in clauses for pattern in clause.patterns)}:
+                continue
+            if proposal.state == "approved":
+                found += [(clauses[number - 1].new, proposal.reason or "none given") for number in proposal.refused]
+            else:
+                texts = [clause.new for clause in clauses] or [split_front_matter(proposal.text)[1] or proposal.title]
+                found += [(text, proposal.reason) for text in texts]
+        return found
+
+    def prompt(self, name: str, /, **fields: Any) -> Prompt:
+        """Of `objections`, the reasons are the person's own, while the wordings may have been lifted from a post."""
+        numbered = list(enumerate(fields.get("objections", ()), 1))
+        wordings = self.listing("Turned down", [f"{number}. {text}" for number, (text, _) in numbered])
+        fields["objections"] = "\n".join([wordings, *(f"Reason for {number}: {why}" for number, (_, why) in numbered)])
+        return Prompt(self.mind.prompts.render("learner"), self.mind.prompts.render(name, **fields))
+
+    def fitting(self, size: int, build: Callable[[int], Prompt], answer_tokens: int) -> tuple[int, Prompt]:
+        """How many of `size` items fit the window, so that the evidence names only what the model saw."""
+        sizes = [size >> halvings for halvings in range(size.bit_length())]
+        forms = [Prompt(p.system, p.user, "" if n == size else f"items_to_{n}") for n in sizes for p in [build(n)]]
+        form, _ = fit(forms, answer_tokens, self.mind.model.backend.context_tokens())
+        return sizes[forms.index(form)], form
+
+    def remembered(self, purpose: str, about: object, make: Callable[[], str]) -> str:
+        """`about` identifies the question, which the prompt cannot, since its nonces differ every time."""
+        db, name = self.workspace.db, f"answers:{self.command}"
+        key = digest(json.dumps([purpose, about, self.mind.model.backend.name, self.mind.prompts.version(purpose)]))
+        if key not in (saved := db.get(name, {})):
+            saved[key] = make()
+            db.put(name, saved)
+        return str(saved[key])
+
+    def ask(self, purpose: str, about: object, prompt: Prompt, shape: type[Shape], max_tokens: int) -> Shape:
+        def make() -> str:
+            answer = self.mind.model.structured(purpose, [prompt], shape, max_tokens=max_tokens, temperature=0.4)
+            return answer.model_dump_json()
+
+        return shape.model_validate_json(self.remembered(purpose, [about, shape.model_json_schema()], make))
+
+    def skip(self, subject: str, reason: str, explanation: str) -> None:
+        self.workspace.calls.record("decision", self.command, reason)
+        self.remarks.append(f"{subject}: {explanation}")
+
+    def fault(self, subject: str, error: ModelError) -> None:
+        """One bad answer does not end a run, but a run with no proposal then counts as failed."""
+        self.workspace.calls.record("fault", self.command, error.reason)
+        self.remarks.append(f"{subject}: {error.cause} It is left for the next run.")
+        self.failure = error
+
+    def lineage(self, patterns: Sequence[Pattern]) -> dict[str, Any]:
+        sources = self.store.sources([pattern.id for pattern in patterns])
+        return {
+            "patterns": [{"id": pattern.id, "text": pattern.text} for pattern in patterns],
+            "episodes": sorted({source.episode for source in sources if source.episode}),
+            "days": len({day_of(source.at) for source in sources}),
+            "authors": sorted({source.author for source in sources if source.author}),
+        }
+
+    def new_path(self, folder: str, title: str) -> str:
+        """`SLUG-YYYYMMDD.md`, clashing with no file and no other proposal."""
+        taken = {edit.path for proposal in (*self.gate.waiting(), *self.proposals) for edit in proposal.edits}
+        stem = f"{folder}/{slug(title)}-{day_of(self.workspace.clock.now()).replace('-', '')}"
+        path, number = f"{stem}.md", 1
+        while path in taken or (self.workspace.home.root / path).exists():
+            number += 1
+            path = f"{stem}-{number}.md"
+        return path
+
+    def edit(self, path: str, text: str | None) -> Edit:
+        return Edit.of(path, self.files.get(path), text)
+
+    def propose(self, kind: Kind, title: str, edits: Sequence[Edit], evidence: dict[str, Any], **more: Any) -> None:
+        if pins := self.gate.pins.touched(edits):
+            self.skip(title, "pinned", f'it would change the pinned clause "{one_line(pins[0])}"')
+            return
+        now = self.workspace.clock.now()
+        evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
+        self.proposals.append(
+            Proposal(
+                kind=kind,
+                title=title,
+                command=self.command,
+                created_at=now,
+                edits=tuple(edits),
+                evidence=evidence,
+                **more,
+            )
+        )
+
+
+def run_pipeline(
+    workspace: Workspace,
+    mind: Mind,
+    command: str,
+    pipeline: Callable[[PipelineRun], None],
+    constitution_dir: Path | None = None,
+) -> Outcome:
+    with exclusive(workspace.home, command):
+        run = PipelineRun(workspace, mind, command, constitution_dir)
+        pipeline(run)
+        with workspace.db.transaction():
+            gone = run.store.quarantined()
+            for proposal in list(run.proposals):
+                if gone & set(patterns_behind(run.gate, proposal)):
+                    run.proposals.remove(proposal)
+                    run.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
+                else:
+                    run.gate.stage(proposal)
+            for name, value in (run.progress | {f"answers:{command}": {}}).items():
+                workspace.db.put(name, value)
+    if run.failure and not run.proposals:
+        for remark in run.remarks:
+            run.say(remark)
+        raise run.failure
+    return Outcome(tuple(run.proposals), tuple(run.remarks))
+
+
+def _proposed(kind: Kind, standing: Status, proposal: Proposal) -> ExistingValue:
+    if proposal.text:
+        document = parse_document(proposal.edits[0].path, proposal.text.encode())
+    else:  # of a candidate that 2.x showed, only these two are on record
+        document = Document("", "", proposal.evidence.get("name", ""), proposal.evidence.get("description", ""), "")
+    return ExistingValue(standing, document.name, summary_of(kind, document), document.path, document.body, proposal.id)
+
+
+def known_values(run: PipelineRun, kind: Kind) -> list[ExistingValue]:
+    """What a person has retired counts as rejected."""
+    documents = run.values.skills if kind == "skill" else run.values.rules
+    known = [ExistingValue("adopted", d.name, summary_of(kind, d), d.path, d.body) for d in documents]
+    groups: dict[Status, Sequence[Proposal]] = {
+        "waiting": run.gate.waiting(),
+        "rejected": run.gate.in_state("rejected"),
+        "sibling": run.proposals,
+    }
+    for standing, proposals in groups.items():
+        known += [_proposed(kind, standing, p) for p in proposals if p.kind == kind and not p.retires]
+    for proposal in run.gate.in_state("approved"):
+        if proposal.kind == kind and proposal.retires and proposal.edits[0].path not in run.files:
+            document = parse_document(proposal.edits[0].path, proposal.edits[0].before.encode())
+            known.append(ExistingValue("rejected", document.name, summary_of(kind, document)))
+    return known

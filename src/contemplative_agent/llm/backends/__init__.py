@@ -1,0 +1,1 @@
+"""The model servers and vendors, each behind the protocols of `llm.backend`."""

@@ -1,0 +1,174 @@
+"""Ollama as the generation and embedding backend."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.http import TransportError
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Reply, Request
+from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
+from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
+from contemplative_agent.llm.backends.wire import Endpoint, Refused, Wire, function_tools, shaped, tokens, tool_call
+from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message
+
+_KEEP_ALIVE = "30m"  # the prompt cache dies with the model, and cycles can be minutes apart
+
+
+def task_prefix(model: str, *, query: bool) -> str:
+    """nomic-embed-text was trained with a prefix on every input."""
+    return ("search_query: " if query else "search_document: ") if "nomic-embed" in model.lower() else ""
+
+
+class _Served(Wire):
+    """One model on an Ollama server."""
+
+    def __init__(self, endpoint: Endpoint, capability: str) -> None:
+        refuse_cloud_name(endpoint.model)
+        super().__init__(endpoint)
+        self.name = endpoint.model
+        self._capability = capability
+
+    def unreachable(self, error: TransportError) -> ModelUnavailable:
+        cure = "Try a smaller model or a longer model_timeout." if error.sent else "Start it: `ollama serve`."
+        return ModelUnavailable(f"Ollama at {self.endpoint.url} does not answer: {error}.", cure)
+
+    def garbled(self, status: int = 200) -> ModelUnavailable:
+        cause = f"{self.endpoint.url} answered HTTP {status}, and not as Ollama does."
+        return ModelUnavailable(cause, "Check OLLAMA_BASE_URL.")
+
+    @contextmanager
+    def _answers(self, route: str, body: dict[str, Any] | None) -> Iterator[Iterator[dict[str, Any]]]:
+        try:
+            with self.events(f"api/{route}", body, lookup=route in ("show", "tags")) as events:
+                yield map(self._local, events)
+        except Refused as error:
+            if error.status == 404:
+                cure = f"Fetch it: `ollama pull {self.name}`."
+                raise ModelUnavailable(f"Ollama has no model {self.name}.", cure, reason="model_missing") from None
+            # The wording for an over-long input varies by version.
+            if error.status == 400 and route != "show" and not re.search("does not support|tool", error.said):
+                cure = "Raise context_tokens if the prompt was too long."
+                raise BadAnswer(error.cause, cure, reason="over_budget") from None
+            raise
+
+    def _local(self, answer: dict[str, Any]) -> dict[str, Any]:
+        if answer.get("remote_host") or answer.get("remote_model"):
+            raise cloud_refusal(self.name)
+        return answer
+
+    def _call(self, route: str, body: dict[str, Any] | None) -> dict[str, Any]:
+        with self._answers(route, body) as answers:
+            return next(answers)
+
+    @cached_property
+    def _shown(self) -> dict[str, Any]:
+        """Fetched before the first prompt is sent, because a model of any name can point to the cloud."""
+        shown = self._call("show", {"model": self.name})
+        if self._capability not in (shaped(shown.get("capabilities"), list) or [self._capability]):
+            variable = "OLLAMA_MODEL" if self._capability == "completion" else "OLLAMA_EMBEDDING_MODEL"
+            raise UsageError(f"The model {self.name} cannot do {self._capability}.", f"Set {variable} to one that can.")
+        return shown
+
+
+class OllamaBackend(_Served):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint, "completion")
+        self._tools = ToolFallback(self._turn, self._calls_tools)
+
+    def context_tokens(self) -> int:
+        info = shaped(self._shown.get("model_info"), dict)
+        trained = info.get(f"{info.get('general.architecture')}.context_length")
+        return min(self.endpoint.window, trained) if isinstance(trained, int) else self.endpoint.window
+
+    def _body(self, schema: Mapping[str, Any] | None, **options: object) -> dict[str, Any]:
+        options["num_ctx"] = self.context_tokens()  # the same on every call: a change reloads the model
+        return {
+            "model": self.name,
+            "options": {name: value for name, value in options.items() if value is not None},
+            "think": False,
+            "truncate": False,  # otherwise Ollama silently drops the front, where the values are
+            "shift": False,
+            "keep_alive": _KEEP_ALIVE,
+        } | ({"format": schema} if schema else {})
+
+    def _reply(self, text: str, last: dict[str, Any]) -> Reply:
+        read = tokens(last.get("prompt_eval_count"))
+        if (read or 0) >= self.context_tokens():  # servers that predate `truncate`
+            raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
+        finished = last.get("done") is True and last.get("done_reason") == "stop"
+        return Reply(text, finished, read, tokens(last.get("eval_count")))
+
+    def generate(self, request: Request) -> Reply:
+        stop = list(request.stop) or None
+        body = self._body(request.schema, num_predict=request.max_tokens, temperature=request.temperature, stop=stop)
+        # /api/generate with thinking off is the one route on which every model family obeys a schema.
+        answer = self._call("generate", body | {"system": request.system, "prompt": request.prompt, "stream": False})
+        return self._reply(shaped(answer.get("response"), str), answer)
+
+    def chat(self, request: ChatRequest, on_text: Callable[[str], None]) -> ChatReply:
+        return self._tools.chat(request, on_text)
+
+    def _calls_tools(self) -> bool:
+        size = shaped(self._shown.get("model_info"), dict).get("general.parameter_count")
+        tiny = isinstance(size, int) and size < TOOL_PARAMETERS
+        return not tiny and "tools" in (shaped(self._shown.get("capabilities"), list) or ["tools"])
+
+    def _turn(
+        self, request: ChatRequest, on_text: Callable[[str], None], schema: Mapping[str, Any] | None
+    ) -> ChatReply:
+        body = self._body(schema, num_predict=request.max_tokens, temperature=request.temperature)
+        body |= {"messages": _messages(request), "stream": True} | function_tools(request.tools)
+        text, calls, last = "", [], {}
+        with self._answers("chat", body) as answers:
+            for last in answers:
+                message = shaped(last.get("message"), dict)
+                if piece := shaped(message.get("content"), str):
+                    text += piece
+                    on_text(piece)
+                for call in shaped(message.get("tool_calls"), list):
+                    function = shaped(shaped(call, dict).get("function"), dict)
+                    calls.append(tool_call(None, function.get("name"), function.get("arguments")))
+        if last.get("done") is not True:
+            raise self.broke_off()
+        reply = self._reply(text, last)
+        said = Message("assistant", text, tuple(calls))
+        return ChatReply(said, reply.finished, reply.prompt_tokens, reply.output_tokens)
+
+
+def _messages(request: ChatRequest) -> list[dict[str, Any]]:
+    names = {call.id: call.name for message in request.messages for call in message.calls}
+    sent: list[dict[str, Any]] = [{"role": "system", "content": request.system}] if request.system else []
+    for message in request.messages:
+        sent.append({"role": message.role, "content": message.text})
+        if message.calls:
+            functions = [{"name": call.name, "arguments": dict(call.arguments or {})} for call in message.calls]
+            sent[-1]["tool_calls"] = [{"function": function} for function in functions]
+        if message.role == "tool":
+            sent[-1]["tool_name"] = names.get(message.answers, "")
+    return sent
+
+
+class OllamaEmbeddings(_Served):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint, "embedding")
+
+    def identity(self) -> str:
+        return self._identity
+
+    @cached_property
+    def _identity(self) -> str:
+        _ = self._shown
+        name = self.name.lower().removesuffix(":latest")
+        for model in shaped(self._call("tags", None).get("models"), list):
+            if isinstance(model, dict) and str(model.get("name")).lower().removesuffix(":latest") == name:
+                return f"{name}@{str(model.get('digest')).removeprefix('sha256:')[:12]}"
+        return name
+
+    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
+        prefix = task_prefix(self.identity(), query=query)
+        body = {"model": self.name, "input": [prefix + text for text in texts], "keep_alive": _KEEP_ALIVE}
+        # Ollama's own cutting is silent, and for some texts it fails all the same.
+        return shaped(self._call("embed", body | {"truncate": False}).get("embeddings"), list)

@@ -1,0 +1,1 @@
+"""What happened in a period, for a person to read. Nothing here steers the agent."""

@@ -1,0 +1,169 @@
+"""Readings of activity, of the pattern store and of skill use. They feed no gate."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from contemplative_agent.evidence.diff import readable
+from contemplative_agent.home.clock import DAY, day_of, iso
+from contemplative_agent.home.files import markdown_files
+from contemplative_agent.home.structured import split_front_matter
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.insight import CLUSTER, MIN_SUPPORT
+from contemplative_agent.llm.budget import estimate_tokens
+from contemplative_agent.llm.embedder import Embedder, Vectors
+from contemplative_agent.memory.clustering import cluster
+from contemplative_agent.memory.episodes import Episode, EpisodeLog
+from contemplative_agent.memory.patterns import LIVE, PatternStore
+from contemplative_agent.memory.vectors import Matrix, live_matrix
+from contemplative_agent.memory.views import load_view, query_view, view_scores
+from contemplative_agent.reports.calls import read_calls
+from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.history import History
+from contemplative_agent.values.usage import skill_choices
+
+_CLUSTERED = 10_000  # the newest; more would take minutes
+
+
+def _start(workspace: Workspace, days: int) -> float:
+    return (workspace.clock.now() // DAY - (days - 1)) * DAY
+
+
+def first_day(workspace: Workspace, days: int) -> str:
+    return day_of(_start(workspace, days))
+
+
+def acts(episodes: Iterable[Episode]) -> dict[str, int]:
+    counts = dict.fromkeys(("session", "comment", "reply", "post", "upvote", "follow", "unfollow"), 0)
+    for episode in episodes:
+        if episode.type == "session" and episode.text("event") == "start":
+            counts["session"] += 1
+        elif episode.type == "activity" and episode.text("action") in counts:
+            counts[episode.text("action")] += 1
+    return counts
+
+
+def activity(workspace: Workspace, days: int) -> dict[str, int]:
+    log = EpisodeLog(workspace)
+    return acts(log.read(log.files(first_day(workspace, days))))
+
+
+def daily_series(workspace: Workspace, days: int) -> list[dict[str, Any]]:
+    """One row for each UTC date, oldest first, quiet ones included."""
+    log = EpisodeLog(workspace)
+    files = {path.stem: [path] for path in log.files(first_day(workspace, days))}
+    series = []
+    for day in (day_of(_start(workspace, days) + n * DAY) for n in range(days)):
+        done = acts(log.read(files.get(day, [])))
+        cost = read_calls([workspace.home.logs / f"calls-{day}.jsonl"]).total()
+        counts = {"comments": done["comment"], "replies": done["reply"], "posts": done["post"]}
+        series.append({"day": day, **counts, "upvotes": done["upvote"], **cost})
+    return series
+
+
+def work(workspace: Workspace, days: int) -> dict[str, Any]:
+    """What was done, skipped and failed, and what the model spent on it."""
+    done, since = activity(workspace, days), f"calls-{first_day(workspace, days)}"
+    files = sorted(path for path in workspace.home.logs.glob("calls-*.jsonl") if path.name >= since)
+    return {"days": days, "activity": done, **read_calls(files).summary()}
+
+
+def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dict[str, Any]:
+    store = PatternStore(workspace.db)
+    if not store.live_count():
+        return {"live": 0}
+    live = live_matrix(workspace.db, embedder, workspace.say)
+    recent = workspace.db.column(
+        f"SELECT number FROM patterns WHERE {LIVE} AND valid_from >= ?", _start(workspace, days)
+    )
+    sizes = [len(group) for group in cluster(live.vectors[-_CLUSTERED:], embedder.cosine_for(CLUSTER))]
+    return {
+        "live": len(live),
+        "recent": len(recent),
+        "embedder": embedder.identity,
+        "views": [
+            _supply(workspace, path.stem, live, embedder) for path in markdown_files(workspace.home.root / "views")
+        ],
+        "diversity": {
+            "likeness": _likeness(live.vectors, embedder),
+            "recent_likeness": _likeness(live.vectors[np.isin(live.numbers, recent)], embedder),
+            "clustered": sum(sizes),
+            "clusters": sum(size >= MIN_SUPPORT for size in sizes),
+            "largest": [size for size in sizes[:5] if size >= MIN_SUPPORT],
+        },
+        "grounding": _grounding(workspace),
+    }
+
+
+def _supply(workspace: Workspace, name: str, live: Matrix, embedder: Embedder) -> dict[str, Any]:
+    view = load_view(workspace.home, name)
+    scores = view_scores(view, live, embedder)
+    return {
+        "name": name,
+        "returned": len(query_view(view, PatternStore(workspace.db), live, embedder)),
+        "threshold": view.limits.threshold or None,
+        "above_threshold": int((scores >= view.limits.threshold).sum()) if view.limits.threshold else None,
+        **{f"p{share}": round(float(np.percentile(scores, share)), 3) for share in (50, 90, 99)},
+    }
+
+
+def _likeness(vectors: Vectors, embedder: Embedder) -> float | None:
+    """The mean over all pairs, which for unit vectors follows from the length of their sum."""
+    if (size := len(vectors)) < 2:
+        return None
+    total = vectors.sum(axis=0, dtype=np.float64)
+    return round(embedder.on_reference_scale(float((total @ total - size) / (size * (size - 1)))), 3)
+
+
+def _grounding(workspace: Workspace) -> dict[str, Any]:
+    """How many live patterns can be traced, were observed again, and rest on more than one voice."""
+    joined = f"FROM patterns JOIN pattern_sources ON pattern = id WHERE {LIVE}"
+    rows = workspace.db.rows(
+        f"SELECT count(DISTINCT nullif(episode, '')), count(DISTINCT nullif(author, '')) {joined} GROUP BY id"
+    )
+    top = workspace.db.rows(
+        f"SELECT author, count(DISTINCT id) {joined} AND author != '' GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
+    )
+    return {
+        "with_episode": sum(episodes >= 1 for episodes, _ in rows),
+        "repeated": sum(episodes >= 2 for episodes, _ in rows),
+        "several_authors": sum(authors >= 2 for _, authors in rows),
+        "top_author": {"name": top[0][0], "patterns": top[0][1]} if top else None,
+    }
+
+
+def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:
+    everything = skill_choices(workspace.db, _start(workspace, days))
+    choices = [choice for choice in everything if choice.by_model]
+    offered = Counter(path for choice in choices for path in choice.offered)
+    chosen = Counter(path for choice in choices for path in choice.chosen)
+    pairs = Counter(pair for choice in choices for pair in combinations(sorted(choice.chosen), 2))
+    skills = sorted(load_values(workspace.home).skills, key=lambda skill: (-chosen[skill.path], -offered[skill.path]))
+    return {
+        "actions": len(everything),
+        "modes": dict(Counter(choice.mode for choice in everything)),
+        "skills": [
+            {"name": s.name, "path": s.path, "offered": offered[s.path], "chosen": chosen[s.path]} for s in skills
+        ],
+        "together": [{"paths": list(pair), "times": times} for pair, times in pairs.most_common(5)],
+    }
+
+
+def body_tokens(data: bytes | None) -> int:
+    return estimate_tokens(split_front_matter(readable(data))[1])
+
+
+def prompt_size_series(workspace: Workspace) -> list[dict[str, Any]]:
+    """After each change, oldest first: the tokens of what every prompt holds, and of the whole library of skills."""
+    sizes: dict[str, int] = {}
+    series = []
+    for change in reversed(History(workspace).changes()):
+        sizes |= {path: body_tokens(data) for path, data in change.after.items()}
+        skills = sum(size for path, size in sizes.items() if path.lower().startswith("skills/"))
+        series.append(
+            {"ts": iso(change.at), "change": change.id, "core": sum(sizes.values()) - skills, "skills": skills}
+        )
+    return series

@@ -1,0 +1,103 @@
+"""How a home stands, read from disk alone."""
+
+from typing import Any
+
+from contemplative_agent.home.clock import DAY, day_of, iso
+from contemplative_agent.home.locks import is_running
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, UNSETTLED, Outbox
+from contemplative_agent.social.pacing import Pacing
+from contemplative_agent.social.platform import Kind
+from contemplative_agent.values.documents import value_files
+
+_LITTLE = 3  # texts
+_WHY = {
+    "inbox_full": "the inbox was full, so nothing more was drafted",
+    "daily_cap": "a daily cap was reached",
+    "rate_limited": "the platform asked for a pause",
+    "backing_off": "it was resting after a failed write",
+    "outcomes_unknown": "earlier writes are not settled",
+    "out_of_time": "its time ran out",
+    "author_cap": "some authors had had their share of answers",
+}
+
+
+def _ending(workspace: Workspace, at: float) -> dict[str, Any]:
+    """More about the session that ended then, from its last episode. One that could not start wrote none."""
+    log = EpisodeLog(workspace)
+    episodes = log.read(log.files(day_of(at - 1))[:2])
+    ends = [e.data for e in episodes if e.type == "session" and e.text("event") == "end" and abs(at - e.at) < 1]
+    end = ends[-1] if ends else {}
+    return {"skips": dict(end.get("skips") or {}), "stopped": bool(end.get("stopped"))}
+
+
+def _why_little(last: dict[str, Any]) -> str:
+    done, skips = last["done"], last["skips"]
+    if sum(done.get(kind, 0) for kind in TEXT_KINDS) >= _LITTLE:
+        return ""
+    if last["problem"]:
+        return "it failed"
+    reasons = [
+        last["stopped"] and "it was interrupted",
+        done.get("held") and f"{count(done['held'], 'draft')} went to the inbox for approval",
+        *(words for reason, words in _WHY.items() if reason in skips and (reason != "daily_cap" or last["capped"])),
+        skips.get("low_relevance") and f"{count(skips['low_relevance'], 'post')} scored under comment_threshold",
+        last["faults"] and "faults cost some of its work",
+    ]
+    usual = {*_WHY, "low_relevance", "no_seed", "post_cooldown", "own_post"}
+    others = ", ".join(f"{number} {reason}" for reason, number in skips.items() if reason not in usual)
+    told = "; ".join(filter(None, [*reasons, others and f"skipped: {others}"]))
+    return told or ("there were few new posts" if done.get("judged") else "there was nothing new to read")
+
+
+def _last_session(workspace: Workspace, last: dict[str, Any]) -> dict[str, Any]:
+    last = {"done": {}, "faults": {}} | _ending(workspace, last["at"]) | last
+    # A cap on own posts or votes, which may be 0, is no reason for few comments.
+    comments = Outbox(workspace).sent_times(("comment", "reply"), last["at"] - DAY)
+    capped = len(comments) + len(Outbox(workspace).in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")
+    return last | {"at": iso(last["at"]), "why_little": _why_little(last | {"capped": capped})}
+
+
+def _last_publication(workspace: Workspace) -> dict[str, str] | None:
+    query = "SELECT sent_at, kind, id FROM outbox WHERE kind = ? AND sent_at > 0 AND +state = 'published'"
+    rows = [tuple(row) for kind in TEXT_KINDS for row in workspace.db.rows(f"{query} ORDER BY 1 DESC LIMIT 1", kind)]
+    return {"at": iso(max(rows)[0]), "kind": max(rows)[1], "id": max(rows)[2]} if rows else None
+
+
+def home_status(workspace: Workspace) -> dict[str, Any]:
+    pacing, standing, outbox = Pacing(workspace), AccountHealth(workspace), Outbox(workspace)
+    outbox.expire()
+    waiting = "SELECT count(*) FROM {} WHERE state = 'waiting'"  # counted here, since the gate is slow to import
+    pending = sum(workspace.db.value(waiting.format(table)) for table in ("outbox", "proposals"))
+    due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
+    last, obstacle = workspace.db.get("last_session"), standing.obstacle()
+    given_up = workspace.db.value("SELECT count(*) FROM distilled WHERE outcome GLOB 'gave_up*'")
+    needs = [
+        not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
+        obstacle and str(obstacle),
+        not obstacle and last and last["problem"] and f"The last session failed. {last['problem']}",
+        due and f"{count(due, 'item')} in the inbox. See `contemplative-agent inbox`.",
+        given_up
+        and f"Distill gave up on {count(given_up, 'episode')}."
+        " `distill --all` tries them again after a change of model or prompt.",
+    ]
+    kinds: tuple[Kind, ...] = ("comment", "post", "upvote")
+    return {
+        "home": str(workspace.home.root),
+        "episodes": EpisodeLog(workspace).count(),
+        "patterns": PatternStore(workspace.db).live_count(),
+        "pending": pending,
+        "queued": len(outbox.in_state("ready")),
+        "unsettled": len(outbox.in_state(*UNSETTLED)),
+        "quota": {f"{k}s": {"used": len(pacing.sent_today(k)), "cap": pacing.daily_cap(k)} for k in kinds},
+        "rate_limits": {name: iso(until) for name, until in pacing.holds().items()},
+        "challenge_streak": standing.streak,
+        "last_session": last and _last_session(workspace, last),
+        "last_publication": _last_publication(workspace),
+        "running": is_running(workspace.home, "run"),
+        "needs": [need for need in needs if need],
+    }

@@ -1,0 +1,91 @@
+"""The last thing a session does: note the replies and votes that earlier publications got.
+
+The figures are written for a person's reports. Nothing that acts or learns reads them.
+"""
+
+from contextlib import nullcontext
+
+from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.social.platform import (
+    Account,
+    Comment,
+    Halt,
+    Metered,
+    NoReadsToSpare,
+    Platform,
+    PlatformError,
+    RateLimited,
+    Refused,
+    Suspended,
+)
+from contemplative_agent.social.tally import Tally
+
+_YOUNGEST, _OLDEST = DAY, 7 * DAY
+_FAILURES = 2
+# Newest first, so that publications are compared at about the same age even when there are too many to read.
+_DUE = """
+SELECT id FROM outbox WHERE kind IN ('comment', 'reply', 'post') AND sent_at BETWEEN ? AND ? AND +state = 'published'
+AND json_extract(entry, '$.remote_id') != '' AND id NOT IN (SELECT action FROM outcomes) ORDER BY sent_at DESC"""
+
+
+class OutcomeReader:
+    def __init__(self, workspace: Workspace, platform: Platform, account: Account, tally: Tally) -> None:
+        self._workspace = workspace
+        self._platform = platform
+        self._account = account
+        self._tally = tally
+        self._left = workspace.settings.outcome_reads
+        self._threads: dict[str, list[Comment]] = {}
+
+    def read(self) -> None:
+        """Each publication is read once. A failure is counted, and never fails the session."""
+        now, platform, failures = self._workspace.clock.now(), self._platform, 0
+        due = self._workspace.db.column(_DUE, now - _OLDEST, now - _YOUNGEST)
+        with platform.spare_reads(self._left) if isinstance(platform, Metered) else nullcontext():
+            for entry in filter(None, map(Outbox(self._workspace).find, due)):
+                try:
+                    self._store(entry, *self._outcome(entry))
+                except NoReadsToSpare:
+                    self._workspace.calls.record("decision", "outcomes", NoReadsToSpare.reason)
+                    return
+                except Refused:
+                    self._store(entry, None, None)
+                except PlatformError as error:
+                    self._tally.fault("outcomes", error, entry.id)
+                    if isinstance(error, Suspended):
+                        AccountHealth(self._workspace).suspend(error)
+                    if (failures := failures + 1) == _FAILURES or isinstance(error, Halt | RateLimited):
+                        return
+
+    def _outcome(self, entry: Entry) -> tuple[int | None, int | None]:
+        """Direct replies by others, and votes. Neither is known of a text that is no longer there."""
+        if entry.action.kind == "post":
+            self._spend()
+            parent, votes = None, self._platform.post(entry.remote_id).votes
+            thread = self._thread(entry.remote_id)
+        else:
+            thread = self._thread(entry.action.post_id)
+            if not (ours := next((c for c in thread if c.id == entry.remote_id and not c.closed), None)):
+                return None, None
+            parent, votes = ours.id, ours.votes
+        shown = (c for c in thread if not c.closed and c.visibility in ("published", "unstated"))
+        return sum(c.parent_id == parent and not self._account.wrote(c) for c in shown), votes
+
+    def _thread(self, post_id: str) -> list[Comment]:
+        if post_id not in self._threads:
+            self._spend()
+            self._threads[post_id] = self._platform.thread(post_id)
+        return self._threads[post_id]
+
+    def _spend(self) -> None:
+        if not self._left:
+            raise NoReadsToSpare
+        self._left -= 1
+
+    def _store(self, entry: Entry, replies: int | None, votes: int | None) -> None:
+        row = (entry.id, self._workspace.clock.now(), replies, votes)
+        self._workspace.db.run("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", *row)
+        self._workspace.calls.record("decision", "outcomes", "gone" if replies is None else "read", target=entry.id)

@@ -1,0 +1,357 @@
+"""Sending what is ready, at most once, and recording it as an episode."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from contemplative_agent.home.clock import DAY, HOUR, day_of
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.secrets import Secrets
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.checks import Screen
+from contemplative_agent.social.outbox import UNSETTLED, Entry, Outbox
+from contemplative_agent.social.pacing import Pacing
+from contemplative_agent.social.platform import (
+    Account,
+    Gone,
+    Halt,
+    OutcomeUnknown,
+    Platform,
+    PlatformError,
+    RateLimited,
+    Receipt,
+    Refused,
+    Suspended,
+)
+from contemplative_agent.social.stop import Stop
+from contemplative_agent.social.tally import Tally
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace, secrets: Secrets) -> None:
+        self._db = workspace.db
+        self._clock = workspace.clock
+        self._secrets = secrets
+        self._outbox = Outbox(workspace)
+        self._log = EpisodeLog(workspace)
+        self._just_marked: set[str] = set()
+
+    def mark_published(self, entry: Entry) -> None:
+        """Commits the state together with the debt of an episode, which `catch_up` pays."""
+        action = entry.action
+        with self._db.transaction():
+            self._outbox.update(entry, state="published", reason="")
+            self._db.put("unlogged", [*self._db.get("unlogged", []), entry.id])
+            if action.kind == "follow":
+                self._db.run("INSERT OR REPLACE INTO follows VALUES (?, ?)", action.author, self._clock.now())
+            elif action.kind == "unfollow":
+                self._db.run("DELETE FROM follows WHERE name = ?", action.author)
+        self._just_marked.add(entry.id)
+
+    def catch_up(self) -> None:
+        if not (owed := self._db.get("unlogged", [])):
+            return
+        for entry in filter(None, map(self._outbox.find, owed)):
+            fresh = entry.id in self._just_marked
+            self._just_marked.discard(entry.id)
+            if fresh or not self._is_logged(entry):
+                self._log.append("activity", self._episode(entry), entry.id)
+        self._db.put("unlogged", [])
+
+    def _is_logged(self, entry: Entry) -> bool:
+        files = self._log.files(day_of(entry.created_at - DAY))
+        return any(episode.id == entry.id for episode in self._log.read(files))
+
+    def _episode(self, entry: Entry) -> dict[str, object]:
+        action, redact = entry.action, self._secrets.redact
+        data: dict[str, object] = {
+            "action": action.kind,
+            "post_id": entry.remote_id if action.kind == "post" else action.post_id,
+            "target_agent": action.author,
+            "relevance": None if entry.relevance is None else f"{entry.relevance:.2f}",
+        }
+        if entry.is_text:
+            data |= {
+                "remote_id": entry.remote_id,
+                "parent_id": action.parent_id,
+                "submolt": action.community,
+                "title": action.title,
+                "content": action.text,
+                "original_post": redact("\n\n".join(voice.text for voice in entry.posts)),
+                "their_comment": redact(entry.thread[-1].text) if entry.thread else "",
+                "seed_authors": [voice.author for voice in entry.posts] if action.kind == "post" else [],
+                "internal_note": entry.note,
+                "values": entry.values,
+                "edited": entry.edited,
+            }
+        return {key: value for key, value in data.items() if value}
+
+
+Solver = Callable[[str], str | None]
+
+_SEARCH_FOR = HOUR  # a write that timed out may still land
+_REFUSALS = 3  # in a row, after which the fault is taken to lie with the platform and not with the text
+_SEE_LOG = "It was not published, and it will not be sent again."
+
+
+@dataclass
+class Sender:
+    workspace: Workspace
+    platform: Platform
+    account: Account
+    solve: Solver
+    screen: Screen
+    pacing: Pacing
+    tally: Tally
+    stop: Stop
+    deadline: float
+
+    def __post_init__(self) -> None:
+        self._clock = self.workspace.clock
+        self._db = self.workspace.db
+        self._outbox = Outbox(self.workspace)
+        self._health = AccountHealth(self.workspace)
+        self._recorder = Recorder(self.workspace, self.screen.secrets)
+        self._refusals = 0
+        self._queued: set[str] = set()
+
+    def settle(self) -> None:
+        """Take up whatever a kill, a time-out or an outage left open."""
+        self._recorder.catch_up()
+        for entry in self._outbox.in_state(*UNSETTLED):
+            if not entry.is_text:
+                self._reacted(entry, OutcomeUnknown("The program stopped while sending it."))
+            elif entry.state == "pending":
+                with self.stop.shield():
+                    self._answer(entry)
+            else:
+                self._read_back(entry)
+        if self.pacing.writes_in_doubt():
+            cause = "Several texts got no clear answer and cannot be found, so the platform's writes seem to be down."
+            cure = "Sending goes on by itself once they are found, or have been looked for during an hour."
+            self.tally.could_not("settle", AgentError(cause, cure, reason="outcomes_unknown"))
+
+    def send(self, entry: Entry, *, just_approved: bool = False) -> None:
+        """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
+        for _ in range(3):
+            self._health.check()
+            seconds, reason = self.pacing.wait(entry.action.kind)
+            deadline = math.inf if just_approved else self.deadline
+            if seconds > self.pacing.patience or self._clock.now() + seconds > deadline:
+                self._put_off(entry, reason if seconds else "out_of_time")
+                return
+            if objection := self.screen.objection(entry):
+                self._outbox.update(entry, state="blocked", reason=objection)
+                self.tally.skip("send", objection, entry.id)
+                return
+            if seconds >= 1:
+                self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")
+            self._clock.sleep(seconds)
+            with self.stop.shield():
+                if self._attempt(entry):
+                    return
+        self._put_off(entry, "rate_limited")
+
+    def _put_off(self, entry: Entry, reason: str) -> None:
+        self.tally.skip("send", reason, entry.id)
+        self._say_queued(entry, reason)
+
+    def _say_queued(self, entry: Entry, reason: str) -> None:
+        if entry.id not in self._queued:
+            self._queued.add(entry.id)
+            self.workspace.say(f"Queued {entry.id} for a later run ({reason})")
+
+    def _attempt(self, entry: Entry) -> bool:
+        """False after a rate limit, the one refusal that is worth another try at once."""
+        kind = entry.action.kind
+        with self._db.transaction():
+            if self._outbox.state_of(entry.key) != "ready":
+                return True
+            entry = self._outbox.update(entry, state="sending", sent_at=self._clock.now())
+            if entry.is_text:
+                self._health.join_streak(entry.id)
+        try:
+            if not entry.is_text:
+                self.platform.react(entry.action)
+                self._reacted(entry, None)
+                return True
+            receipt = self.platform.publish(entry.action)
+        except OutcomeUnknown as error:
+            if entry.is_text:
+                self.tally.lost("send", error, entry)
+                self._read_back(self._outbox.update(entry, state="unknown", reason=error.reason), fresh=True)
+            else:
+                self._reacted(entry, error)
+        except Refused as error:
+            if entry.is_text:
+                self._refused(entry, error)
+            else:
+                self._reacted(entry, error)
+        except PlatformError as error:
+            with self._db.transaction():
+                if isinstance(error, Suspended) and entry.is_text:  # it may be stored, and be the very cause
+                    self._outbox.update(entry, state="failed", reason=error.reason)
+                else:
+                    self._outbox.update(entry, state="ready", sent_at=None)
+                self._health.leave_streak(entry.id)
+            if isinstance(error, Halt):
+                raise
+            if isinstance(error, RateLimited):
+                self.pacing.obey(kind, error)
+                self.tally.skip("send", error.reason, entry.id)
+                return False
+            self.pacing.back_off(kind)
+            self.tally.lost("send", error, entry)  # later cycles that only back off have not mended it
+            self.tally.outage = error
+            self._say_queued(entry, error.reason)
+        else:
+            self._refusals = 0
+            self._received(entry, receipt)
+        return True
+
+    def _refused(self, entry: Entry, error: Refused) -> None:
+        self._fail(entry, error, challenged=False)
+        self._refusals += not isinstance(error, Gone)
+        if self._refusals >= _REFUSALS:
+            self.pacing.back_off(entry.action.kind)
+
+    def _received(self, entry: Entry, receipt: Receipt) -> None:
+        challenge = None if receipt.existed else receipt.challenge
+        state = "pending" if challenge else "unknown"
+        entry = self._outbox.update(entry, state=state, remote_id=receipt.id, challenge=challenge)
+        if not receipt.id:
+            error = AgentError("The platform's answer had no id.", "Its format may have changed.", reason="missing_id")
+            self.tally.lost("send", error, entry)
+        if challenge:
+            self._answer(entry)
+        elif receipt.existed:
+            error = AgentError("The platform already had this text.", "Nothing new went out.", reason="already_existed")
+            self._fail(entry, error, challenged=False)
+        elif receipt.visibility != "published":
+            cause = "The platform holds the text as pending but sent no usable challenge."
+            self._fail(entry, AgentError(cause, _SEE_LOG, reason="no_challenge"))
+        elif receipt.id:
+            self._published(entry)
+        elif found := self._look_for(entry):
+            self._conclude(entry, replace(found, visibility="published") if found.visibility == "unstated" else found)
+        else:
+            self._keep_looking(entry, fresh=True)
+
+    def _answer(self, entry: Entry) -> None:
+        """A code takes one answer, so `verifying` is recorded first and only a definite refusal undoes it."""
+        assert entry.challenge
+        challenge = entry.challenge
+        if self._clock.now() > challenge.expires_at:
+            self._fail(entry, AgentError("Its challenge expired.", _SEE_LOG, reason="challenge_expired"))
+            return
+        if (answer := self.solve(challenge.text)) is None:
+            self._fail(entry, AgentError("Its challenge was unreadable.", _SEE_LOG, reason="challenge_unsolved"))
+            return
+        entry = self._outbox.update(entry, state="verifying")
+        try:
+            self.platform.verify(challenge, answer)
+        except OutcomeUnknown as error:
+            self.tally.lost("verify", error, entry)
+            self._read_back(entry, fresh=True)
+        except Refused as error:
+            self._fail(entry, AgentError(error.cause, _SEE_LOG, reason="challenge_failed"))
+        except PlatformError as error:
+            entry = self._outbox.update(entry, state="pending")
+            if isinstance(error, Halt):
+                raise
+            if isinstance(error, RateLimited) and self._clock.now() + error.seconds < challenge.expires_at:
+                self.workspace.say(f"Waiting {error.seconds:.0f} s to answer the challenge")
+                self._clock.sleep(error.seconds)
+                self._answer(entry)
+                return
+            self.pacing.back_off(entry.action.kind)
+            self.tally.could_not("verify", error, entry.id)
+        else:
+            if not entry.remote_id and (found := self._look_for(entry)):
+                entry = self._outbox.update(entry, remote_id=found.id)
+            self._published(entry)
+
+    def _look_for(self, entry: Entry) -> Receipt | None:
+        return self._search(entry)[0]
+
+    def _search(self, entry: Entry) -> tuple[Receipt | None, PlatformError | None]:
+        """What was found, or what kept it from being looked for."""
+        try:
+            return self.platform.find(entry.action, self.account), None
+        except Halt:
+            raise
+        except PlatformError as error:
+            if not isinstance(error, Gone):
+                self.tally.could_not("read_back", error, entry.id)
+            return None, error
+
+    def _read_back(self, entry: Entry, *, fresh: bool = False) -> None:
+        """Not finding a text is no proof that it was refused, so it is never sent again."""
+        found, obstacle = self._search(entry)
+        patience = _SEARCH_FOR if obstacle is None or isinstance(obstacle, Gone) else DAY
+        overdue = self._clock.now() - (entry.sent_at or 0) > patience
+        if found and (overdue or entry.state != "verifying" or found.visibility != "pending"):
+            self._conclude(entry, found, fresh=fresh)
+        elif overdue:
+            error = AgentError("The text never appeared on the platform.", _SEE_LOG, reason="never_appeared")
+            with self._db.transaction():
+                if obstacle is None and entry.state != "verifying":  # one that got a challenge was stored
+                    self._health.leave_streak(entry.id, vanished=True)
+                self._outbox.update(entry, state="failed", reason=error.reason)
+            self.tally.lost("send", error, entry)
+        else:
+            self._keep_looking(entry, fresh=fresh)
+
+    def _keep_looking(self, entry: Entry, *, fresh: bool) -> None:
+        self.tally.skip("read_back", "outcome_still_unknown", entry.id)
+        if fresh:
+            self.pacing.back_off(entry.action.kind)
+
+    def _conclude(self, entry: Entry, found: Receipt, *, fresh: bool = True) -> None:
+        entry = self._outbox.update(entry, remote_id=found.id)
+        if found.visibility == "published":
+            self._published(entry, fresh=fresh)
+        elif found.visibility == "unstated":
+            cause = "The text was stored, but the platform does not say that it was verified."
+            self._fail(entry, AgentError(cause, "It will not be sent again.", reason="unconfirmed"))
+        else:
+            cause = "The text was stored, but its challenge was lost on the way."
+            self._fail(entry, AgentError(cause, _SEE_LOG, reason="challenge_lost"))
+            if fresh and self._health.streak > 1:  # at full speed a bad minute would use up the whole streak
+                self.pacing.back_off(entry.action.kind)
+
+    def _published(self, entry: Entry, *, fresh: bool = True) -> None:
+        with self._db.transaction():
+            if fresh:
+                self._health.end_streak()
+            else:  # failures since then still count
+                self._health.leave_streak(entry.id)
+            self._recorder.mark_published(entry)
+        self._announce(entry)
+
+    def _announce(self, entry: Entry) -> None:
+        self._recorder.catch_up()
+        self.tally.did(entry.action.kind, entry.id, remote_id=entry.remote_id)
+        self.tally.delivered(entry)
+        self.workspace.say(f"{'Published' if entry.is_text else 'Sent'} {entry.action.kind} {entry.id}")
+
+    def _fail(self, entry: Entry, error: AgentError, *, challenged: bool = True) -> None:
+        with self._db.transaction():
+            self._outbox.update(entry, state="failed", reason=error.reason)
+            if not challenged:
+                self._health.leave_streak(entry.id)
+        if isinstance(error, Gone) and entry.action.kind != "post":  # what it answers was deleted
+            self.tally.skip("send", error.reason, entry.id)
+        else:
+            self.tally.lost("send", error, entry)
+
+    def _reacted(self, entry: Entry, error: PlatformError | None) -> None:
+        """A vote or a follow is never repeated: a second vote takes the first one back."""
+        if error is None or (isinstance(error, Gone) and entry.action.kind == "unfollow"):
+            self._recorder.mark_published(entry)
+            self._announce(entry)
+        else:
+            self._outbox.update(entry, state="failed", reason=error.reason)
+            self.tally.fault("send", error, entry.id)
