@@ -69,6 +69,8 @@ def test_named_models_beat_the_defaults_which_beat_the_rest(ollama: StandIn) -> 
     ollama.models = {"a:latest": CHAT, "b:1": EMBED, "gemma4:e4b": CHAT, "nomic-embed-text:latest": EMBED}
     assert ollama.choice(OLLAMA_MODEL="a", OLLAMA_EMBEDDING_MODEL="b:1") == ("a", "b:1")
     assert ollama.choice() == ("gemma4:e4b", "nomic-embed-text")
+    ollama.models["gemma4:e4b-it-qat"] = CHAT
+    assert ollama.choice() == ("gemma4:e4b-it-qat", "nomic-embed-text")
 
 
 def test_a_missing_named_model_is_replaced_aloud(ollama: StandIn, capsys: pytest.CaptureFixture[str]) -> None:
@@ -157,7 +159,7 @@ def warm_cache(tmp_path: Path) -> dict[str, str]:
     (prefix / "bin" / "ollama").write_text('#!/bin/sh\nexec "$PYTHON" "$0.py"\n')
     (prefix / "bin" / "ollama").chmod(0o755)
     (cache / "models").mkdir()
-    for model in (private.CHAT, private.EMBEDDING):
+    for model in (private.CHAT, private.CHAT_3B, private.EMBEDDING):
         (cache / "models" / f"{model.stem}.imported").write_text(model.recipe)
     return {**os.environ, "XDG_CACHE_HOME": str(cache.parent), "PYTHON": sys.executable}
 
@@ -203,6 +205,12 @@ def test_the_private_server_and_its_runners_end_with_the_command(
             script.send_signal(number)
         assert script.wait(20) == status
     assert is_free(port)
+
+
+@pytest.mark.parametrize(("flags", "model"), [([], "smollm2:360m"), (["--3b"], "smollm3")])
+def test_a_flag_before_the_command_chooses_the_larger_model(warm_cache, flags, model) -> None:
+    command = [ROOT / "scripts" / "with-ollama", *flags, "sh", "-c", 'echo "$OLLAMA_MODEL $0"', "--3b"]
+    assert subprocess.run(command, env=warm_cache, capture_output=True, text=True).stdout == f"{model} --3b\n"
 
 
 def test_an_unsuitable_python_is_named() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .api import Server
 from .existing import Unsuitable, find_server
-from .private import private_ollama
+from .private import CHAT, CHAT_3B, private_ollama
 from .process import Environment, SetupError, Stopped, run, say, step, stop_on_signals
 from .venvs import ensure_venv
 
@@ -35,11 +35,24 @@ def quickstart(arguments: Sequence[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--private", action="store_true", help="use the private Ollama; do not look for yours")
+    _add_model_flag(parser)
     options, demo_arguments = parser.parse_known_args(arguments)
     programs = ensure_venv(ROOT / ".venv", [PYPROJECT], [["-e", ROOT]])
-    with private_ollama() if options.private else _any_server() as server:
+    private = options.private or options.chat is CHAT_3B
+    with private_ollama(options.chat) if private else _any_server() as server:
         env = {**os.environ, **server.variables()}
         return run([programs / "contemplative-agent", "demo", *demo_arguments], env)
+
+
+def _add_model_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--3b",
+        dest="chat",
+        action="store_const",
+        const=CHAT_3B,
+        default=CHAT,
+        help="use the private Ollama with SmolLM3-3B, a 6 GB download, which follows its values",
+    )
 
 
 def _any_server() -> AbstractContextManager[Server]:
@@ -88,14 +101,17 @@ def _check(command: str, env: Environment) -> int:
 def with_ollama(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="scripts/with-ollama",
-        usage="%(prog)s COMMAND [ARGUMENTS...]",
+        usage="%(prog)s [--3b] COMMAND [ARGUMENTS...]",
         description="Run a command with the private Ollama started, and with OLLAMA_BASE_URL, "
         "OLLAMA_MODEL and OLLAMA_EMBEDDING_MODEL set for it.",
     )
-    parser.add_argument("command", metavar="COMMAND")
-    parser.parse_args(arguments[:1])
-    with private_ollama() as server:
-        return run(arguments, {**os.environ, **server.variables()})
+    _add_model_flag(parser)
+    parser.add_argument("command", metavar="COMMAND", nargs=argparse.REMAINDER)
+    options = parser.parse_args(arguments)
+    if not options.command:
+        parser.error("name a COMMAND to run")
+    with private_ollama(options.chat) as server:
+        return run(options.command, {**os.environ, **server.variables()})
 
 
 def main(name: str, arguments: Sequence[str]) -> int:

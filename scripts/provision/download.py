@@ -28,10 +28,10 @@ async def install_ollama(version: str, prefix: Path, scratch: Path) -> None:
 
 def download_model(repository: str, folder: Path) -> None:
     snapshot_download(
-        repository, local_dir=folder, allow_patterns=["*.json", "model.safetensors"], ignore_patterns=["*/*"]
+        repository, local_dir=folder, allow_patterns=["*.json", "model*.safetensors"], ignore_patterns=["*/*"]
     )
     # When the hub is out of reach, the client returns a half-filled folder without an error.
-    for name in ("config.json", "model.safetensors", "tokenizer.json"):
+    for name in ("config.json", "tokenizer.json", *_weight_files(folder)):
         if not (folder / name).exists():
             raise FileNotFoundError(f"{name} did not arrive from huggingface.co")
     shutil.rmtree(folder / ".cache", ignore_errors=True)
@@ -39,6 +39,13 @@ def download_model(repository: str, folder: Path) -> None:
     if modules.exists():  # `ollama create` flattens subfolders, so pooling moves to the top config
         modules.write_text(modules.read_text().replace('"1_Pooling"', '"."'))
         config.write_text(json.dumps({**json.loads(config.read_text()), "pooling_mode_mean_tokens": True}))
+
+
+def _weight_files(folder: Path) -> set[str]:
+    index = folder / "model.safetensors.index.json"
+    if index.exists():
+        return set(json.loads(index.read_text())["weight_map"].values())
+    return {"model.safetensors"}
 
 
 def main(kind: str, name: str, *folders: str) -> None:

@@ -9,8 +9,8 @@ from .api import NoAnswer, Server, ask
 from .process import Environment, say
 
 DEFAULT_PORT = 11434
-DEFAULT_MODEL = "gemma4:e4b"
-DEFAULT_EMBEDDING_MODEL = "nomic-embed-text"
+PREFERRED_MODELS = ("gemma4:e4b-it-qat", "gemma4:e4b")
+PREFERRED_EMBEDDERS = ("nomic-embed-text",)
 
 
 class Unsuitable(Exception):
@@ -25,8 +25,8 @@ def find_server(env: Environment) -> Server:
         raise Unsuitable(f"No Ollama answers at {url} ({error}). If you have one, start it.") from error
     return Server(
         url,
-        _choose(url, names, "completion", env.get("OLLAMA_MODEL"), DEFAULT_MODEL),
-        _choose(url, names, "embedding", env.get("OLLAMA_EMBEDDING_MODEL"), DEFAULT_EMBEDDING_MODEL),
+        _choose(url, names, "completion", env.get("OLLAMA_MODEL"), PREFERRED_MODELS),
+        _choose(url, names, "embedding", env.get("OLLAMA_EMBEDDING_MODEL"), PREFERRED_EMBEDDERS),
     )
 
 
@@ -78,16 +78,16 @@ def _local_models(tags: dict[str, Any]) -> list[str]:
         raise NoAnswer("its list of models is not Ollama's") from error
 
 
-def _choose(url: str, names: Sequence[str], capability: str, named: str | None, default: str) -> str:
-    def rank(name: str) -> tuple[bool, bool]:
-        return not _same(name, named or ""), not _same(name, default)
+def _choose(url: str, names: Sequence[str], capability: str, named: str | None, preferred: Sequence[str]) -> str:
+    def rank(name: str) -> list[bool]:
+        return [not _same(name, wanted) for wanted in (named or "", *preferred)]
 
     for name in sorted(names, key=rank):
         if _can(url, name, capability):
             if named and not _same(name, named):
                 say(f"{named} is not a local {capability} model at {url}, so {name} takes its place.")
             return name.removesuffix(":latest")
-    raise Unsuitable(f"The Ollama at {url} has no local {capability} model. To use it, run: ollama pull {default}")
+    raise Unsuitable(f"The Ollama at {url} has no local {capability} model. To use it, run: ollama pull {preferred[0]}")
 
 
 def _same(name: str, other: str) -> bool:

@@ -1,4 +1,4 @@
-"""A private Ollama with two small models, kept in the cache folder.
+"""A private Ollama with a chat model and an embedder, kept in the cache folder.
 
 Each stage leaves its mark last, so that the next run redoes only what was interrupted.
 """
@@ -28,6 +28,8 @@ class Model:
     megabytes: int
     modelfile: Path
     options: tuple[str, ...] = ()
+    converter: Path | None = None
+    """A script that writes the GGUF file, for a model whose weights Ollama cannot import."""
 
     @property
     def stem(self) -> str:
@@ -40,11 +42,15 @@ class Model:
 
 # Quantized, it writes twice as fast on a CPU.
 CHAT = Model("smollm2:360m", "HuggingFaceTB/SmolLM2-360M-Instruct", 730, HERE / "smollm2.Modelfile", ("-q", "q8_0"))
+# The smallest that follows its system prompt and passes the known answers of readings.
+CHAT_3B = Model(
+    "smollm3", "HuggingFaceTB/SmolLM3-3B", 6200, HERE / "smollm3.Modelfile", converter=HERE / "smollm3_gguf.py"
+)
 EMBEDDING = Model("minilm", "sentence-transformers/all-MiniLM-L6-v2", 90, HERE / "minilm.Modelfile")
 
 
 @contextmanager
-def private_ollama() -> Iterator[Server]:
+def private_ollama(chat: Model = CHAT) -> Iterator[Server]:
     """Install whatever is missing, and serve until the block ends."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "contemplative-agent"
     cache.mkdir(parents=True, exist_ok=True)
@@ -54,18 +60,19 @@ def private_ollama() -> Iterator[Server]:
         # The server starts under the lock too, as starting deletes files that no finished model uses.
         with _locked(cache):
             installed = (prefix / ".installed").exists() and ollama.exists()
-            missing = [model for model in (EMBEDDING, CHAT) if not _imported(cache, model)]
+            missing = [model for model in (EMBEDDING, chat) if not _imported(cache, model)]
             if missing or not installed:
                 _announce(cache, installed, missing)
             if not installed:
                 _install(cache, prefix)
             for model in missing:
                 _download_model(cache, model)
+                _convert(cache, model)
             env = running.enter_context(serve(ollama, cache))
             for model in missing:
                 _import(cache, model, ollama, env)
-        say(f"A private Ollama serves {CHAT.name} and {EMBEDDING.name} at {env['OLLAMA_HOST']} for this run.")
-        yield Server(env["OLLAMA_HOST"], CHAT.name, EMBEDDING.name)
+        say(f"A private Ollama serves {chat.name} and {EMBEDDING.name} at {env['OLLAMA_HOST']} for this run.")
+        yield Server(env["OLLAMA_HOST"], chat.name, EMBEDDING.name)
 
 
 @contextmanager
@@ -82,19 +89,25 @@ def _locked(cache: Path) -> Iterator[None]:
 def _announce(cache: Path, installed: bool, missing: list[Model]) -> None:
     say("Setting up a private Ollama. This downloads, once:")
     if not installed:
-        say(f"  Ollama {OLLAMA_VERSION} from conda-forge, and two Python packages to fetch it (about 60 MB)")
+        say(f"  Ollama {OLLAMA_VERSION} from conda-forge, and Python packages to set it up (about 80 MB)")
     for model in missing:
         say(f"  {model.repository} from huggingface.co (about {model.megabytes} MB)")
-    say(f"It all goes into {cache}: up to 3 GB while setting up, 0.7 GB afterwards.")
+    if CHAT_3B in missing:
+        say(f"It all goes into {cache}: up to 11 GB while setting up, 2.3 GB afterwards.")
+    else:
+        say(f"It all goes into {cache}: up to 3 GB while setting up, 0.7 GB afterwards.")
     say(f"To remove it: rm -r {shlex.quote(str(cache))}")
 
 
-def _download(cache: Path, *arguments: str | Path) -> None:
+def _tools_python(cache: Path) -> Path:
     pins = HERE / "requirements.txt"
-    tools = ensure_venv(cache / "tools", [pins], [["-r", pins]])
+    return ensure_venv(cache / "tools", [pins], [["-r", pins]]) / "python"
+
+
+def _download(cache: Path, *arguments: str | Path) -> None:
     # The model hub's client would otherwise keep a second cache outside this folder.
     env = {"HF_HOME": str(cache / "huggingface"), **os.environ}
-    if run([tools / "python", HERE / "download.py", *arguments], env) != 0:
+    if run([_tools_python(cache), HERE / "download.py", *arguments], env) != 0:
         raise SetupError(
             "The download failed, as shown above. Check the network and the free disk space, "
             "then run this again: what has finished is kept."
@@ -116,6 +129,18 @@ def _download_model(cache: Path, model: Model) -> None:
         partial = folder.with_suffix(".partial")
         _download(cache, "model", model.repository, partial)
         partial.rename(folder)
+
+
+def _convert(cache: Path, model: Model) -> None:
+    folder = cache / "downloads" / model.stem
+    if model.converter is None or (folder / "model.gguf").exists():
+        return
+    say(f"Converting {model.name}, which takes a few minutes and 5 GB of memory")
+    step(
+        [_tools_python(cache), model.converter, folder, folder / "model.partial"],
+        f"Could not convert {model.name}, as shown above. Check the free memory and disk space, and run this again.",
+    )
+    (folder / "model.partial").rename(folder / "model.gguf")
 
 
 def _mark(cache: Path, model: Model) -> Path:
