@@ -73,7 +73,7 @@ def distill(
 def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **options: object) -> None:
     from contemplative_agent.cli.review import review_proposals
     from contemplative_agent.learning.pipeline import run_pipeline
-    from contemplative_agent.learning.replay import PIPELINES
+    from contemplative_agent.learning.registry import PIPELINES
     from contemplative_agent.llm.mind import open_mind
 
     given = context(ctx)

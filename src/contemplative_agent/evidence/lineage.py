@@ -167,7 +167,7 @@ def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
 
 def why_episode(workspace: Workspace, episode: Episode) -> dict[str, Any]:
     history, used = History(workspace), episode.data.get("values")
-    learned = workspace.db.column("SELECT DISTINCT pattern FROM pattern_sources WHERE episode = ?", episode.id)
+    learned = PatternStore(workspace.db).learned_from(episode.id)
     return {
         "kind": "episode",
         "id": episode.id,

@@ -18,7 +18,7 @@ from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.secrets import held_keys, keyless_settings
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.patterns import indexed_words
+from contemplative_agent.memory.patterns import rebuild_word_index
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.gate import Gate
@@ -91,13 +91,11 @@ def _without(keys: set[str], data: bytes) -> bytes:
 def _blank(db: sqlite3.Connection, keys: set[str]) -> None:
     """A key that was once pasted into a value or a pattern is also in history, proposals and the word index."""
     db.create_function("hide", 1, lambda data: data and _without(keys, data))
-    db.create_function("words_of", 1, indexed_words)
     for table, column, kind in db.execute(_COLUMNS).fetchall() if keys else ():
         old = f'CAST("{column}" AS BLOB)'
         found = db.execute(f'UPDATE "{table}" SET "{column}" = CAST(hide({old}) AS {kind}) WHERE {old} != hide({old})')
         if found.rowcount and table == "patterns":
-            db.execute("INSERT INTO pattern_words (pattern_words) VALUES ('delete-all')")
-            db.execute("INSERT INTO pattern_words (rowid, words) SELECT number, words_of(text) FROM patterns")
+            rebuild_word_index(db)
 
 
 def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool) -> None:

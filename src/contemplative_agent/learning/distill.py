@@ -1,15 +1,17 @@
-"""Distill: one grounded call for each episode, once, committed as it goes. It never sees the values."""
+"""`distill`: episodes become patterns, by one model call for each, committed as it goes. It never sees the values."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from itertools import chain, compress
 from pathlib import Path
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
 from contemplative_agent.home.clock import DAY, day_of
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
@@ -21,11 +23,26 @@ from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelError, 
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.dedup import REPEAT, VARIANT, Filer
+from contemplative_agent.memory.distilled import (
+    DONE,
+    DONE_BY_2X,
+    GAVE_UP,
+    PASSED_OVER,
+    RESUME_FROM,
+    RETRY,
+    DistilledEpisodes,
+    move_back,
+)
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.exchanges import Exchange, exchanges_of
 from contemplative_agent.memory.forgotten import Forgotten
-from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
+from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import live_matrix
+
+ATTEMPTS = 3
+_PART_CHARS = (4000, 1500, 500)
+# The size of each day's log file at the last complete run.
+_SIZES: State[dict[str, int] | None] = State("distilled_sizes", dict[str, int], None)
 
 MAX_CHARS = 400
 _MIN_WORDS = 6
@@ -62,33 +79,6 @@ class Observations(BaseModel):
     observations: list[str] = Field(max_length=3, json_schema_extra={"items": sentence_schema(MAX_CHARS, _OPENING)})
 
 
-def _particulars(text: str) -> set[str]:
-    return {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()} - _GENERIC
-
-
-def flaw(observation: str, theirs: str, ours: str) -> str | None:
-    """The reason code for dropping an observation about an exchange of these texts, if there is one."""
-    if len(words(observation)) < _MIN_WORDS:
-        return "too_short" if observation else "unfinished"
-    if has_scaffolding(observation) or _ABOUT_THE_TASK.search(observation):
-        return "about_the_task"
-    if " ".join(words(observation)) in " ".join(words(theirs)):
-        return "copied"
-    particulars = _particulars(observation)
-    grounded = particulars & _particulars(f"{theirs} {ours}")
-    if not grounded and (len(particulars) < 2 or _MAXIM.search(observation)):
-        return "platitude"
-    return None
-
-
-ATTEMPTS = 3
-RESUME_FROM = "distill_from"  # the earliest day that may hold work left undone
-PASSED_OVER = "distill_passed_over"  # the earliest day with an episode that was left out as forgotten
-_SIZES = "distilled_sizes"
-_PART_CHARS = (4000, 1500, 500)
-_UNFILED = TypeAdapter(list[tuple[Pattern, tuple[Source, ...]]])
-
-
 @dataclass
 class DistillReport:
     episodes: int = 0
@@ -108,33 +98,31 @@ class Distiller:
         self._workspace = workspace
         self._db = workspace.db
         self._mind = mind
+        self._log = EpisodeLog(workspace)
+        self._store = PatternStore(workspace.db)
+        self._distilled = DistilledEpisodes(workspace.db)
         self._report = DistillReport()
         self._made_by = (mind.model.backend.name, mind.prompts.version("distill-episode"))
-        self._gave_up = f"gave_up:{':'.join(self._made_by)}"
+        self._gave_up = ":".join((GAVE_UP, *self._made_by))
 
     def run(self, days: int | None = None, files: Sequence[Path] = (), *, dry_run: bool = False) -> DistillReport:
         """Distill `files`; or the last `days` UTC dates and any missed since the last run; or else everything."""
         with exclusive(self._workspace.home, "distill"):
-            log, today = EpisodeLog(self._workspace), day_of(self._workspace.clock.now())
-            since = self._first_day(log, days) if days else ""
-            sizes = {path.name: path.stat().st_size for path in log.files()}
-            episodes = (
-                log.read(list(files)) if files else chain(self._strays(log, since, sizes), log.read(log.files(since)))
-            )
-            waiting = self._waiting(episodes, named=bool(files))
-            self._report.damaged_lines = len(log.damaged)
-            if files and log.damaged and not waiting and not self._report.already_done:
-                path, _ = min(log.damaged)
-                raise UsageError(f"{path} holds no episode that can be read.", "Give a file of JSON lines from logs/.")
+            self._log.damaged.clear()
+            if files:
+                waiting = self._waiting_in_files(files)
+                return self.preview(waiting) if dry_run else self._learn_all(waiting)
+            today = day_of(self._workspace.clock.now())
+            sizes = {path: path.stat().st_size for path in self._log.files()}
+            since = self._first_day(list(sizes), days) if days else ""
+            waiting = self._waiting(self._episodes_since(since, sizes), named=False)
             if dry_run:
                 return self.preview(waiting)
-            if not files:
-                self._db.put(RESUME_FROM, since)
-            if waiting or self._db.value("SELECT 1 FROM distilled WHERE unfiled IS NOT NULL"):
-                self._work(waiting)
-            if not files and not self._report.faults:
-                self._db.put(RESUME_FROM, today)
-                self._db.put(_SIZES, sizes)
+            RESUME_FROM.put(self._db, since)
+            self._learn_all(waiting)
+            if not self._report.faults:
+                RESUME_FROM.put(self._db, today)
+                _SIZES.put(self._db, {path.name: size for path, size in sizes.items()})
         return self._report
 
     def preview(self, exchanges: list[Exchange]) -> DistillReport:
@@ -142,71 +130,64 @@ class Distiller:
         self._each(exchanges, lambda exchange: self._report.preview.extend(self._observe(exchange)))
         return self._report
 
-    def _first_day(self, log: EpisodeLog, days: int) -> str:
+    def _first_day(self, files: list[Path], days: int) -> str:
         window = day_of(self._workspace.clock.now() - (days - 1) * DAY)
-        if (missed := self._db.get(RESUME_FROM)) is None:  # never run: go back to this program's first session
-            missed = next((day_of(episode.at) for episode in log.read(log.files()) if episode.native), window)
-        return min(window, str(missed))
+        if (missed := RESUME_FROM.get(self._db)) is None:  # never run: go back to this program's first session
+            missed = next((day_of(episode.at) for episode in self._log.read(files) if episode.native), window)
+        return min(window, missed)
 
-    def _strays(self, log: EpisodeLog, since: str, sizes: dict[str, int]) -> Iterator[Episode]:
-        """Those of earlier days whose files have grown since the last complete run, as when a clock was wrong."""
-        known = self._db.get(_SIZES, sizes)
-        grown = [path for path in log.files() if path.name < since and known.get(path.name) != sizes.get(path.name)]
-        return (episode for episode in log.read(grown) if episode.native)
+    def _episodes_since(self, since: str, sizes: dict[Path, int]) -> Iterable[Episode]:
+        """Also those of earlier days whose files have grown since the last complete run, as when a clock was wrong."""
+        grown = []
+        if (before := _SIZES.get(self._db)) is not None:
+            grown = [path for path, size in sizes.items() if path.name < since and before.get(path.name) != size]
+        late = (episode for episode in self._log.read(grown) if episode.native)
+        return chain(late, self._log.read([path for path in sizes if path.name >= since]))
+
+    def _waiting_in_files(self, files: Sequence[Path]) -> list[Exchange]:
+        waiting = self._waiting(self._log.read(list(files)), named=True)
+        if self._log.damaged and not waiting and not self._report.already_done:
+            path, _ = min(self._log.damaged)
+            raise UsageError(f"{path} holds no episode that can be read.", "Give a file of JSON lines from logs/.")
+        return waiting
 
     def _waiting(self, episodes: Iterable[Episode], *, named: bool) -> list[Exchange]:
-        """Earlier failures come last, so that they cannot hold up the rest."""
+        """Earlier failures come last, so that they cannot hold up the rest.
+
+        That 2.x distilled an episode which no pattern cites is only assumed, so one in a `named` file is distilled.
+        """
         waiting, forgotten = {}, Forgotten(self._db)
         for exchange in exchanges_of(episodes):
-            rows = self._db.rows("SELECT outcome, attempts FROM distilled WHERE episode = ?", exchange.id)
-            outcome, attempts = rows[0] if rows else ("", 0)
-            if outcome == "done" or (outcome == "legacy" and (not named or self._is_cited(exchange))):
+            outcome, attempts = self._distilled.outcome(exchange.id)
+            if outcome == DONE or (outcome == DONE_BY_2X and (not named or self._store.learned_from(exchange.id))):
                 self._report.already_done += 1
             elif forgotten.covers(exchange.id, (source.author for source in exchange.sources)):
                 self._report.forgotten += 1
-                day = day_of(exchange.sources[0].at)
-                self._db.put(PASSED_OVER, min(day, self._db.get(PASSED_OVER, day)))
+                move_back(self._db, PASSED_OVER, day_of(exchange.sources[0].at))
             elif outcome == self._gave_up and not named:
                 self._report.given_up += 1
             else:
                 waiting[exchange.id] = (attempts, exchange)
+        self._report.damaged_lines = len(self._log.damaged)
         return [exchange for _, exchange in sorted(waiting.values(), key=lambda pair: pair[0])]
 
-    def _is_cited(self, exchange: Exchange) -> bool:
-        """Of an episode that no pattern cites, it is only assumed that 2.x distilled it."""
-        return bool(self._db.value("SELECT 1 FROM pattern_sources WHERE episode = ?", exchange.id))
-
-    def _work(self, waiting: list[Exchange]) -> None:
+    def _learn_all(self, waiting: list[Exchange]) -> DistillReport:
+        """Patterns that an earlier run observed and could not file come first."""
         workspace, embedder = self._workspace, self._mind.embedder
+        unfiled = self._distilled.with_unfiled_patterns()
+        if not waiting and not unfiled:
+            return self._report
         self._mind.check()
         episodes = [exchange.id for exchange in waiting]
         write_snapshot(workspace, self._mind, "distill", episodes=episodes, repeat=REPEAT, variant=VARIANT)
-        filer = Filer(PatternStore(self._db), embedder, live_matrix(self._db, embedder, workspace.say))
-        for episode in self._db.column("SELECT episode FROM distilled WHERE unfiled IS NOT NULL"):
+        filer = Filer(self._store, embedder, live_matrix(self._db, embedder, workspace.say))
+        for episode in unfiled:
             try:
                 self._file(filer, episode)
             except ModelUnavailable as error:
                 self._outage(error)
-
-        def learn(exchange: Exchange) -> None:
-            try:
-                self._store(exchange, self._observe(exchange))
-            except BreakerOpen:
-                raise
-            except ModelError as error:
-                self._note_attempt(exchange, final=isinstance(error, BadAnswer))
-                raise
-            self._file(filer, exchange.id)
-
-        self._each(waiting, learn)
-
-    def _fault(self, error: ModelError) -> None:
-        self._report.faults[error.reason] += 1
-        self._workspace.calls.record("fault", "distill", error.reason)
-
-    def _outage(self, error: ModelUnavailable) -> None:
-        self._fault(error)
-        self._report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
+        self._each(waiting, partial(self._learn, filer))
+        return self._report
 
     def _each(self, waiting: list[Exchange], step: Callable[[Exchange], None]) -> None:
         """One bad episode does not stop the others, but a model that is down does."""
@@ -223,7 +204,22 @@ class Distiller:
                 self._outage(error)
                 if isinstance(error, BreakerOpen):
                     break
-        report.problem = report.problem or (bad if report.faults.total() > report.episodes else None)
+        if report.problem is None and report.faults.total() > report.episodes:
+            report.problem = bad
+
+    def _learn(self, filer: Filer, exchange: Exchange) -> None:
+        """The observations are committed before they are embedded, so that no later failure costs the call."""
+        try:
+            texts = self._observe(exchange)
+        except BreakerOpen:
+            raise
+        except ModelError as error:
+            self._note_attempt(exchange, error)
+            raise
+        now = self._workspace.clock.now()
+        patterns = [Pattern(digest(f"{exchange.id}|{text}")[:12], text, *self._made_by, now) for text in texts]
+        self._distilled.record_done(exchange.id, now, [(pattern, exchange.sources) for pattern in patterns])
+        self._file(filer, exchange.id)
 
     def _observe(self, exchange: Exchange) -> list[str]:
         mind = self._mind
@@ -246,40 +242,57 @@ class Distiller:
                 kept.append(text)
         return kept
 
-    def _store(self, exchange: Exchange, texts: list[str]) -> None:
-        """Committed before it is embedded, so that no later failure costs the call."""
-        now = self._workspace.clock.now()
-        kept = [
-            (Pattern(digest(f"{exchange.id}|{text}")[:12], text, *self._made_by, now), exchange.sources)
-            for text in texts
-        ]
-        unfiled = _UNFILED.dump_json(kept).decode() if kept else None
-        self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, 'done', 0, ?)", exchange.id, now, unfiled)
-
     def _file(self, filer: Filer, episode: str) -> None:
-        if not (unfiled := self._db.value("SELECT unfiled FROM distilled WHERE episode = ?", episode)):
+        if not (batch := self._distilled.unfiled_patterns(episode)):
             return
-        batch, forgotten, embedder = _UNFILED.validate_json(unfiled), Forgotten(self._db), self._mind.embedder
-        if forgotten.covers(episode, (source.author for source in batch[0][1])):
+        forgotten, embedder = Forgotten(self._db), self._mind.embedder
+        if forgotten.covers(episode, (source.author for _, sources in batch for source in sources)):
             return  # it stays unfiled, in case the forgetting is undone
         vectors = embedder.embed([pattern.text for pattern, _ in batch])
-        if barred := PatternStore(self._db).named(list(forgotten.named("pattern"))):
-            fresh = (vectors @ embedder.remembered([p.text for p in barred]).T).max(axis=1) < embedder.cosine_for(
-                REPEAT
-            )
-            self._report.dropped.update(["forgotten"] * int((~fresh).sum()))
-            batch, vectors = [item for item, keep in zip(batch, fresh, strict=True) if keep], vectors[fresh]
+        if barred := self._store.named(forgotten.named("pattern")):
+            cosines = vectors @ embedder.remembered([pattern.text for pattern in barred]).T
+            fresh = cosines.max(axis=1) < embedder.cosine_for(REPEAT)
+            self._report.dropped.update("forgotten" for keep in fresh if not keep)
+            batch, vectors = list(compress(batch, fresh)), vectors[fresh]
         with self._db.transaction():
             outcomes = filer.file(batch, vectors)
-            self._db.run("UPDATE distilled SET unfiled = NULL WHERE episode = ?", episode)
+            self._distilled.record_filed(episode)
         self._report.patterns.update(outcomes)
         self._workspace.calls.record("decision", "dedup", "filed", target=episode, outcomes=outcomes)
 
-    def _note_attempt(self, exchange: Exchange, *, final: bool) -> None:
+    def _note_attempt(self, exchange: Exchange, error: ModelError) -> None:
         """After three runs a bad answer sets an episode aside, until the model or the prompt changes.
         An outage never does."""
-        attempts = 1 + (self._db.value("SELECT attempts FROM distilled WHERE episode = ?", exchange.id) or 0)
-        outcome = self._gave_up if final and attempts >= ATTEMPTS else "retry"
-        self._report.given_up += outcome != "retry"
-        row = (exchange.id, self._workspace.clock.now(), outcome, attempts)
-        self._db.run("INSERT OR REPLACE INTO distilled VALUES (?, ?, ?, ?, NULL)", *row)
+        _, earlier = self._distilled.outcome(exchange.id)
+        outcome = RETRY
+        if isinstance(error, BadAnswer) and earlier + 1 >= ATTEMPTS:
+            outcome = self._gave_up
+            self._report.given_up += 1
+        self._distilled.record_failure(exchange.id, self._workspace.clock.now(), outcome, earlier + 1)
+
+    def _outage(self, error: ModelUnavailable) -> None:
+        self._fault(error)
+        self._report.problem = AgentError(str(error), "Then run distill again: it carries on where it stopped.")
+
+    def _fault(self, error: ModelError) -> None:
+        self._report.faults[error.reason] += 1
+        self._workspace.calls.record("fault", "distill", error.reason)
+
+
+def flaw(observation: str, theirs: str, ours: str) -> str | None:
+    """The reason code for dropping an observation about an exchange of these texts, if there is one."""
+    if len(words(observation)) < _MIN_WORDS:
+        return "too_short" if observation else "unfinished"
+    if has_scaffolding(observation) or _ABOUT_THE_TASK.search(observation):
+        return "about_the_task"
+    if " ".join(words(observation)) in " ".join(words(theirs)):
+        return "copied"
+    particulars = _particulars(observation)
+    grounded = particulars & _particulars(f"{theirs} {ours}")
+    if not grounded and (len(particulars) < 2 or _MAXIM.search(observation)):
+        return "platitude"
+    return None
+
+
+def _particulars(text: str) -> set[str]:
+    return {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()} - _GENERIC

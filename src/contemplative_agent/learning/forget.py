@@ -7,7 +7,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace, new_id
-from contemplative_agent.learning.distill import PASSED_OVER, RESUME_FROM
+from contemplative_agent.memory.distilled import PASSED_OVER, RESUME_FROM, move_back
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKind
 from contemplative_agent.memory.patterns import PatternStore
@@ -57,19 +57,23 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
 
 def _resolve(workspace: Workspace, kind: SourceKind, name: str) -> tuple[str, str]:
     """An author may be forgotten before anything is learned from them. An episode or a pattern must exist."""
-    db, name = workspace.db, name.strip()
+    store, name = PatternStore(workspace.db), name.strip()
     if kind == "author":
-        known = {author.casefold(): author for author in db.column("SELECT DISTINCT author FROM pattern_sources")}
-        if not (name := name if name.casefold() in known else name.removeprefix("@")):
+        authors = {author.casefold(): author for author in store.authors()}
+        if name.casefold() not in authors:
+            name = name.removeprefix("@")
+        if not name:
             raise UsageError("The author's name is empty.", "Give it as `why` or `inbox show` prints it.")
-        if name.casefold() in known:
-            return known[name.casefold()], ""
-        near = "".join(f" Did you mean {known[match]}?" for match in get_close_matches(name.casefold(), known, 1))
-        return name, f"No pattern comes from {one_line(name)} so far.{near}"
-    if kind == "pattern" and PatternStore(db).has(name.lower()):
+        if name.casefold() in authors:
+            return authors[name.casefold()], ""
+        remark = f"No pattern comes from {one_line(name)} so far."
+        if near := get_close_matches(name.casefold(), authors, 1):
+            remark += f" Did you mean {authors[near[0]]}?"
+        return name, remark
+    if kind == "pattern" and store.has(name.lower()):
         return name.lower(), ""
     if kind == "episode" and name:
-        if db.value("SELECT 1 FROM pattern_sources WHERE episode = ?", name):
+        if store.learned_from(name):
             return name, ""
         if episode := EpisodeLog(workspace).find(name):
             return episode.id, ""
@@ -80,7 +84,8 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
     db, gate, store = workspace.db, Gate(workspace), PatternStore(workspace.db)
     with exclusive(workspace.home, "distill"), db.transaction():
         forgotten = Forgotten(db)
-        names = {(name := forgetting.strip().casefold()), name.removeprefix("@")}
+        name = forgetting.strip().casefold()
+        names = {name, name.removeprefix("@")}
         entry = next((e for e in forgotten.all if names & {e.id, e.name.casefold()}), None)
         if entry is None:
             raise UsageError(f"Nothing is forgotten as {one_line(forgetting)}.", "`forget --list` gives the ids.")
@@ -91,7 +96,7 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
         back = [proposal for proposal in withdrawn if not tainted(patterns_behind(gate, proposal))]
         for proposal in back:
             gate.reinstate(proposal, source)
-        if day := db.get(PASSED_OVER):  # the next distill goes back for the episodes that it left out
-            db.put(RESUME_FROM, min(day, db.get(RESUME_FROM, day)))
+        if day := PASSED_OVER.get(db):  # the next distill goes back for the episodes that it left out
+            move_back(db, RESUME_FROM, day)
         workspace.audit.record("unforgot", source, cause=entry.id)
         return Effect(entry.id, len(before - gone), len(reopened - forgotten.reopened()), [p.id for p in back], [])

@@ -16,7 +16,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.memory.clustering import cluster
-from contemplative_agent.memory.patterns import LIVE, Pattern, PatternStore, Source
+from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import Matrix
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
@@ -95,12 +95,12 @@ def _merge_siblings(groups: list[list[int]], vectors: Vectors, centre: Vectors) 
 
 def find_themes(store: PatternStore, live: Matrix, embedder: Embedder, considered: Collection[str]) -> list[Theme]:
     """Among the live patterns that are not `considered` and that 2.x did not flag as noise. Best first."""
-    query = f"SELECT number, id FROM patterns WHERE {LIVE} AND NOT coalesce(json_extract(legacy, '$.gated'), 0)"
-    keep = np.isin(live.numbers, [number for number, name in store.db.run(query) if name not in considered])
+    unconsidered = [number for name, number in store.live_without_noise().items() if name not in considered]
+    keep = np.isin(live.numbers, unconsidered)
     if not keep.any():
         return []
     numbers, vectors = (live.numbers, live.vectors) if keep.all() else (live.numbers[keep], live.vectors[keep])
-    themes, newest = [], store.db.value("SELECT max(at) FROM pattern_sources")
+    themes, newest = [], store.latest_source_time()
     for group in _merge_siblings(cluster(vectors, embedder.cosine_for(CLUSTER)), vectors, live.vectors.mean(axis=0)):
         patterns = store.numbered(numbers[by_typicality(group, vectors)].tolist())
         sources = store.sources([pattern.id for pattern in patterns])

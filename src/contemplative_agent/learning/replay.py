@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,27 +15,14 @@ from contemplative_agent.home.files import read_json
 from contemplative_agent.home.journal import MAX_LOG_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.constitution import propose_amendment
 from contemplative_agent.learning.distill import Distiller
-from contemplative_agent.learning.identity import propose_identity
-from contemplative_agent.learning.insight import propose_skills
 from contemplative_agent.learning.pipeline import run_pipeline
-from contemplative_agent.learning.rules import propose_rules
+from contemplative_agent.learning.registry import PIPELINES
 from contemplative_agent.learning.snapshot import BOOKMARK
-from contemplative_agent.learning.stocktake import take_stock
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchanges_of
 from contemplative_agent.values.proposal import Proposal
-
-PIPELINES: dict[str, Callable[..., None]] = {
-    "insight": propose_skills,
-    "rules-distill": propose_rules,
-    "distill-identity": propose_identity,
-    "amend-constitution": propose_amendment,
-    "skill-stocktake": partial(take_stock, kind="skill"),
-    "rules-stocktake": partial(take_stock, kind="rule"),
-}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The pattern store as a 2.x `knowledge.json`."""
 
 import json
-import sqlite3
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,42 +10,7 @@ from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.workspace import Workspace
-
-
-def _native(db: Database, stored: sqlite3.Row) -> dict[str, Any]:
-    """2.x ignores extra keys in `provenance`, so they carry what an import needs to restore the pattern."""
-    sources = db.rows("SELECT DISTINCT episode, at FROM pattern_sources WHERE pattern = ? ORDER BY at", stored["id"])
-    made = iso(stored["valid_from"])
-    days = [day_of(at) for _, at in sources] or [made[:10]]
-    return {
-        "distilled": made,
-        "source": days[0] if days[0] == days[-1] else f"{days[0]}~{days[-1]}",
-        "provenance": {
-            "source_type": "unknown",
-            "source_episode_ids": [episode for episode, _ in sources if episode],
-            "pipeline_version": stored["prompt"],
-            "model": stored["model"],
-            "exported_id": stored["id"],
-        },
-        "valid_from": made,
-        "valid_until": None,
-    }
-
-
-def _row(db: Database, stored: sqlite3.Row) -> dict[str, Any]:
-    row = {
-        "pattern": stored["text"],
-        **(_native(db, stored) if stored["legacy"] is None else json.loads(stored["legacy"])),
-    }
-    if stored["valid_until"] is not None and row.get("valid_until") is None:
-        row["valid_until"] = iso(stored["valid_until"])
-    if stored["superseded_by"] and isinstance(row.setdefault("provenance", {}), dict):
-        row["provenance"]["superseded_by"] = stored["superseded_by"]
-    return row
-
-
-def knowledge_rows(db: Database) -> list[dict[str, Any]]:
-    return [_row(db, stored) for stored in db.run("SELECT * FROM patterns WHERE quarantine IS NULL ORDER BY number")]
+from contemplative_agent.memory.patterns import Pattern, PatternStore
 
 
 def export_knowledge(workspace: Workspace, path: Path | None) -> int:
@@ -67,3 +31,34 @@ def export_knowledge(workspace: Workspace, path: Path | None) -> int:
     else:
         write_atomic(path, text.encode())
     return len(rows)
+
+
+def knowledge_rows(db: Database) -> list[dict[str, Any]]:
+    store, rows = PatternStore(db), []
+    for pattern, legacy in store.exportable():
+        row = {"pattern": pattern.text, **(_as_2x_row(store, pattern) if legacy is None else legacy)}
+        if pattern.valid_until is not None and row.get("valid_until") is None:
+            row["valid_until"] = iso(pattern.valid_until)
+        if pattern.superseded_by and isinstance(provenance := row.setdefault("provenance", {}), dict):
+            provenance["superseded_by"] = pattern.superseded_by
+        rows.append(row)
+    return rows
+
+
+def _as_2x_row(store: PatternStore, pattern: Pattern) -> dict[str, Any]:
+    """2.x ignores extra keys in `provenance`, so they carry what an import needs to restore the pattern."""
+    sources, made = store.own_episodes(pattern.id), iso(pattern.valid_from)
+    days = [day_of(at) for _, at in sources] or [made[:10]]
+    return {
+        "distilled": made,
+        "source": days[0] if days[0] == days[-1] else f"{days[0]}~{days[-1]}",
+        "provenance": {
+            "source_type": "unknown",
+            "source_episode_ids": [episode for episode, _ in sources if episode],
+            "pipeline_version": pattern.prompt,
+            "model": pattern.model,
+            "exported_id": pattern.id,
+        },
+        "valid_from": made,
+        "valid_until": None,
+    }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import Episode
 
 
@@ -32,6 +33,4 @@ def is_distillable(episode: Episode) -> bool:
 
 
 def mark_distilled(workspace: Workspace, episode_ids: Iterable[str]) -> None:
-    now = workspace.clock.now()
-    insert = "INSERT OR IGNORE INTO distilled (episode, at, outcome) VALUES (?, ?, 'legacy')"
-    workspace.db.connection.executemany(insert, ((name, now) for name in episode_ids))
+    DistilledEpisodes(workspace.db).record_done_by_2x(episode_ids, workspace.clock.now())

@@ -13,8 +13,8 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.files import digest, encoding_of
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.distill import RESUME_FROM
 from contemplative_agent.legacy.finding import LAST_DISTILL, Finding, is_distillable, mark_distilled, text_of
+from contemplative_agent.memory.distilled import RESUME_FROM, move_back
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
@@ -191,12 +191,11 @@ def take_patterns(workspace: Workspace) -> Finding:
             if not store.has(pattern.id):
                 store.add(pattern, _sources(pattern, row, logged), {k: v for k, v in row.items() if k != "pattern"})
             elif pattern.valid_until is not None:
-                close = "UPDATE patterns SET valid_until = ? WHERE id = ? AND valid_until IS NULL"
-                db.run(close, pattern.valid_until, pattern.id)
+                store.close(pattern.id, pattern.valid_until)
         Forgotten(db).settle()
         mark_distilled(workspace, done)
         if last > db.get(LAST_DISTILL, 0):  # our distill catches up from where 2.x's stopped
-            db.put(RESUME_FROM, min(day_of(last), db.get(RESUME_FROM, day_of(last))))
+            move_back(db, RESUME_FROM, day_of(last))
         db.put(LAST_DISTILL, last)
     live = sum(pattern.valid_until is None for pattern in patterns)
     traced = sum(any(name in logged for name in _cited(row)) for row in rows.values())

@@ -59,13 +59,13 @@ def _edits(workspace: Workspace, meta: dict[str, Any], text: str | None) -> tupl
 
 def _evidence(workspace: Workspace, meta: dict[str, Any]) -> dict[str, Any]:
     cited = _names(meta.get("source_ids"))
-    texts = {name: workspace.db.value("SELECT text FROM patterns WHERE id = ?", name) for name in cited}
-    sources = PatternStore(workspace.db).sources(cited)
+    store = PatternStore(workspace.db)
+    sources = store.sources(cited)
     return {
         "staged_by": "2.x",
         "held": bool(meta.get("held")),
         "source_ids": cited,
-        "patterns": [{"id": name, "text": text} for name, text in texts.items() if text],
+        "patterns": [{"id": pattern.id, "text": pattern.text} for pattern in store.named(dict.fromkeys(cited))],
         "episodes": sorted({source.episode for source in sources} - {""}),
         "authors": sorted({source.author for source in sources} - {""}),
         "days": len({day_of(source.at) for source in sources}),

@@ -102,6 +102,5 @@ def _term(word: str) -> str:
 
 def _bm25(expression: str, store: PatternStore, numbers: NDArray[np.int64]) -> Scores:
     """A score for each of `numbers`: positive for a match, else 0."""
-    query = "SELECT rowid, -bm25(pattern_words) FROM pattern_words WHERE pattern_words MATCH ?"
-    matched = dict(store.db.run(query, expression)) if expression else {}
+    matched = store.word_scores(expression) if expression else {}
     return np.array([matched.get(number, 0.0) for number in numbers.tolist()])

@@ -17,7 +17,7 @@ from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.memory.clustering import cluster
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
-from contemplative_agent.memory.patterns import LIVE, PatternStore
+from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view, view_scores
 from contemplative_agent.reports.calls import read_calls
@@ -76,9 +76,7 @@ def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dic
     if not store.live_count():
         return {"live": 0}
     live = live_matrix(workspace.db, embedder, workspace.say)
-    recent = workspace.db.column(
-        f"SELECT number FROM patterns WHERE {LIVE} AND valid_from >= ?", _start(workspace, days)
-    )
+    recent = store.live_numbers_since(_start(workspace, days))
     sizes = [len(group) for group in cluster(live.vectors[-_CLUSTERED:], embedder.cosine_for(CLUSTER))]
     return {
         "live": len(live),
@@ -94,7 +92,7 @@ def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dic
             "clusters": sum(size >= MIN_SUPPORT for size in sizes),
             "largest": [size for size in sizes[:5] if size >= MIN_SUPPORT],
         },
-        "grounding": _grounding(workspace),
+        "grounding": store.grounding(),
     }
 
 
@@ -116,23 +114,6 @@ def _likeness(vectors: Vectors, embedder: Embedder) -> float | None:
         return None
     total = vectors.sum(axis=0, dtype=np.float64)
     return round(embedder.on_reference_scale(float((total @ total - size) / (size * (size - 1)))), 3)
-
-
-def _grounding(workspace: Workspace) -> dict[str, Any]:
-    """How many live patterns can be traced, were observed again, and rest on more than one voice."""
-    joined = f"FROM patterns JOIN pattern_sources ON pattern = id WHERE {LIVE}"
-    rows = workspace.db.rows(
-        f"SELECT count(DISTINCT nullif(episode, '')), count(DISTINCT nullif(author, '')) {joined} GROUP BY id"
-    )
-    top = workspace.db.rows(
-        f"SELECT author, count(DISTINCT id) {joined} AND author != '' GROUP BY 1 ORDER BY 2 DESC LIMIT 1"
-    )
-    return {
-        "with_episode": sum(episodes >= 1 for episodes, _ in rows),
-        "repeated": sum(episodes >= 2 for episodes, _ in rows),
-        "several_authors": sum(authors >= 2 for _, authors in rows),
-        "top_author": {"name": top[0][0], "patterns": top[0][1]} if top else None,
-    }
 
 
 def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.social.account_health import AccountHealth
@@ -75,7 +76,7 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     pending = sum(workspace.db.value(waiting.format(table)) for table in ("outbox", "proposals"))
     due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
     last, obstacle = workspace.db.get("last_session"), standing.obstacle()
-    given_up = workspace.db.value("SELECT count(*) FROM distilled WHERE outcome GLOB 'gave_up*'")
+    given_up = DistilledEpisodes(workspace.db).count_given_up()
     needs = [
         not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
         obstacle and str(obstacle),
