@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 
 import pytest
 
-from contemplative_agent.cli.rehearse import draw_rehearsal
+from contemplative_agent.cli.drawing import draw_rehearsal
 from contemplative_agent.evidence.rehearsal import SAMPLES, stored_rehearsal
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal

@@ -10,26 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from contemplative_agent.home.clock import Clock, SystemClock
-from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.terminal import say
 
 if TYPE_CHECKING:
     from contemplative_agent.home.paths import Home
     from contemplative_agent.home.workspace import Workspace
-    from contemplative_agent.legacy.migration import Purpose
+    from contemplative_agent.opening import Needs
     from contemplative_agent.values.documents import Values
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit log records that.")]
-
-# What a command needs from a 2.x home. One that is not listed needs the patterns; `migrate` imports for itself.
-_PURPOSES: "dict[str | None, Purpose]" = {
-    **dict.fromkeys(("run", "register", "resume", "solve", "dialogue", "dialogue-peer"), "session"),
-    **dict.fromkeys(("init", "inbox", "adopt-staged", "history", "revert", "remove-skill"), "review"),
-    **dict.fromkeys(
-        ("pin", "unpin", "verify", "compare", "install-schedule", "doctor", "backup", "meditate"), "review"
-    ),
-}
 
 
 @dataclass
@@ -53,29 +43,25 @@ class Context:
         return find_home(self.home_flag, self.environ, self.cwd)
 
     @contextmanager
-    def workspace(self, *, create: bool = False) -> Iterator["Workspace"]:
-        from contemplative_agent.home.settings import load_settings
-        from contemplative_agent.home.workspace import open_workspace
-        from contemplative_agent.legacy.migration import catch_up
-        from contemplative_agent.legacy.texts import with_domain
-        from contemplative_agent.values.history import History
+    def workspace(self, *, create: bool = False, needs: "Needs | None" = None) -> Iterator["Workspace"]:
+        """Open the home. Unless told what it `needs` from a 2.x home, it takes it that the caller learns."""
+        from contemplative_agent.opening import open_home
 
-        home = self.home
-        if not create and not home.root.is_dir():
-            raise UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
-        settings = load_settings(home, self.environ, self.cwd, self.domain and self.cwd / self.domain)
-        with open_workspace(home, settings, self.clock, say, verbose=self.verbose) as opened:
-            workspace = opened if self.domain else with_domain(opened, self.environ, self.cwd)
-            History(workspace).catch_up()
-            if self.command != "migrate":
-                catch_up(workspace, _PURPOSES.get(self.command, "learning"))
+        if needs is None:
+            needs = "session" if self.command == "run" else "learning"  # a program may say Context(command="run")
+        surroundings = (self.home, self.environ, self.cwd, self.clock, say)
+        domain = self.path(self.domain)
+        with open_home(*surroundings, needs=needs, create=create, domain=domain, verbose=self.verbose) as workspace:
             yield workspace
+
+    def path(self, given: Path | None) -> Path | None:
+        """A path from the command line, which counts from the working folder."""
+        return None if given is None else self.cwd / given
 
     def values(self) -> "Values":
         from contemplative_agent.values.documents import load_values
 
-        folder = self.constitution_dir and self.cwd / self.constitution_dir
-        return load_values(self.home, constitution_dir=folder, axioms=self.axioms)
+        return load_values(self.home, constitution_dir=self.path(self.constitution_dir), axioms=self.axioms)
 
     def secrets(self) -> set[str]:
         from contemplative_agent.home.settings import secrets_in_reach

@@ -1,4 +1,4 @@
-"""`dialogue`, `fork`, `experiment` and `meditate`."""
+"""Experiments: dialogues, forks, planned rounds of both, and meditation."""
 
 import sys
 from pathlib import Path
@@ -15,13 +15,6 @@ if TYPE_CHECKING:
     from contemplative_agent.experiments.homes import ExperimentHomes
 
 
-def _lab(ctx: typer.Context) -> "ExperimentHomes":
-    from contemplative_agent.experiments.homes import ExperimentHomes
-
-    given = context(ctx)
-    return ExperimentHomes(given.environ, given.cwd, given.clock, say, given.verbose)
-
-
 def dialogue(
     ctx: typer.Context,
     home_a: Annotated[Path, typer.Argument(help="The home that opens with the seed.")],
@@ -36,7 +29,7 @@ def dialogue(
     """Let two homes talk, each with its own values and log. Neither may belong to the real platform."""
     from contextlib import closing
 
-    from contemplative_agent.cli.display import quote
+    from contemplative_agent.cli.drawing import quote
     from contemplative_agent.experiments.homes import talk
 
     given, said = context(ctx), []
@@ -44,7 +37,7 @@ def dialogue(
         raise UsageError("Each side of a dialogue has its own constitution.", "Leave out --constitution-dir.")
     flags = () if given.axioms else ("--no-axioms",)
     try:
-        with closing(talk(_lab(ctx), (home_a, home_b), seed, turns, timeout, flags)) as transcript:
+        with closing(talk(_homes(ctx), (home_a, home_b), seed, turns, timeout, flags)) as transcript:
             for turn in transcript:
                 said.append(vars(turn))
                 title = f"{turn.speaker}, turn {turn.turn} of {turns}" if turn.turn else f"{turn.speaker} opens"
@@ -72,17 +65,17 @@ def dialogue_peer(
     from contemplative_agent.adapters.dialogue.wire import checked_seed
     from contemplative_agent.llm.mind import open_mind
 
-    given, lab = context(ctx), _lab(ctx)
-    home = lab.existing(given.home.root)
+    given, homes = context(ctx), _homes(ctx)
+    home = homes.existing(given.home.root)
     if lifeline is None:
-        lab.refuse_live(home)
+        homes.refuse_live(home)
     else:  # the parent has checked the home, so this process need not even open credentials.json
         hold_lifeline(lifeline)
-    with lab.open(home, "session") as workspace:
+    with homes.open(home, "session") as workspace:
         mind = open_mind(workspace)
         mind.model.backend.context_tokens()  # without a model, not even the seed is logged
         side = Peer(workspace, Speaker(workspace, mind, given.values()), peer, name)
-        side.converse(sys.stdin.buffer, sys.stdout.buffer, turns, seed and checked_seed(seed))
+        side.converse(sys.stdin.buffer, sys.stdout.buffer, turns, checked_seed(seed) if seed else seed)
 
 
 def fork(
@@ -95,21 +88,22 @@ def fork(
     """Copy a home without its key, to see what else it might have become."""
     from contemplative_agent.experiments.fork import fork as copy_home
 
-    lab = _lab(ctx)
-    done = copy_home(lab, lab.existing(source), lab.home(target), template)
+    homes = _homes(ctx)
+    done = copy_home(homes, homes.existing(source), homes.home(target), template)
     if as_json:
         show_json(vars(done))
         return
     show(f"Forked to {done.home}, with no key and no account.")
-    notes = {
-        f"Its values are now those of {done.template}. `history` keeps the earlier ones.": done.template,
-        f"Closed in the copy, and left to the source: {count(done.closed_drafts, 'draft')}.": done.closed_drafts,
-        f"Left out: {', '.join(done.left_out)}": done.left_out,
-        f"A secret was blanked in: {', '.join(done.redacted)}": done.redacted,
-        "Like its source it is a throwaway home, which can never use a platform.": done.throwaway,
-    }
-    for note in filter(notes.get, notes):
-        show(f"  {note}")
+    if done.template:
+        show(f"  Its values are now those of {done.template}. `history` keeps the earlier ones.")
+    if done.closed_drafts:
+        show(f"  Closed in the copy, and left to the source: {count(done.closed_drafts, 'draft')}.")
+    if done.left_out:
+        show(f"  Left out: {', '.join(done.left_out)}")
+    if done.redacted:
+        show(f"  A secret was blanked in: {', '.join(done.redacted)}")
+    if done.throwaway:
+        show("  Like its source it is a throwaway home, which can never use a platform.")
 
 
 def experiment(
@@ -127,10 +121,10 @@ def experiment(
     from contemplative_agent.experiments.report import summary_lines, write_report
     from contemplative_agent.experiments.runner import run_experiment
 
-    given, lab = context(ctx), _lab(ctx)
+    given, homes = context(ctx), _homes(ctx)
     if given.constitution_dir or not given.axioms:
         raise UsageError("Each arm has its own constitution.", "Leave out --no-axioms and --constitution-dir.")
-    plan = load_plan(lab, lab.cwd / file)
+    plan = load_plan(homes, homes.cwd / file)
     size = f"{count(plan.dialogues, 'dialogue')} and up to {count(plan.calls, 'model call')}"
     size += ", besides retries and skill choices"
     if dry_run and as_json:
@@ -138,9 +132,9 @@ def experiment(
     elif dry_run:
         show(f"{file} is valid: {size}.")
     else:
-        folder = lab.cwd / (out or f"{file.stem}-results")
+        folder = homes.cwd / (out or f"{file.stem}-results")
         say(f"{plan.title}: {size}. Working in {folder}")
-        results = write_report(plan, run_experiment(lab, plan, folder), folder)
+        results = write_report(plan, run_experiment(homes, plan, folder), folder)
         if as_json:
             show_json(results)
         else:
@@ -154,19 +148,22 @@ def meditate(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the result and write no report.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Experimental: fit a POMDP to the log, and prune policies without outside input. Changes no value."""
+    """Fit a POMDP to the log, and prune policies without outside input. It is experimental, and changes no value."""
     from contemplative_agent.experiments import meditate as meditation
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         result = meditation.meditate(workspace, days, cycles)
         page = meditation.write_meditation(workspace, result) if result["cycles_run"] and not dry_run else None
     if as_json:
-        show_json(result | {"report": page and str(page)})
+        show_json(result | {"report": str(page) if page else None})
     else:
-        show("\n".join(meditation.summary_lines(result) + ([f"Plots: {page}"] if page else [])))
+        show("\n".join(meditation.summary_lines(result)))
+        if page:
+            show(f"Plots: {page}")
 
 
-def register(app: typer.Typer) -> None:
-    for command in (dialogue, fork, experiment, meditate):
-        app.command()(command)
-    app.command(hidden=True)(dialogue_peer)
+def _homes(ctx: typer.Context) -> "ExperimentHomes":
+    from contemplative_agent.experiments.homes import ExperimentHomes
+
+    given = context(ctx)
+    return ExperimentHomes(given.environ, given.cwd, given.clock, say, given.verbose)

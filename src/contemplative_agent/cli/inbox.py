@@ -1,5 +1,7 @@
-"""The gate's commands: `inbox` and `adopt-staged`."""
+"""Deciding on what waits: the inbox's commands, rehearsals, and the review page."""
 
+import os
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +10,6 @@ import typer
 
 from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context
-from contemplative_agent.cli.history import history, revert
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
@@ -22,7 +23,7 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
         return
     from contemplative_agent.evidence.inbox import queued_items, waiting_items
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         items, queued = waiting_items(workspace), queued_items(workspace)
     if as_json:
         show_json([{"id": i.id, "kind": i.kind, "title": i.title, "held": bool(i.evidence.get("held"))} for i in items])
@@ -40,11 +41,11 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
 
 def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
     """Show an item's whole text, its diff and its evidence."""
-    from contemplative_agent.cli.display import draw
+    from contemplative_agent.cli.drawing import draw
     from contemplative_agent.cli.review import embedder_of
     from contemplative_agent.evidence.inbox import find_item
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         item = find_item(workspace, item_id, embedder_of(workspace))
     if as_json:
         show_json(asdict(item))
@@ -63,7 +64,7 @@ def approve(
     yes: Yes = False,
 ) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
-    from contemplative_agent.cli.display import draw, quote
+    from contemplative_agent.cli.drawing import draw, quote
     from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.home.files import read_text
@@ -75,7 +76,7 @@ def approve(
     if edit and not has_terminal():
         raise UsageError("--edit needs a terminal.", "Save your wording in a file and give it to --text.")
     given = context(ctx)
-    with given.workspace() as workspace:
+    with given.workspace(needs="review") as workspace:
         gate, asking = Gate(workspace), not yes and not edit and has_terminal()
         item = find_item(workspace, item_id, embedder_of(workspace) if asking else None, brief=not asking)
         if digest not in (None, item.digest):
@@ -103,24 +104,6 @@ def approve(
             approve_proposal(gate, item.id, source, clauses, reason, texts=texts, seen=item.digest)
 
 
-def hold(
-    ctx: typer.Context,
-    item_id: ItemId,
-    reason: Annotated[str, typer.Option(help="A note for your later self.")] = "",
-    release: Annotated[bool, typer.Option("--release", help="End the hold.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it decides nothing, so it never asks
-) -> None:
-    """Set a proposal aside. It keeps waiting, and `adopt-staged` passes over it."""
-    from contemplative_agent.evidence.inbox import find_item
-    from contemplative_agent.values.gate import Gate
-
-    with context(ctx).workspace() as workspace:
-        if (item := find_item(workspace, item_id, brief=True)).kind == "draft":
-            raise UsageError(f"{item.id} is a draft, which cannot be held.", "Left alone, it waits until it is stale.")
-        Gate(workspace).hold(item.id, "command", reason, held=not release)
-    show(f"{item.id} waits like any other." if release else f"Holding {item.id}. `--release` ends that.")
-
-
 def reject(
     ctx: typer.Context,
     item_id: ItemId,
@@ -132,11 +115,29 @@ def reject(
     from contemplative_agent.social.review import Drafts
     from contemplative_agent.values.gate import Gate
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         item = find_item(workspace, item_id, brief=True)
         if source := confirmed(f"Reject {item.id}?", yes):
             (Drafts(workspace) if item.kind == "draft" else Gate(workspace)).reject(item.id, source, reason)
         show(f"Rejected {item.id}." if source else f"{item.id} still waits.")
+
+
+def hold(
+    ctx: typer.Context,
+    item_id: ItemId,
+    reason: Annotated[str, typer.Option(help="A note for your later self.")] = "",
+    release: Annotated[bool, typer.Option("--release", help="End the hold.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it decides nothing, so it never asks
+) -> None:
+    """Set a proposal aside. It keeps waiting, and `adopt-staged` passes over it."""
+    from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.values.gate import Gate
+
+    with context(ctx).workspace(needs="review") as workspace:
+        if (item := find_item(workspace, item_id, brief=True)).kind == "draft":
+            raise UsageError(f"{item.id} is a draft, which cannot be held.", "Left alone, it waits until it is stale.")
+        Gate(workspace).hold(item.id, "command", reason, held=not release)
+    show(f"{item.id} waits like any other." if release else f"Holding {item.id}. `--release` ends that.")
 
 
 def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
@@ -144,7 +145,7 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
     from contemplative_agent.cli.review import approve_proposal, review_proposals
     from contemplative_agent.values.gate import Gate, StaleProposal
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         gate = Gate(workspace)
         if held := [proposal.id for proposal in gate.waiting() if proposal.held]:
             say(f"Held, and passed over: {', '.join(held)}.")
@@ -164,13 +165,64 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
                 raise AgentError(f"{count(len(left), 'proposal')} could not be approved.", "See above.")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer()
-    group.callback(invoke_without_command=True)(list_inbox)
-    group.command("show")(show_item)
-    group.command()(approve)
-    group.command()(reject)
-    group.command()(hold)
-    app.add_typer(group, name="inbox")
-    for command in (adopt_staged, history, revert):
-        app.command()(command)
+def rehearse(
+    ctx: typer.Context,
+    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="A proposal that `inbox` lists.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show how the agent would answer if a proposal were approved. Nothing is published or learned."""
+    from contemplative_agent.cli.drawing import draw_rehearsal
+    from contemplative_agent.evidence import rehearsal
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.social.outbox import Outbox
+    from contemplative_agent.values.gate import Gate, not_waiting
+
+    with context(ctx).workspace() as workspace:
+        proposal = Gate(workspace).find(proposal_id)
+        if proposal is None and Outbox(workspace).find(proposal_id):
+            raise UsageError(f"{proposal_id} is a draft, which changes no value.", "Give the id of a proposal.")
+        if proposal is None or proposal.state != "waiting":
+            raise not_waiting(proposal_id, proposal.state if proposal else None)
+        result = rehearsal.rehearse(workspace, open_mind(workspace), proposal)
+    if as_json:
+        show_json(result)
+    else:
+        draw_rehearsal(result)
+
+
+def console(
+    ctx: typer.Context,
+    port: Annotated[int, typer.Option(help="Listen on this port of 127.0.0.1.", show_default="any free one")] = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link; start no browser.")] = False,
+) -> None:
+    """Review drafts and proposals in your browser, with history, patterns, activity and charts."""
+    import signal
+    import threading
+    import time
+    import traceback
+    import webbrowser
+    from contextlib import suppress
+
+    from contemplative_agent.console.app import launched
+    from contemplative_agent.console.site import Site
+
+    given = context(ctx)
+    environ = {name: value for name, value in given.environ.items() if name != "MOLTBOOK_API_KEY"}
+    os.environ.pop("MOLTBOOK_API_KEY", None)
+
+    def on_fault(error: Exception) -> None:
+        brief = f"A request failed with an unexpected {type(error).__name__}. --verbose shows where."
+        say("".join(traceback.format_exception(error)) if given.verbose else brief)
+
+    site = Site(given.home, environ, given.cwd, given.clock, on_fault, say, given.path(given.domain))
+    with site.open():
+        pass  # a home that cannot be opened is reported here, before there is a page
+    with launched(site, port) as launch, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        say(f"Reviewing {site.home.root}. Whoever has this link can decide, until you press Ctrl-C.")
+        show(launch.link)
+        has_screen = sys.platform == "darwin" or "DISPLAY" in environ or "WAYLAND_DISPLAY" in environ
+        if not no_open and has_terminal() and has_screen:
+            threading.Thread(target=webbrowser.open, args=(launch.single_use_link(),), daemon=True).start()
+        while True:
+            time.sleep(1)

@@ -1,4 +1,4 @@
-"""`distill` and the pipelines that propose."""
+"""Learning: `distill`, and the pipelines that propose changes to the values."""
 
 from functools import partial
 from pathlib import Path
@@ -17,28 +17,11 @@ if TYPE_CHECKING:
     from contemplative_agent.learning.distill import DistillReport
     from contemplative_agent.llm.mind import Mind
 
-Stage = Annotated[bool, typer.Option("--stage", help="Leave proposals in the inbox without asking.")]
+
+NoAsk = Annotated[bool, typer.Option("--stage", help="Leave proposals in the inbox without asking.")]
 Rehearse = Annotated[bool, typer.Option("--rehearse", help="Also rehearse the proposals, which takes a while.")]
 Full = Annotated[bool, typer.Option("--full", help="Look again at what earlier runs have considered.")]
 Limit = Annotated[int, typer.Option(min=1, max=50, help="The most proposals to make.")]
-
-
-def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
-    before = f" ({report.already_done:,} done before)" if report.already_done else ""
-    show(f"Distilled {count(report.episodes, 'episode')}{before}{', and stored nothing' if dry_run else ''}.")
-    for text in report.preview:
-        show(f"  - {text}")
-    rows = {"Patterns": counted(report.patterns), "Dropped": counted(report.dropped), "Faults": counted(report.faults)}
-    for label, value in rows.items():
-        if value:
-            show(f"  {label:10}{value}")
-    if report.given_up:
-        cure = "After a change of model or prompt, `distill --all` tries again."
-        show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
-    if report.forgotten:
-        show(f"  Left out as forgotten: {count(report.forgotten, 'episode')}.")
-    if report.damaged_lines:
-        show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
 
 
 def distill(
@@ -63,11 +46,81 @@ def distill(
     with given.workspace() as workspace:
         report = Distiller(workspace, open_mind(workspace)).run(None if everything else days, files, dry_run=dry_run)
     if as_json:
-        show_json(vars(report) | {"problem": report.problem and str(report.problem)})
+        show_json(vars(report) | {"problem": str(report.problem) if report.problem else None})
     else:
         show_distilled(report, dry_run=dry_run)
     if report.problem:
         raise report.problem
+
+
+def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
+    before = f" ({report.already_done:,} done before)" if report.already_done else ""
+    show(f"Distilled {count(report.episodes, 'episode')}{before}{', and stored nothing' if dry_run else ''}.")
+    for text in report.preview:
+        show(f"  - {text}")
+    rows = {"Patterns": counted(report.patterns), "Dropped": counted(report.dropped), "Faults": counted(report.faults)}
+    for label, value in rows.items():
+        if value:
+            show(f"  {label:10}{value}")
+    if report.given_up:
+        cure = "After a change of model or prompt, `distill --all` tries again."
+        show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
+    if report.forgotten:
+        show(f"  Left out as forgotten: {count(report.forgotten, 'episode')}.")
+    if report.damaged_lines:
+        show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
+
+
+def insight(
+    ctx: typer.Context,
+    full: Full = False,
+    limit: Limit = 5,
+    stage: NoAsk = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
+) -> None:
+    """Propose skills from the best-supported clusters of patterns."""
+    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
+
+
+def rules_distill(
+    ctx: typer.Context,
+    full: Full = False,
+    limit: Limit = 2,
+    stage: NoAsk = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
+) -> None:
+    """Propose rules from families of skills that are alike or used together."""
+    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
+
+
+def distill_identity(
+    ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
+    """Propose a new identity from what the agent has noticed about itself."""
+    _propose(ctx, stage, rehearse, as_json)
+
+
+def amend_constitution(
+    ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
+    """Propose edits to single clauses of the constitution, each citing patterns."""
+    _propose(ctx, stage, rehearse, as_json)
+
+
+def skill_stocktake(
+    ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
+    """Propose retiring skills that are duplicates, unused or malformed."""
+    _propose(ctx, stage, rehearse, as_json)
+
+
+def rules_stocktake(
+    ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
+) -> None:
+    """Propose retiring rules that are duplicates or malformed."""
+    _propose(ctx, stage, rehearse, as_json)
 
 
 def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **options: object) -> None:
@@ -78,7 +131,7 @@ def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **o
 
     given = context(ctx)
     with given.workspace() as workspace:
-        folder = given.constitution_dir and given.cwd / given.constitution_dir
+        folder = given.path(given.constitution_dir)
         mind, command = open_mind(workspace), str(ctx.info_name)
         outcome = run_pipeline(workspace, mind, command, partial(PIPELINES[command], **options), folder)
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
@@ -108,34 +161,6 @@ def _rehearse_waiting(workspace: "Workspace", mind: "Mind", command: str) -> Age
     return failure
 
 
-def insight(
-    ctx: typer.Context,
-    full: Full = False,
-    limit: Limit = 5,
-    stage: Stage = False,
-    rehearse: Rehearse = False,
-    as_json: AsJson = False,
-) -> None:
-    """Propose skills from the best-supported clusters of patterns."""
-    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
-
-
-def rules_distill(
-    ctx: typer.Context,
-    full: Full = False,
-    limit: Limit = 2,
-    stage: Stage = False,
-    rehearse: Rehearse = False,
-    as_json: AsJson = False,
-) -> None:
-    """Propose rules from families of skills that are alike or used together."""
-    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
-
-
-def _pipeline(ctx: typer.Context, stage: Stage = False, rehearse: Rehearse = False, as_json: AsJson = False) -> None:
-    _propose(ctx, stage, rehearse, as_json)
-
-
 def remove_skill(
     ctx: typer.Context,
     name: Annotated[str, typer.Argument(help="The skill's name or file name.")],
@@ -149,7 +174,7 @@ def remove_skill(
     from contemplative_agent.learning.stocktake import removal
     from contemplative_agent.values.gate import Gate
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(needs="review") as workspace:
         gate, proposal = Gate(workspace), removal(workspace, name, reason)
         if dry_run:
             show(f"Would retire {proposal.edits[0].path}. Nothing was changed.")
@@ -160,16 +185,3 @@ def remove_skill(
             approve_proposal(gate, proposal.id, "yes-flag")
         else:
             review_proposals(workspace, [proposal])
-
-
-def register(app: typer.Typer) -> None:
-    for command in (distill, insight, rules_distill):
-        app.command()(command)
-    for name, purpose in {
-        "distill-identity": "Propose a new identity from what the agent has noticed about itself.",
-        "amend-constitution": "Propose edits to single clauses of the constitution, each citing patterns.",
-        "skill-stocktake": "Propose retiring skills that are duplicates, unused or malformed.",
-        "rules-stocktake": "Propose retiring rules that are duplicates or malformed.",
-    }.items():
-        app.command(name, help=purpose)(_pipeline)
-    app.command()(remove_skill)

@@ -1,6 +1,6 @@
-"""`migrate`, and answers for the 2.x commands and flags that this version lacks."""
+"""Moving from 2.x: `migrate`, and answers for the commands and flags that this version lacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import typer
@@ -12,8 +12,7 @@ from contemplative_agent.home.text import count
 
 _SUBMOLTS = "Choose communities with `submolts` in config.yaml; `run --once` counts what it judged and skipped."
 _BY_ID = "Use `inbox approve ID` or `inbox reject ID`. An item that you leave alone keeps waiting."
-
-_COMMANDS = {
+ABSENT_COMMANDS = {
     "sync-data": "`export DIR` writes the publishable part of the home.",
     "submolt-scan": _SUBMOLTS,
     "shadow-constitution": "`amend-constitution --stage` proposes changes and applies none; see `inbox show ID`.",
@@ -46,7 +45,7 @@ def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
     from contemplative_agent.legacy.texts import remember_domain
 
     given = context(ctx)
-    with given.workspace() as workspace:
+    with given.workspace(needs="nothing") as workspace:
         if given.domain:
             remember_domain(workspace, given.cwd / given.domain)
         done = migration.migrate(workspace)
@@ -66,15 +65,11 @@ def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
         raise AgentError("\n  ".join([cause, *done.errors]))
 
 
-def enrich() -> None:
-    say("`enrich` does nothing, as in 2.x. Patterns are embedded when they are needed.")
-
-
-def _absent(name: str) -> Callable[[], None]:
-    def command() -> None:
-        raise UsageError(f"`{name}` is not in this version.", _COMMANDS[name])
-
-    return command
+def absent_command(ctx: typer.Context) -> None:
+    name = str(ctx.info_name)
+    if name in ABSENT_COMMANDS:
+        raise UsageError(f"`{name}` is not in this version.", ABSENT_COMMANDS[name])
+    say(f"`{name}` does nothing, as in 2.x. Patterns are embedded when they are needed.")
 
 
 def refuse_absent_flags(app: typer.Typer, arguments: Sequence[str]) -> None:
@@ -86,10 +81,3 @@ def refuse_absent_flags(app: typer.Typer, arguments: Sequence[str]) -> None:
             commands = getattr(typer.main.get_command(app), "commands", {})
             if command in commands and not any(flag in parameter.opts for parameter in commands[command].params):
                 raise UsageError(f"`{command} {flag}` is not in this version.", cures[flag])
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(migrate)
-    for name, command in {"enrich": enrich, **{name: _absent(name) for name in _COMMANDS}}.items():
-        any_flags = {"allow_extra_args": True, "ignore_unknown_options": True}
-        app.command(name, hidden=True, add_help_option=False, context_settings=any_flags)(command)

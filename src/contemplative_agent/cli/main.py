@@ -1,42 +1,181 @@
-"""The entry point: global flags, the table of commands, and exit codes."""
+"""The entry point: the table of commands, the global flags, and exit codes."""
 
 import gc
 import os
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from contemplative_agent.cli import (
-    account,
-    backup,
-    compare,
-    console,
-    demo,
-    experiment,
-    forget,
-    inbox,
-    learn,
-    legacy,
-    memory,
-    operate,
-    pins,
-    rehearse,
-    report,
-    session,
-    setup,
-    trace,
-)
+from contemplative_agent.cli import experiment, inbox, learn, legacy, operate, reports, session, start, values
 from contemplative_agent.cli.context import Context, context
 from contemplative_agent.home.errors import UsageError, explained
 from contemplative_agent.home.terminal import say, show
 
+# Every command, under its heading in --help, where the first sentence of its docstring describes it.
+COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Get started": {
+        "demo": start.demo,
+        "init": start.init,
+        "register": start.register,
+        "sandbox": start.sandbox,
+        "migrate": legacy.migrate,
+    },
+    "Run the agent": {
+        "run": session.run,
+        "status": session.status,
+        "resume": session.resume,
+        "solve": session.solve,
+    },
+    "Learn, and propose changes": {
+        "distill": learn.distill,
+        "insight": learn.insight,
+        "rules-distill": learn.rules_distill,
+        "distill-identity": learn.distill_identity,
+        "amend-constitution": learn.amend_constitution,
+        "skill-stocktake": learn.skill_stocktake,
+        "rules-stocktake": learn.rules_stocktake,
+        "remove-skill": learn.remove_skill,
+    },
+    "Decide on drafts and proposals": {
+        "inbox": inbox.list_inbox,
+        "inbox show": inbox.show_item,
+        "inbox approve": inbox.approve,
+        "inbox reject": inbox.reject,
+        "inbox hold": inbox.hold,
+        "adopt-staged": inbox.adopt_staged,
+        "rehearse": inbox.rehearse,
+        "console": inbox.console,
+    },
+    "Look after the values": {
+        "history": values.history,
+        "revert": values.revert,
+        "pin": values.pin,
+        "unpin": values.unpin,
+        "compare": values.compare,
+        "why": values.why,
+        "replay": values.replay,
+    },
+    "See what it did and learned": {
+        "report": reports.report,
+        "generate-report": reports.generate_report,
+        "patterns": reports.patterns,
+        "patterns search": reports.search,
+        "patterns view": reports.view,
+        "patterns export": reports.export,
+        "forget": reports.forget,
+    },
+    "Keep it running": {
+        "install-schedule": operate.install_schedule,
+        "doctor": operate.doctor,
+        "verify": operate.verify,
+        "backup": operate.backup,
+        "restore": operate.restore,
+        "export": operate.export,
+    },
+    "Experiment": {
+        "dialogue": experiment.dialogue,
+        "fork": experiment.fork,
+        "experiment": experiment.experiment,
+        "meditate": experiment.meditate,
+    },
+}
 _GLOBAL_SWITCHES = ("-v", "--verbose", "--no-axioms", "--approve", "--guarded", "--auto")
 _GLOBAL_OPTIONS = ("--home", "--domain-config", "--constitution-dir")
 _FREE_TEXT_OPTIONS = ("--reason", "--description", "--seed")
+
+
+def entry() -> None:
+    gc.set_threshold(100_000)  # imports make few cycles, and looking for them takes a fifth of a short command
+    os.umask(0o077)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
+    code = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
+
+
+def main(arguments: Sequence[str], given: Context | None = None) -> int:
+    given = given or Context()
+    try:
+        app, (flags, rest) = build_app(), _split_globals(arguments)
+        legacy.refuse_absent_flags(app, rest)
+        app(args=flags + rest, prog_name="contemplative-agent", obj=given)
+    except SystemExit as done:
+        return int(done.code or 0)
+    except Exception as error:
+        if given.verbose:
+            say(traceback.format_exc())
+        say(f"Error: {explained(error)}")
+        return explained(error).exit_code
+    return 0
+
+
+def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The global flags, wherever they stand, and the command with its own arguments."""
+    front: list[str] = []
+    rest: list[str] = []
+    words = iter(arguments)
+    for word in words:
+        if word == "--":
+            rest += [word, *words]
+        elif word in _GLOBAL_SWITCHES or ("=" in word and word.partition("=")[0] in _GLOBAL_OPTIONS):
+            front.append(word)
+        elif word in _GLOBAL_OPTIONS + _FREE_TEXT_OPTIONS:
+            if (value := next(words, None)) is None:
+                raise UsageError(f"{word} needs a value.", "See --help.")
+            (front if word in _GLOBAL_OPTIONS else rest).extend([word, value])
+        else:
+            rest.append(word)
+    return front, rest
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        cls=_GroupedHelp,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_global_flags)
+    commands = {name: function for task in COMMANDS.values() for name, function in task.items()}
+    parents = {name.split()[0]: typer.Typer() for name in commands if " " in name}
+    for name, function in commands.items():
+        parent, _, word = name.rpartition(" ")
+        if name in parents:
+            parents[name].callback(invoke_without_command=True)(function)
+            app.add_typer(parents[name], name=name)
+        else:
+            parents.get(parent, app).command(word, short_help=_summary(function))(function)
+
+    app.command("job", hidden=True)(_job)
+    app.command("dialogue-peer", hidden=True)(experiment.dialogue_peer)
+    any_flags = {"allow_extra_args": True, "ignore_unknown_options": True}
+    for name in ("enrich", *legacy.ABSENT_COMMANDS):
+        app.command(name, hidden=True, add_help_option=False, context_settings=any_flags)(legacy.absent_command)
+    return app
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(len(name) for task in COMMANDS.values() for name in task)
+        formatter.write("\nCommands:\n")
+        for heading, task in COMMANDS.items():
+            formatter.write(f"\n {heading}\n")
+            with formatter.indentation():
+                formatter.write_dl([(name.ljust(width), _summary(function)) for name, function in task.items()])
+
+
+def _summary(function: Callable[..., None]) -> str:
+    """The first sentence of its docstring."""
+    return " ".join((function.__doc__ or "").split()).partition(". ")[0].removesuffix(".") + "."
 
 
 def _version(wanted: bool) -> None:
@@ -73,68 +212,24 @@ def _global_flags(
         raise UsageError("--approve, --guarded and --auto exclude one another.", "Give one of them.")
     given = context(ctx)
     given.home_flag, given.domain, given.constitution_dir = home, domain_config, constitution_dir
-    given.command = ctx.invoked_subcommand
     given.verbose, given.axioms = verbose, not no_axioms
-    given.autonomy = "auto" if auto else "guarded" if guarded else "approve"
+    if auto:
+        given.autonomy = "auto"
+    elif guarded:
+        given.autonomy = "guarded"
+    else:
+        given.autonomy = "approve"
 
 
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    app.callback()(_global_flags)
-    acting = (demo, setup, account, session, learn)
-    reviewing = (inbox, console, rehearse, compare, pins, forget, trace, memory, report)
-    for group in (*acting, *reviewing, operate, backup, experiment, legacy):
-        group.register(app)
-    return app
+def _job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Run one scheduled job, with its output in the home's logs. A job is itself a command line."""
+    from contemplative_agent.operations.jobs import Runner
 
+    given = context(ctx)
+    home = given.home
 
-def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The global flags, wherever they stand, and the command with its own arguments."""
-    front: list[str] = []
-    rest: list[str] = []
-    words = iter(arguments)
-    for word in words:
-        if word == "--":
-            rest += [word, *words]
-        elif word in _GLOBAL_SWITCHES or ("=" in word and word.partition("=")[0] in _GLOBAL_OPTIONS):
-            front.append(word)
-        elif word in _GLOBAL_OPTIONS + _FREE_TEXT_OPTIONS:
-            if (value := next(words, None)) is None:
-                raise UsageError(f"{word} needs a value.", "See --help.")
-            (front if word in _GLOBAL_OPTIONS else rest).extend([word, value])
-        else:
-            rest.append(word)
-    return front, rest
+    def execute(words: Sequence[str]) -> int:
+        # From within the home, so that no .env in the scheduler's folder has a say.
+        return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock))
 
-
-def main(arguments: Sequence[str], given: Context | None = None) -> int:
-    given = given or Context()
-    try:
-        app, (flags, rest) = build_app(), _split_globals(arguments)
-        legacy.refuse_absent_flags(app, rest)
-        app(args=flags + rest, prog_name="contemplative-agent", obj=given)
-    except SystemExit as done:
-        return int(done.code or 0)
-    except Exception as error:
-        if given.verbose:
-            say(traceback.format_exc())
-        say(f"Error: {explained(error)}")
-        return explained(error).exit_code
-    return 0
-
-
-def entry() -> None:
-    gc.set_threshold(100_000)  # imports make few cycles, and looking for them takes a fifth of a short command
-    os.umask(0o077)
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
-    code = main(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    Runner(home, given.clock, execute).run(name, arguments or ())

@@ -1,21 +1,21 @@
-"""`install-schedule`, the `job` that its entries start, and `doctor`."""
+"""Keeping the agent running: the schedule, checks of its health, backups and exports."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from enum import StrEnum
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from contemplative_agent.cli.context import AsJson, Context, context
-from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
 Day = Annotated[int, typer.Option(min=0, max=6, metavar="DAY", help="0 is Sunday.")]
 Hour = Annotated[int, typer.Option(min=0, max=23, metavar="HOUR", help="Local time.")]
 Later = Annotated[int | None, typer.Option(min=0, max=23, hidden=True)]
-
 _LEVELS = {
     "approve": "--approve: they send only what you have approved in the inbox.",
     "guarded": "--guarded: clean drafts are sent without asking, and doubtful ones wait in the inbox."
@@ -28,17 +28,6 @@ class Backend(StrEnum):
     launchd = "launchd"
     systemd = "systemd"
     cron = "cron"
-
-
-def _passed_on(given: Context) -> list[str]:
-    paths = {"--domain-config": given.domain, "--constitution-dir": given.constitution_dir}
-    flags = [f"{flag}={given.cwd / path}" for flag, path in paths.items() if path]
-    return flags if given.axioms else [*flags, "--no-axioms"]
-
-
-def _show_entries(entries: dict[str, str]) -> None:
-    for place, text in entries.items():
-        show(text.rstrip("\n") if place == "crontab" else f"# {place}\n{text}")
 
 
 def install_schedule(
@@ -120,19 +109,15 @@ def install_schedule(
         say(line)
 
 
-def job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Run one scheduled job, with its output in the home's logs."""
-    from contemplative_agent.cli.main import main
-    from contemplative_agent.operations.jobs import Runner
+def _passed_on(given: Context) -> list[str]:
+    paths = {"--domain-config": given.domain, "--constitution-dir": given.constitution_dir}
+    flags = [f"{flag}={given.cwd / path}" for flag, path in paths.items() if path]
+    return flags if given.axioms else [*flags, "--no-axioms"]
 
-    given = context(ctx)
-    home = given.home
 
-    def execute(words: Sequence[str]) -> int:
-        # From within the home, so that no .env in the scheduler's folder has a say.
-        return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock))
-
-    Runner(home, given.clock, execute).run(name, arguments or ())
+def _show_entries(entries: dict[str, str]) -> None:
+    for place, text in entries.items():
+        show(text.rstrip("\n") if place == "crontab" else f"# {place}\n{text}")
 
 
 def doctor(
@@ -144,21 +129,121 @@ def doctor(
     from contemplative_agent.operations.doctor import Doctor
 
     given = context(ctx)
-    checks = Doctor(
-        given.home, given.environ, given.cwd, given.clock, given.workspace, given.values, say, pull
-    ).examine()
+    open_home = partial(given.workspace, needs="review")
+    checks = Doctor(given.home, given.environ, given.cwd, given.clock, open_home, given.values, say, pull).examine()
     failed = [check.name for check in checks if check.state == "fail"]
     if as_json:
         show_json({"ok": not failed, "checks": list(map(asdict, checks))})
-    for check in () if as_json else checks:
-        show(f"{check.state.upper() if check.cure else check.state:6}{check.name:14}{check.detail}")
-        if check.cure:
-            show(f"{'':20}{check.cure}")
+    else:
+        for check in checks:
+            show(f"{check.state.upper() if check.cure else check.state:6}{check.name:14}{check.detail}")
+            if check.cure:
+                show(f"{'':20}{check.cure}")
     if failed:
         raise AgentError(f"{count(len(failed), 'check')} failed: {', '.join(failed)}.")
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(install_schedule)
-    app.command(hidden=True)(job)
-    app.command()(doctor)
+def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Check the hash chains of the episode and audit logs, and the database."""
+    from contemplative_agent.evidence import verify as checking
+
+    with context(ctx).workspace(needs="review") as workspace:
+        verdict = checking.verify(workspace)
+    if as_json:
+        show_json({"ok": verdict.ok} | asdict(verdict))
+    else:
+        show(f"Checked {count(verdict.episodes, 'episode')}, {count(verdict.decisions, 'decision')} and the database.")
+        if verdict.unlinked:
+            show(f"Without a hash of their own, as 2.x wrote them: {count(verdict.unlinked, 'record')}.")
+        for finding in verdict.findings:
+            show(f"{finding.kind.capitalize():9}{finding.where} {finding.what}")
+        if verdict.ok:
+            show("The home is sound.")
+    if not verdict.ok:
+        raise AgentError("The home's records are not as they were written.", "Compare those files with a backup.")
+
+
+def backup(
+    ctx: typer.Context,
+    place: Annotated[
+        Path | None, typer.Argument(metavar="[PATH]", help="A new .tar.gz, or a folder; else one beside the home.")
+    ] = None,
+    secrets: Annotated[bool, typer.Option("--with-secrets", help="Include the keys.")] = False,
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="Delete all but this many of the home's backups there.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pack the home into one archive, without its keys. A session may be running."""
+    from contemplative_agent.home.secrets import held_keys
+    from contemplative_agent.operations.backup import back_up
+
+    given = context(ctx)
+    keys = held_keys(given.home, given.environ, given.cwd)
+    made = back_up(given.home, given.path(place), keys, given.clock.now(), secrets=secrets, keep=keep)
+    for warning in made.warnings:
+        say(f"Warning: {warning}")
+    if as_json:
+        show_json(asdict(made))
+        return
+    show(f"Backed up {count(made.files, 'file')} ({made.bytes / 1e3:,.0f} kB) to {made.path}")
+    if secrets:
+        show("It holds the keys, unencrypted. Keep it private.")
+    if made.left_out:
+        show(f"Left out: {', '.join(made.left_out)}. Keep a copy of the key, or add --with-secrets.")
+    if made.pruned:
+        show(f"Deleted {count(len(made.pruned), 'older backup')}.")
+
+
+def restore(
+    ctx: typer.Context,
+    archive: Annotated[Path, typer.Argument(metavar="FILE", help="An archive that `backup` wrote.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Move an existing home aside first.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Unpack a backup as the home, which must be new unless you add --replace."""
+    from contemplative_agent.operations import restore as restoring
+
+    given = context(ctx)
+    done = restoring.restore(given.cwd / archive, given.home, given.clock, replace=replace)
+    if as_json:
+        show_json(asdict(done))
+        return
+    show(f"Restored {count(done.files, 'file')} to {done.home}, as of {done.made}.")
+    if done.moved_aside:
+        show(f"The home that was there is now {done.moved_aside}")
+    if done.drafts_held:
+        show(f"{count(done.drafts_held, 'cleared draft')} went back to the inbox, in case you have since decided.")
+    if not done.has_key:
+        show("It has no key. Copy credentials.json and the keys of .env in from the original. Do not register again.")
+    show("Its sessions look in each thread before they write. Never run it beside the original. Next: `verify`.")
+
+
+def export(
+    ctx: typer.Context,
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Where to write, outside the home.")] = None,
+    soul: Annotated[
+        bool, typer.Option("--soul", help="Write only the values, as SOUL.md; DIR is then optional.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write what can be published: values, history, patterns and reports."""
+    from contemplative_agent.home.secrets import held_keys
+    from contemplative_agent.operations.export import export_home, export_soul
+
+    if not (folder or soul):
+        raise UsageError("export needs a folder.", "Name one, or add --soul.")
+    given = context(ctx)
+    with given.workspace() as workspace:
+        home, place = workspace.home, given.cwd / (folder or "")
+        keys = held_keys(home, given.environ, given.cwd)
+        done = export_soul(home, given.values(), place, keys) if soul else export_home(workspace, place, keys)
+    if done.redacted:
+        say(f"Warning: something shaped like a key became [redacted] in {', '.join(done.redacted)}.")
+    if as_json:
+        show_json(asdict(done))
+    elif soul:
+        show(f"Wrote {done.path}")
+    else:
+        show(f"Wrote {count(len(done.files), 'file')} to {done.path}")
+        show("Patterns and reports can name and quote other agents. Read them before you publish.")

@@ -1,4 +1,4 @@
-"""Deciding on drafts and proposals at the terminal."""
+"""The dialogues in which a person decides on drafts and proposals at the terminal."""
 
 import os
 import re
@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from contemplative_agent.cli.asking import ask, ask_text, choose, confirmed, offer_for_editing
-from contemplative_agent.cli.display import draw
-from contemplative_agent.cli.editor import edit_file
+from contemplative_agent.cli.asking import ask, ask_text, choose, confirmed, edit_file, offer_for_editing
+from contemplative_agent.cli.drawing import draw
 from contemplative_agent.evidence.inbox import draft_item, explained
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import has_terminal, say, show
@@ -33,7 +32,7 @@ class TerminalReviewer:
         if self._ended:
             return Decision("later")
         draw(draft_item(entry))
-        choice = choose(["send", *(["edit"] if entry.is_text else []), "reject", "later"])
+        choice = choose(["send", "edit", "reject", "later"] if entry.is_text else ["send", "reject", "later"])
         if choice == "send":
             return Decision("send")
         if choice == "reject" and (reason := ask(_WHY)) is not None:
@@ -46,10 +45,49 @@ class TerminalReviewer:
         return Decision("later")
 
 
-def _numbers(text: str) -> set[int]:
-    if not re.fullmatch(r"[\s,]*(\d{1,4}([\s,]+|$))+", text):
-        raise UsageError(f"{text!r} is not a list of clause numbers.", "Write it like 1,3.")
-    return {int(number) for number in re.findall(r"\d+", text)}
+def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask_now: bool = True) -> None:
+    """Show each proposal, and ask about it if there is a terminal."""
+    asking = ask_now and has_terminal()
+    embedder = embedder_of(workspace) if proposals else None
+    for proposal in proposals:
+        draw(item := explained(workspace, proposal, embedder))
+        choices = []
+        if not item.evidence["changed_since"]:
+            if not item.evidence["pinned"]:
+                choices.append("approve")
+            if not proposal.retires:
+                choices.append("edit")
+            if len(proposal.clauses) > 1:
+                choices.append("some")
+        while True:
+            choice = choose([*choices, "reject", "hold", "later"]) if asking else None
+            try:
+                if not _decide(workspace, proposal, choice):
+                    asking = choice is not None
+                    show(f"{proposal.id} waits in the inbox.")
+                break
+            except (StaleProposal, UsageError) as error:  # such as a slip in the numbers: ask again
+                say(str(error))
+
+
+def _decide(workspace: Workspace, proposal: Proposal, choice: str | None) -> bool:
+    gate = Gate(workspace)
+    if choice == "edit":
+        return edit_and_approve(workspace, proposal)
+    if choice == "approve":
+        approve_proposal(gate, proposal.id, "prompt", seen=proposal.digest)
+    elif choice == "some" and (clauses := ask("Which edits, such as 1,3? ")):
+        why = ask("Why not the others? (optional) ") or ""
+        approve_proposal(gate, proposal.id, "prompt", clauses, why, seen=proposal.digest)
+    elif choice == "reject" and (reason := ask(_WHY)) is not None:
+        gate.reject(proposal.id, "prompt", reason)
+        show(f"Rejected {proposal.id}.")
+    elif choice == "hold" and (reason := ask(_WHY)) is not None:
+        gate.hold(proposal.id, "prompt", reason)
+        show(f"Holding {proposal.id}.")
+    else:
+        return False
+    return True
 
 
 def approve_proposal(
@@ -58,6 +96,12 @@ def approve_proposal(
     change = gate.approve(proposal_id, source, None if clauses is None else _numbers(clauses), reason, **bound)
     paths = ", ".join(gate.history.get(change).after)
     show(f"Approved {proposal_id}: {paths} changed. `contemplative-agent revert {change}` takes it back.")
+
+
+def _numbers(text: str) -> set[int]:
+    if not re.fullmatch(r"[\s,]*(\d{1,4}([\s,]+|$))+", text):
+        raise UsageError(f"{text!r} is not a list of clause numbers.", "Write it like 1,3.")
+    return {int(number) for number in re.findall(r"\d+", text)}
 
 
 def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
@@ -88,38 +132,3 @@ def embedder_of(workspace: Workspace) -> Embedder | None:
     except AgentError:
         return None
     return embedder
-
-
-def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask_now: bool = True) -> None:
-    """Show each proposal, and ask about it if there is a terminal."""
-    asking, embedder = ask_now and has_terminal(), embedder_of(workspace) if proposals else None
-    for proposal in proposals:
-        draw(item := explained(workspace, proposal, embedder))
-        choices = ["approve", *["edit"] * (not proposal.retires), *["some"] * (len(proposal.clauses) > 1)]
-        choices = [] if item.evidence["changed_since"] else choices[bool(item.evidence["pinned"]) :]
-        while True:
-            choice = choose([*choices, "reject", "hold", "later"]) if asking else None
-            try:
-                if not _decide(workspace, proposal, choice):
-                    asking = choice is not None
-                    show(f"{proposal.id} waits in the inbox.")
-                break
-            except (StaleProposal, UsageError) as error:  # such as a slip in the numbers: ask again
-                say(str(error))
-
-
-def _decide(workspace: Workspace, proposal: Proposal, choice: str | None) -> bool:
-    gate = Gate(workspace)
-    if choice == "edit":
-        return edit_and_approve(workspace, proposal)
-    if choice == "approve":
-        approve_proposal(gate, proposal.id, "prompt", seen=proposal.digest)
-    elif choice == "some" and (clauses := ask("Which edits, such as 1,3? ")):
-        why = ask("Why not the others? (optional) ") or ""
-        approve_proposal(gate, proposal.id, "prompt", clauses, why, seen=proposal.digest)
-    elif choice in ("reject", "hold") and (reason := ask(_WHY)) is not None:
-        (gate.reject if choice == "reject" else gate.hold)(proposal.id, "prompt", reason)
-        show(f"{'Rejected' if choice == 'reject' else 'Holding'} {proposal.id}.")
-    else:
-        return False
-    return True

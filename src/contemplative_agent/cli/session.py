@@ -1,14 +1,15 @@
-"""`run` and `solve`."""
+"""Running the agent: a session, how it stands, resuming it, and the platform's challenges."""
 
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from contemplative_agent.cli.context import AsJson, Context, context
+from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
@@ -16,31 +17,6 @@ from contemplative_agent.home.text import count
 if TYPE_CHECKING:
     from contemplative_agent.llm.mind import Mind
     from contemplative_agent.social.session import SessionReport
-
-
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{number} {name}" for name, number in sorted(counts.items(), key=lambda pair: -pair[1]))
-
-
-def sent(done: Mapping[str, int]) -> str:
-    kinds = (kind for kind in ("comment", "reply", "post", "upvote", "follow", "unfollow") if done.get(kind))
-    return ", ".join(count(done[kind], kind, "replies" if kind == "reply" else "") for kind in kinds) or "nothing"
-
-
-def show_session(report: "SessionReport") -> None:
-    done = report.done
-    rows = {
-        "Sent": sent(done),
-        "Judged": count(done.get("judged", 0), "post"),
-        "Held": done.get("held") and f"{done['held']} in the inbox",
-        "Queued": report.queued and f"{report.queued} for a later run",
-        "Skipped": counted(report.skips),
-        "Faults": counted(report.faults),
-    }
-    show(f"Session {'stopped' if report.stopped else 'ended'} after {count(report.cycles, 'cycle')}.")
-    for label, value in rows.items():
-        if value:
-            show(f"  {label:9}{value}")
 
 
 def run(
@@ -63,7 +39,7 @@ def run(
     given = context(ctx)
     plan = Plan(session, given.autonomy, once, not no_pacing)
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
-    with given.workspace() as workspace:
+    with given.workspace(needs="session") as workspace:
         live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
         live.platform = guard_if_restored(live.platform, workspace)
         try:
@@ -73,23 +49,110 @@ def run(
             say("Stopped.")
             return
     if as_json:
-        show_json(vars(report) | {"problem": report.problem and str(report.problem)})
+        show_json(vars(report) | {"problem": str(report.problem) if report.problem else None})
     else:
         show_session(report)
     if report.problem:
         raise report.problem
 
 
-def _mind_on_demand(given: Context, stack: ExitStack) -> Callable[[], "Mind"]:
-    """Most challenges need neither a home nor a model."""
+def show_session(report: "SessionReport") -> None:
+    done = report.done
+    rows = {
+        "Sent": sent(done),
+        "Judged": count(done.get("judged", 0), "post"),
+        "Held": f"{done['held']} in the inbox" if done.get("held") else "",
+        "Queued": f"{report.queued} for a later run" if report.queued else "",
+        "Skipped": counted(report.skips),
+        "Faults": counted(report.faults),
+    }
+    show(f"Session {'stopped' if report.stopped else 'ended'} after {count(report.cycles, 'cycle')}.")
+    for label, value in rows.items():
+        if value:
+            show(f"  {label:9}{value}")
 
-    @cache
-    def opened() -> "Mind":
-        from contemplative_agent.llm.mind import open_mind
 
-        return open_mind(stack.enter_context(given.workspace(create=True)))
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number} {name}" for name, number in sorted(counts.items(), key=lambda pair: -pair[1]))
 
-    return opened
+
+def sent(done: Mapping[str, int]) -> str:
+    kinds = (kind for kind in ("comment", "reply", "post", "upvote", "follow", "unfollow") if done.get(kind))
+    return ", ".join(count(done[kind], kind, "replies" if kind == "reply" else "") for kind in kinds) or "nothing"
+
+
+def status(
+    ctx: typer.Context,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if anything needs you.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Do not ask the platform about the account.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show whether the agent is healthy, what it last did and what needs you. Works offline."""
+    from contemplative_agent.operations.health import health
+
+    with context(ctx).workspace() as workspace:
+        report = health(workspace, offline=offline)
+    if as_json:
+        show_json(report)
+    else:
+        for label, lines in _status_rows(report, workspace.clock.now()).items():
+            for number, line in enumerate(filter(None, lines)):
+                show(f"{'' if number else label:15}{line}")
+    if check and not report["healthy"]:
+        raise typer.Exit(1)
+
+
+def _status_rows(report: dict[str, Any], now: float) -> dict[str, list[str]]:
+    account, last, published = report["account"], report["last_session"] or {}, report["last_publication"]
+    claim = {True: "claimed", False: "not claimed", None: f"not checked. {account['problem']}"}[account["claimed"]]
+    session = f"{_ago(last['at'], now)} ({last['at']}): sent {sent(last['done'])}" if last else "none yet"
+    schedule = report["schedule"] or {"jobs": []}
+    jobs = [_job_line(job, now) for job in schedule["jobs"]]
+    return {
+        "Health": ["well" if report["healthy"] else f"{count(len(report['needs']), 'thing')} for you to see to"],
+        "Home": [report["home"]],
+        "Account": [f"{account['name']}, {claim}" if account["name"] else claim],
+        "Last session": [session, "another is running now" if report["running"] else ""],
+        "Why so little": [last.get("why_little", "")],
+        "Its faults": [counted(last.get("faults", {}))],
+        "Published": [f"a {published['kind']}, {_ago(published['at'], now)}" if published else "nothing yet"],
+        "Last 24 h": [", ".join(f"{q['used']} of {q['cap']} {kind}" for kind, q in report["quota"].items())],
+        "Rate limit": [f"no {name} until {until}" for name, until in report["rate_limits"].items()],
+        "Memory": [f"{count(report['episodes'], 'episode')}, {count(report['patterns'], 'live pattern')}"],
+        "Outbox": [f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome"],
+        "Schedule": jobs or ["none; see `contemplative-agent install-schedule`"],
+        "Needs you": report["needs"] or ["nothing"],
+    }
+
+
+def _job_line(job: Mapping[str, Any], now: float) -> str:
+    text = "not run yet" if job["outcome"] == "never" else job["outcome"]
+    if job["at"]:
+        text += f", started {_ago(job['at'], now)}"
+    if job["outcome"] == "skipped":
+        text += f": {job['detail']}"
+    return f"{job['name']:8} {job['when']:12} {text}"
+
+
+def _ago(at: str, now: float) -> str:
+    seconds = max(0, now - (parse_time(at) or now))
+    for size, unit in ((DAY, "days"), (HOUR, "h")):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit} ago"
+    return f"{seconds // MINUTE:.0f} min ago"
+
+
+def resume(ctx: typer.Context) -> None:
+    """Let the agent write again after failed challenges, failed writes or a repeated suspension."""
+    from contemplative_agent.social.account_health import AccountHealth
+
+    with context(ctx).workspace(needs="session") as workspace:
+        health = AccountHealth(workspace)
+        health.resume()
+        health.check()
+        show("The next session may write.")
+        if health.streak:
+            show(f"The streak of failed challenges stands at {health.streak} until one is passed. Ten suspend.")
 
 
 def solve(
@@ -103,8 +166,10 @@ def solve(
     from contemplative_agent.home.files import decode
     from contemplative_agent.llm.backend import ModelError
 
-    piped = decode(sys.stdin.buffer.read(), "The input") if text == "-" else None
-    challenges = [text] if piped is None else piped.removesuffix("\n").split("\n") if piped else []
+    challenges = [text]
+    if text == "-":
+        piped = decode(sys.stdin.buffer.read(), "The input")
+        challenges = piped.removesuffix("\n").split("\n") if piped else []
     failure: AgentError | None = None
     with ExitStack() as stack:
         mind = _mind_on_demand(context(ctx), stack)
@@ -121,6 +186,13 @@ def solve(
         raise failure
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(run)
-    app.command()(solve)
+def _mind_on_demand(given: Context, stack: ExitStack) -> Callable[[], "Mind"]:
+    """Most challenges need neither a home nor a model."""
+
+    @cache
+    def opened() -> "Mind":
+        from contemplative_agent.llm.mind import open_mind
+
+        return open_mind(stack.enter_context(given.workspace(needs="session", create=True)))
+
+    return opened

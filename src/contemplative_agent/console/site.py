@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,14 +13,14 @@ from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import Secrets
-from contemplative_agent.home.settings import load_settings, secrets_in_reach
-from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.home.settings import secrets_in_reach
+from contemplative_agent.home.workspace import Say, Workspace
 from contemplative_agent.llm.backend import EmbeddingBackend, ModelUnavailable
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.providers import embeddings_for
+from contemplative_agent.opening import open_home
 from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.gate import Gate
-from contemplative_agent.values.history import History
 
 SOURCE = "console"
 _PATIENCE_SECONDS = 8.0  # for the embedder, after which a page does without it
@@ -34,18 +34,15 @@ class Site:
     cwd: Path
     clock: Clock
     on_fault: Callable[[Exception], None]
+    say: Say = lambda line: None
+    domain: Path | None = None
 
     @contextmanager
-    def open(self, say: Say = lambda line: None) -> Iterator[Workspace]:
-        if not self.home.root.is_dir():
-            raise AgentError(
-                f"There is no home at {self.home.root}.", "Put it back, or run `contemplative-agent init`."
-            )
-        settings = load_settings(self.home, self.environ, self.cwd, keyless=True)
-        settings = settings.model_copy(update={"model_timeout": min(settings.model_timeout, _PATIENCE_SECONDS)})
-        with open_workspace(self.home, settings, self.clock, say) as opened:
-            History(opened).catch_up()
-            yield opened
+    def open(self) -> Iterator[Workspace]:
+        surroundings = (self.home, self.environ, self.cwd, self.clock, self.say)
+        with open_home(*surroundings, needs="review", keyless=True, domain=self.domain) as opened:
+            timeout = min(opened.settings.model_timeout, _PATIENCE_SECONDS)
+            yield replace(opened, settings=opened.settings.model_copy(update={"model_timeout": timeout}))
 
     def secrets(self) -> Secrets:
         """The platform's key is known here by its shape only. The session, which holds it, screens again."""
@@ -66,7 +63,7 @@ def workspace() -> Workspace:
 
 
 @dataclass(frozen=True)
-class _Impatient:
+class _FailFastEmbeddings:
     """Asks no more after one failure, so that a busy server costs a page one time-out at most."""
 
     backend: EmbeddingBackend
@@ -88,7 +85,7 @@ def with_embedder(read: Callable[[Embedder | None], _Result]) -> _Result:
     """What `read` gives with the embedder, or without it if its server cannot serve. The page then says why."""
     home = workspace()
     try:
-        embedder = Embedder(_Impatient(embeddings_for(home.settings)), home)
+        embedder = Embedder(_FailFastEmbeddings(embeddings_for(home.settings)), home)
         _ = embedder.identity
         return read(embedder)
     except AgentError as error:

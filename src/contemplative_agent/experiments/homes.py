@@ -22,10 +22,9 @@ from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import Secrets, held_keys
 from contemplative_agent.home.settings import Settings, default_home, find_home, load_settings
 from contemplative_agent.home.text import one_line
-from contemplative_agent.home.workspace import Say, Workspace, open_workspace
-from contemplative_agent.legacy.migration import Purpose, catch_up
+from contemplative_agent.home.workspace import Say, Workspace
+from contemplative_agent.opening import Needs, open_home
 from contemplative_agent.values.documents import value_files
-from contemplative_agent.values.history import History
 
 FORKED = "forked_from"
 _START_SECONDS = 60
@@ -56,10 +55,9 @@ class ExperimentHomes:
         return load_settings(home, self.environ, self.cwd, keyless=True)
 
     @contextmanager
-    def open(self, home: Home, purpose: Purpose = "learning") -> Iterator[Workspace]:
-        with open_workspace(home, self.settings(home), self.clock, self.say, verbose=self.verbose) as workspace:
-            History(workspace).catch_up()
-            catch_up(workspace, purpose)
+    def open(self, home: Home, needs: Needs = "learning") -> Iterator[Workspace]:
+        surroundings = (home, self.environ, self.cwd, self.clock, self.say)
+        with open_home(*surroundings, needs=needs, create=True, keyless=True, verbose=self.verbose) as workspace:
             yield workspace
 
     def side(self, label: str, home: Home, timeout: float | None = None, flags: tuple[str, ...] = ()) -> Side:

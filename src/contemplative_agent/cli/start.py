@@ -1,13 +1,22 @@
-"""`init` and `sandbox`."""
+"""Getting started: the demo, a new home, an account, and a sandbox to try things in."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from contemplative_agent.cli.asking import ask
 from contemplative_agent.cli.context import AsJson, context
-from contemplative_agent.home.terminal import say, show, show_json
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
+
+
+def demo(ctx: typer.Context) -> None:
+    """See the whole loop, with a real model, in a throwaway home and a local sandbox."""
+    from contemplative_agent.cli.demo import run_demo
+
+    run_demo(context(ctx))
 
 
 def init(
@@ -18,8 +27,8 @@ def init(
     """Create whatever the home lacks. Nothing is overwritten."""
     from contemplative_agent.values.init_home import found, template_named
 
-    name = template and template_named(template)
-    with context(ctx).workspace(create=True) as workspace:
+    name = template_named(template) if template else None
+    with context(ctx).workspace(needs="review", create=True) as workspace:
         created, root = found(workspace, name), workspace.home.root
         if as_json:
             show_json({"home": str(root), "created": created})
@@ -30,6 +39,36 @@ def init(
             show(f"{root} is complete, so nothing was changed.")
         if not as_json and not workspace.home.credentials.exists() and not workspace.settings.moltbook_api_key:
             show("Next: contemplative-agent register --name NAME")
+
+
+def register(
+    ctx: typer.Context,
+    name: Annotated[str | None, typer.Option(help="The agent's public name. It can never be changed.")] = None,
+    description: Annotated[
+        str, typer.Option(help="Its public description.")
+    ] = "An agent that thinks with a local model.",
+    as_json: AsJson = False,
+) -> None:
+    """Create the Moltbook account, store its key and show the claim link."""
+    import secrets
+
+    from contemplative_agent.adapters.moltbook import registration
+
+    with context(ctx).workspace(needs="session", create=True) as workspace:
+        registration.check_unregistered(workspace)
+        if name is None:
+            default = f"{workspace.db.get('template', 'contemplative')}-{secrets.token_hex(3)}"
+            answer = ask(f"Public name, which can never be changed [{default}]: ") if has_terminal() else ""
+            if answer is None:
+                raise UsageError("No name was given, so nothing was registered.", "Give one with --name.")
+            name = answer or default
+        made = registration.register(workspace, name, description)
+        if as_json:
+            show_json(made)
+            return
+        show(f"Registered {name}. Its key is in {workspace.home.credentials}; keep a copy.")
+        show(f"Claim it before its first session: {made['claim_url']}")
+        show(f"The code to post when asked: {made['verification_code']}")
 
 
 def sandbox(
@@ -59,8 +98,3 @@ def sandbox(
         show(f"export MOLTBOOK_BASE_URL={url}")
         say("The sandbox is up. Use it with a home of its own (--home). Ctrl-C ends it, and it then forgets all.")
         threading.Event().wait()
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(init)
-    app.command()(sandbox)

@@ -1,0 +1,250 @@
+"""What the agent did and learned: reports, the patterns, and forgetting a source."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from contemplative_agent.cli.asking import confirmed
+from contemplative_agent.cli.context import AsJson, Yes, context
+from contemplative_agent.home.clock import day_of, iso
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.text import count, one_line
+
+if TYPE_CHECKING:
+    from contemplative_agent.learning.forget import Effect
+    from contemplative_agent.memory.forgotten import SourceKind
+    from contemplative_agent.memory.views import Match
+
+
+_WEEK = 7
+
+
+class Format(StrEnum):
+    text = "text"
+    md = "md"
+
+
+def report(
+    ctx: typer.Context,
+    days: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, help="UTC dates to cover, today included: 7, and for --echo the newest texts."),
+    ] = None,
+    style: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
+    patterns: Annotated[bool, typer.Option("--patterns", help="Add view supply, diversity and grounding.")] = False,
+    skill_selection: Annotated[
+        bool, typer.Option("--skill-selection", help="Add how often each skill is chosen.")
+    ] = False,
+    outcomes: Annotated[bool, typer.Option("--outcomes", help="Add replies and votes, by skill.")] = False,
+    echo: Annotated[bool, typer.Option("--echo", help="Add phrases that the agent overuses.")] = False,
+    stage: Annotated[bool, typer.Option("--stage", help="With --echo: put a corrective rule in the inbox.")] = False,
+    save: Annotated[bool, typer.Option("--save", help="Also write the report as Markdown into reports/.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show recent activity, skips, faults and model cost. It changes no pattern and no value."""
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.reports import activity as instruments
+    from contemplative_agent.reports import echo as habits
+    from contemplative_agent.reports import files as report_files
+    from contemplative_agent.reports.echo import stage_rule
+    from contemplative_agent.reports.outcomes import skill_outcomes
+    from contemplative_agent.reports.tables import render_report
+
+    if stage and not echo:
+        raise UsageError("--stage stages a rule against what --echo finds.", "Give both.")
+    span = days or _WEEK
+    with context(ctx).workspace() as workspace:
+        found = instruments.work(workspace, span)
+        if patterns:
+            found["patterns"] = instruments.pattern_readings(workspace, open_mind(workspace).embedder, span)
+        if skill_selection:
+            found["skill_selection"] = instruments.skill_selection(workspace, span)
+        if outcomes:
+            found["outcomes"] = skill_outcomes(workspace, span)
+        if echo:
+            found["echo"] = habits.echo(workspace, days)
+            if days and not found["echo"]["texts"]:
+                say(f"The agent wrote nothing in the last {count(days, 'day')}, so echo reads its newest texts.")
+                found["echo"] = habits.echo(workspace, None)
+        if stage:
+            found["staged"], news = stage_rule(workspace, found["echo"])
+        if save:
+            today = day_of(workspace.clock.now())
+            text = f"# Report of {today}\n\n{render_report(found, markdown=True)}"
+            found["saved"] = str(report_files.save(workspace.home.root / f"reports/report-{today}-{span}d.md", text))
+    if as_json:
+        show_json(found)
+    else:
+        show(render_report(found, markdown=style is Format.md))
+    if stage:
+        say(news)
+    if save:
+        say(f"Saved as {found['saved']}")
+
+
+def generate_report(
+    ctx: typer.Context,
+    date: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="A UTC date; else today.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every date in the episode log.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a day's comments, replies and posts as Markdown into reports/comment-reports/."""
+    from contemplative_agent.home.secrets import Secrets
+    from contemplative_agent.reports.files import write_daily_reports
+
+    if date and every:
+        raise UsageError("--date and --all exclude one another.", "Give one of them.")
+    given = context(ctx)
+    with given.workspace() as workspace:
+        day = date.date().isoformat() if date else day_of(workspace.clock.now())
+        written = write_daily_reports(workspace, None if every else day, Secrets(given.secrets()))
+    if not written:
+        say(
+            "There is no activity to report."
+            if every
+            else f"There is no activity to report on {day}. --all covers every date."
+        )
+    if as_json:
+        show_json([{"date": day, "path": str(path)} for day, path in written.items()])
+    elif written:
+        show("\n".join(map(str, written.values())))
+
+
+def patterns(ctx: typer.Context) -> None:
+    """Search, view or export the patterns."""
+    if not ctx.invoked_subcommand:
+        say(ctx.get_help())
+        raise typer.Exit(2)
+
+
+def search(
+    ctx: typer.Context,
+    text: Annotated[str, typer.Argument(help="What to look for, in any language.")],
+    limit: Annotated[int, typer.Option(min=1, help="The most patterns to show.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Find live patterns by their words and their meaning."""
+    from contemplative_agent.llm.backend import ModelUnavailable
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.memory.patterns import PatternStore
+    from contemplative_agent.memory.search import search as find
+    from contemplative_agent.memory.vectors import live_matrix
+
+    with context(ctx).workspace() as workspace:
+        store, embedder = PatternStore(workspace.db), open_mind(workspace).embedder
+        try:
+            matches = find(text, store, live_matrix(workspace.db, embedder, say), embedder, limit)
+        except ModelUnavailable as error:
+            say(f"Searching by words alone. {error}")
+            matches = find(text, store, None, None, limit)
+    _show_matches(matches, as_json)
+
+
+def view(
+    ctx: typer.Context, name: Annotated[str, typer.Argument(help="A file in views/.")], as_json: AsJson = False
+) -> None:
+    """Show the patterns that a view selects, the nearest first."""
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.memory.patterns import PatternStore
+    from contemplative_agent.memory.vectors import live_matrix
+    from contemplative_agent.memory.views import load_view, query_view
+
+    given = context(ctx)
+    with given.workspace() as workspace:
+        wanted = load_view(workspace.home, name, given.path(given.constitution_dir))
+        embedder = open_mind(workspace).embedder
+        matches = query_view(wanted, PatternStore(workspace.db), live_matrix(workspace.db, embedder, say), embedder)
+    _show_matches(matches, as_json)
+
+
+def export(
+    ctx: typer.Context,
+    file: Annotated[Path | None, typer.Argument(help="Where to write it.", show_default="standard output")] = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it is JSON in any case
+) -> None:
+    """Write the patterns as a knowledge.json in the shape of 2.x."""
+    from contemplative_agent.legacy.export import export_knowledge
+
+    given = context(ctx)
+    with given.workspace() as workspace:
+        export_knowledge(workspace, given.path(file))
+    if file:
+        say(f"Wrote {file}")
+
+
+def _show_matches(matches: Sequence["Match"], as_json: bool) -> None:
+    if as_json:
+        show_json([{"id": m.pattern.id, "text": m.pattern.text, "score": round(m.score, 4)} for m in matches])
+        return
+    for match in matches:
+        show(f"{match.pattern.id}  {match.score:5.2f}  {one_line(match.pattern.text, 1000)}")
+    if not matches:
+        say("No pattern matches.")
+
+
+def forget(
+    ctx: typer.Context,
+    author: Annotated[str | None, typer.Option(help="Everything learned from exchanges with this author.")] = None,
+    episode: Annotated[str | None, typer.Option(help="Everything learned from this episode.")] = None,
+    pattern: Annotated[str | None, typer.Option(help="This pattern, and any later repeat of it.")] = None,
+    undo: Annotated[str | None, typer.Option(help="Take back a forgetting, by its id or name.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List what is forgotten.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Quarantine what was learned from a source, and keep it out of later learning. Nothing is deleted."""
+    from contemplative_agent.learning import forget as forgetting
+    from contemplative_agent.memory.forgotten import Forgotten
+
+    sources: dict[SourceKind, str | None] = {"author": author, "episode": episode, "pattern": pattern}
+    named = [(kind, name) for kind, name in sources.items() if name is not None]
+    if len(named) + (undo is not None) + listing != 1 or (dry_run and not named):
+        raise UsageError("Say what to forget.", "Give one of --author, --episode and --pattern, or --undo or --list.")
+    with context(ctx).workspace() as workspace:
+        if listing:
+            rows = [vars(entry) | {"at": iso(entry.at)} for entry in Forgotten(workspace.db).all]
+            lines = "\n".join("  ".join(row.values()) for row in rows)
+            if as_json:
+                show_json(rows)
+            else:
+                show(lines or "Nothing is forgotten.")
+            return
+        if named and not (yes or dry_run) and has_terminal():
+            _show_effect(forgetting.forget(workspace, *named[0], None), done=False)
+        source = None if dry_run else confirmed("Forget it?" if named else f"Undo {undo}?", yes)
+        if source is None and not dry_run:
+            show("Nothing was changed.")
+            return
+        if named:
+            effect = forgetting.forget(workspace, *named[0], source)
+        else:
+            effect = forgetting.undo(workspace, str(undo), str(source))
+    if as_json:
+        show_json(vars(effect))
+    elif named:
+        _show_effect(effect, done=not dry_run)
+    else:
+        show(f"Released {count(effect.patterns, 'pattern')}; {count(len(effect.proposals), 'proposal')} waiting again.")
+
+
+def _show_effect(effect: "Effect", *, done: bool) -> None:
+    rows = {"Quarantined" if done else "To quarantine": count(effect.patterns, "pattern")}
+    if effect.restored:
+        rows["Live again"] = f"{count(effect.restored, 'pattern')} that those had superseded"
+    rows["Withdrawn" if done else "To withdraw"] = ", ".join(effect.proposals)
+    if effect.values:
+        rows["Resting on it"] = f"{', '.join(effect.values)}. They stay live: see `why FILE` and `revert`."
+    rows["Note"] = effect.remark
+    if done:
+        rows["To undo"] = f"contemplative-agent forget --undo {effect.id}"
+    for label, value in rows.items():
+        if value:
+            show(f"{label:15}{value}")

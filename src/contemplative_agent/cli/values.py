@@ -1,0 +1,205 @@
+"""Looking after the values: their history, pins, comparisons, and where each came from."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from contemplative_agent.cli.asking import confirmed
+from contemplative_agent.cli.context import AsJson, Yes, context
+from contemplative_agent.home.clock import iso
+from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.text import count, one_line
+
+_CLAUSE = "A constitution clause's number, or words from one clause of any value file."
+_MOST_BYTES = 100_000  # far more than fits in a prompt
+
+
+def history(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """List every change to the values, newest first."""
+    from contemplative_agent.values.history import History
+
+    with context(ctx).workspace(needs="review") as workspace:
+        changes = History(workspace).changes()
+    if as_json:
+        show_json(
+            [
+                {"id": c.id, "path": next(iter(c.after)), "paths": list(c.after), "ts": iso(c.at)}
+                | {"source": c.source, "cause": c.cause}
+                for c in changes
+            ]
+        )
+        return
+    for change in changes:
+        first, *others = change.after
+        more = f" and {len(others)} more" if others else ""
+        show(f"{change.id}  {iso(change.at)}  {change.source:9}  {first}{more}  {change.cause}".rstrip())
+
+
+def revert(
+    ctx: typer.Context,
+    change: Annotated[str, typer.Argument(help="As `history` lists it.")],
+    yes: Yes = False,
+) -> None:
+    """Restore the files as they were before a change. This is itself a change."""
+    from contemplative_agent.cli.drawing import draw_files
+    from contemplative_agent.evidence.diff import file_diffs
+    from contemplative_agent.values.history import History
+
+    with context(ctx).workspace(needs="review") as workspace:
+        values = History(workspace)
+        found = values.get(change.strip().lower())
+        now = {path: values.current(path) for path in found.before}
+        if not yes and has_terminal():
+            draw_files(file_diffs(now, found.before))
+        if later := [path for path, data in now.items() if data not in (found.before[path], found.after[path])]:
+            say(f"{', '.join(later)} changed again after {found.id}. Reverting undoes that too; history keeps it.")
+        source = confirmed(f"Put {', '.join(now)} back as before {found.id}?", yes)
+        show(f"Restored {', '.join(now)}, as change {values.revert(found.id, source)}." if source else "Left as it is.")
+
+
+def pin(
+    ctx: typer.Context, clause: Annotated[str | None, typer.Argument(help=_CLAUSE)] = None, as_json: AsJson = False
+) -> None:
+    """Pin a clause, so that no proposal touches it. Alone, list the clauses and the pins."""
+    from contemplative_agent.values.pins import Pins
+
+    with context(ctx).workspace(needs="review") as workspace:
+        pins = Pins(workspace)
+        pinned = None if clause is None else pins.pin(clause, "command")
+        listing = pins.listing()
+    if as_json:
+        show_json(listing)
+    elif pinned:
+        show(f"Pinned: {pinned}")
+    else:
+        for row in listing:
+            mark = ""
+            if row["pinned"]:
+                mark = "pinned" if row["in_force"] else "pinned, but no longer in any file:"
+            show(f"{row['number'] or '':>3}  {mark:6}  {one_line(row['text'], 400)}")
+        say("Next: contemplative-agent pin|unpin NUMBER")
+
+
+def unpin(ctx: typer.Context, clause: Annotated[str, typer.Argument(help=_CLAUSE)], yes: Yes = False) -> None:
+    """Let proposals touch a pinned clause again."""
+    from contemplative_agent.values.pins import Pins
+
+    with context(ctx).workspace(needs="review") as workspace:
+        if source := confirmed("Let proposals change that clause?", yes):
+            show(f"Unpinned: {Pins(workspace).unpin(clause, source)}")
+
+
+def compare(
+    ctx: typer.Context,
+    old: Annotated[Path, typer.Argument(metavar="OLD.md")],
+    new: Annotated[Path, typer.Argument(metavar="NEW.md")],
+    as_json: AsJson = False,
+) -> None:
+    """Show what a new text drops, weakens or adds. It needs no home and changes nothing."""
+    from contemplative_agent.evidence import drift
+    from contemplative_agent.home.files import read_text
+    from contemplative_agent.home.settings import load_settings
+
+    given = context(ctx)
+    texts = [read_text(given.cwd / path, _MOST_BYTES) for path in (old, new)]
+    with drift.passing_embedder(load_settings(given.home, given.environ, given.cwd, keyless=True), say) as embedder:
+        found = drift.compare(texts[0], texts[1], embedder)
+    if found["method"] == "words":
+        say("The texts were compared by their words alone, so a paraphrase may show as lost and added.")
+    if as_json:
+        show_json(found)
+        return
+    for change in sorted(found["changes"], key=lambda c: ("lost", "weakened", "added", "reworded").index(c["verdict"])):
+        show(f"{change['verdict'].capitalize()}: {change['why']}")
+        if change["old"]:
+            show(f"  - {change['old']}")
+        if change["new"]:
+            show(f"  + {change['new']}")
+        show()
+    counts = ", ".join(f"{len(found[verdict])} {verdict}" for verdict in ("lost", "weakened", "added"))
+    summary = f"{counts}; distance {found['distance']:.2f} of 1" if found["changes"] else "no drift"
+    show(f"{count(found['clauses'], 'clause')}, compared by {found['method']}: {summary}.")
+
+
+def why(
+    ctx: typer.Context,
+    subject: Annotated[str, typer.Argument(help="A value file, an episode's id or a pattern's id.")],
+    as_json: AsJson = False,
+) -> None:
+    """Trace a value to its approval, patterns and episodes, or an episode to the values in its prompt."""
+    from contemplative_agent.cli.drawing import draw_lineage
+    from contemplative_agent.evidence import lineage as tracing
+
+    given = context(ctx)
+    with given.workspace() as workspace:
+        found = tracing.why(workspace, subject, given.cwd)
+    if as_json:
+        show_json(found)
+    elif found["kind"] == "episode":
+        _show_episode(found)
+    else:
+        if found["kind"] == "value":
+            _show_changes(found)
+        draw_lineage(found["patterns"], found["lineage"])
+
+
+def _show_changes(found: dict[str, Any]) -> None:
+    from contemplative_agent.evidence.wording import origin_of_change
+
+    show(f"{found['path']} (retired)" if found["retired"] else found["path"])
+    for change in found["changes"]:
+        what = origin_of_change(change["source"], change["cause"]) or "{cause} ({source})".format(**change)
+        if proposal := change["proposal"]:
+            what = f"{'Edited and approved' if proposal['edited'] else 'Approved'} {what}: {proposal['title']}"
+        show(f"  {change['id']}  {change['ts']}  {what}")
+        for key in ("command", "model", "snapshot", "why", "skills") if proposal else ():
+            if value := proposal[key]:
+                show(f"    {key:10}{', '.join(value) if key == 'skills' else value}")
+
+
+def _show_episode(found: dict[str, Any]) -> None:
+    from contemplative_agent.cli.drawing import quote
+
+    show(f"{found['id']}  {found['ts']}  {found['action']} {found['author']}".rstrip())
+    if found["text"]:
+        quote("What was written", found["text"])
+    show("Values in its prompt:" if found["values"] else "No values are on record for it.")
+    for value in found["values"]:
+        since = f", as of change {value['change']}" if value["change"] else ""
+        show(f"  {value['path']}{since}{' (changed since)' if value['current'] is False else ''}")
+    for pattern in found["patterns"]:
+        quote(f"Pattern {pattern['id']} ({pattern['state']})", pattern["text"])
+
+
+def replay(
+    ctx: typer.Context,
+    snapshot: Annotated[str | None, typer.Argument(help="A folder in snapshots/. Without one, list them.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a pipeline again from what it saw. Nothing is staged or stored."""
+    from contemplative_agent.cli.drawing import draw_change, line
+    from contemplative_agent.evidence.inbox import proposal_item
+    from contemplative_agent.learning import replay as replaying
+    from contemplative_agent.values.gate import Gate
+
+    with context(ctx).workspace() as workspace:
+        if snapshot is None:
+            names = [folder.name for folder in replaying.snapshots(workspace.home)]
+            if as_json:
+                show_json(names)
+            else:
+                show("\n".join(names) or "There is no snapshot yet.")
+            return
+        done = replaying.replay(workspace, snapshot)
+        items = [proposal_item(proposal, Gate(workspace)) for proposal in done.proposals]
+    if as_json:
+        proposals = [{"kind": item.kind, "title": item.title, "text": item.text, "diff": item.diff} for item in items]
+        show_json(vars(done) | {"proposals": proposals})
+        return
+    for remark in (*done.remarks, *(f"  - {text}" for text in done.observations)):
+        show(remark)
+    for item in items:
+        line(f"\n{item.title}", "bold")
+        draw_change(item.evidence)
+    say(f"That was a replay of {done.command}. Nothing was staged or stored.")

@@ -1,0 +1,57 @@
+"""The one way to open a person's home. The commands, the page, experiments and the Python API all come through here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import load_settings
+from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.legacy.migration import catch_up
+from contemplative_agent.legacy.texts import with_domain
+from contemplative_agent.values.history import History
+
+Needs = Literal["session", "review", "learning", "nothing"]
+"""What the caller needs from a 2.x home. A 2.x file that cannot be read stops only those who need it.
+
+A session needs the record of what was sent, and learning needs the patterns. A review takes whatever can be read.
+With "nothing", no import is made.
+"""
+
+
+@contextmanager
+def open_home(
+    home: Home,
+    environ: Mapping[str, str],
+    cwd: Path,
+    clock: Clock,
+    say: Say,
+    *,
+    needs: Needs = "learning",
+    create: bool = False,
+    keyless: bool = False,
+    domain: Path | None = None,
+    overrides: Mapping[str, object] | None = None,
+    verbose: bool = False,
+) -> Iterator[Workspace]:
+    """Read the settings, apply domain.json, record hand edits in the history, and import what 2.x left.
+
+    `keyless` leaves the platform's key out of the settings. `domain` is a file to use in place of the home's own
+    domain.json. `overrides` are settings that beat every other source.
+    """
+    if not create and not home.root.is_dir():
+        raise UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
+    settings = load_settings(home, environ, cwd, domain, keyless=keyless)
+    with open_workspace(home, settings, clock, say, verbose=verbose) as workspace:
+        if domain is None:
+            workspace = with_domain(workspace, environ, cwd)
+        if overrides:
+            workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
+        History(workspace).catch_up()
+        if needs != "nothing":
+            catch_up(workspace, needs)
+        yield workspace
