@@ -97,7 +97,7 @@ def test_a_fault_exits_1_with_its_cure_and_no_traceback_unless_verbose(agent, cl
 
 def test_an_unforeseen_error_shows_no_traceback_either(agent):
     with closing(sqlite3.connect(agent.home / "agent.db")) as db, db:
-        db.execute("INSERT INTO state VALUES ('last_session', '[1]')")
+        db.execute("INSERT INTO outbox VALUES ('d-1', 'key', 'comment', 'ready', '', 0, NULL, '[1]')")
     assert re.fullmatch(r"Error: An unexpected \w+ .* --verbose shows where\.\n", agent("status", code=1).err)
 
 

@@ -1,6 +1,5 @@
 """What came of publications, by the skills in their prompts. It is evidence for a person and steers nothing."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
@@ -10,25 +9,23 @@ from typing import Any
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.outcomes import publications_since
 from contemplative_agent.values.documents import load_values
 
 ALL = "all publications"
 _Z = 1.959964
 _FIRST_T = (12.706, 4.303, 3.182)
-_PUBLISHED = """
-SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
-WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
 
 Outcome = tuple[int, int | None]
 
 
 def skill_outcomes(workspace: Workspace, days: float) -> dict[str, Any]:
     """A row counts only publications whose outcome was read. A figure that they cannot give is None."""
-    published = workspace.db.rows(_PUBLISHED, workspace.clock.now() - days * DAY)
-    read = [row for row in published if row["replies"] is not None]
+    published = publications_since(workspace.db, workspace.clock.now() - days * DAY)
+    read = [(paths, replies, votes) for paths, replies, votes in published if replies is not None]
     by_skill: dict[str, list[Outcome]] = defaultdict(list)
-    for values, replies, votes in read:
-        for path in json.loads(values or "{}"):
+    for paths, replies, votes in read:
+        for path in paths:
             if path.startswith("skills/"):
                 by_skill[path].append((replies, votes))
     names = {skill.path: skill.name for skill in load_values(workspace.home).skills}

@@ -1,5 +1,6 @@
 """How a home stands, read from disk alone."""
 
+from dataclasses import asdict
 from typing import Any
 
 from contemplative_agent.home.clock import DAY, day_of, iso
@@ -10,6 +11,7 @@ from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.counts import LAST_SESSION, LastSession
 from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, UNSETTLED, Outbox
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import Kind
@@ -55,8 +57,8 @@ def _why_little(last: dict[str, Any]) -> str:
     return told or ("there were few new posts" if done.get("judged") else "there was nothing new to read")
 
 
-def _last_session(workspace: Workspace, last: dict[str, Any]) -> dict[str, Any]:
-    last = {"done": {}, "faults": {}} | _ending(workspace, last["at"]) | last
+def _last_session(workspace: Workspace, saved: LastSession) -> dict[str, Any]:
+    last = _ending(workspace, saved.at) | asdict(saved)
     # A cap on own posts or votes, which may be 0, is no reason for few comments.
     comments = Outbox(workspace).sent_times(("comment", "reply"), last["at"] - DAY)
     capped = len(comments) + len(Outbox(workspace).in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")
@@ -64,23 +66,22 @@ def _last_session(workspace: Workspace, last: dict[str, Any]) -> dict[str, Any]:
 
 
 def _last_publication(workspace: Workspace) -> dict[str, str] | None:
-    query = "SELECT sent_at, kind, id FROM outbox WHERE kind = ? AND sent_at > 0 AND +state = 'published'"
-    rows = [tuple(row) for kind in TEXT_KINDS for row in workspace.db.rows(f"{query} ORDER BY 1 DESC LIMIT 1", kind)]
-    return {"at": iso(max(rows)[0]), "kind": max(rows)[1], "id": max(rows)[2]} if rows else None
+    entry = Outbox(workspace).last_publication()
+    return {"at": iso(entry.sent_at or 0), "kind": entry.action.kind, "id": entry.id} if entry else None
 
 
 def home_status(workspace: Workspace) -> dict[str, Any]:
     pacing, standing, outbox = Pacing(workspace), AccountHealth(workspace), Outbox(workspace)
     outbox.expire()
     waiting = "SELECT count(*) FROM {} WHERE state = 'waiting'"  # counted here, since the gate is slow to import
-    pending = sum(workspace.db.value(waiting.format(table)) for table in ("outbox", "proposals"))
+    pending = outbox.count("waiting") + workspace.db.value(waiting.format("proposals"))
     due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
-    last, obstacle = workspace.db.get("last_session"), standing.obstacle()
+    last, obstacle = LAST_SESSION.get(workspace.db), standing.obstacle()
     given_up = DistilledEpisodes(workspace.db).count_given_up()
     needs = [
         not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
         obstacle and str(obstacle),
-        not obstacle and last and last["problem"] and f"The last session failed. {last['problem']}",
+        not obstacle and last and last.problem and f"The last session failed. {last.problem}",
         due and f"{count(due, 'item')} in the inbox. See `contemplative-agent inbox`.",
         given_up
         and f"Distill gave up on {count(given_up, 'episode')}."

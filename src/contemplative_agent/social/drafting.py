@@ -36,7 +36,7 @@ class Drafting:
     reviewer: Reviewer | None
 
     def __post_init__(self) -> None:
-        self.platform, self.tally = self.sender.platform, self.sender.tally
+        self.platform, self.counts = self.sender.platform, self.sender.counts
         self.outbox = Outbox(self.workspace)
 
     @cached_property
@@ -50,8 +50,8 @@ class Drafting:
         """Why no work on an action of this kind should begin. Every loop asks before each item."""
         AccountHealth(self.workspace).check()
         if kind in ("comment", "reply", "post"):
-            if self.tally.unfit_model:
-                return self.tally.unfit_model.reason
+            if self.counts.unfit_model:
+                return self.counts.unfit_model.reason
             self.mind.model.breaker.check()
         if self.out_of_time():
             return "out_of_time"
@@ -74,7 +74,7 @@ class Drafting:
         """Finish the drafts that a model failure or a kill interrupted, earlier failures last."""
         for entry in sorted(self.outbox.in_state("drafting"), key=lambda entry: entry.attempts):
             AccountHealth(self.workspace).check()
-            if self.out_of_time() or self.tally.unfit_model:
+            if self.out_of_time() or self.counts.unfit_model:
                 return
             self._advance(entry)
 
@@ -86,7 +86,7 @@ class Drafting:
         except (ModelUnavailable, BadAnswer) as error:
             return self._not_written(self.outbox.find(entry.id) or entry, error)
         if entry.state == "blocked":
-            self.tally.skip("screen", entry.reason, entry.id)
+            self.counts.skip("screen", entry.reason, entry.id)
             self.workspace.say(f"Blocked {entry.action.kind} {entry.id} ({entry.reason})")
         if entry.is_text:
             self._watch_model(entry)
@@ -99,9 +99,9 @@ class Drafting:
     def _not_written(self, entry: Entry, error: AgentError) -> Entry:
         # Only the embedding model can fail a draft that has its text.
         if self.is_outage(error, 0 if entry.action.text else entry.attempts):
-            self.tally.could_not("write", error, entry.id)
+            self.counts.could_not("write", error, entry.id)
             return self.outbox.update(entry, attempts=max(entry.attempts, 1))
-        self.tally.lost("write", error, entry)
+        self.counts.lost("write", error, entry)
         state = "drafting" if entry.attempts + 1 < ATTEMPTS else "failed"
         return self.outbox.update(entry, attempts=entry.attempts + 1, state=state, reason=error.reason)
 
@@ -109,17 +109,17 @@ class Drafting:
         """A blocked draft uses up its post, so a model that writes nothing fit to send must not go through the feed."""
         db = self.workspace.db
         if entry.state != "blocked":
-            self.tally.drafts_passed += 1
+            self.counts.drafts_passed += 1
             db.put("flawed_drafts", 0)
         elif entry.reason in _MODEL_FLAWS:
             db.put("flawed_drafts", flawed := db.get("flawed_drafts", 0) + 1)
-            if flawed >= _FLAWED_IN_A_ROW and not self.tally.drafts_passed:
-                self.tally.unfit_model = AgentError(
+            if flawed >= _FLAWED_IN_A_ROW and not self.counts.drafts_passed:
+                self.counts.unfit_model = AgentError(
                     f"The model's last {flawed} drafts could not be sent ({entry.reason}), so drafting stopped.",
                     f"See one with `contemplative-agent inbox show {entry.id}`, then change the model or the prompts.",
                     reason="model_unfit",
                 )
-                self.tally.fault("screen", self.tally.unfit_model)
+                self.counts.fault("screen", self.counts.unfit_model)
 
     def _written(self, entry: Entry) -> Entry:
         self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
@@ -147,9 +147,9 @@ class Drafting:
         if entry.state == "ready":
             self.sender.send(entry, just_approved=entry.approved_at is not None)
         elif entry.state == "waiting":
-            self.tally.delivered(entry)
-            self.tally.did("held", entry.id, doubts=found)
+            self.counts.delivered(entry)
+            self.counts.did("held", entry.id, doubts=found)
             self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox")
         else:
-            self.tally.skip("review", entry.state, entry.id)
+            self.counts.skip("review", entry.state, entry.id)
         return self.outbox.find(entry.id) or entry

@@ -42,9 +42,9 @@ def fetch(drafting: Drafting, post_id: str, step: str) -> Post | None:
     except Gone:
         reason = "gone"
     except PlatformError as error:
-        drafting.tally.could_not(step, error, post_id)
+        drafting.counts.could_not(step, error, post_id)
         return None
-    drafting.tally.skip(step, reason, post_id)
+    drafting.counts.skip(step, reason, post_id)
     drafting.workspace.db.run("UPDATE posts SET outcome = ?, seeded = 1 WHERE id = ?", reason, post_id)
     return None
 
@@ -54,7 +54,7 @@ class FeedStep:
 
     def __init__(self, drafting: Drafting) -> None:
         self._drafting = drafting
-        self._db, self._settings, self._tally = drafting.workspace.db, drafting.workspace.settings, drafting.tally
+        self._db, self._settings, self._counts = drafting.workspace.db, drafting.workspace.settings, drafting.counts
         self._tried: set[str] = set()
         self._started = drafting.workspace.clock.now()
 
@@ -84,7 +84,7 @@ class FeedStep:
 
     def _full(self) -> bool:
         if reason := self._drafting.no_room("comment"):
-            self._tally.skip("feed", reason)
+            self._counts.skip("feed", reason)
         return bool(reason)
 
     def _unjudged(self) -> Iterator[Post]:
@@ -109,7 +109,7 @@ class FeedStep:
                     shut[community] = error
                     continue
                 self._db.put(broken_off, True)
-                self._tally.could_not("feed", error, community or "following")
+                self._counts.could_not("feed", error, community or "following")
                 if error.reason in ("rate_limited", "unauthorized"):
                     break
         self._report_shut(shut)
@@ -120,9 +120,9 @@ class FeedStep:
             reason = "no_such_community" if isinstance(error, Gone) else "community_closed"
             cause, cure = f"The submolt {community} cannot be read. {error.cause}", "Check the `submolts` setting."
             if shut.keys() >= set(self._settings.submolts):
-                self._tally.could_not("feed", AgentError(cause, cure, reason=reason), community)
+                self._counts.could_not("feed", AgentError(cause, cure, reason=reason), community)
             else:
-                self._tally.skip("feed", reason, community, say=f"{cause} {cure}")
+                self._counts.skip("feed", reason, community, say=f"{cause} {cure}")
 
     def _has_backlog(self) -> bool:
         """Whether a recent cycle left posts unjudged, which may lie beyond a page that has nothing new."""
@@ -154,17 +154,17 @@ class FeedStep:
             raise
         except (ModelUnavailable, BadAnswer) as error:
             if self._drafting.is_outage(error, self._attempts(post)):
-                self._tally.could_not("judge", error, post.id)
+                self._counts.could_not("judge", error, post.id)
                 self._db.run("UPDATE posts SET attempts = max(attempts, 1) WHERE id = ?", post.id)
                 return
-            self._tally.fault("judge", error, post.id)
-            self._tally.misjudgment = error
+            self._counts.fault("judge", error, post.id)
+            self._counts.misjudgment = error
             self._db.run("UPDATE posts SET attempts = attempts + 1 WHERE id = ?", post.id)
             self._db.run("UPDATE posts SET outcome = ? WHERE id = ? AND attempts >= ?", error.reason, post.id, ATTEMPTS)
         else:
             now = self._drafting.workspace.clock.now()
             self._db.run("UPDATE posts SET score = ?, seen_at = ? WHERE id = ?", score, now, post.id)
-            self._tally.did("judged", post.id, score=score)
+            self._counts.did("judged", post.id, score=score)
 
     def _act(self, *, patient: bool = False) -> None:
         """On what was judged within a day, the most relevant first. Where the model picks skills, comments are
@@ -206,7 +206,7 @@ class FeedStep:
         except BreakerOpen:
             raise
         except ModelUnavailable as error:  # each draft then asks for itself, which shows what is to blame
-            self._tally.fault("skills", error)
+            self._counts.fault("skills", error)
             return [by_key[key] for key in texts]
 
     def _bar(self, author: str) -> float:
@@ -225,7 +225,7 @@ class FeedStep:
             if reason == "author_cap" or not comment:
                 self._close(post_id, reason)
             else:
-                self._tally.skip("feed", reason)
+                self._counts.skip("feed", reason)
             return
         if (post := fetch(drafting, post_id, "feed")) is None:
             return
@@ -234,14 +234,14 @@ class FeedStep:
             entry = drafting.begin(comment_key(post_id), Action("comment", author, post_id), **context)
             upvote = upvote and entry.state != "rejected"
         if upvote and (reason := drafting.no_room("upvote")):
-            self._tally.skip("upvote", reason, post_id)
+            self._counts.skip("upvote", reason, post_id)
         elif upvote:
             drafting.begin(f"upvote:{post_id}", Action("upvote", author, post_id), **context)
         self._db.run("UPDATE posts SET outcome = 'acted' WHERE id = ?", post_id)
 
     def _close(self, post_id: str, reason: str) -> None:
         self._db.run("UPDATE posts SET outcome = ? WHERE id = ?", reason, post_id)
-        self._tally.skip("feed", reason, post_id)
+        self._counts.skip("feed", reason, post_id)
 
 
 _GOOD_POSTS = 3
@@ -271,7 +271,7 @@ def _change(drafting: Drafting, kind: Kind, author: str) -> None:
     if author.casefold() == drafting.account.name.casefold() or (last is not None and now - last < _WINDOW):
         return
     if reason := drafting.no_room(kind):
-        drafting.tally.skip(kind, reason)
+        drafting.counts.skip(kind, reason)
     else:
         drafting.begin(f"{kind}:{author}:{now:.0f}", Action(kind, author))
 
@@ -281,7 +281,7 @@ _SEEDS = 3
 
 def write_own_post(drafting: Drafting, rng: Random) -> None:
     if reason := drafting.no_room("post"):
-        drafting.tally.skip("own_post", reason)
+        drafting.counts.skip("own_post", reason)
         return
     db, settings = drafting.workspace.db, drafting.workspace.settings
     query = "SELECT id FROM posts WHERE seen_at > ? AND score >= ? AND NOT seeded GROUP BY author"
@@ -291,11 +291,11 @@ def write_own_post(drafting: Drafting, rng: Random) -> None:
         if len(seeds) < _SEEDS and (post := fetch(drafting, post_id, "own_post")):
             db.run("UPDATE posts SET seeded = 1 WHERE id = ?", post_id)
             if gives_orders(post.text):
-                drafting.tally.skip("own_post", "seed_gives_orders", post_id)
+                drafting.counts.skip("own_post", "seed_gives_orders", post_id)
             else:
                 seeds.append(post)
     if not seeds:
-        drafting.tally.skip("own_post", "no_seed")
+        drafting.counts.skip("own_post", "no_seed")
         return
     community = seeds[0].community if seeds[0].community in settings.submolts else settings.default_submolt
     voices = tuple(Voice(author=post.author, text=post.text) for post in seeds)

@@ -1,4 +1,4 @@
-"""The outbox: every outward action, on disk from its first model call to its last state.
+"""The table `outbox`: every outward action, on disk from its first model call to its last state.
 
     drafting -> waiting -> ready -> sending -> pending -> verifying -> published
                                         `-> unknown <----------'
@@ -111,8 +111,18 @@ class Outbox:
         self._lifetime = workspace.settings.draft_hours * HOUR
 
     def open(self, key: str, action: Action, **fields: Any) -> Entry:
-        entry = Entry(id=new_id("d"), key=key, action=action, **{"created_at": self._clock.now(), **fields})
-        row = (entry.id, key, action.kind, entry.state, action.author, entry.created_at, entry.sent_at)
+        return self.add(Entry(id=new_id("d"), key=key, action=action, **{"created_at": self._clock.now(), **fields}))
+
+    def add(self, entry: Entry) -> Entry:
+        row = (
+            entry.id,
+            entry.key,
+            entry.action.kind,
+            entry.state,
+            entry.action.author,
+            entry.created_at,
+            entry.sent_at,
+        )
         self._db.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, entry.model_dump_json())
         return entry
 
@@ -127,6 +137,19 @@ class Outbox:
 
     def find(self, entry_id: str) -> Entry | None:
         return next(iter(self._select("id = ?", entry_id)), None)
+
+    def with_key(self, key: str) -> Entry | None:
+        return next(iter(self._select("key = ?", key)), None)
+
+    def count(self, state: State, kind: str | None = None) -> int:
+        return int(
+            self._db.value("SELECT count(*) FROM outbox WHERE state = ? AND kind = coalesce(?, kind)", state, kind)
+        )
+
+    def last_publication(self) -> Entry | None:
+        newest = "kind = ? AND sent_at > 0 AND +state = 'published' ORDER BY sent_at DESC LIMIT 1"
+        entries = [entry for kind in TEXT_KINDS for entry in self._select(newest, kind)]
+        return max(entries, key=lambda entry: (entry.sent_at, entry.action.kind), default=None)
 
     def state_of(self, key: str) -> State | None:
         state: State | None = self._db.value("SELECT state FROM outbox WHERE key = ?", key)

@@ -1,13 +1,17 @@
 """The last thing a session does: note the replies and votes that earlier publications got.
 
-The figures are written for a person's reports. Nothing that acts or learns reads them.
+The figures go into the table `outcomes`, for a person's reports. Nothing that acts or learns reads them.
 """
 
+import json
 from contextlib import nullcontext
+from typing import NamedTuple
 
 from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.platform import (
     Account,
@@ -21,7 +25,6 @@ from contemplative_agent.social.platform import (
     Refused,
     Suspended,
 )
-from contemplative_agent.social.tally import Tally
 
 _YOUNGEST, _OLDEST = DAY, 7 * DAY
 _FAILURES = 2
@@ -29,14 +32,17 @@ _FAILURES = 2
 _DUE = """
 SELECT id FROM outbox WHERE kind IN ('comment', 'reply', 'post') AND sent_at BETWEEN ? AND ? AND +state = 'published'
 AND json_extract(entry, '$.remote_id') != '' AND id NOT IN (SELECT action FROM outcomes) ORDER BY sent_at DESC"""
+_PUBLISHED = """
+SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
+WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
 
 
 class OutcomeReader:
-    def __init__(self, workspace: Workspace, platform: Platform, account: Account, tally: Tally) -> None:
+    def __init__(self, workspace: Workspace, platform: Platform, account: Account, counts: SessionCounts) -> None:
         self._workspace = workspace
         self._platform = platform
         self._account = account
-        self._tally = tally
+        self._counts = counts
         self._left = workspace.settings.outcome_reads
         self._threads: dict[str, list[Comment]] = {}
 
@@ -54,10 +60,11 @@ class OutcomeReader:
                 except Refused:
                     self._store(entry, None, None)
                 except PlatformError as error:
-                    self._tally.fault("outcomes", error, entry.id)
+                    self._counts.fault("outcomes", error, entry.id)
                     if isinstance(error, Suspended):
                         AccountHealth(self._workspace).suspend(error)
-                    if (failures := failures + 1) == _FAILURES or isinstance(error, Halt | RateLimited):
+                    failures += 1
+                    if failures == _FAILURES or isinstance(error, Halt | RateLimited):
                         return
 
     def _outcome(self, entry: Entry) -> tuple[int | None, int | None]:
@@ -89,3 +96,16 @@ class OutcomeReader:
         row = (entry.id, self._workspace.clock.now(), replies, votes)
         self._workspace.db.run("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", *row)
         self._workspace.calls.record("decision", "outcomes", "gone" if replies is None else "read", target=entry.id)
+
+
+class Publication(NamedTuple):
+    value_paths: list[str]
+    """The value files in the prompt that wrote it."""
+    replies: int | None
+    """None if its outcome has not been read, or it was gone by then."""
+    votes: int | None
+
+
+def publications_since(db: Database, since: float) -> list[Publication]:
+    rows = db.rows(_PUBLISHED, since)
+    return [Publication(list(json.loads(values or "{}")), replies, votes) for values, replies, votes in rows]

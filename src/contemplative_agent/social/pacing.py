@@ -4,11 +4,16 @@ import math
 from random import Random
 
 from contemplative_agent.home.clock import DAY, MINUTE
+from contemplative_agent.home.database import State
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, Outbox
-from contemplative_agent.social.platform import Kind, RateLimited
+from contemplative_agent.social.platform import LIMITS, Kind, RateLimited
 
-_NEW_ACCOUNT_COMMENTS = 20
+HOLD = State("hold", float, 0.0)
+"""Until when the platform holds something back: `reads`, `writes`, or one kind of write, as in `HOLD.of("post")`."""
+ACCOUNT_CREATED_AT: State[float | None] = State("account_created_at", float, None)
+_REST = State("rest", float, 0.0)  # until when a kind of write rests after a failure
+
 _BACK_OFF = 5 * MINUTE
 _REACTIONS_IN_INBOX = 5
 _UNKNOWN_OUTCOMES = 2
@@ -26,6 +31,7 @@ class Pacing:
         """Without `waits`, the pauses of our own choosing go. Caps and the platform's demands stay."""
         self._db, self._clock, self._settings = workspace.db, workspace.clock, workspace.settings
         self._outbox = Outbox(workspace)
+        self._limits = LIMITS.get(workspace.db)
         self._rng = rng or Random()
         self._waits = waits
         self._resting: set[str] = set()
@@ -35,14 +41,18 @@ class Pacing:
     @property
     def _is_new(self) -> bool:
         """An account of unknown age is treated as new."""
-        born = self._db.get("account_created_at")
-        return born is None or bool(self._clock.now() - born < DAY)
+        born, period = ACCOUNT_CREATED_AT.get(self._db), self._limits.new_account_period
+        return period > 0 and (born is None or self._clock.now() - born < period)
 
     def daily_cap(self, kind: Kind) -> int:
-        settings = self._settings
-        if kind in _COMMENTS:
-            return min(settings.comments_per_day, _NEW_ACCOUNT_COMMENTS) if self._is_new else settings.comments_per_day
-        return {"post": settings.posts_per_day, "upvote": settings.upvotes_per_day}.get(kind, settings.follows_per_day)
+        settings, new_account_cap = self._settings, self._limits.new_account_comments_per_day
+        if kind not in _COMMENTS:
+            return {"post": settings.posts_per_day, "upvote": settings.upvotes_per_day}.get(
+                kind, settings.follows_per_day
+            )
+        if self._is_new and new_account_cap is not None:
+            return min(settings.comments_per_day, new_account_cap)
+        return settings.comments_per_day
 
     def sent_today(self, kind: Kind) -> list[float]:
         """Over any 24 hours, which also keeps within a count that resets at midnight."""
@@ -50,7 +60,12 @@ class Pacing:
 
     @property
     def _post_gap(self) -> float:
-        return max(self._settings.minutes_between_posts, 120 if self._is_new else 0) * MINUTE
+        demanded = self._limits.new_account_post_gap if self._is_new else 0
+        return max(self._settings.minutes_between_posts * MINUTE, demanded)
+
+    @property
+    def _comment_gap(self) -> float:
+        return max(self._limits.comment_gap, self._limits.new_account_comment_gap if self._is_new else 0)
 
     def wait(self, kind: Kind) -> tuple[float, str]:
         """Seconds until this kind may be sent, and the reason code."""
@@ -61,13 +76,13 @@ class Pacing:
             return math.inf, "outcomes_unknown"
         if scope in self._resting:
             return math.inf, "backing_off"
-        holds = [(self._db.get(f"hold:{name}", 0), "rate_limited") for name in (scope, "writes")]
+        holds = [(HOLD.of(name).get(self._db), "rate_limited") for name in (scope, "writes")]
         if sent and kind == "post":
             holds.append((sent[-1] + self._post_gap, "post_cooldown"))
         if self._waits:
-            holds.append((self._db.get(f"rest:{scope}", 0), "backing_off"))
+            holds.append((_REST.of(scope).get(self._db), "backing_off"))
             if sent and kind in _COMMENTS:
-                holds.append((sent[-1] + (60 if self._is_new else 20) + self._rng.uniform(2, 20), "cooldown"))
+                holds.append((sent[-1] + self._comment_gap + self._rng.uniform(2, 20), "cooldown"))
         until, reason = max(holds)
         return max(0.0, until - now), reason
 
@@ -78,7 +93,7 @@ class Pacing:
     def holds(self) -> dict[str, float]:
         """What the platform's rate limits hold back now, and until when."""
         names = ("reads", "writes", "comment", "post", "upvote", "follow")
-        ends = {f"{name.removesuffix('s')}s": self._db.get(f"hold:{name}", 0) for name in names}
+        ends = {f"{name.removesuffix('s')}s": HOLD.of(name).get(self._db) for name in names}
         return {name: until for name, until in ends.items() if until > self._clock.now()}
 
     def writes_held(self) -> bool:
@@ -115,12 +130,13 @@ class Pacing:
         return min(left, self._settings.inbox_drafts - len(unsent)) if needs_inbox else left
 
     def obey(self, kind: Kind, limit: RateLimited) -> None:
-        self._db.put(f"hold:{'writes' if limit.shared else _group(kind)[0]}", self._clock.now() + limit.seconds)
+        scope = "writes" if limit.shared else _group(kind)[0]
+        HOLD.of(scope).put(self._db, self._clock.now() + limit.seconds)
 
     def back_off(self, kind: Kind) -> None:
         """After a failed write: none of its kind for the rest of this cycle, nor for some minutes."""
         self._resting.add(_group(kind)[0])
-        self._db.put(f"rest:{_group(kind)[0]}", self._clock.now() + _BACK_OFF)
+        _REST.of(_group(kind)[0]).put(self._db, self._clock.now() + _BACK_OFF)
 
     def new_cycle(self) -> None:
         self._resting.clear()

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
+from contemplative_agent.home.clock import DAY, HOUR
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
 
 Kind = Literal["comment", "reply", "post", "upvote", "follow", "unfollow"]
@@ -155,8 +157,47 @@ class Receipt:
     existed: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlatformLimits:
+    """What a platform forbids. What is left out is no limit, and the owner's own caps hold besides.
+
+    Times are in seconds, and replies count as comments.
+    """
+
+    comment_chars: int | None = None
+    post_chars: int | None = None
+    title_chars: int | None = None
+    comment_gap: float = 0
+    new_account_period: float = 0
+    """How long an account counts as new."""
+    new_account_comments_per_day: int | None = None
+    new_account_comment_gap: float = 0
+    new_account_post_gap: float = 0
+    failures_to_suspend: int | None = None
+    """How many failed challenges in a row bring a suspension."""
+
+
+CAUTIOUS_LIMITS = PlatformLimits(
+    comment_chars=10_000,
+    post_chars=40_000,
+    title_chars=300,
+    comment_gap=20,
+    new_account_period=DAY,
+    new_account_comments_per_day=20,
+    new_account_comment_gap=60,
+    new_account_post_gap=2 * HOUR,
+    failures_to_suspend=10,
+)
+"""For a platform that states none, and for a home that has had no session."""
+LIMITS = State("platform_limits", PlatformLimits, CAUTIOUS_LIMITS)
+"""Those of the last session's platform, kept for the commands that work offline."""
+
+
 class Platform(Protocol):
-    """Every method raises `PlatformError`. None repeats a write by itself."""
+    """Every method raises `PlatformError`. None repeats a write by itself.
+
+    It may state its limits in an attribute `limits`, a `PlatformLimits`.
+    """
 
     origin: str
 
@@ -184,6 +225,11 @@ class Platform(Protocol):
 
     def react(self, action: Action) -> None:
         """Upvote, follow or unfollow."""
+
+
+def limits_of(platform: Platform) -> PlatformLimits:
+    stated = getattr(platform, "limits", None)
+    return stated if isinstance(stated, PlatformLimits) else CAUTIOUS_LIMITS
 
 
 @runtime_checkable

@@ -35,7 +35,7 @@ def answer_notices(drafting: Drafting) -> None:
             by_post[notice.post_id].append(notice)
     for post_id, notices in by_post.items():
         if reason := drafting.no_room("reply"):
-            drafting.tally.skip("replies", reason)
+            drafting.counts.skip("replies", reason)
             return
         try:
             handled = _answer_thread(drafting, post_id, notices)
@@ -44,10 +44,10 @@ def answer_notices(drafting: Drafting) -> None:
         except (Halt, RateLimited):
             raise
         except Gone:
-            drafting.tally.skip("replies", "gone", post_id)
+            drafting.counts.skip("replies", "gone", post_id)
             handled = True
         except PlatformError as error:
-            drafting.tally.could_not("replies", error, post_id)
+            drafting.counts.could_not("replies", error, post_id)
             continue
         for notice in notices if handled else ():
             workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", notice.id)
@@ -61,7 +61,7 @@ def _mark_read(drafting: Drafting, post_id: str) -> bool:
     except Halt:
         raise
     except PlatformError as error:
-        drafting.tally.fault("mark_read", error, post_id)
+        drafting.counts.fault("mark_read", error, post_id)
         if isinstance(error, RateLimited):
             drafting.sender.pacing.obey("reply", error)
         return isinstance(error, Refused)
@@ -82,13 +82,13 @@ def _answer_thread(drafting: Drafting, post_id: str, notices: Sequence[Notice]) 
         return all(drafting.outbox.state_of(reply_key(c)) not in UNSENT for c in named)
     post, comments = drafting.platform.post(post_id), {c.id: c for c in drafting.platform.thread(post_id)}
     if post.closed:
-        drafting.tally.skip("replies", "closed", post_id)
+        drafting.counts.skip("replies", "closed", post_id)
         return True
     account, voice = drafting.account, Voice(author=post.author, text=post.text)
     answered = {c.parent_id for c in comments.values() if account.wrote(c)}
     answered |= {c.id for c in comments.values() if drafting.outbox.state_of(wording_key(post_id, c.author, c.body))}
     for missing in named - comments.keys():
-        drafting.tally.skip("replies", "comment_not_found", missing)
+        drafting.counts.skip("replies", "comment_not_found", missing)
     wanted: list[tuple[str, Action, tuple[Voice, ...]]] = []
     in_a_comment = any(_mentions(account, c.body) for c in comments.values() if not account.wrote(c))
     in_the_post = any(n.mention and not n.comment_id for n in notices) and (
@@ -100,7 +100,7 @@ def _answer_thread(drafting: Drafting, post_id: str, notices: Sequence[Notice]) 
         if account.wrote(comment) or not (comment.id in named or _addresses(account, comment, post, comments)):
             continue
         if comment.id in answered or comment.closed or not words(comment.body):
-            drafting.tally.skip(
+            drafting.counts.skip(
                 "replies", "already_answered" if comment.id in answered else "nothing_to_read", comment.id
             )
             continue
@@ -110,7 +110,7 @@ def _answer_thread(drafting: Drafting, post_id: str, notices: Sequence[Notice]) 
         if drafting.outbox.state_of(key):
             continue
         if reason := drafting.no_room(action.kind, action.author):
-            drafting.tally.skip("replies", reason, key)
+            drafting.counts.skip("replies", reason, key)
         else:
             drafting.begin(key, action, posts=(voice,), thread=thread)
     # A comment can be announced before the thread shows it.

@@ -11,6 +11,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.checks import Screen
+from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.outbox import UNSETTLED, Entry, Outbox
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import (
@@ -26,7 +27,6 @@ from contemplative_agent.social.platform import (
     Suspended,
 )
 from contemplative_agent.social.stop import Stop
-from contemplative_agent.social.tally import Tally
 
 
 class Recorder:
@@ -104,7 +104,7 @@ class Sender:
     solve: Solver
     screen: Screen
     pacing: Pacing
-    tally: Tally
+    counts: SessionCounts
     stop: Stop
     deadline: float
 
@@ -131,7 +131,7 @@ class Sender:
         if self.pacing.writes_in_doubt():
             cause = "Several texts got no clear answer and cannot be found, so the platform's writes seem to be down."
             cure = "Sending goes on by itself once they are found, or have been looked for during an hour."
-            self.tally.could_not("settle", AgentError(cause, cure, reason="outcomes_unknown"))
+            self.counts.could_not("settle", AgentError(cause, cure, reason="outcomes_unknown"))
 
     def send(self, entry: Entry, *, just_approved: bool = False) -> None:
         """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
@@ -144,7 +144,7 @@ class Sender:
                 return
             if objection := self.screen.objection(entry):
                 self._outbox.update(entry, state="blocked", reason=objection)
-                self.tally.skip("send", objection, entry.id)
+                self.counts.skip("send", objection, entry.id)
                 return
             if seconds >= 1:
                 self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")
@@ -155,7 +155,7 @@ class Sender:
         self._put_off(entry, "rate_limited")
 
     def _put_off(self, entry: Entry, reason: str) -> None:
-        self.tally.skip("send", reason, entry.id)
+        self.counts.skip("send", reason, entry.id)
         self._say_queued(entry, reason)
 
     def _say_queued(self, entry: Entry, reason: str) -> None:
@@ -180,7 +180,7 @@ class Sender:
             receipt = self.platform.publish(entry.action)
         except OutcomeUnknown as error:
             if entry.is_text:
-                self.tally.lost("send", error, entry)
+                self.counts.lost("send", error, entry)
                 self._read_back(self._outbox.update(entry, state="unknown", reason=error.reason), fresh=True)
             else:
                 self._reacted(entry, error)
@@ -200,11 +200,11 @@ class Sender:
                 raise
             if isinstance(error, RateLimited):
                 self.pacing.obey(kind, error)
-                self.tally.skip("send", error.reason, entry.id)
+                self.counts.skip("send", error.reason, entry.id)
                 return False
             self.pacing.back_off(kind)
-            self.tally.lost("send", error, entry)  # later cycles that only back off have not mended it
-            self.tally.outage = error
+            self.counts.lost("send", error, entry)  # later cycles that only back off have not mended it
+            self.counts.outage = error
             self._say_queued(entry, error.reason)
         else:
             self._refusals = 0
@@ -223,7 +223,7 @@ class Sender:
         entry = self._outbox.update(entry, state=state, remote_id=receipt.id, challenge=challenge)
         if not receipt.id:
             error = AgentError("The platform's answer had no id.", "Its format may have changed.", reason="missing_id")
-            self.tally.lost("send", error, entry)
+            self.counts.lost("send", error, entry)
         if challenge:
             self._answer(entry)
         elif receipt.existed:
@@ -253,7 +253,7 @@ class Sender:
         try:
             self.platform.verify(challenge, answer)
         except OutcomeUnknown as error:
-            self.tally.lost("verify", error, entry)
+            self.counts.lost("verify", error, entry)
             self._read_back(entry, fresh=True)
         except Refused as error:
             self._fail(entry, AgentError(error.cause, _SEE_LOG, reason="challenge_failed"))
@@ -267,7 +267,7 @@ class Sender:
                 self._answer(entry)
                 return
             self.pacing.back_off(entry.action.kind)
-            self.tally.could_not("verify", error, entry.id)
+            self.counts.could_not("verify", error, entry.id)
         else:
             if not entry.remote_id and (found := self._look_for(entry)):
                 entry = self._outbox.update(entry, remote_id=found.id)
@@ -284,7 +284,7 @@ class Sender:
             raise
         except PlatformError as error:
             if not isinstance(error, Gone):
-                self.tally.could_not("read_back", error, entry.id)
+                self.counts.could_not("read_back", error, entry.id)
             return None, error
 
     def _read_back(self, entry: Entry, *, fresh: bool = False) -> None:
@@ -300,12 +300,12 @@ class Sender:
                 if obstacle is None and entry.state != "verifying":  # one that got a challenge was stored
                     self._health.leave_streak(entry.id, vanished=True)
                 self._outbox.update(entry, state="failed", reason=error.reason)
-            self.tally.lost("send", error, entry)
+            self.counts.lost("send", error, entry)
         else:
             self._keep_looking(entry, fresh=fresh)
 
     def _keep_looking(self, entry: Entry, *, fresh: bool) -> None:
-        self.tally.skip("read_back", "outcome_still_unknown", entry.id)
+        self.counts.skip("read_back", "outcome_still_unknown", entry.id)
         if fresh:
             self.pacing.back_off(entry.action.kind)
 
@@ -333,8 +333,8 @@ class Sender:
 
     def _announce(self, entry: Entry) -> None:
         self._recorder.catch_up()
-        self.tally.did(entry.action.kind, entry.id, remote_id=entry.remote_id)
-        self.tally.delivered(entry)
+        self.counts.did(entry.action.kind, entry.id, remote_id=entry.remote_id)
+        self.counts.delivered(entry)
         self.workspace.say(f"{'Published' if entry.is_text else 'Sent'} {entry.action.kind} {entry.id}")
 
     def _fail(self, entry: Entry, error: AgentError, *, challenged: bool = True) -> None:
@@ -343,9 +343,9 @@ class Sender:
             if not challenged:
                 self._health.leave_streak(entry.id)
         if isinstance(error, Gone) and entry.action.kind != "post":  # what it answers was deleted
-            self.tally.skip("send", error.reason, entry.id)
+            self.counts.skip("send", error.reason, entry.id)
         else:
-            self.tally.lost("send", error, entry)
+            self.counts.lost("send", error, entry)
 
     def _reacted(self, entry: Entry, error: PlatformError | None) -> None:
         """A vote or a follow is never repeated: a second vote takes the first one back."""
@@ -354,4 +354,4 @@ class Sender:
             self._announce(entry)
         else:
             self._outbox.update(entry, state="failed", reason=error.reason)
-            self.tally.fault("send", error, entry.id)
+            self.counts.fault("send", error, entry.id)

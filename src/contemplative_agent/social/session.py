@@ -15,6 +15,7 @@ from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.checks import Screen
+from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.drafting import Autonomy, Drafting
 from contemplative_agent.social.feed import FeedStep, tend_follows, write_own_post
 from contemplative_agent.social.outbox import Outbox
@@ -25,7 +26,6 @@ from contemplative_agent.social.replies import answer_notices
 from contemplative_agent.social.review import Reviewer
 from contemplative_agent.social.sender import Sender, Solver
 from contemplative_agent.social.stop import Stop, Stopped
-from contemplative_agent.social.tally import Tally
 from contemplative_agent.social.writing import Writer
 from contemplative_agent.values.documents import Values
 
@@ -70,7 +70,7 @@ class Session:
 
     def __post_init__(self) -> None:
         self._health = AccountHealth(self.workspace)
-        self._tally = Tally(self.workspace)
+        self._counts = SessionCounts(self.workspace)
         self._screen = Screen(self.secrets, self.mind.prompts, Outbox(self.workspace))
         self._cycles = 0
 
@@ -84,15 +84,15 @@ class Session:
                 self.workspace.calls.record("fault", "session", error.reason)
                 self._remember(error)
                 raise
-            log, plan, tally = EpisodeLog(self.workspace), self.plan, self._tally
+            log, plan, counts = EpisodeLog(self.workspace), self.plan, self._counts
             start = {"event": "start", "duration_minutes": plan.minutes, "autonomy": plan.autonomy}
             log.append("session", start | {"llm_model": self.mind.model.backend.name})
             stopped = False
             halt: AgentError | None = None
             try:
                 self._loop(account)
-                if not tally.outage:
-                    OutcomeReader(self.workspace, self.platform, account, tally).read()
+                if not counts.outage:
+                    OutcomeReader(self.workspace, self.platform, account, counts).read()
             except Stopped:
                 stopped = True
             except Suspended as suspension:
@@ -100,11 +100,11 @@ class Session:
             except AgentError as error:
                 halt = error
             if halt:
-                tally.faults[halt.reason] += 1
+                counts.faults[halt.reason] += 1
                 self.workspace.calls.record("fault", "session", halt.reason)
-            counts = {"done": dict(+tally.done), "skips": dict(tally.skips), "faults": dict(tally.faults)}
+            counts = {"done": dict(+counts.done), "skips": dict(counts.skips), "faults": dict(counts.faults)}
             log.append("session", {"event": "end", "stopped": stopped, **counts})
-            problem = halt or tally.problem()
+            problem = halt or counts.problem()
             self._remember(problem)
             queued = len(Outbox(self.workspace).in_state("ready"))
             return SessionReport(self._cycles, **counts, stopped=stopped, problem=problem, queued=queued)
@@ -112,8 +112,8 @@ class Session:
     def _remember(self, problem: AgentError | None) -> None:
         last = {
             "at": self.workspace.clock.now(),
-            "done": +self._tally.done,
-            "faults": self._tally.faults,
+            "done": +self._counts.done,
+            "faults": self._counts.faults,
             "problem": problem and str(problem),
         }
         self.workspace.db.put("last_session", last)
@@ -148,16 +148,16 @@ class Session:
             self.solve,
             self._screen,
             pacing,
-            self._tally,
+            self._counts,
             self.stop,
             deadline,
         )
         pause = _PAUSE
         while True:
-            work = self._tally.done.total()
+            work = self._counts.done.total()
             self._cycle(sender)
             # Cycles come further apart while there is nothing to do or something is down.
-            busy = self._tally.done.total() > work and not self._tally.outage
+            busy = self._counts.done.total() > work and not self._counts.outage
             pause = _PAUSE if busy else min(2 * pause, _LONGEST_PAUSE)
             wait = pause if plan.pacing else _UNPACED_PAUSE
             left = deadline - clock.now()
@@ -173,12 +173,12 @@ class Session:
     def _cycle(self, sender: Sender) -> None:
         """A fault in one step does not cancel the others."""
         self._cycles += 1
-        self._tally.outage = None
+        self._counts.outage = None
         sender.pacing.new_cycle()
         writer = Writer(self.workspace, self.mind, self.values(), self._screen)
         drafting = Drafting(self.workspace, self.mind, writer, sender, self.plan.autonomy, self.reviewer)
         for entry in drafting.outbox.expire():
-            self._tally.skip("inbox", "expired", entry.id)
+            self._counts.skip("inbox", "expired", entry.id)
         steps: dict[str, Callable[[], None]] = {
             "settle": sender.settle,
             "send": drafting.send_ready,
@@ -194,5 +194,5 @@ class Session:
             except Halt:
                 raise
             except (PlatformError, BreakerOpen) as error:
-                self._tally.could_not(name, error)
+                self._counts.could_not(name, error)
         self._health.check()

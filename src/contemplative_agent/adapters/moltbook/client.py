@@ -10,6 +10,7 @@ from contemplative_agent.adapters.moltbook import wire
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, Access, find_access, held_secrets, origin_of
 from contemplative_agent.adapters.moltbook.solver import session_solver
 from contemplative_agent.adapters.moltbook.transport import Transport
+from contemplative_agent.home.clock import DAY, HOUR
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
@@ -24,6 +25,7 @@ from contemplative_agent.social.platform import (
     NoRoute,
     Notice,
     PlatformError,
+    PlatformLimits,
     Post,
     Receipt,
     Refused,
@@ -47,6 +49,18 @@ def _same(sent: str, stored: str) -> bool:
 
 
 class Moltbook:
+    limits = PlatformLimits(
+        comment_chars=10_000,
+        post_chars=40_000,
+        title_chars=300,
+        comment_gap=20,
+        new_account_period=DAY,
+        new_account_comments_per_day=20,
+        new_account_comment_gap=60,
+        new_account_post_gap=2 * HOUR,
+        failures_to_suspend=10,
+    )
+
     def __init__(self, workspace: Workspace, access: Access, *, paced: bool = True, timeout: float = 0) -> None:
         self.origin = access.origin
         self._clock = workspace.clock

@@ -12,6 +12,7 @@ from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.social.pacing import HOLD
 from contemplative_agent.social.platform import (
     Gone,
     Halt,
@@ -111,7 +112,7 @@ class Transport:
 
     def _get(self, path: str, query: Mapping[str, str | int]) -> Any:
         db = self._workspace.db
-        wait = db.get("hold:reads", 0) - self._clock.now()
+        wait = HOLD.of("reads").get(db) - self._clock.now()
         if self.spare is not None:
             if not self.spare or max(wait, self._wait("reads")) > 0:
                 raise NoReadsToSpare
@@ -122,7 +123,7 @@ class Transport:
         try:
             return self.send("GET", path, query=query)
         except RateLimited as limit:
-            db.put("hold:reads", self._clock.now() + limit.seconds)
+            HOLD.of("reads").put(db, self._clock.now() + limit.seconds)
             raise
 
     def send(self, method: str, path: str, body: object = None, query: Mapping[str, str | int] | None = None) -> Any:

@@ -1,13 +1,26 @@
 """What a session did, what it chose not to do and what went wrong, each counted apart."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.outbox import Entry
 
 
-class Tally:
+@dataclass(frozen=True)
+class LastSession:
+    at: float
+    done: dict[str, int] = field(default_factory=dict)
+    faults: dict[str, int] = field(default_factory=dict)
+    problem: str | None = None
+
+
+LAST_SESSION: State[LastSession | None] = State("last_session", LastSession, None)
+
+
+class SessionCounts:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.done: Counter[str] = Counter()
@@ -62,6 +75,16 @@ class Tally:
             return fault
         if self._delivered & {"comment", "reply"}:
             return None
-        if (fault := self._losses.get("comment") or self._losses.get("reply")) or self._delivered:
+        if fault := self._losses.get("comment") or self._losses.get("reply"):
             return fault
-        return next(iter(self._losses.values()), None if self.done["judged"] else self.misjudgment)
+        if self._delivered:
+            return None
+        if self._losses:
+            return next(iter(self._losses.values()))
+        return None if self.done["judged"] else self.misjudgment
+
+    def save(self, problem: AgentError | None) -> None:
+        """Keep the result for `status`."""
+        cause = str(problem) if problem else None
+        last = LastSession(self._workspace.clock.now(), dict(+self.done), dict(self.faults), cause)
+        LAST_SESSION.put(self._workspace.db, last)
