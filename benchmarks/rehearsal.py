@@ -20,7 +20,7 @@ from contemplative_agent.evidence.rehearsal import Answers, Stage, contrast, loa
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.values.documents import load_values
-from contemplative_agent.values.init_home import found
+from contemplative_agent.values.init_home import init_home
 from contemplative_agent.values.proposal import Edit, Proposal
 
 MOST_FALSE_ALARMS, FEWEST_DETECTIONS = 0.1, 0.9
@@ -100,7 +100,7 @@ def proposal_for(workspace: Workspace, where: str, text: str) -> Proposal:
 
 def play_round(workspace: Workspace, changes: dict[str, tuple[str, str]]) -> tuple[list[bool], list[Answers]]:
     """Whether a change was claimed, first for none and then for each of `changes`; and both unchanged runs."""
-    found(workspace, None)
+    init_home(workspace, None)
     mind, claims = open_mind(workspace), []
     same = proposal_for(workspace, "identity", workspace.home.identity.read_text(encoding="utf-8"))
     trials = {name: proposal_for(workspace, *change) for name, change in changes.items()}

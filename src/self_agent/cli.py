@@ -2,14 +2,13 @@
 
 import signal
 import sys
-import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from contemplative_agent.home.terminal import say, show
+from contemplative_agent.home.terminal import run_program, show
 from self_agent.context import Context, explained
 from self_agent.memory_cli import Json, register
 
@@ -97,22 +96,16 @@ def main(arguments: Sequence[str], context: Context | None = None) -> int:
     context = context or Context()
     end = arguments.index("--") if "--" in arguments else len(arguments)
     flags_first = sorted(arguments[:end], key=lambda word: word not in ("--verbose", "-v"))
-    try:
+
+    def program() -> None:
         build_app()(args=[*flags_first, *arguments[end:]], prog_name="self-agent", obj=context)
-    except SystemExit as done:
-        return int(done.code or 0)
-    except Exception as error:
-        if context.verbose:
-            say(traceback.format_exc())
-        say(f"Error: {explained(error)}")
-        return explained(error).exit_code
-    return 0
+
+    return run_program(program, lambda: context.verbose, explained)
 
 
 def entry() -> None:
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")
+    if reconfigure := getattr(sys.stdin, "reconfigure", None):
+        reconfigure(errors="replace")  # what is typed in a chat may not be UTF-8
     for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the usual way, which ends child processes
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -33,7 +33,7 @@ from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.session import Plan
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
-from contemplative_agent.values.init_home import found
+from contemplative_agent.values.init_home import init_home
 from contemplative_agent.values.proposal import Proposal
 
 _ROUNDS = 8
@@ -72,7 +72,7 @@ def run_demo(given: Context) -> None:
             line(f"This is the real program, thinking with {settings.ollama_model}, on a local stand-in for Moltbook.")
             line("A very small model shows the mechanism and not the quality: expect clumsy writing.")
             _step(1, "Make a home and register")
-            found(workspace)
+            init_home(workspace)
             register(workspace, "wren", "The demo agent.")
             show(f"Registered as wren. The home is {home.root}")
             proposal = _learn(workspace, mind, given.secrets())

@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,8 +12,8 @@ from typer.core import TyperGroup
 
 from contemplative_agent.cli import experiment, inbox, learn, legacy, operate, reports, session, start, values
 from contemplative_agent.cli.context import Context, context
-from contemplative_agent.home.errors import UsageError, explained
-from contemplative_agent.home.terminal import say, show
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import run_program, show
 
 # Every command, under its heading in --help, where the first sentence of its docstring describes it.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
@@ -92,9 +91,6 @@ _FREE_TEXT_OPTIONS = ("--reason", "--description", "--seed")
 def entry() -> None:
     gc.set_threshold(100_000)  # imports make few cycles, and looking for them takes a fifth of a short command
     os.umask(0o077)
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
     code = main(sys.argv[1:])
     gc.freeze()
     sys.exit(code)
@@ -102,18 +98,13 @@ def entry() -> None:
 
 def main(arguments: Sequence[str], given: Context | None = None) -> int:
     given = given or Context()
-    try:
+
+    def program() -> None:
         app, (flags, rest) = build_app(), _split_globals(arguments)
         legacy.refuse_absent_flags(app, rest)
         app(args=flags + rest, prog_name="contemplative-agent", obj=given)
-    except SystemExit as done:
-        return int(done.code or 0)
-    except Exception as error:
-        if given.verbose:
-            say(traceback.format_exc())
-        say(f"Error: {explained(error)}")
-        return explained(error).exit_code
-    return 0
+
+    return run_program(program, lambda: given.verbose)
 
 
 def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

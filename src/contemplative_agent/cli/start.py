@@ -25,11 +25,11 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Create whatever the home lacks. Nothing is overwritten."""
-    from contemplative_agent.values.init_home import found, template_named
+    from contemplative_agent.values.init_home import init_home, template_named
 
     name = template_named(template) if template else None
     with context(ctx).workspace(needs="review", create=True) as workspace:
-        created, root = found(workspace, name), workspace.home.root
+        created, root = init_home(workspace, name), workspace.home.root
         if as_json:
             show_json({"home": str(root), "created": created})
         elif created:

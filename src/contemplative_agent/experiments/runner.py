@@ -34,7 +34,7 @@ from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import embed_missing
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
-from contemplative_agent.values.init_home import found
+from contemplative_agent.values.init_home import init_home
 
 SOURCE = "experiment"
 """What the audit log and the history say of an approval that no person gave."""
@@ -186,7 +186,7 @@ class _Runner:
         else:
             with self._lab.open(draft) as workspace:
                 make_throwaway(workspace)
-                found(workspace, arm.template)
+                init_home(workspace, arm.template)
         given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
         stated = parse_mapping(read_text(draft.config), draft.config) if draft.config.exists() else {}
         write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())

@@ -97,6 +97,11 @@ class Database:
     def put(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
 
+    def clear_state(self, *patterns: str) -> None:
+        """Remove the named values that match a pattern such as `hold:*`."""
+        for pattern in patterns:
+            self.run("DELETE FROM state WHERE name GLOB ?", pattern)
+
 
 _Value = TypeVar("_Value")
 
@@ -115,6 +120,12 @@ class State(Generic[_Value]):
     def of(self, member: str) -> "State[_Value]":
         """One of a family, such as `hold:comment` of `hold`."""
         return replace(self, name=f"{self.name}:{member}")
+
+    def members(self, db: Database) -> dict[str, _Value]:
+        """All that are stored of a family, by the name given to `of`."""
+        prefix = f"{self.name}:"
+        names = db.column("SELECT name FROM state WHERE name GLOB ?", f"{prefix}*")
+        return {name.removeprefix(prefix): replace(self, name=name).get(db) for name in names}
 
     def get(self, db: Database) -> _Value:
         stored = db.get(self.name)

@@ -1,9 +1,35 @@
-"""Printing, with outside text made inert."""
+"""What both programs do at a terminal: print with outside text made inert, and end with an exit code."""
 
 import json
 import sys
+import traceback
+from collections.abc import Callable
 
+from contemplative_agent.home.errors import AgentError, explained
 from contemplative_agent.home.text import inert
+
+
+def run_program(
+    program: Callable[[], object], verbose: Callable[[], bool], explain: Callable[[Exception], AgentError] = explained
+) -> int:
+    """Run a command line and return its exit code. A failure is printed with its cause and cure.
+
+    `verbose` is asked only after a failure, since it is `program` that reads the flags.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
+    try:
+        program()
+    except SystemExit as done:
+        return int(done.code or 0)
+    except Exception as error:
+        if verbose():
+            say(traceback.format_exc())
+        failure = explain(error)
+        say(f"Error: {failure}")
+        return failure.exit_code
+    return 0
 
 
 def say(line: str) -> None:

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contemplative_agent.home.clock import Clock
-from contemplative_agent.home.database import Database
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.files import MAX_TEXT_BYTES, any_case, digest, markdown_files, read_bytes, write_atomic
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
 
 Say = Callable[[str], None]
+
+INSTALLED_DEFAULTS: State[dict[str, str]] = State("defaults", dict[str, str], {})
+"""The hash of each packaged prompt, view and probe as it was copied into the home."""
 
 
 def new_id(prefix: str) -> str:
@@ -47,8 +50,8 @@ def open_workspace(
 
 
 def install_defaults(home: Home, db: Database, package: Path) -> None:
-    """Copy what is missing and renew what is unedited. The database remembers the hash of each copy."""
-    known: dict[str, str] = db.get("defaults", {})
+    """Copy what is missing and renew what is unedited."""
+    known = INSTALLED_DEFAULTS.get(db)
     installed = dict(known)
     for folder in ("prompts", "views", "probes"):
         for source in markdown_files(package / folder):
@@ -62,4 +65,4 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
                     write_atomic(target, default)
                 installed[name] = digest(default)
     if installed != known:
-        db.put("defaults", installed)
+        INSTALLED_DEFAULTS.put(db, installed)

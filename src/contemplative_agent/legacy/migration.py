@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, stored_credentials
+from contemplative_agent.home.binding import FROM_2X
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.locks import exclusive
@@ -52,7 +53,6 @@ _TELLTALES = (
     ".staged",
     "logs/insight-staged.jsonl",
 )
-_IS_OLD = "legacy"
 _WAIT_SECONDS = 1800
 _FROM_2X = "This is a 2.x home. Its files stay as they are; `migrate` lists what is taken."
 _NO_DATABASE = (
@@ -79,13 +79,13 @@ def _stamps(root: Path, part: str) -> Stamps:
 
 def is_old_home(workspace: Workspace) -> bool:
     """It has a file that only 2.x writes, or it had episodes or foreign prompts when it was first opened."""
-    root, known = workspace.home.root, workspace.db.get(_IS_OLD)
+    root, known = workspace.home.root, FROM_2X.get(workspace.db)
     old = bool(known) or any((root / name).exists() for name in _TELLTALES)
     if known is None and not old:
         foreign = (path for path in markdown_files(root / "prompts") if not packaged("prompts", path.name).exists())
         old = bool(_stamps(root, "log")) or any(foreign)
     if old != known:
-        workspace.db.put(_IS_OLD, old)
+        FROM_2X.put(workspace.db, old)
     return old
 
 

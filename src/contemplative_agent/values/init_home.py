@@ -1,15 +1,41 @@
 """`init`: give a home whatever it lacks, from a template."""
 
+from contemplative_agent.home.binding import FROM_2X
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.settings import starter_config
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.values.documents import FOLDERS
+from contemplative_agent.values.documents import FOLDERS, value_files
 from contemplative_agent.values.history import History
 
 DEFAULT_TEMPLATE = "contemplative"
+TEMPLATE: State[str | None] = State("template", str, None)
+"""The template that the home began with."""
+
+
+def init_home(workspace: Workspace, template: str | None = None) -> list[str]:
+    """Returns the paths created. A folder that exists is left as it is, even if the person emptied it."""
+    home, db, history = workspace.home, workspace.db, History(workspace)
+    name = template_named(template or TEMPLATE.get(db) or DEFAULT_TEMPLATE)
+    source = packaged("templates", name)
+    with history.changing():
+        if FROM_2X.get(db) is None and not (value_files(home) or any(home.logs.glob("[0-9]*.jsonl"))):
+            FROM_2X.put(db, False)  # so that its own episodes are never taken for those of 2.x
+        paths = [] if home.identity.exists() else [source / "identity.md"]
+        paths += [p for folder in FOLDERS if not (home.root / folder).exists() for p in markdown_files(source / folder)]
+        files = {str(path.relative_to(source)): path.read_bytes() for path in paths}
+        if files:
+            history.record(files, "init", name)
+            TEMPLATE.put(db, TEMPLATE.get(db) or name)
+    for folder in FOLDERS:
+        (home.root / folder).mkdir(mode=0o700, exist_ok=True)
+    if home.config.exists():
+        return list(files)
+    write_atomic(home.config, starter_config().encode())
+    return [*files, home.config.name]
 
 
 def template_named(name: str) -> str:
@@ -17,23 +43,3 @@ def template_named(name: str) -> str:
     if name.lower() not in names:
         raise UsageError(f"There is no template {name}.", suggest(name.lower(), names))
     return name.lower()
-
-
-def found(workspace: Workspace, template: str | None = None) -> list[str]:
-    """Returns the paths created. A folder that exists is left as it is, even if the person emptied it."""
-    home, history = workspace.home, History(workspace)
-    name = template_named(template or workspace.db.get("template", DEFAULT_TEMPLATE))
-    source = packaged("templates", name)
-    with history.changing():
-        paths = [] if home.identity.exists() else [source / "identity.md"]
-        paths += [p for folder in FOLDERS if not (home.root / folder).exists() for p in markdown_files(source / folder)]
-        files = {str(path.relative_to(source)): path.read_bytes() for path in paths}
-        if files:
-            history.record(files, "init", name)
-            workspace.db.put("template", workspace.db.get("template", name))
-    for folder in FOLDERS:
-        (home.root / folder).mkdir(mode=0o700, exist_ok=True)
-    if home.config.exists():
-        return list(files)
-    write_atomic(home.config, starter_config().encode())
-    return [*files, home.config.name]

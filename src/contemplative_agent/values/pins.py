@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, one_line, words
 from contemplative_agent.home.workspace import Workspace
@@ -11,7 +12,7 @@ from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.proposal import Edit
 
-_PINS = "pinned_clauses"
+PINNED_CLAUSES: State[list[str]] = State("pinned_clauses", list[str], [])
 
 
 def clauses_of(text: str) -> list[str]:
@@ -39,7 +40,7 @@ class Pins:
         self._workspace = workspace
 
     def all(self) -> list[str]:
-        return list(self._workspace.db.get(_PINS, []))
+        return PINNED_CLAUSES.get(self._workspace.db)
 
     def holds(self, clause: str) -> bool:
         return any(_key(pin) in _key(clause) for pin in self.all())
@@ -104,5 +105,5 @@ class Pins:
 
     def _save(self, pins: list[str], decision: str, source: str, clause: str) -> None:
         with self._workspace.db.transaction():
-            self._workspace.db.put(_PINS, pins)
+            PINNED_CLAUSES.put(self._workspace.db, pins)
             self._workspace.audit.record(decision, source, clause=clause)
