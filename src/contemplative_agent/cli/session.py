@@ -151,8 +151,8 @@ def resume(ctx: typer.Context) -> None:
         health.resume()
         health.check()
         show("The next session may write.")
-        if health.streak:
-            show(f"The streak of failed challenges stands at {health.streak} until one is passed. Ten suspend.")
+        if health.streak and (fatal := health.failures_to_suspend):
+            show(f"The streak of failed challenges stands at {health.streak} until one is passed. {fatal} suspend.")
 
 
 def solve(

@@ -31,7 +31,7 @@ _SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*(?<!\.md)|config\b.*\.ya?ml")
 _COLUMNS = """SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND c.type IN ('TEXT', 'BLOB') AND t.name NOT GLOB 'pattern_words*'"""
 _ACCOUNT_STATE = (
-    "origin account_created_at last_session restored_* hold:* rest:* "
+    "origin platform_limits account_created_at last_session restored_* hold:* rest:* "
     "needs_owner suspended_until suspensions unverified vanished streak_limit unconfirmed_limit"
 )
 

@@ -12,7 +12,9 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.finding import LAST_DISTILL, Finding, is_distillable, mark_distilled, text_of
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key, wording_key
+from contemplative_agent.social.pacing import HOLD
 from contemplative_agent.social.platform import Action
+from contemplative_agent.social.seen import Follows, HandledNotices
 
 _MAX_CACHE_BYTES = 64 << 20
 _MAX_DAILY_COMMENTS = 300
@@ -25,18 +27,16 @@ def _record(workspace: Workspace, key: str, action: Action, at: float | None = N
 
     An `episode` is recorded once, under a key of its own if 2.x did the same thing twice.
     """
-    db, entry_id = workspace.db, f"d-{digest(episode or key)[:16]}"
-    if db.value("SELECT 1 FROM outbox WHERE id = ?", entry_id):
+    outbox, entry_id = Outbox(workspace), f"d-{digest(episode or key)[:16]}"
+    if outbox.find(entry_id):
         return
-    for holder, state in db.rows("SELECT id, state FROM outbox WHERE key = ?", key):
-        if state in UNSENT and (draft := Outbox(workspace).find(holder)):
-            Outbox(workspace).update(draft, state="expired", reason="already_answered")
+    if holder := outbox.with_key(key):
+        if holder.state in UNSENT:
+            outbox.update(holder, state="expired", reason="already_answered")
         if not episode:
             return
         key = f"2.x:{episode}"
-    entry = Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at)
-    row = (entry.id, key, action.kind, entry.state, action.author, entry.created_at, at, entry.model_dump_json())
-    db.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+    outbox.add(Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at))
 
 
 def _activity(episode: Episode) -> tuple[str, Action] | None:
@@ -88,7 +88,7 @@ def take_log(workspace: Workspace, files: Sequence[Path]) -> Finding:
             for echo in _echoes(episodes):
                 _record(workspace, *echo)
             mark_distilled(workspace, (e.id for e in episodes if is_distillable(e) and e.at <= last))
-    upvotes = workspace.db.value("SELECT count(*) FROM outbox WHERE kind = 'upvote' AND state = 'published'")
+    upvotes = outbox.count("published", "upvote")
     finding = Finding({"episodes": total, "upvoted": upvotes})
     for path in sorted({path for path, _ in log.damaged}):
         lines = count(sum(file == path for file, _ in log.damaged), "line")
@@ -112,7 +112,7 @@ def take_answered(workspace: Workspace) -> Finding:
                 post, _, target = name.removeprefix("reply:").partition(":")
                 # It may name a comment or a notification, and nothing tells which.
                 _record(workspace, reply_key(target), Action("reply", post_id=post, parent_id=target))
-                workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", target)
+                HandledNotices(workspace.db).add(target)
             else:
                 _record(workspace, comment_key(name), Action("comment", post_id=name))
     return Finding({"answered": len(names)})
@@ -143,8 +143,8 @@ def take_rate_state(workspace: Workspace) -> Finding:
         for place in range(known, today):
             _record(workspace, f"2.x:count:{state['day_start']}:{place}", Action("comment"), max(commented, start))
         for kind, until in holds.items():
-            if until > max(now, db.get(f"hold:{kind}", 0)):
-                db.put(f"hold:{kind}", until)
+            if until > max(now, HOLD.of(kind).get(db)):
+                HOLD.of(kind).put(db, until)
     return Finding({"comments_today": today})
 
 
@@ -157,8 +157,8 @@ def take_follows(workspace: Workspace) -> Finding:
     with db.transaction():
         before = set(db.get(_FOLLOWED, []))
         for name in before - names:
-            db.run("DELETE FROM follows WHERE name = ?", name)
+            Follows(db).remove(name)
         for name in names - before:
-            db.run("INSERT OR IGNORE INTO follows VALUES (?, ?)", name, workspace.clock.now())
+            Follows(db).add(name, workspace.clock.now())
         db.put(_FOLLOWED, sorted(names))
     return Finding({"follows": len(names)})

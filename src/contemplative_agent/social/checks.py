@@ -95,9 +95,9 @@ def near_copy(text: str, earlier: Iterable[str]) -> bool:
 
 
 class Screen:
-    def __init__(self, secrets: Secrets, prompts: Prompts, outbox: Outbox) -> None:
+    def __init__(self, workspace: Workspace, secrets: Secrets, prompts: Prompts) -> None:
         self.secrets = secrets
-        self._outbox = outbox
+        self._outbox = Outbox(workspace)
         self._instructions = set().union(*(phrases(prompts.templates[name], 8) for name in _INSTRUCTIONS))
 
     def flaw(self, text: str) -> str | None:

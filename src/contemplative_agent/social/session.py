@@ -20,7 +20,7 @@ from contemplative_agent.social.drafting import Autonomy, Drafting
 from contemplative_agent.social.feed import FeedStep, tend_follows, write_own_post
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.outcomes import OutcomeReader
-from contemplative_agent.social.pacing import Pacing
+from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT, Pacing
 from contemplative_agent.social.platform import Account, Halt, Platform, PlatformError, Suspended
 from contemplative_agent.social.replies import answer_notices
 from contemplative_agent.social.review import Reviewer
@@ -71,7 +71,7 @@ class Session:
     def __post_init__(self) -> None:
         self._health = AccountHealth(self.workspace)
         self._counts = SessionCounts(self.workspace)
-        self._screen = Screen(self.secrets, self.mind.prompts, Outbox(self.workspace))
+        self._screen = Screen(self.workspace, self.secrets, self.mind.prompts)
         self._cycles = 0
 
     def run(self) -> SessionReport:
@@ -82,7 +82,7 @@ class Session:
                 account = self._check()
             except AgentError as error:
                 self.workspace.calls.record("fault", "session", error.reason)
-                self._remember(error)
+                self._counts.save(error)
                 raise
             log, plan, counts = EpisodeLog(self.workspace), self.plan, self._counts
             start = {"event": "start", "duration_minutes": plan.minutes, "autonomy": plan.autonomy}
@@ -102,21 +102,12 @@ class Session:
             if halt:
                 counts.faults[halt.reason] += 1
                 self.workspace.calls.record("fault", "session", halt.reason)
-            counts = {"done": dict(+counts.done), "skips": dict(counts.skips), "faults": dict(counts.faults)}
-            log.append("session", {"event": "end", "stopped": stopped, **counts})
+            totals = {"done": dict(+counts.done), "skips": dict(counts.skips), "faults": dict(counts.faults)}
+            log.append("session", {"event": "end", "stopped": stopped, **totals})
             problem = halt or counts.problem()
-            self._remember(problem)
+            self._counts.save(problem)
             queued = len(Outbox(self.workspace).in_state("ready"))
-            return SessionReport(self._cycles, **counts, stopped=stopped, problem=problem, queued=queued)
-
-    def _remember(self, problem: AgentError | None) -> None:
-        last = {
-            "at": self.workspace.clock.now(),
-            "done": +self._counts.done,
-            "faults": self._counts.faults,
-            "problem": problem and str(problem),
-        }
-        self.workspace.db.put("last_session", last)
+            return SessionReport(self._cycles, **totals, stopped=stopped, problem=problem, queued=queued)
 
     def _check(self) -> Account:
         """The model server, both models, the values and the key, before anything is done."""
@@ -134,7 +125,7 @@ class Session:
         if not account.claimed:
             cure = "Open the claim link, which `contemplative-agent status` shows."
             raise Halt("Nobody has claimed this agent yet, so it may not write.", cure, reason="unclaimed")
-        self.workspace.db.put("account_created_at", account.created_at)
+        ACCOUNT_CREATED_AT.put(self.workspace.db, account.created_at)
         return account
 
     def _loop(self, account: Account) -> None:
