@@ -156,13 +156,13 @@ def measure(home: Home, count: int, data: Path | None) -> tuple[dict[str, Timing
 
     def answer_view() -> None:
         with opened(home) as workspace:
-            embedder, view = Embedder(world, workspace), load_view(home, "self_reflection")
+            embedder, view = Embedder(world, workspace.db, workspace.calls), load_view(home, "self_reflection")
             live = live_matrix(workspace.db, embedder, workspace.say)
             assert len(query_view(view, PatternStore(workspace.db), live, embedder)) == view.limits.top_k
 
     def dedup() -> tuple[Timing, list[str]]:
         with opened(home) as workspace:
-            embedder = Embedder(world, workspace)
+            embedder = Embedder(world, workspace.db, workspace.calls)
             live = live_matrix(workspace.db, embedder, workspace.say)
             known = live.vectors[world.random.choice(len(live), 40, replace=False)]
             vectors = np.concatenate([world.near(known[:20], 0.95), world.near(known[20:], 0.85), world.draw(60)])
@@ -179,7 +179,7 @@ def measure(home: Home, count: int, data: Path | None) -> tuple[dict[str, Timing
 
 def stored_vectors(home: Home, world: World) -> Vectors:
     with opened(home) as workspace:
-        return live_matrix(workspace.db, Embedder(world, workspace), workspace.say).vectors
+        return live_matrix(workspace.db, Embedder(world, workspace.db, workspace.calls), workspace.say).vectors
 
 
 def measure_scipy(home: Home, count: int, *, blas: bool) -> tuple[Timing, float, list[list[int]]]:

@@ -9,6 +9,7 @@ from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_bytes
 from contemplative_agent.home.paths import Home
+from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.values.documents import parse_document
 from self_agent.config import expand, user_folder
@@ -70,6 +71,7 @@ def assistant(context: Context, screen: Screen) -> Iterator[Opener]:
     )
     with ExitStack() as stack:
         keeper = stack.enter_context(context.keeper(model=True))
+        model = ChatModel(backend, context.clock, keeper.calls)
         remote: list[Tool] = []
         if config.mcp_servers:
             with needs_extra("An MCP server"):
@@ -84,8 +86,8 @@ def assistant(context: Context, screen: Screen) -> Iterator[Opener]:
                 if transcript.damaged:
                     screen.notice(f"Damaged lines of {transcript.path} were passed over: {len(transcript.damaged)}.")
                 toolbox = Toolbox([*local, *note_tools(transcript, keeper), *remote], place, policy, screen, keys)
-                window = Window(backend, config.provider, prompts, system, toolbox.specs, screen.notice)
+                window = Window(model, config.provider, prompts, system, toolbox.specs, screen.notice)
                 reflector = Reflector(keeper, transcript)
-                yield Conversation(backend, keeper, prompts, window, toolbox, transcript, reflector, screen)
+                yield Conversation(model, keeper, prompts, window, toolbox, transcript, reflector, screen)
 
         yield conversation

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, field, replace
 
 from contemplative_agent.llm.backend import BadAnswer
-from contemplative_agent.llm.chat import ChatBackend, Message
+from contemplative_agent.llm.chat import Message
+from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
 from self_agent.memory.recall import Recall
 from self_agent.memory.service import MemoryService
@@ -42,7 +43,7 @@ class Circles:
 
 @dataclass
 class Conversation:
-    backend: ChatBackend
+    model: ChatModel
     keeper: MemoryService
     prompts: Prompts
     window: Window
@@ -79,7 +80,7 @@ class Conversation:
                     pieces.append(piece)
                     draw(piece)
 
-                reply = self.backend.chat(request, on_text)
+                reply = self.model.chat("chat", request, on_text)
         except BaseException:
             if partial := "".join(pieces).strip():
                 self.transcript.add(Message("assistant", f"{partial}\n[interrupted]"))

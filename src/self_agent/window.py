@@ -1,13 +1,20 @@
 """Fitting a conversation into the model's window, by summarising its older part."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.llm.backend import BadAnswer, LLMBackend, ModelError, Request
-from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, estimate_tokens
+from contemplative_agent.llm.backend import BadAnswer, ModelError
+from contemplative_agent.llm.budget import (
+    MIN_ANSWER_TOKENS,
+    Prompt,
+    estimate_tokens,
+    message_tokens,
+    preamble_tokens,
+    written_out,
+)
 from contemplative_agent.llm.chat import ChatRequest, Message, ToolSpec
+from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from self_agent.config import Provider
 from self_agent.tools.base import clip
@@ -16,15 +23,6 @@ from self_agent.transcript import Entry, Transcript
 KEPT_TURNS = 4
 DEFAULT_ANSWER_TOKENS = 8192
 HEADING = "[Context Summary]"
-
-
-def _written(message: Message) -> str:
-    calls = (f"\n(calls {call.name} {json.dumps(call.arguments, ensure_ascii=False)})" for call in message.calls)
-    return f"{message.role}: {message.text}{''.join(calls)}"
-
-
-def _tokens(messages: Sequence[Message]) -> int:
-    return sum(estimate_tokens(_written(message)) + 4 for message in messages)
 
 
 def _cut(text: str, tokens: int) -> str:
@@ -36,20 +34,17 @@ def _cut(text: str, tokens: int) -> str:
 class Window:
     def __init__(
         self,
-        backend: LLMBackend,
+        model: Model,
         settings: Provider,
         prompts: Prompts,
         system: str,
         tools: Sequence[ToolSpec],
         notice: Callable[[str], None],
     ) -> None:
-        self._backend, self._settings, self._prompts, self._notice = backend, settings, prompts, notice
+        self._model, self._settings, self._prompts, self._notice = model, settings, prompts, notice
         self._system, self._tools = system, tools
-        self.size = backend.context_tokens()
-        described = json.dumps(
-            [[tool.name, tool.description, tool.parameters] for tool in tools], separators=(",", ":")
-        )
-        self._fixed = estimate_tokens(system + described)
+        self.size = model.backend.context_tokens()
+        self._fixed = preamble_tokens(system, tools)
         self._comfortable = int(self.size * (1 - settings.headroom)) - self._fixed
         self._most = self.size - MIN_ANSWER_TOKENS - self._fixed
 
@@ -79,22 +74,22 @@ class Window:
         def view() -> list[Message]:
             return self._view(transcript, transcript.recent, transcript.state["summary"], recalled)
 
-        if _tokens(view()) > self._comfortable:
+        if message_tokens(view()) > self._comfortable:
             try:
                 self._compact(transcript, recalled)
             except ModelError as error:
-                if _tokens(view()) > self._most:
+                if message_tokens(view()) > self._most:
                     raise
                 self._notice(f"The summary failed, and will be tried again. {error}")
-        if _tokens(view()) > self._most and recalled:
+        if message_tokens(view()) > self._most and recalled:
             self._notice("Memories and skills are left out, for want of room.")
             recalled = ""
         messages = view()
-        if _tokens(messages) > self._most and (results := [m for m in messages if m.role == "tool"]):
-            others = _tokens(messages) - sum(estimate_tokens(result.text) for result in results)
+        if message_tokens(messages) > self._most and (results := [m for m in messages if m.role == "tool"]):
+            others = message_tokens(messages) - sum(estimate_tokens(result.text) for result in results)
             share = max(40, (self._comfortable - others) // len(results))
             messages = [replace(m, text=_cut(m.text, share)) if m.role == "tool" else m for m in messages]
-        if (room := self.size - self._fixed - _tokens(messages)) < MIN_ANSWER_TOKENS:
+        if (room := self.size - self._fixed - message_tokens(messages)) < MIN_ANSWER_TOKENS:
             raise BadAnswer("The conversation no longer fits the model's window.", "Use /clear, or raise model_limit.")
         allowance = min(self._settings.max_tokens or DEFAULT_ANSWER_TOKENS, room)
         return ChatRequest(self._system, messages, self._tools, allowance, self._settings.temperature)
@@ -104,10 +99,12 @@ class Window:
         recent, longest = transcript.recent, max(32, self._most // 6)
 
         def cost(start: int) -> int:
-            return _tokens(self._view(transcript, recent[start:], "", recalled))
+            return message_tokens(self._view(transcript, recent[start:], "", recalled))
 
         def allowance(start: int) -> int:
-            older = _tokens([entry.message for entry in recent[:start]]) + estimate_tokens(transcript.state["summary"])
+            older = message_tokens([entry.message for entry in recent[:start]]) + estimate_tokens(
+                transcript.state["summary"]
+            )
             return max(32, min(older // 5, longest))
 
         turns = [at for at, entry in enumerate(recent) if entry.said]
@@ -125,14 +122,15 @@ class Window:
         room = self.size - 3 * tokens - 200
         parts: list[list[str]] = [[]]
         left = room
-        for line in (_cut(_written(entry.message), room) for entry in older):
+        for line in (_cut(written_out(entry.message), room) for entry in older):
             if (left := left - estimate_tokens(line)) < 0 and parts[-1]:
                 parts.append([])
                 left = room - estimate_tokens(line)
             parts[-1].append(line)
         for part in parts:
             fields = {"earlier": _cut(summary, 2 * tokens), "conversation": "\n".join(part), "words": tokens // 2}
-            reply = self._backend.generate(Request("", self._prompts.render("summary", **fields), tokens, 0.2))
-            if not (summary := reply.text.strip().removeprefix(HEADING).strip()):
+            prompt = Prompt("", self._prompts.render("summary", **fields))
+            written = self._model.text("summary", [prompt], max_tokens=tokens, temperature=0.2, partial=True)
+            if not (summary := written.removeprefix(HEADING).strip()):
                 raise BadAnswer("The model wrote an empty summary.", "Try again, or use /clear.", reason="empty")
         return summary

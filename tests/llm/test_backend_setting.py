@@ -78,7 +78,8 @@ def test_a_missing_key_or_sdk_stops_a_run_before_it_starts(agent, vendor, monkey
     del agent.env["DEEPSEEK_API_KEY"]
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert "Set DEEPSEEK_API_KEY" in agent.cycle(code=2).err
-    monkeypatch.setitem(sys.modules, "openai", None)
+    use(agent, vendor, "anthropic")
+    monkeypatch.setitem(sys.modules, "anthropic", None)
     assert "`cloud` extra" in agent.cycle(code=2).err
     assert not vendor.requests and not agent.sandbox.requests
 
@@ -112,7 +113,7 @@ def test_an_unsafe_address_is_refused_before_any_use(provider, url):
 
 
 @pytest.mark.parametrize("provider", VENDORS)
-def test_an_sdk_takes_nothing_from_the_environment(connect, vendor, monkeypatch, provider):
+def test_a_vendor_s_backend_takes_nothing_from_the_environment(connect, vendor, monkeypatch, provider):
     for prefix in ("OPENAI", "ANTHROPIC"):
         for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
             monkeypatch.setenv(f"{prefix}_{name}", "ambient")
@@ -137,7 +138,7 @@ def test_a_local_server_does_it_all_without_ollama_or_a_vendor_s_key(agent, vend
 
 
 def test_the_local_backends_load_no_sdk():
-    check = "import sys, contemplative_agent.llm.mind; print({'openai', 'anthropic'} & set(sys.modules))"
+    check = "import sys, contemplative_agent.llm.mind; print({'anthropic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -147,4 +148,4 @@ def test_a_bad_embedder_s_cure_names_the_settings(agent):
         agent.workspace() as workspace,
         pytest.raises(ModelUnavailable, match=r"(?=.*OLLAMA_EMBEDDING_MODEL)(?=.*embedding_model)"),
     ):
-        Embedder(zeros, workspace).embed(["The tide turns."])
+        Embedder(zeros, workspace.db, workspace.calls).embed(["The tide turns."])

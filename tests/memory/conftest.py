@@ -39,7 +39,7 @@ class Memory:
 
     def use(self, name, function=word_vector, floor=0.0):
         self.backend = Backend(name, function, floor)
-        self.embedder = Embedder(self.backend, self.workspace)
+        self.embedder = Embedder(self.backend, self.workspace.db, self.workspace.calls)
 
     def offer(self, text):
         self.offered += 1

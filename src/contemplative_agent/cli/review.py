@@ -127,7 +127,7 @@ def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
 def embedder_of(workspace: Workspace) -> Embedder | None:
     """A mistake in the model's settings must not keep a person from the gate."""
     try:
-        embedder = Embedder(embeddings_for(workspace.settings), workspace)
+        embedder = Embedder(embeddings_for(workspace.settings), workspace.db, workspace.calls)
         _ = embedder.identity
     except AgentError:
         return None

@@ -85,7 +85,7 @@ def with_embedder(read: Callable[[Embedder | None], _Result]) -> _Result:
     """What `read` gives with the embedder, or without it if its server cannot serve. The page then says why."""
     home = workspace()
     try:
-        embedder = Embedder(_FailFastEmbeddings(embeddings_for(home.settings)), home)
+        embedder = Embedder(_FailFastEmbeddings(embeddings_for(home.settings)), home.db, home.calls)
         _ = embedder.identity
         return read(embedder)
     except AgentError as error:

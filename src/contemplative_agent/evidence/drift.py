@@ -132,7 +132,7 @@ def passing_embedder(settings: Settings, say: Say) -> Iterator[Embedder | None]:
     with TemporaryDirectory() as folder, open_workspace(Home(Path(folder)), settings, SystemClock()) as workspace:
         embedder: Embedder | None = None
         try:
-            candidate = Embedder(embeddings_for(settings), workspace)
+            candidate = Embedder(embeddings_for(settings), workspace.db, workspace.calls)
             embedder = candidate if candidate.identity else None
         except ModelError as error:
             say(str(error))

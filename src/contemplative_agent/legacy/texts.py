@@ -45,7 +45,7 @@ def take_prompts(workspace: Workspace) -> Finding:
             f"{folder} has {count(len(unused), '2.x prompt')} that this version has no use for, set aside untouched: "
             f"{', '.join(unused)}. Carry your own edits over to the other files there."
         )
-    workspace.db.put(SET_ASIDE, aside)
+    SET_ASIDE.put(workspace.db, aside)
     return finding
 
 

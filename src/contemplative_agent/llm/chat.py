@@ -1,10 +1,15 @@
-"""A streamed conversation with tool calls. Only `self-agent` holds one; the social agent's model has no tools."""
+"""A conversation with a model, which is the one form of request that the backends send.
+
+Only `self-agent` offers tools. Each generation of the social agent is a conversation of one message, without any.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from contemplative_agent.llm.backend import LLMBackend
+
+OnText = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class ChatRequest:
     tools: Sequence[ToolSpec]
     max_tokens: int
     temperature: float | None = None
+    schema: Mapping[str, Any] | None = None
+    stop: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,5 +58,5 @@ class ChatReply:
 
 
 class ChatBackend(LLMBackend, Protocol):
-    def chat(self, request: ChatRequest, on_text: Callable[[str], None]) -> ChatReply:
+    def chat(self, request: ChatRequest, on_text: OnText) -> ChatReply:
         """Calls `on_text` with each piece as it arrives. Any exception, Ctrl-C too, closes the stream."""

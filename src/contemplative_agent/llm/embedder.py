@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest, read_text
+from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.paths import packaged
-from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, EmbeddingBackend, ModelError, ModelUnavailable
 from contemplative_agent.llm.breaker import Breaker
 
@@ -26,11 +27,12 @@ class Embedder:
     on unrelated subjects score 0.55. Each embedder's own score for such lessons is measured once, on
     `config/calibration.txt`, and the scales are matched at that point and at 1."""
 
-    def __init__(self, backend: EmbeddingBackend, workspace: Workspace) -> None:
+    def __init__(self, backend: EmbeddingBackend, cache: Database, log: CallLog) -> None:
+        """`cache` is a database with the table `cached_vectors`."""
         self._backend = backend
-        self._db = workspace.db
-        self._log = workspace.calls
-        self._breaker = Breaker(workspace.clock)
+        self._db = cache
+        self._log = log
+        self._breaker = Breaker(log.clock)
 
     @property
     def identity(self) -> str:

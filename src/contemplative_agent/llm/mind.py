@@ -19,7 +19,7 @@ class Mind:
     wrap: Wrapper
 
     def check(self) -> None:
-        """Raises unless both models are fit for use. Of a vendor, only that its SDK and a key are there."""
+        """Raises unless both models are fit for use. Of a vendor, only that a key and any SDK are there."""
         self.model.backend.context_tokens()
         _ = self.embedder.identity
 
@@ -30,10 +30,10 @@ def open_mind(
     """Connects to nothing until it is used."""
     if backend is None and (notice := announcement(workspace.settings)):
         workspace.say(notice)
-    prompts = Prompts(workspace.home.root / "prompts", workspace.db.get(SET_ASIDE, ()))
+    prompts = Prompts(workspace.home.root / "prompts", SET_ASIDE.get(workspace.db))
     return Mind(
         Model(backend or backend_for(workspace.settings), workspace.clock, workspace.calls),
-        Embedder(embeddings or embeddings_for(workspace.settings), workspace),
+        Embedder(embeddings or embeddings_for(workspace.settings), workspace.db, workspace.calls),
         prompts,
         Wrapper(prompts, workspace.calls),
     )

@@ -1,7 +1,9 @@
-"""The one path for every generation: budget, breaker, validation and the call log."""
+"""The one path to a model, for generation and chat alike: budget, breaker, validation and the call log."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,9 +13,11 @@ from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.backend import BadAnswer, LLMBackend, ModelError, ModelUnavailable, Reply, Request
 from contemplative_agent.llm.breaker import Breaker
-from contemplative_agent.llm.budget import Prompt, fit
+from contemplative_agent.llm.budget import Prompt, answer_allowance, fit, message_tokens, preamble_tokens
+from contemplative_agent.llm.chat import ChatBackend, ChatReply, ChatRequest, OnText
 
 Shape = TypeVar("Shape", bound=BaseModel)
+_AnyReply = TypeVar("_AnyReply", Reply, ChatReply)
 
 _REASONING = re.compile(r"\A\s*<(think|thinking|thought|reasoning)>.*?</\1>", re.DOTALL | re.IGNORECASE)
 _FENCE = re.compile(r"\A```\w*\s*(.*?)```\Z", re.DOTALL)
@@ -74,27 +78,32 @@ class Model:
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
 
     def _fit(self, purpose: str, forms: Sequence[Prompt], max_tokens: int) -> tuple[Prompt, int]:
+        with self._budgeting(purpose):
+            return fit(forms, max_tokens, self.backend.context_tokens())
+
+    def _generate(self, purpose: str, form: Prompt, request: Request) -> Reply:
+        return self._call(purpose, lambda: self.backend.generate(request), len(form.system + form.user), form.shed)
+
+    @contextmanager
+    def _budgeting(self, purpose: str) -> Iterator[None]:
         """Learning the window may take a request, whose failure counts like that of a generation."""
         self.breaker.check()
         try:
-            return fit(forms, max_tokens, self.backend.context_tokens())
+            yield
         except ModelError as error:
             if isinstance(error, ModelUnavailable):
                 self.breaker.count(error)
             self._log.record("model", purpose, error.reason, model=self.backend.name)
             raise
 
-    def _generate(self, purpose: str, form: Prompt, request: Request) -> Reply:
+    def _call(self, purpose: str, send: Callable[[], _AnyReply], prompt_chars: int, shed: str = "") -> _AnyReply:
+        """Every request to the model passes here: through the breaker, and into the call log without its text."""
         self.breaker.check()
         started = self._clock.now()
-        details = {
-            "model": self.backend.name,
-            "prompt_chars": len(form.system) + len(form.user),
-            "shed": form.shed,
-        }
+        details = {"model": self.backend.name, "prompt_chars": prompt_chars, "shed": shed}
         try:
             with self.breaker.call():
-                reply = self.backend.generate(request)
+                reply = send()
         except ModelError as error:
             self._log.record("model", purpose, error.reason, **details)
             raise
@@ -108,3 +117,17 @@ class Model:
             **details,
         )
         return reply
+
+
+class ChatModel(Model):
+    """A model that also holds a conversation, with tools. Only `self-agent` makes one."""
+
+    backend: ChatBackend
+
+    def chat(self, purpose: str, request: ChatRequest, on_text: OnText) -> ChatReply:
+        needed = preamble_tokens(request.system, request.tools) + message_tokens(request.messages)
+        with self._budgeting(purpose):
+            allowance = answer_allowance(needed, request.max_tokens, self.backend.context_tokens())
+        fitted = replace(request, max_tokens=allowance)
+        prompt_chars = len(request.system) + sum(len(message.text) for message in request.messages)
+        return self._call(purpose, lambda: self.backend.chat(fitted, on_text), prompt_chars)

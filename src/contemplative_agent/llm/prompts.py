@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, digest, markdown_files, read_text
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.structured import line_of
 
-SET_ASIDE = "prompts_set_aside"
-"""The state that names the prompt files which came with a 2.x home and do not fit."""
+SET_ASIDE: State[list[str]] = State("prompts_set_aside", list[str], [])
+"""The names of the prompt files which came with a 2.x home and do not fit."""
 
 _PLACEHOLDER = re.compile(r"\{\s*([A-Za-z_][\w-]*)\s*\}")
 

@@ -12,7 +12,6 @@ from contemplative_agent.home.settings import Provider as Provider
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
 from contemplative_agent.llm.backends.address import compatible_url, ollama_url, vendor_url
 from contemplative_agent.llm.backends.anthropic import AnthropicBackend
-from contemplative_agent.llm.backends.hosted import SdkWire
 from contemplative_agent.llm.backends.ollama import OllamaBackend, OllamaEmbeddings
 from contemplative_agent.llm.backends.openai import (
     CompatibleBackend,
@@ -20,12 +19,12 @@ from contemplative_agent.llm.backends.openai import (
     DeepSeekBackend,
     OpenAIBackend,
 )
-from contemplative_agent.llm.backends.wire import Endpoint
+from contemplative_agent.llm.backends.wire import Endpoint, Wire
 from contemplative_agent.llm.chat import ChatBackend
 
 
 @dataclass(frozen=True)
-class Defaults:
+class ProviderDefaults:
     title: str
     url: str
     model: str
@@ -34,19 +33,19 @@ class Defaults:
     cloud: bool = False
 
 
-PROVIDERS: Mapping[str, Defaults] = MappingProxyType(
+PROVIDERS: Mapping[str, ProviderDefaults] = MappingProxyType(
     {
-        "ollama": Defaults("Ollama", "http://127.0.0.1:11434", "gemma4:e4b", 16_384, "the API key"),
-        "openai-compatible": Defaults(
+        "ollama": ProviderDefaults("Ollama", "http://127.0.0.1:11434", "gemma4:e4b", 16_384, "the API key"),
+        "openai-compatible": ProviderDefaults(
             "The model server", "http://127.0.0.1:8080/v1", "", 16_384, "OPENAI_COMPATIBLE_API_KEY"
         ),
-        "anthropic": Defaults(
+        "anthropic": ProviderDefaults(
             "Anthropic", "https://api.anthropic.com", "claude-sonnet-5-6", 200_000, "ANTHROPIC_API_KEY", cloud=True
         ),
-        "openai": Defaults(
+        "openai": ProviderDefaults(
             "OpenAI", "https://api.openai.com/v1", "gpt-5.4-mini", 128_000, "OPENAI_API_KEY", cloud=True
         ),
-        "deepseek": Defaults(
+        "deepseek": ProviderDefaults(
             "DeepSeek", "https://api.deepseek.com", "deepseek-v4-flash", 128_000, "DEEPSEEK_API_KEY", cloud=True
         ),
     }
@@ -66,11 +65,17 @@ def _endpoint(
         raise UsageError(f"{provider} is not a provider.", f"Choose from {', '.join(PROVIDERS)}.")
     address = base_url or defaults.url
     if defaults.cloud:
-        url = vendor_url(address).removesuffix("/v1" if provider == "anthropic" else "")
+        url = vendor_url(address)
+    elif provider == "ollama":
+        url = ollama_url(address, trusted_hosts)
     else:
-        url = (ollama_url if provider == "ollama" else compatible_url)(address, trusted_hosts)
+        url = compatible_url(address, trusted_hosts)
+    if provider == "anthropic":
+        url = url.removesuffix("/v1")
     window, key = context_tokens or defaults.context_tokens, (api_key or "").strip()
-    return Endpoint(defaults.title, url, model or defaults.model, timeout, window, key, defaults.key_variable)
+    return Endpoint(
+        defaults.title, url, model or defaults.model, timeout, window, key, defaults.key_variable, defaults.cloud
+    )
 
 
 def open_backend(
@@ -90,8 +95,10 @@ def open_backend(
     if provider == "openai-compatible":
         return CompatibleBackend(endpoint)
     if provider == "anthropic":
-        return AnthropicBackend(SdkWire(endpoint, "anthropic"))
-    return (OpenAIBackend if provider == "openai" else DeepSeekBackend)(SdkWire(endpoint, "openai"))
+        return AnthropicBackend(endpoint)
+    if provider == "openai":
+        return OpenAIBackend(Wire(endpoint))
+    return DeepSeekBackend(Wire(endpoint))
 
 
 def open_embeddings(

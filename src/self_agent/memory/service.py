@@ -53,18 +53,18 @@ class MemoryService:
     ) -> None:
         (place := Home(home)).create()
         run_id = new_id("run")
-        self._calls, audit = CallLog(place, clock, run_id), AuditLog(place, clock, run_id)
+        self.calls, audit = CallLog(place, clock, run_id), AuditLog(place, clock, run_id)
         with ExitStack() as opened:
             opened.callback((db := Database(home / "memory.db", MIGRATIONS, threads=True)).close)
             opened.callback((gate_db := Database(home / "skills.db", threads=True)).close)
             self._opened = opened.pop_all()
-        shared = Workspace(place, shared_defaults(), gate_db, clock, run_id, self._calls, audit, say)
+        shared = Workspace(place, shared_defaults(), gate_db, clock, run_id, self.calls, audit, say)
         self._home = home
-        self._model = Model(backend, clock, self._calls) if backend else None
+        self._model = Model(backend, clock, self.calls) if backend else None
         self._reflecting = threading.Lock()
         self.gate = Gate(shared)
         self.store = Store(replace(shared, db=db), project)
-        self.meanings = Meanings(db, Embedder(embeddings, shared) if embeddings else None, say)
+        self.meanings = Meanings(db, Embedder(embeddings, shared.db, shared.calls) if embeddings else None, say)
         self.index = Index(self.store, self.meanings)
         self.skills = Skills(shared, db, self.gate)
         self.queue = Queue(self.store, self.gate)
@@ -123,7 +123,7 @@ class MemoryService:
                 used[skill.name] = draws_on(answer_text, skill.name, skill.body, recall.asked)
                 self.skills.count_use(skill.name, used[skill.name])
         if used:
-            self._calls.record("decision", "recall", "settled", loaded=[*used], referenced=[n for n in used if used[n]])
+            self.calls.record("decision", "recall", "settled", loaded=[*used], referenced=[n for n in used if used[n]])
 
     def heard(self, user_text: str) -> list[str]:
         """Save at once what the user asks to be remembered, and what plainly corrects a memory."""
@@ -163,7 +163,7 @@ class MemoryService:
         with self._reflecting:
             reflection = None
             if self._model:
-                wrap = Wrapper(self._prompts, self._calls)
+                wrap = Wrapper(self._prompts, self.calls)
                 reflection = Reflection(self._model, self._prompts, wrap, self._intake, self.skills)
             evident = [said for said in said_by_user(messages) if said.standing or said.requested]
             judge = reflection.contradicts if reflection else None

@@ -1,31 +1,57 @@
 """Anthropic's messages. Its current API takes no temperature."""
 
+import importlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
-from contemplative_agent.llm.backends.hosted import THINKING_TOKENS, Hosted, SdkWire, with_schema
-from contemplative_agent.llm.backends.wire import shaped, tokens, tool_call
-from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.llm.backends.base import THINKING_TOKENS, NegotiatingBackend, schema_in_words
+from contemplative_agent.llm.backends.wire import Endpoint, Wire, shaped, tokens, tool_call
+from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class AnthropicBackend(Hosted):
+def _sdk() -> ModuleType:
+    """It knows which parts of a schema the API takes. Its client is not used."""
+    try:
+        return importlib.import_module("anthropic")
+    except ImportError:
+        raise UsageError(
+            "Anthropic needs the `anthropic` package, from the `cloud` extra.",
+            "Install it: `pip install '.[cloud]'` in the project's folder.",
+        ) from None
+
+
+class _AnthropicWire(Wire):
+    def check(self) -> None:
+        _sdk()
+        super().check()
+
+    def headers(self) -> dict[str, str]:
+        return {"x-api-key": self.endpoint.key, "anthropic-version": "2023-06-01"}
+
+
+class AnthropicBackend(NegotiatingBackend):
     route = "v1/messages"
 
-    def __init__(self, wire: SdkWire) -> None:
-        super().__init__(wire)
-        self._sdk = wire.sdk
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(_AnthropicWire(endpoint))
         self._thoughts: dict[str, list[dict[str, Any]]] = {}
         """By call id: a model that thought before a call wants that thought back with the result."""
 
-    def _body(self, request: ChatRequest, schema: Mapping[str, Any] | None) -> dict[str, Any]:
+    def _required(self, request: ChatRequest) -> dict[str, Any]:
+        if not self._format(request.schema):
+            request = schema_in_words(request)
         body: dict[str, Any] = {
             "model": self.name,
-            "max_tokens": request.max_tokens + THINKING_TOKENS * ("thinking" in self._refused),
-            "messages": self._messages(request if self._format(schema) else with_schema(request, schema)),
+            "max_tokens": request.max_tokens,
+            "messages": self._messages(request),
         }
+        if "thinking" in self._refused:
+            body["max_tokens"] += THINKING_TOKENS
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
         for tool in request.tools:
@@ -38,17 +64,15 @@ class AnthropicBackend(Hosted):
         if not schema or "output_config" in self._refused:
             return None
         try:
-            return {"format": {"type": "json_schema", "schema": self._sdk().transform_schema(dict(schema))}}
+            return {"format": {"type": "json_schema", "schema": _sdk().transform_schema(dict(schema))}}
         except (ValueError, AttributeError):  # a schema that it cannot express, or an SDK from before schemas
             return None
 
-    def _wishes(
-        self, request: ChatRequest, schema: Mapping[str, Any] | None, stop: tuple[str, ...], stream: bool
-    ) -> dict[str, Any]:
+    def _optional(self, request: ChatRequest, stream: bool) -> dict[str, Any]:
         return {
             "thinking": {"type": "disabled"},
-            "stop_sequences": [text for text in stop if text.strip()] or None,
-            "output_config": self._format(schema),
+            "stop_sequences": [text for text in request.stop if text.strip()] or None,
+            "output_config": self._format(request.schema),
             "cache_control": {"type": "ephemeral"} if stream else None,  # a conversation is sent again each turn
         }
 
@@ -71,7 +95,7 @@ class AnthropicBackend(Hosted):
                 sent.append({"role": role, "content": blocks})
         return sent
 
-    def _read(self, events: Iterator[dict[str, Any]], on_text: Callable[[str], None]) -> ChatReply:
+    def _read(self, events: Iterator[dict[str, Any]], on_text: OnText | None) -> ChatReply:
         blocks: dict[int, dict[str, Any]] = {}
         usage: dict[str, int] = {}
         text, ending = "", None
@@ -91,7 +115,8 @@ class AnthropicBackend(Hosted):
                     blocks[index][field] = shaped(blocks[index].get(field), str) + more
             if piece := "".join(shaped(part.get("text"), str) for part in (*opened.values(), delta)):
                 text += piece
-                on_text(piece)
+                if on_text:
+                    on_text(piece)
         if ending is None:
             raise self._wire.broke_off()
         finished = ending in ("end_turn", "stop_sequence", "tool_use")

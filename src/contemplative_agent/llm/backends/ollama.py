@@ -1,28 +1,31 @@
 """Ollama as the generation and embedding backend."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import TransportError
-from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Reply, Request
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
+from contemplative_agent.llm.backends.base import Backend
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
 from contemplative_agent.llm.backends.wire import Endpoint, Refused, Wire, function_tools, shaped, tokens, tool_call
-from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message
+from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 _KEEP_ALIVE = "30m"  # the prompt cache dies with the model, and cycles can be minutes apart
 
 
 def task_prefix(model: str, *, query: bool) -> str:
     """nomic-embed-text was trained with a prefix on every input."""
-    return ("search_query: " if query else "search_document: ") if "nomic-embed" in model.lower() else ""
+    if "nomic-embed" not in model.lower():
+        return ""
+    return "search_query: " if query else "search_document: "
 
 
-class _Served(Wire):
+class _OllamaWire(Wire):
     """One model on an Ollama server."""
 
     def __init__(self, endpoint: Endpoint, capability: str) -> None:
@@ -73,42 +76,17 @@ class _Served(Wire):
         return shown
 
 
-class OllamaBackend(_Served):
+class OllamaBackend(_OllamaWire, Backend):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "completion")
-        self._tools = ToolFallback(self._turn, self._calls_tools)
+        self._tools = ToolFallback(self.send, self._calls_tools)
 
     def context_tokens(self) -> int:
         info = shaped(self._shown.get("model_info"), dict)
         trained = info.get(f"{info.get('general.architecture')}.context_length")
         return min(self.endpoint.window, trained) if isinstance(trained, int) else self.endpoint.window
 
-    def _body(self, schema: Mapping[str, Any] | None, **options: object) -> dict[str, Any]:
-        options["num_ctx"] = self.context_tokens()  # the same on every call: a change reloads the model
-        return {
-            "model": self.name,
-            "options": {name: value for name, value in options.items() if value is not None},
-            "think": False,
-            "truncate": False,  # otherwise Ollama silently drops the front, where the values are
-            "shift": False,
-            "keep_alive": _KEEP_ALIVE,
-        } | ({"format": schema} if schema else {})
-
-    def _reply(self, text: str, last: dict[str, Any]) -> Reply:
-        read = tokens(last.get("prompt_eval_count"))
-        if (read or 0) >= self.context_tokens():  # servers that predate `truncate`
-            raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
-        finished = last.get("done") is True and last.get("done_reason") == "stop"
-        return Reply(text, finished, read, tokens(last.get("eval_count")))
-
-    def generate(self, request: Request) -> Reply:
-        stop = list(request.stop) or None
-        body = self._body(request.schema, num_predict=request.max_tokens, temperature=request.temperature, stop=stop)
-        # /api/generate with thinking off is the one route on which every model family obeys a schema.
-        answer = self._call("generate", body | {"system": request.system, "prompt": request.prompt, "stream": False})
-        return self._reply(shaped(answer.get("response"), str), answer)
-
-    def chat(self, request: ChatRequest, on_text: Callable[[str], None]) -> ChatReply:
+    def chat(self, request: ChatRequest, on_text: OnText) -> ChatReply:
         return self._tools.chat(request, on_text)
 
     def _calls_tools(self) -> bool:
@@ -116,11 +94,42 @@ class OllamaBackend(_Served):
         tiny = isinstance(size, int) and size < TOOL_PARAMETERS
         return not tiny and "tools" in (shaped(self._shown.get("capabilities"), list) or ["tools"])
 
-    def _turn(
-        self, request: ChatRequest, on_text: Callable[[str], None], schema: Mapping[str, Any] | None
-    ) -> ChatReply:
-        body = self._body(schema, num_predict=request.max_tokens, temperature=request.temperature)
-        body |= {"messages": _messages(request), "stream": True} | function_tools(request.tools)
+    def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
+        body = self._body(request)
+        if on_text:
+            body |= {"messages": _messages(request), "stream": True} | function_tools(request.tools)
+            message, last = self._stream(body, on_text)
+        else:  # /api/generate with thinking off is the one route on which every model family obeys a schema
+            [asked] = request.messages
+            last = self._call("generate", body | {"system": request.system, "prompt": asked.text, "stream": False})
+            message = Message("assistant", shaped(last.get("response"), str))
+        read = tokens(last.get("prompt_eval_count"))
+        if (read or 0) >= self.context_tokens():  # servers that predate `truncate`
+            raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
+        finished = last.get("done") is True and last.get("done_reason") == "stop"
+        return ChatReply(message, finished, read, tokens(last.get("eval_count")))
+
+    def _body(self, request: ChatRequest) -> dict[str, Any]:
+        options = {
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+            "stop": list(request.stop) or None,
+            "num_ctx": self.context_tokens(),  # the same on every call: a change reloads the model
+        }
+        body = {
+            "model": self.name,
+            "options": {name: value for name, value in options.items() if value is not None},
+            "think": False,
+            "truncate": False,  # otherwise Ollama silently drops the front, where the values are
+            "shift": False,
+            "keep_alive": _KEEP_ALIVE,
+        }
+        if request.schema:
+            body["format"] = request.schema
+        return body
+
+    def _stream(self, body: dict[str, Any], on_text: OnText) -> tuple[Message, dict[str, Any]]:
+        """What the model said, and the stream's last object, which holds the counts."""
         text, calls, last = "", [], {}
         with self._answers("chat", body) as answers:
             for last in answers:
@@ -133,9 +142,7 @@ class OllamaBackend(_Served):
                     calls.append(tool_call(None, function.get("name"), function.get("arguments")))
         if last.get("done") is not True:
             raise self.broke_off()
-        reply = self._reply(text, last)
-        said = Message("assistant", text, tuple(calls))
-        return ChatReply(said, reply.finished, reply.prompt_tokens, reply.output_tokens)
+        return Message("assistant", text, tuple(calls)), last
 
 
 def _messages(request: ChatRequest) -> list[dict[str, Any]]:
@@ -151,7 +158,7 @@ def _messages(request: ChatRequest) -> list[dict[str, Any]]:
     return sent
 
 
-class OllamaEmbeddings(_Served):
+class OllamaEmbeddings(_OllamaWire):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "embedding")
 

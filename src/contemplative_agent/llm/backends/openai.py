@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,32 +10,30 @@ from typing import Any
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.llm.backend import ModelError, ModelUnavailable
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
-from contemplative_agent.llm.backends.hosted import THINKING_TOKENS, Hosted, with_schema
+from contemplative_agent.llm.backends.base import THINKING_TOKENS, NegotiatingBackend, schema_in_words
 from contemplative_agent.llm.backends.ollama import task_prefix
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
 from contemplative_agent.llm.backends.wire import Endpoint, Wire, function_tools, shaped, tokens, tool_call
-from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message
+from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 
-class Completions(Hosted):
+class CompletionsBackend(NegotiatingBackend):
     route = "chat/completions"
 
-    def _body(self, request: ChatRequest, schema: Mapping[str, Any] | None) -> dict[str, Any]:
-        told = with_schema(request, schema) if self._blind_to_schema() else request
+    def _required(self, request: ChatRequest) -> dict[str, Any]:
+        told = schema_in_words(request) if self._blind_to_schema() else request
         body = {"model": self.name, "messages": _messages(told), "max_tokens": request.max_tokens}
         return body | function_tools(request.tools)
 
     def _blind_to_schema(self) -> bool:
         return "response_format" in self._refused
 
-    def _wishes(
-        self, request: ChatRequest, schema: Mapping[str, Any] | None, stop: tuple[str, ...], stream: bool
-    ) -> dict[str, Any]:
+    def _optional(self, request: ChatRequest, stream: bool) -> dict[str, Any]:
         return {
             "temperature": request.temperature,
-            "stop": list(stop) or None,
+            "stop": list(request.stop) or None,
             "stream_options": {"include_usage": True} if stream else None,
-            "response_format": self._format(schema) if schema else None,
+            "response_format": self._format(request.schema) if request.schema else None,
         } | self._no_thinking()
 
     def _format(self, schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,7 +42,7 @@ class Completions(Hosted):
     def _no_thinking(self) -> dict[str, Any]:
         return {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 
-    def _read(self, events: Iterator[dict[str, Any]], on_text: Callable[[str], None]) -> ChatReply:
+    def _read(self, events: Iterator[dict[str, Any]], on_text: OnText | None) -> ChatReply:
         text, ending = "", None
         usage: dict[str, Any] = {}
         parts: list[dict[str, Any]] = []
@@ -55,7 +53,8 @@ class Completions(Hosted):
             delta = shaped(choice.get("delta") or choice.get("message"), dict)
             if piece := shaped(delta.get("content"), str):
                 text += piece
-                on_text(piece)
+                if on_text:
+                    on_text(piece)
             for fragment in shaped(delta.get("tool_calls"), list):
                 _gather(parts, shaped(fragment, dict))
         if ending in (None, "insufficient_system_resource"):
@@ -65,17 +64,19 @@ class Completions(Hosted):
         return ChatReply(Message("assistant", text, calls), ending in ("stop", "tool_calls"), *counts)
 
 
-class OpenAIBackend(Completions):
-    def _body(self, request: ChatRequest, schema: Mapping[str, Any] | None) -> dict[str, Any]:
-        body = super()._body(request, schema)
-        limit = body.pop("max_tokens") + THINKING_TOKENS * ("reasoning_effort" in self._refused)
-        return body | {"max_completion_tokens": limit}
+class OpenAIBackend(CompletionsBackend):
+    def _required(self, request: ChatRequest) -> dict[str, Any]:
+        body = super()._required(request)
+        body["max_completion_tokens"] = body.pop("max_tokens")
+        if "reasoning_effort" in self._refused:
+            body["max_completion_tokens"] += THINKING_TOKENS
+        return body
 
     def _no_thinking(self) -> dict[str, Any]:
         return {"reasoning_effort": "none"}
 
 
-class DeepSeekBackend(Completions):
+class DeepSeekBackend(CompletionsBackend):
     """It promises JSON but takes no schema, so the schema goes into the prompt."""
 
     def _blind_to_schema(self) -> bool:
@@ -115,13 +116,13 @@ _OLLAMA_WINDOW = 4096  # its default. Past it, its /v1 routes drop the start of 
 
 
 @dataclass(frozen=True)
-class _Served:
+class _ServedModel:
     model: str
     window: int | None
     calls_tools: bool
 
 
-def _optional(endpoint: Endpoint, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+def _side_route(endpoint: Endpoint, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
     """The answer on a route beside /v1 that only some servers have."""
     try:
         return Wire(replace(endpoint, url=endpoint.url.removesuffix("/v1"))).call(route, body, lookup=True)
@@ -129,7 +130,7 @@ def _optional(endpoint: Endpoint, route: str, body: dict[str, Any] | None = None
         return {}
 
 
-def _discover(wire: Wire) -> _Served:
+def _discover(wire: Wire) -> _ServedModel:
     """What the server tells of its model. OpenAI's routes have no word for the window, so each has its own."""
     at = wire.endpoint
     models = [shaped(model, dict) for model in shaped(wire.call("models", lookup=True).get("data"), list)]
@@ -141,9 +142,9 @@ def _discover(wire: Wire) -> _Served:
     refuse_cloud_name(name)
     entry = listed.get(name) or (models[0] if len(models) == 1 else {})
     size = tokens(shaped(entry.get("meta"), dict).get("n_params"))
-    props = _optional(at, "props")  # llama.cpp
+    props = _side_route(at, "props")  # llama.cpp
     window = tokens(entry.get("max_model_len") or shaped(props.get("default_generation_settings"), dict).get("n_ctx"))
-    if not window and (shown := _optional(at, "api/show", {"model": name})):  # Ollama
+    if not window and (shown := _side_route(at, "api/show", {"model": name})):  # Ollama
         if shown.get("remote_host") or shown.get("remote_model"):
             raise cloud_refusal(name)
         if "model_info" in shown:
@@ -151,22 +152,22 @@ def _discover(wire: Wire) -> _Served:
             window = int(own[1]) if own else _OLLAMA_WINDOW
             size = tokens(shaped(shown["model_info"], dict).get("general.parameter_count"))
     templated = shaped(props.get("chat_template_caps"), dict).get("supports_tools") is not False
-    return _Served(name, window, templated and (size or TOOL_PARAMETERS) >= TOOL_PARAMETERS)
+    return _ServedModel(name, window, templated and (size or TOOL_PARAMETERS) >= TOOL_PARAMETERS)
 
 
-class CompatibleBackend(Completions):
+class CompatibleBackend(CompletionsBackend):
     def __init__(self, endpoint: Endpoint) -> None:
         refuse_cloud_name(endpoint.model)
         super().__init__(Wire(endpoint))
         self._name = endpoint.model or "the server's model"
-        self._tools = ToolFallback(self._turn, lambda: self._served.calls_tools)
+        self._tools = ToolFallback(self.send, lambda: self._served.calls_tools)
 
     @property
     def name(self) -> str:
         return self._name
 
     @cached_property
-    def _served(self) -> _Served:
+    def _served(self) -> _ServedModel:
         served = _discover(self._wire)
         self._name = _short(served.model)
         return served
@@ -174,11 +175,11 @@ class CompatibleBackend(Completions):
     def context_tokens(self) -> int:
         return min(self._wire.endpoint.window, self._served.window or self._wire.endpoint.window)
 
-    def chat(self, request: ChatRequest, on_text: Callable[[str], None]) -> ChatReply:
+    def chat(self, request: ChatRequest, on_text: OnText) -> ChatReply:
         return self._tools.chat(request, on_text)
 
-    def _body(self, request: ChatRequest, schema: Mapping[str, Any] | None) -> dict[str, Any]:
-        return super()._body(request, schema) | {"model": self._served.model}
+    def _required(self, request: ChatRequest) -> dict[str, Any]:
+        return super()._required(request) | {"model": self._served.model}
 
 
 class CompatibleEmbeddings:

@@ -12,10 +12,7 @@ from typing import Any
 
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.backends.wire import Refused, parsed, shaped, tool_call
-from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, ToolCall, ToolSpec
-
-OnText = Callable[[str], None]
-Turn = Callable[[ChatRequest, OnText, Mapping[str, Any] | None], ChatReply]
+from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText, ToolCall, ToolSpec
 
 TOOL_PARAMETERS = 1_000_000_000
 """Smaller models advertise tools, and then call none."""
@@ -31,8 +28,8 @@ _UNSAFE_KEYWORDS = ("pattern", "maxLength", "format")  # some of their values cr
 
 
 class ToolFallback:
-    def __init__(self, turn: Turn, calls_tools: Callable[[], bool]) -> None:
-        self._turn = turn
+    def __init__(self, send: Callable[[ChatRequest, OnText], ChatReply], calls_tools: Callable[[], bool]) -> None:
+        self._send = send
         self._calls_tools = calls_tools
         self._refused = False
 
@@ -40,7 +37,7 @@ class ToolFallback:
         if self._refused or not self._calls_tools():
             return self._constrained(request, on_text)
         if not request.tools:
-            return self._turn(request, on_text, None)
+            return self._send(request, on_text)
         try:
             return self._watched(request, request.tools, on_text) or self._constrained(request, on_text)
         except Refused as error:
@@ -64,7 +61,7 @@ class ToolFallback:
                 on_text(piece)
             return None
 
-        reply = self._turn(request, watch, None)
+        reply = self._send(request, watch)
         if held is not None and reply.finished and not reply.message.calls:
             if calls := _written_calls(held, tools):
                 return replace(reply, message=Message("assistant", "", calls))
@@ -77,7 +74,7 @@ class ToolFallback:
     def _constrained(self, request: ChatRequest, on_text: OnText) -> ChatReply:
         plain = replace(request, messages=_in_words(request.messages), tools=())
         if not request.tools:
-            return self._turn(plain, on_text, None)
+            return self._send(plain, on_text)
         tools = {tool.name: tool for tool in request.tools}
         listed = _TOOLS.format(tools="\n".join(map(_signature, request.tools)))
         plain = replace(plain, system=f"{request.system}\n\n{listed}".strip())  # one prefix for every step
@@ -96,8 +93,8 @@ class ToolFallback:
         raise BadAnswer("The model gave neither an answer nor a tool call.", "Try again, or use a larger model.")
 
     def _ask(self, request: ChatRequest, question: str, schema: Mapping[str, Any]) -> tuple[ChatReply, object]:
-        asked = replace(request, messages=_in_words([*request.messages, Message("user", question)]), temperature=0)
-        reply = self._turn(asked, lambda piece: None, schema)
+        messages = _in_words([*request.messages, Message("user", question)])
+        reply = self._send(replace(request, messages=messages, temperature=0, schema=schema), lambda piece: None)
         return reply, parsed(re.sub(r"\A```\w*|```\Z", "", reply.message.text.strip()))
 
 

@@ -1,4 +1,8 @@
-"""What all backends share: a request that is answered by JSON objects, and the meaning of each failure."""
+"""HTTP to a model server: a request that is answered by JSON objects, and the meaning of each failure.
+
+Vendors are reached this way too. Their SDKs' clients retry, follow redirects, and take addresses, credentials and
+headers from the environment, where one vendor's could reach another.
+"""
 
 import json
 import re
@@ -61,6 +65,7 @@ class Endpoint:
     window: int = 0
     key: str = field(default="", repr=False)
     key_variable: str = "the API key"
+    needs_key: bool = False
 
 
 class Refused(ModelUnavailable):
@@ -80,21 +85,25 @@ class Wire:
 
     def check(self) -> None:
         """Raises if no request could be made. Connects to nothing."""
+        if self.endpoint.needs_key and not self.endpoint.key:
+            raise UsageError(f"There is no key for {self.endpoint.server}.", f"Set {self.endpoint.key_variable}.")
         if not re.fullmatch("[!-~]*", self.endpoint.key):  # an HTTP library would quote it in its own error
             raise UsageError(f"There is a space or a stray character in {self.endpoint.key_variable}.", "Copy it anew.")
 
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else {}
+
     @contextmanager
-    def exchange(
+    def _exchange(
         self, route: str, body: dict[str, Any] | None, timeout: float
     ) -> Iterator[tuple[int, Iterable[bytes]]]:
         """The status, then the answer: line by line if `body` asks for a stream, else in one piece."""
         http = Http(self.endpoint.url, timeout)
-        headers = {"Authorization": f"Bearer {self.endpoint.key}"} if self.endpoint.key else None
         if body and body.get("stream"):
-            with http.stream("POST", route, body=body, headers=headers) as stream:
+            with http.stream("POST", route, body=body, headers=self.headers()) as stream:
                 yield stream.status, stream.lines
         else:
-            response = http.send("POST" if body else "GET", route, body=body, headers=headers)
+            response = http.send("POST" if body else "GET", route, body=body, headers=self.headers())
             yield response.status, [response.body]
 
     @contextmanager
@@ -106,7 +115,7 @@ class Wire:
         body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))  # no lone surrogates
         timeout = min(self.endpoint.timeout, _LOOKUP_SECONDS) if lookup else self.endpoint.timeout
         try:
-            with self.exchange(route, body, timeout) as (status, lines):
+            with self._exchange(route, body, timeout) as (status, lines):
                 if status != 200:
                     raise self._failure(status, parsed(b"".join(_capped(lines))))
                 yield self._objects(_capped(lines))
