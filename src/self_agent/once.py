@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from textwrap import indent
 
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.files import MAX_TEXT_BYTES, encoding_of
+from contemplative_agent.home.files import MAX_TEXT_BYTES, decode_loosely
 from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 from contemplative_agent.llm.backend import ModelError
@@ -129,7 +129,7 @@ def piped_input() -> str:
         say("Waiting for the piped input to end. If there is none, add </dev/null.")
     if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise UsageError(f"The piped input is over the limit of {MAX_TEXT_BYTES:,} bytes.", "Send a part of it.")
-    if "\0" in (text := data.decode(encoding_of(data), errors="replace")):
+    if "\0" in (text := decode_loosely(data)):
         raise UsageError("The piped input is not text.", "Convert it first.")
     return text.replace("\r\n", "\n").strip("\n")
 

@@ -13,6 +13,7 @@ from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.gate import Gate, not_waiting
+from contemplative_agent.values.history import History
 
 
 def _find(item_id: str) -> Item:
@@ -28,8 +29,7 @@ def _waiting() -> list[Item]:
 
 
 def _change_of(item: Item) -> str | None:
-    found: str | None = workspace().db.value("SELECT id FROM changes WHERE cause = ?", item.id)
-    return found
+    return History(workspace()).caused_by(item.id)
 
 
 def inbox() -> str:

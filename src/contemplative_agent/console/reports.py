@@ -22,6 +22,7 @@ from contemplative_agent.reports.charts import line_chart
 from contemplative_agent.reports.echo import echo
 from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.reports.status import home_status
+from contemplative_agent.values.history import last_change_number
 
 _SHOWN = 20
 _MOST_QUERY_CHARS = 500
@@ -92,7 +93,7 @@ def _habits() -> dict[str, Any]:
     """Finding them takes seconds, so they are kept until the log or the values change."""
     home = workspace()
     sizes = [(path.name, path.stat().st_size) for path in EpisodeLog(home).files()]
-    stamp = (sizes, home.db.value("SELECT max(number) FROM changes"))
+    stamp = (sizes, last_change_number(home.db))
     kept: tuple[object, dict[str, Any]] = current_app.extensions.get("habits", (None, {}))
     if kept[0] != stamp:
         kept = current_app.extensions["habits"] = (stamp, echo(home, None))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
-from contemplative_agent.home.files import encoding_of
+from contemplative_agent.home.files import decode_loosely
 
 Span = dict[str, str]
 
@@ -17,7 +17,7 @@ _ISLAND = 4  # characters: a comma or an "of" that two rewritten passages happen
 
 def readable(data: bytes | None) -> str:
     """For showing only. History also holds files that were saved in no known encoding."""
-    return re.sub(r"\r\n?", "\n", (data or b"").decode(encoding_of(data or b""), errors="replace"))
+    return re.sub(r"\r\n?", "\n", decode_loosely(data or b""))
 
 
 def file_diffs(before: Mapping[str, bytes | None], after: Mapping[str, bytes | None]) -> list[dict[str, Any]]:

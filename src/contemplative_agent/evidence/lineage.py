@@ -131,7 +131,7 @@ def why(workspace: Workspace, subject: str, cwd: Path) -> dict[str, Any]:
 
 def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
     """Also a retired file. It may be named by its path from here or from the home, or by its name alone."""
-    known: list[str] = workspace.db.column("SELECT DISTINCT path FROM change_files ORDER BY path")
+    known = History(workspace).paths()
     root, given = workspace.home.root, (cwd / subject.replace("\0", "")).resolve()
     found = [path for path in known if path.lower() == subject.lower() or (root / path).resolve() == given]
     found = found or [path for path in known if subject.lower() in (Path(path).name.lower(), Path(path).stem.lower())]

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
-from contemplative_agent.home.journal import HEAD, is_cut_short, numbered_lines, parse_record, read_records
+from contemplative_agent.home.journal import LAST_HASH, is_cut_short, numbered_lines, parse_record, read_records
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.values.history import History
 
 _TORN = "is torn: a write was cut short, as by a crash. The records around it are whole."
 
@@ -24,6 +24,34 @@ class Finding:
     @property
     def is_fault(self) -> bool:
         return self.kind != "torn"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    episodes: int
+    decisions: int
+    unlinked: int
+    findings: list[Finding]
+
+    @property
+    def ok(self) -> bool:
+        return not any(finding.is_fault for finding in self.findings)
+
+
+def verify(workspace: Workspace) -> Verdict:
+    """The database is read before the logs, which only grow, so a session may be running."""
+    audit = workspace.home.logs / "audit.jsonl"
+    heads = LAST_HASH.members(workspace.db)
+    episodes, decisions = Chain(heads), Chain(heads)
+    findings = list(episodes.follow(EpisodeLog(workspace).files()))
+    if audit.exists():
+        findings += decisions.follow([audit])
+    findings += [Finding("missing", f"logs/{name}", "was written to, and is gone.") for name in heads]
+    try:
+        findings += _database(workspace, audit)
+    except sqlite3.DatabaseError as error:
+        findings.append(Finding("damaged", "agent.db", f"cannot be read whole: {error}."))
+    return Verdict(episodes.linked, decisions.linked, episodes.unlinked + decisions.unlinked, findings)
 
 
 @dataclass
@@ -50,7 +78,8 @@ class Chain:
         broken = set()
         for place, record in enumerate(records):
             if record is None or "prev" not in record:
-                self.unlinked += record is not None
+                if record is not None:
+                    self.unlinked += 1
                 continue
             self.linked += 1
             if place and record["prev"] != hashes[place - 1]:
@@ -69,48 +98,24 @@ class Chain:
             yield Finding("altered", where, "is not how this file ended: its last record was changed or removed.")
         for place, record in enumerate(records):
             if record is None and place not in broken:
-                lost = " That record had been written whole once." * bool(head and head not in hashes)
-                yield Finding("torn", f"{name}, line {lines[place][0]}", _TORN + lost * (place == len(lines) - 1))
+                what = _TORN
+                if head and head not in hashes and place == len(lines) - 1:
+                    what += " That record had been written whole once."
+                yield Finding("torn", f"{name}, line {lines[place][0]}", what)
 
 
-def _database(db: Database, audit: Path) -> Iterator[Finding]:
+def _database(workspace: Workspace, audit: Path) -> Iterator[Finding]:
+    db = workspace.db
     for problem in db.column("PRAGMA integrity_check(5)"):
         if problem != "ok":
             yield Finding("damaged", "agent.db", f"fails SQLite's check: {problem}.")
     for table in sorted(set(db.column("PRAGMA foreign_key_check"))):
         yield Finding("damaged", "agent.db", f"has rows in {table} that refer to nothing.")
-    stored: dict[str, dict[str, str | None]] = {}
-    for change, path, data in db.run("SELECT id, path, after FROM changes JOIN change_files ON change = number"):
-        stored.setdefault(change, {})[path] = None if data is None else digest(data)
-    for record in read_records(audit) if audit.exists() else ():
-        if (change := str(record.get("change"))) in stored and stored[change] != record.get("files"):
+    records = list(read_records(audit)) if audit.exists() else []  # first, since a change is logged after it is stored
+    stored = {change.id: change.hashes for change in History(workspace).changes()}
+    for record in records:
+        change = str(record.get("change"))
+        if change in stored and stored[change] != record.get("files"):
             yield Finding("altered", f"agent.db, change {change}", "holds other bytes than the audit log says.")
-        elif "change" in record and not db.value("SELECT 1 FROM changes WHERE id = ?", change):
+        elif "change" in record and change not in stored:
             yield Finding("missing", f"agent.db, change {change}", "is in the audit log, and not in history.")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    episodes: int
-    decisions: int
-    unlinked: int
-    findings: list[Finding]
-
-    @property
-    def ok(self) -> bool:
-        return not any(finding.is_fault for finding in self.findings)
-
-
-def verify(workspace: Workspace) -> Verdict:
-    """The database is read before the logs, which only grow, so a session may be running."""
-    db, audit = workspace.db, workspace.home.logs / "audit.jsonl"
-    names = db.column("SELECT name FROM state WHERE name GLOB ?", f"{HEAD}*")
-    heads = {name.removeprefix(HEAD): db.get(name) for name in names}
-    episodes, decisions = Chain(heads), Chain(heads)
-    findings = [*episodes.follow(EpisodeLog(workspace).files()), *decisions.follow([audit] * audit.exists())]
-    findings += [Finding("missing", f"logs/{name}", "was written to, and is gone.") for name in heads]
-    try:
-        findings += _database(db, audit)
-    except sqlite3.DatabaseError as error:
-        findings.append(Finding("damaged", "agent.db", f"cannot be read whole: {error}."))
-    return Verdict(episodes.linked, decisions.linked, episodes.unlinked + decisions.unlinked, findings)

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from contemplative_agent.experiments.homes import FORKED, ExperimentHomes
 from contemplative_agent.home.binding import THROWAWAY, make_throwaway, throwaway_marks
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
-from contemplative_agent.home.journal import HEAD
+from contemplative_agent.home.journal import LAST_HASH
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.secrets import held_keys, keyless_settings
@@ -106,9 +107,10 @@ def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool)
         old.backup(new)  # one moment's state, even while a session writes
         with new:
             _blank(new, keys)
-            if not with_logs:
-                new.execute("DELETE FROM state WHERE name GLOB ? OR name = 'unlogged'", [f"{HEAD}*"])
         new.execute("VACUUM")
+    if not with_logs:
+        with closing(Database(copy.database)) as db:
+            db.clear_state(LAST_HASH.of("*").name, "unlogged")
 
 
 def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -148,8 +150,7 @@ def _detach(workspace: Workspace, source: Home) -> int:
         unfinished = outbox.in_state(*UNSENT, *UNSETTLED)
         for entry in unfinished:
             outbox.update(entry, state="expired", reason="forked", challenge=None)
-        for name in _ACCOUNT_STATE.split():
-            db.run("DELETE FROM state WHERE name GLOB ?", name)
+        db.clear_state(*_ACCOUNT_STATE.split())
         db.put(FORKED, str(source.root))
     workspace.audit.record("forked", "fork", home=str(source.root))
     return len(unfinished)

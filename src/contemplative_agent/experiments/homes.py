@@ -1,9 +1,7 @@
 """Homes for experiments: opened without the platform's key, and never one that belongs to the real platform."""
 
-import json
-import sqlite3
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from contemplative_agent.adapters.dialogue.wire import checked_seed
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, origin_of, stored_credentials
 from contemplative_agent.home.binding import THROWAWAY
 from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.database import peek_state
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.journal import read_records
@@ -91,11 +90,8 @@ class ExperimentHomes:
 
 
 def _state(home: Home) -> dict[str, Any]:
-    if not home.database.is_file() or not home.database.stat().st_size:
-        return {}
-    with closing(sqlite3.connect(home.database, timeout=60)) as db:
-        rows = db.execute("SELECT name, value FROM state WHERE name IN ('origin', ?)", [FORKED])
-        return {name: json.loads(value) for name, value in rows}
+    found = {name: peek_state(home.database, name) for name in ("origin", FORKED)}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _ran_under_2x(home: Home) -> bool:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -101,6 +101,15 @@ class Database:
         """Remove the named values that match a pattern such as `hold:*`."""
         for pattern in patterns:
             self.run("DELETE FROM state WHERE name GLOB ?", pattern)
+
+
+def peek_state(path: Path, name: str) -> object:
+    """One named value of another home's database, which is neither created nor migrated."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    with closing(sqlite3.connect(path, timeout=60)) as connection:
+        row = connection.execute("SELECT value FROM state WHERE name = ?", [name]).fetchone()
+    return json.loads(row[0]) if row else None
 
 
 _Value = TypeVar("_Value")

@@ -13,42 +13,9 @@ from contemplative_agent.home.errors import UsageError
 MAX_TEXT_BYTES = 1 << 20
 MAX_JSON_DEPTH = 100
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
-
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:200]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if abs(even - odd) * 4 > len(head):  # UTF-16 without a mark: every other byte of Latin text is zero
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8-sig"
-
-
-def exact_codec(data: bytes) -> str:
-    """The codec of `data` that neither drops a byte-order mark nor adds one."""
-    codec = encoding_of(data).removesuffix("-sig")
-    if codec in ("utf-16", "utf-32"):
-        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    return codec
-
-
-def decode(data: bytes, source: object) -> str:
-    """Text with Unix line ends, from UTF-8, UTF-16 or UTF-32."""
-    try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{source}, line {line}, is not UTF-8 or UTF-16.", "Save it as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -63,8 +30,29 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     return data
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    return decode(read_bytes(path, limit), path)
+def decode(data: bytes, source: object) -> str:
+    """Text with Unix line ends, from UTF-8, UTF-16 or UTF-32. Any other encoding is refused, and never guessed."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{source}, line {line}, is not UTF-8 or UTF-16.", "Save it as UTF-8.") from error
+    if text.count("\0") > len(text) / 4:
+        raise UsageError(f"{source} is full of zero bytes, so it cannot be read as text.", "Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode_loosely(data: bytes) -> str:
+    """For showing or searching only: what cannot be read becomes a replacement character."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def exact_codec(data: bytes) -> str:
+    """For writing a file back as it was: the name of its codec that neither drops a byte-order mark nor adds one."""
+    codec = json.detect_encoding(data).removesuffix("-sig")
+    if codec in ("utf-16", "utf-32"):
+        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+    return codec
 
 
 def parse_json(text: str) -> Any:

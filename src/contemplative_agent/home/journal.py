@@ -10,12 +10,56 @@ from typing import Any
 
 from filelock import FileLock
 
-from contemplative_agent.home.database import Database
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.files import digest, exact_codec, parse_json, read_bytes
 
-HEAD = "head:"
+LAST_HASH = State("head", str, "")
+"""For each log, by its file name: the hash of the last record, which no later line vouches for."""
 MAX_LOG_BYTES = 256 << 20
 _RECORD_START = re.compile(r'\{\s*"ts"\s*:')
+
+
+def append_chained(
+    path: Path, record: Mapping[str, object], earlier: Path | None = None, db: Database | None = None
+) -> None:
+    """Append durably. The first record of a file links to the last line of `earlier`."""
+    last_hash = LAST_HASH.of(path.name)
+    with FileLock(path.with_name(".append.lock"), mode=0o600):
+        link = _link(path, earlier, last_hash.get(db) if db else "")
+        line = append_line(path, {**record, "prev": link}, durable=True)
+    if db:
+        last_hash.put(db, digest(line))
+
+
+def _link(path: Path, earlier: Path | None, written: str) -> str | None:
+    """The hash that the next record follows.
+
+    If the record last `written` was changed or removed, it is still that one's, which keeps the break visible.
+    """
+    previous = last_line(path)
+    if written and digest(previous) != written and not is_cut_short(previous):
+        lines = numbered_lines(path) if path.exists() else []
+        if all(digest(line) != written for _, line in lines):
+            return written
+    if not previous and earlier:
+        previous = last_line(earlier)
+    return digest(previous) if previous else None
+
+
+def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> bytes:
+    """In the encoding that the file has, since a person may have saved it in another."""
+    line = json.dumps(record, ensure_ascii=False).encode(errors="replace")
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
+        size, codec = file.seek(0, os.SEEK_END), _codec(os.pread(file.fileno(), 4, 0))
+        end = "\n".encode(codec)
+        data = line.decode().encode(codec) + end
+        if size % len(end) or (size and os.pread(file.fileno(), len(end), size - len(end)) != end):
+            data = bytes(-size % len(end)) + end + data  # end the torn line first
+        file.write(data)
+        file.flush()
+        if durable:
+            os.fsync(file.fileno())
+    return line
 
 
 def last_line(path: Path) -> bytes:
@@ -23,7 +67,7 @@ def last_line(path: Path) -> bytes:
     if not path.exists():
         return b""
     with path.open("rb") as file:
-        if exact_codec(file.read(200)) != "utf-8":
+        if _codec(file.read(4)) != "utf-8":
             return next((line for _, line in reversed(numbered_lines(path))), b"")
         size, span = file.seek(0, os.SEEK_END), 1 << 14
         while True:
@@ -34,40 +78,9 @@ def last_line(path: Path) -> bytes:
             span *= 4
 
 
-def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> bytes:
-    """In the encoding that the file has, since a person may have saved it in another."""
-    line = json.dumps(record, ensure_ascii=False).encode(errors="replace")
-    with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
-        size, codec = file.seek(0, os.SEEK_END), exact_codec(os.pread(file.fileno(), 200, 0))
-        end = "\n".encode(codec)
-        torn = size % len(end) or (size and os.pread(file.fileno(), len(end), size - len(end)) != end)
-        file.write((bytes(-size % len(end)) + end if torn else b"") + line.decode().encode(codec) + end)
-        file.flush()
-        if durable:
-            os.fsync(file.fileno())
-    return line
-
-
-def append_chained(
-    path: Path, record: Mapping[str, object], earlier: Path | None = None, db: Database | None = None
-) -> None:
-    """Append durably. The first record of a file links to the last line of `earlier`.
-    No later line vouches for the last one, so `db` keeps its hash."""
-    with FileLock(path.with_name(".append.lock"), mode=0o600):
-        previous = last_line(path) or (last_line(earlier) if earlier else b"")
-        link = (db and _vanished_head(path, db)) or (digest(previous) if previous else None)
-        line = append_line(path, {**record, "prev": link}, durable=True)
-    if db:
-        db.put(HEAD + path.name, digest(line))
-
-
-def _vanished_head(path: Path, db: Database) -> str | None:
-    """The hash of the last record written, if it was changed or removed. Linking to it keeps the break visible."""
-    head: str | None = db.get(HEAD + path.name)
-    last = last_line(path)
-    if not head or digest(last) == head or is_cut_short(last):
-        return None
-    return None if path.exists() and any(digest(line) == head for _, line in numbered_lines(path)) else head
+def _codec(start: bytes) -> str:
+    """Of a log that begins so. Zero bytes there are what a power cut left of its first write."""
+    return "utf-8" if start.startswith(bytes(4)) else exact_codec(start)
 
 
 def is_cut_short(line: bytes) -> bool:
@@ -77,7 +90,7 @@ def is_cut_short(line: bytes) -> bool:
 def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
     """As they are hashed. Saving a log with another encoding or other line ends alters no record."""
     data = read_bytes(path, MAX_LOG_BYTES)
-    if (codec := exact_codec(data)) != "utf-8":
+    if (codec := _codec(data)) != "utf-8":
         data = data.decode(codec, errors="replace").encode()
     lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]

@@ -9,7 +9,7 @@ import yaml
 from dotenv import dotenv_values
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import encoding_of, read_bytes, read_text
+from contemplative_agent.home.files import decode_loosely, read_bytes, read_text
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping
 from contemplative_agent.home.text import inert
@@ -54,21 +54,21 @@ class Secrets:
         return _KEY_SHAPES.sub("[redacted]", text)
 
 
-_SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)")
+SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|(?:API|ACCESS)_TOKENS|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)")
+"""Finds the settings and variables that are named like a secret. `context_tokens` and `author` are not."""
 _PASSWORD_IN_URL = re.compile(r"(?<![^\s/@])[^\s/@][^\s/@:]*+:[^\s/@]++@")
 _ASSIGNMENT = re.compile(r"""\b(\w+)["']?[ \t]*[:=]\s*["']?([^\s"',]{8,})""")
 
 
 def is_secret(name: str, value: object) -> bool:
-    return bool(_SECRET_NAME.search(name) or _PASSWORD_IN_URL.search(str(value)))
+    return bool(SECRET_NAME.search(name) or _PASSWORD_IN_URL.search(str(value)))
 
 
 def _loose_text(path: Path) -> str:
     try:
-        data = read_bytes(path) if path.is_file() else b""
+        return decode_loosely(read_bytes(path)) if path.is_file() else ""
     except UsageError:
         return ""
-    return data.decode(encoding_of(data), errors="replace")
 
 
 def variables_in(path: Path) -> dict[str, str]:
@@ -78,11 +78,14 @@ def variables_in(path: Path) -> dict[str, str]:
 
 def _keys_in(text: str) -> set[str]:
     """By pattern, so that a broken file or a line that is commented out gives its key up too."""
-    return {value for name, value in _ASSIGNMENT.findall(text) if _SECRET_NAME.search(name)}
+    return {value for name, value in _ASSIGNMENT.findall(text) if SECRET_NAME.search(name)}
 
 
 def held_keys(home: Home, environ: Mapping[str, str], cwd: Path) -> set[str]:
-    """Never stopped by broken settings, which is when a backup is wanted."""
+    """Never stopped by broken settings, which is when a backup is wanted.
+
+    These are blanked out of copies, so of other programs' variables only API keys count: a password may be a word.
+    """
     variables = [*environ.items(), *variables_in(cwd / ".env").items()]
     keys = {value.strip() for name, value in variables if name.endswith("API_KEY") and len(value.strip()) >= 8}
     return keys.union(*(_keys_in(_loose_text(path)) for path in (home.credentials, home.config, home.root / ".env")))

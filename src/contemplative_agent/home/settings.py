@@ -11,8 +11,9 @@ from dotenv.parser import parse_stream
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import encoding_of, read_bytes, read_json, read_text
+from contemplative_agent.home.files import decode_loosely, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.secrets import SECRET_NAME
 from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 
 _VARIABLES = (
@@ -27,7 +28,6 @@ _VARIABLES = (
 _MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
 _KNOWN_VARIABLES = (*_VARIABLES, *_MODEL_KEYS, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last: Ollama's
 _USER_FOLDER = re.compile(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)")
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
 
 
 def _listed(value: object) -> object:
@@ -105,11 +105,7 @@ def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
     held to account only for lines that name ours."""
     if not path.is_file():
         return {}
-    if strict:
-        content = read_text(path)
-    else:
-        data = read_bytes(path)
-        content = data.decode(encoding_of(data), errors="replace")
+    content = read_text(path) if strict else decode_loosely(read_bytes(path))
     content = re.sub(r"[^\S\r\n]{100,}", " ", content)  # the parser takes quadratic time over a run of blanks
     found = {}
     for binding in parse_stream(io.StringIO(content, newline=None)):
@@ -221,7 +217,7 @@ def secrets_in_reach(home: Home, environ: Mapping[str, str], cwd: Path) -> set[s
         value.strip()
         for _, variables in _environments(home, environ, cwd)
         for name, value in variables.items()
-        if _SECRET_NAME.search(name) and len(value.strip()) >= 8
+        if SECRET_NAME.search(name) and len(value.strip()) >= 8
     }
 
 

@@ -22,7 +22,10 @@ from contemplative_agent.learning.snapshot import BOOKMARK
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchanges_of
+from contemplative_agent.values.gate import reset_proposals
+from contemplative_agent.values.history import drop_changes_after
 from contemplative_agent.values.proposal import Proposal
+from contemplative_agent.values.usage import drop_choices_after
 
 
 @dataclass(frozen=True)
@@ -89,16 +92,10 @@ def _wind_back(db: Database, mark: dict[str, Any]) -> None:
         revive = "UPDATE patterns SET quarantine = NULL, valid_until = NULL, superseded_by = NULL"
         db.run(f"{revive} WHERE number <= ? AND number NOT {listed}", last["patterns"], json.dumps(mark["not_live"]))
         db.run(f"UPDATE pattern_sources SET forgotten = rowid {listed}", json.dumps(mark["forgotten"]))
-        db.run("DELETE FROM change_files WHERE change > ?", last["changes"])
-        for table in ("pattern_sources", "skill_choices", "changes"):
-            db.run(f"DELETE FROM {table} WHERE rowid > ?", last[table])
-        db.run(f"DELETE FROM proposals WHERE id NOT {listed}", json.dumps(list(mark["proposals"])))
-        for name, state in mark["proposals"].items():
-            db.run(
-                "UPDATE proposals SET state = ?1, proposal = json_set(proposal, '$.state', ?1) WHERE id = ?2",
-                state,
-                name,
-            )
-        db.run("DELETE FROM state WHERE name GLOB 'answers:*'")
+        db.run("DELETE FROM pattern_sources WHERE rowid > ?", last["pattern_sources"])
+        drop_changes_after(db, last["changes"])
+        drop_choices_after(db, last["skill_choices"])
+        reset_proposals(db, mark["proposals"])
+        db.clear_state("answers:*")
         for name, value in mark["state"].items():
             db.put(name, value)

@@ -11,9 +11,12 @@ from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.patterns import LIVE
+from contemplative_agent.values.gate import proposal_states
+from contemplative_agent.values.history import last_change_number
+from contemplative_agent.values.usage import last_choice_number
 
 BOOKMARK = "bookmark.json"
-_GROWING = ("patterns", "pattern_sources", "skill_choices", "changes")
+_GROWING = ("patterns", "pattern_sources")
 _PROGRESS = ("insight_covered", "rules_considered", "pinned_clauses")
 _FOLDERS = ("constitution", "skills", "rules", "prompts", "views")
 _INPUTS = "inputs.json"  # 2.x's snapshots have none, and are never pruned
@@ -23,10 +26,11 @@ def _bookmark(db: Database, now: float) -> dict[str, object]:
     """Enough to wind a copy of the database back to this moment, since nothing in it is ever deleted."""
     return {
         "at": now,
-        "last": {table: db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in _GROWING},
+        "last": {table: db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}") for table in _GROWING}
+        | {"skill_choices": last_choice_number(db), "changes": last_change_number(db)},
         "not_live": db.column(f"SELECT number FROM patterns WHERE NOT ({LIVE})"),
         "forgotten": db.column("SELECT rowid FROM pattern_sources WHERE forgotten"),
-        "proposals": dict(db.run("SELECT id, state FROM proposals")),
+        "proposals": proposal_states(db),
         "state": {name: db.get(name, []) for name in _PROGRESS},
     }
 

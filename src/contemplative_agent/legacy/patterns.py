@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from contemplative_agent.home.clock import day_of, parse_time
 from contemplative_agent.home.errors import AgentError
-from contemplative_agent.home.files import digest, encoding_of
+from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.finding import LAST_DISTILL, Finding, is_distillable, mark_distilled, text_of
@@ -86,7 +86,7 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
     """Every element without its vector. One that is not an object becomes the `pattern` of a row."""
     rows: list[dict[str, Any]] = []
     with path.open("rb") as file:
-        window = _Window(io.TextIOWrapper(file, encoding_of(file.peek(200))))
+        window = _Window(io.TextIOWrapper(file, json.detect_encoding(file.peek(200))))
         try:
             for element in _elements(window):
                 row = element if isinstance(element, dict) else {"pattern": element}

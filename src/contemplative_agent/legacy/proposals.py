@@ -148,8 +148,9 @@ def take_rejected(workspace: Workspace) -> Finding:
                 state="rejected",
                 reason=text_of(decision.get("reason")),
             )
+    gate = Gate(workspace)
     with workspace.db.transaction():
         for proposal in rejected.values():
-            row = (proposal.id, proposal.state, proposal.model_dump_json())
-            workspace.db.run("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?)", *row)
+            if not gate.find(proposal.id):
+                gate.store(proposal)
     return Finding({"rejected": len(rejected)})

@@ -1,6 +1,5 @@
 """Which skills go into a prompt: all while they fit the budget, otherwise the model's pick of a shortlist."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
@@ -14,6 +13,7 @@ from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt, estimate_tokens
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.values.documents import Document, Values
+from contemplative_agent.values.usage import Choice, record_choice
 
 _SITUATION_CHARS = 500
 _RETRIEVAL_CHARS = 2000
@@ -72,8 +72,8 @@ class SkillChooser:
         else:
             pick = _Pick(mode="all", offered=list(self._skills), chosen=list(self._skills))
         lists = {"offered": pick["offered"], "chosen": pick["chosen"]}
-        row = (action_id, self._workspace.clock.now(), pick["mode"], *map(json.dumps, lists.values()))
-        self._workspace.db.run("INSERT OR REPLACE INTO skill_choices VALUES (?, ?, ?, ?, ?)", *row)
+        choice = Choice(self._workspace.clock.now(), pick["mode"], tuple(pick["offered"]), tuple(pick["chosen"]))
+        record_choice(self._workspace.db, action_id, choice)
         names = {label: [self._skills[path].name for path in paths] for label, paths in lists.items()}
         self._workspace.calls.record("decision", "skills", pick["mode"], target=action_id, **names)
         return tuple(self._skills if self._shadow else pick["chosen"])

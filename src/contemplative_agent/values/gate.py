@@ -1,7 +1,9 @@
 """The gate: proposals wait here until a person decides."""
 
+import json
 from collections.abc import Collection, Mapping
 
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import MAX_TEXT_BYTES
 from contemplative_agent.home.journal import read_records
@@ -28,13 +30,12 @@ class Gate:
 
     def stage(self, proposal: Proposal) -> None:
         with self._db.transaction():
-            self._db.run(
-                "INSERT INTO proposals VALUES (?, ?, ?)",
-                proposal.id,
-                proposal.state,
-                proposal.model_dump_json(),
-            )
+            self.store(proposal)
             self._log("staged", proposal.command, proposal)
+
+    def store(self, proposal: Proposal) -> None:
+        """Without a record in the audit log: by itself, only for a proposal that 2.x has already decided."""
+        self._db.run("INSERT INTO proposals VALUES (?, ?, ?)", proposal.id, proposal.state, proposal.model_dump_json())
 
     def in_state(self, state: str) -> list[Proposal]:
         """Oldest first."""
@@ -47,6 +48,12 @@ class Gate:
     def find(self, proposal_id: str) -> Proposal | None:
         stored = self._db.value("SELECT proposal FROM proposals WHERE id = ?", proposal_id)
         return Proposal.model_validate_json(stored) if stored else None
+
+    def undecided(self, proposal_id: str) -> Proposal:
+        proposal = self.find(proposal_id)
+        if proposal is None or proposal.state != "waiting":
+            raise not_waiting(proposal_id, proposal.state if proposal else None)
+        return proposal
 
     def changed_since(self, proposal: Proposal) -> list[str]:
         """The files that are no longer what the proposal was made against."""
@@ -80,6 +87,27 @@ class Gate:
             self._save(proposal.model_copy(update={"state": "approved", "reason": reason, "held": False}))
             return self.history.record({edit.path: edit.data for edit in proposal.edits}, source, proposal.id)
 
+    def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
+        """Clearing away a stale proposal, with no reason given, is no judgment of it."""
+        stale = not reason and self.changed_since(self.undecided(proposal_id))
+        self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
+
+    def hold(self, proposal_id: str, source: str, reason: str = "", *, held: bool = True) -> None:
+        with self._db.transaction():
+            proposal = self.undecided(proposal_id).model_copy(update={"held": held, "reason": reason})
+            self._save(proposal)
+            self._log("held" if held else "released", source, proposal)
+
+    def reinstate(self, proposal: Proposal, source: str) -> None:
+        """Let a withdrawn proposal wait again."""
+        proposal = proposal.model_copy(update={"state": "waiting", "reason": ""})
+        self._save(proposal)
+        self._log("reinstated", source, proposal)
+
+    def withdraw(self, proposal_id: str, source: str, reason: str) -> None:
+        """Take a proposal back without a person's judgment of it."""
+        self._close(proposal_id, "withdrawn", source, reason)
+
     def _check_binding(self, proposal: Proposal, seen: str | None) -> None:
         cure = f"Reject the proposal and run `{proposal.command}` again."
         if seen not in (None, proposal.digest):
@@ -102,7 +130,9 @@ class Gate:
         edits = tuple(edit.reworded(texts[edit.path]) if edit.path in texts else edit for edit in proposal.edits)
         if any(len(edit.data or b"") > MAX_TEXT_BYTES for edit in edits):
             raise UsageError(f"The text is larger than the limit of {MAX_TEXT_BYTES:,} bytes.", "Shorten it.")
-        return proposal.model_copy(update={"edits": edits, "unedited": proposal.edits * (edits != proposal.edits)})
+        if edits == proposal.edits:
+            return proposal
+        return proposal.model_copy(update={"edits": edits, "unedited": proposal.edits})
 
     def _narrowed(self, proposal: Proposal, only: Collection[int]) -> Proposal:
         numbers = range(1, len(proposal.clauses) + 1)
@@ -115,38 +145,11 @@ class Gate:
         edits = tuple(Edit.amending(path, self.history.current(path) or b"", accepted) for path in paths)
         return proposal.model_copy(update={"edits": edits, "refused": tuple(n for n in numbers if n not in only)})
 
-    def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
-        """Clearing away a stale proposal, with no reason given, is no judgment of it."""
-        stale = not reason and self.changed_since(self.undecided(proposal_id))
-        self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
-
-    def hold(self, proposal_id: str, source: str, reason: str = "", *, held: bool = True) -> None:
-        with self._db.transaction():
-            proposal = self.undecided(proposal_id).model_copy(update={"held": held, "reason": reason})
-            self._save(proposal)
-            self._log("held" if held else "released", source, proposal)
-
-    def reinstate(self, proposal: Proposal, source: str) -> None:
-        """Let a withdrawn proposal wait again."""
-        proposal = proposal.model_copy(update={"state": "waiting", "reason": ""})
-        self._save(proposal)
-        self._log("reinstated", source, proposal)
-
-    def withdraw(self, proposal_id: str, source: str, reason: str) -> None:
-        """Take a proposal back without a person's judgment of it."""
-        self._close(proposal_id, "withdrawn", source, reason)
-
     def _close(self, proposal_id: str, state: str, source: str, reason: str) -> None:
         with self._db.transaction():
             proposal = self.undecided(proposal_id).model_copy(update={"state": state, "reason": reason})
             self._save(proposal)
             self._log(state, source, proposal)
-
-    def undecided(self, proposal_id: str) -> Proposal:
-        proposal = self.find(proposal_id)
-        if proposal is None or proposal.state != "waiting":
-            raise not_waiting(proposal_id, proposal.state if proposal else None)
-        return proposal
 
     def _save(self, proposal: Proposal) -> None:
         update = "UPDATE proposals SET state = ?, proposal = ? WHERE id = ?"
@@ -159,3 +162,15 @@ class Gate:
 def not_waiting(item_id: str, state: str | None) -> UsageError:
     cause = f"{item_id} no longer waits: it is {state}." if state else f"There is no {item_id} in the inbox."
     return UsageError(cause, "`contemplative-agent inbox` lists what waits.")
+
+
+def proposal_states(db: Database) -> dict[str, str]:
+    return dict(db.run("SELECT id, state FROM proposals"))
+
+
+def reset_proposals(db: Database, states: Mapping[str, str]) -> None:
+    """For winding back a copy of the database: only these proposals remain, in these states."""
+    db.run("DELETE FROM proposals WHERE id NOT IN (SELECT value FROM json_each(?))", json.dumps(list(states)))
+    update = "UPDATE proposals SET state = ?1, proposal = json_set(proposal, '$.state', ?1) WHERE id = ?2"
+    for proposal_id, state in states.items():
+        db.run(update, state, proposal_id)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, read_bytes, write_atomic
 from contemplative_agent.home.locks import exclusive
@@ -32,6 +33,11 @@ class Change:
     """The proposal, the reverted change or the template."""
     before: Contents
     after: Contents
+
+    @property
+    def hashes(self) -> dict[str, str | None]:
+        """Of the files as it left them, which is what the audit log holds."""
+        return {path: None if data is None else digest(data) for path, data in self.after.items()}
 
 
 class History:
@@ -80,6 +86,15 @@ class History:
         rows = self._db.rows("SELECT change, path, after FROM change_files WHERE after IS NOT NULL ORDER BY 1, 2")
         rows = [row for row in rows if row["path"].lower().startswith(prefix.lower())]
         return {row["path"]: row["after"] for row in rows if row["change"] == rows[0]["change"]}
+
+    def paths(self) -> list[str]:
+        """Of every file that was ever a value, retired ones included."""
+        return self._db.column("SELECT DISTINCT path FROM change_files ORDER BY path")
+
+    def caused_by(self, proposal_id: str) -> str | None:
+        """The id of the change that approving a proposal made."""
+        change_id: str | None = self._db.value("SELECT id FROM changes WHERE cause = ?", proposal_id)
+        return change_id
 
     def get(self, change_id: str) -> Change:
         if (number := self._db.value("SELECT number FROM changes WHERE id = ?", change_id)) is None:
@@ -132,9 +147,9 @@ class History:
                     (self._workspace.home.root / path).unlink(missing_ok=True)
                 else:
                     write_atomic(self._workspace.home.root / path, data)
-            hashes = {path: None if data is None else digest(data) for path, data in change.after.items()}
             decision = "approved" if change.cause.startswith("p-") else "changed"
-            self._workspace.audit.record(decision, change.source, change=change.id, cause=change.cause, files=hashes)
+            audit = self._workspace.audit
+            audit.record(decision, change.source, change=change.id, cause=change.cause, files=change.hashes)
             self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
 
     def _note_hand_edits(self) -> None:
@@ -149,3 +164,13 @@ class History:
         for path in sorted(now):
             if known.get(path) != now.get(path):
                 self._insert({path: known.get(path)}, {path: now.get(path)}, "hand-edit", "", applied=True)
+
+
+def last_change_number(db: Database) -> int:
+    return int(db.value("SELECT coalesce(max(number), 0) FROM changes"))
+
+
+def drop_changes_after(db: Database, number: int) -> None:
+    """For winding back a copy of the database."""
+    db.run("DELETE FROM change_files WHERE change > ?", number)
+    db.run("DELETE FROM changes WHERE number > ?", number)

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from contemplative_agent.home.files import decode, digest, encoding_of
+from contemplative_agent.home.files import decode, decode_loosely, digest
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.values.clauses import ClauseEdit, amend, exact_text
 
@@ -26,7 +26,7 @@ class Edit(BaseModel):
     @classmethod
     def of(cls, path: str, current: bytes | None, text: str | None) -> Self:
         base = None if current is None else digest(current)
-        before = (current or b"").decode(encoding_of(current or b""), errors="replace")  # only ever shown
+        before = decode_loosely(current or b"")  # only ever shown
         return cls(path=path, base=base, before=before, text=text)
 
     @classmethod
@@ -40,8 +40,11 @@ class Edit(BaseModel):
         """With a person's text in place of the proposed one, in the file's own encoding and line ends."""
         old = self.text or ""
         lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        lines = lines.replace("\n", "\r\n") if "\r\n" in old else lines
-        return self.model_copy(update={"text": "\ufeff" * old.startswith("\ufeff") + lines})
+        if "\r\n" in old:
+            lines = lines.replace("\n", "\r\n")
+        if old.startswith("\ufeff"):
+            lines = "\ufeff" + lines
+        return self.model_copy(update={"text": lines})
 
     @property
     def after(self) -> str:

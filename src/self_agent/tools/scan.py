@@ -11,7 +11,7 @@ WIDTH = 300
 
 
 def scan(pattern: str, flags: int, files: list[str], room: int) -> None:
-    from contemplative_agent.home.files import encoding_of
+    from contemplative_agent.home.files import decode_loosely
 
     wanted, skipped = re.compile(pattern, flags), 0
     for name in files:
@@ -20,7 +20,7 @@ def scan(pattern: str, flags: int, files: list[str], room: int) -> None:
                 skipped += 1
                 continue
             data = Path(name).read_bytes()
-            text = data.decode(encoding_of(data), errors="replace")
+            text = decode_loosely(data)
             for number, line in enumerate([] if "\0" in text else text.replace("\r\n", "\n").split("\n"), 1):
                 if match := wanted.search(line):
                     start = max(0, match.start() - WIDTH // 2) if len(line) > WIDTH else 0
