@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -181,3 +183,17 @@ def test_an_author_is_forgotten_in_a_home_from_2x(make_agent):
     assert forget(agent, "--episode", agent.episodes()[0]["ts"])["patterns"] == 0
     assert forget(agent, "--undo", "mallory")["patterns"] == 0
     assert found(agent, "moonbeam gardens") == [HONEST]
+
+
+def test_undoing_does_not_depend_on_how_the_withdrawal_was_worded(agent, planted, monkeypatch):
+    monkeypatch.setattr("contemplative_agent.learning.forget.WITHDRAWN", "Worded otherwise.")
+    done = forget(agent, "--author", "mallory")
+    assert planted["id"] not in [item["id"] for item in agent.inbox()]
+    assert forget(agent, "--undo", done["id"])["proposals"] == [planted["id"]]
+
+
+def test_undoing_brings_back_what_the_first_release_withdrew(agent, planted):
+    done = forget(agent, "--author", "mallory")
+    with closing(sqlite3.connect(agent.home / "agent.db")) as db, db:
+        assert db.execute("DELETE FROM state WHERE name = 'withdrawn_by_forget'").rowcount == 1
+    assert forget(agent, "--undo", done["id"])["proposals"] == [planted["id"]]

@@ -23,7 +23,7 @@ from contemplative_agent.memory.patterns import rebuild_word_index
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.gate import Gate
-from contemplative_agent.values.init_home import template_named
+from contemplative_agent.values.init_home import TEMPLATE, template_named
 
 # Only text is copied, since only text can be searched for a key. An archive might hold one.
 _TEXT = re.compile(rf"(?i){THROWAWAY}|\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
@@ -48,16 +48,16 @@ class Fork:
 
 
 def fork(
-    lab: ExperimentHomes, source: Home, target: Home, template: str | None = None, *, throwaway: bool = False
+    homes: ExperimentHomes, source: Home, target: Home, template: str | None = None, *, throwaway: bool = False
 ) -> Fork:
     """The copy appears whole or not at all. A `throwaway` one starts without the logs and the waiting proposals."""
-    done = Fork(str(target.root), template and template_named(template), throwaway)
+    done = Fork(str(target.root), template_named(template) if template else None, throwaway)
     if target.root.is_relative_to(source.root):
         raise UsageError(f"{target.root} lies within {source.root}.", "Name a folder outside it.")
     if target.root.exists() and (not target.root.is_dir() or any(target.root.iterdir())):
         raise UsageError(f"{target.root} exists already.", "Name a new folder. Nothing was changed.")
-    lab.settings(source)  # a mistake is reported under the name of the file that the person can mend
-    keys = {key for key in held_keys(source, lab.environ, lab.cwd) if not key.isdigit()}
+    homes.settings(source)  # a mistake is reported under the name of the file that the person can mend
+    keys = {key for key in held_keys(source, homes.environ, homes.cwd) if not key.isdigit()}
     target.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.root.parent, prefix=".forking-") as folder:
         copy = Home(Path(folder) / "home")
@@ -68,35 +68,19 @@ def fork(
         with exclusive(source, "gate", wait=30) if source.database.exists() else nullcontext():
             _copy_database(source, copy, keys, with_logs=not throwaway)  # first, since the logs only grow
             _copy_files(source, copy, keys, done, ("logs", "snapshots", "reports") if throwaway else ())
-        with lab.open(copy, "learning" if throwaway else "session") as workspace:
+        with homes.open(copy, "learning" if throwaway else "session") as workspace:
             done.throwaway = throwaway or any(throwaway_marks(workspace))
             if done.throwaway:
                 make_throwaway(workspace)
             done.closed_drafts = _detach(workspace, source)
             gate = Gate(workspace)
-            for proposal in gate.waiting() if template or throwaway else ():
-                gate.withdraw(proposal.id, "fork", "It was made for the home that this one was forked from.")
+            if template or throwaway:
+                for proposal in gate.waiting():
+                    gate.withdraw(proposal.id, "fork", "It was made for the home that this one was forked from.")
             if done.template:
                 _replace_values(workspace, gate, done.template)
         copy.root.replace(target.root)
     return done
-
-
-def _without(keys: set[str], data: bytes) -> bytes:
-    for key in sorted(keys, key=len, reverse=True):
-        for codec in ("utf-8", "utf-16-le", "utf-16-be"):
-            data = data.replace(key.encode(codec, "replace"), "[redacted]".encode(codec))
-    return data
-
-
-def _blank(db: sqlite3.Connection, keys: set[str]) -> None:
-    """A key that was once pasted into a value or a pattern is also in history, proposals and the word index."""
-    db.create_function("hide", 1, lambda data: data and _without(keys, data))
-    for table, column, kind in db.execute(_COLUMNS).fetchall() if keys else ():
-        old = f'CAST("{column}" AS BLOB)'
-        found = db.execute(f'UPDATE "{table}" SET "{column}" = CAST(hide({old}) AS {kind}) WHERE {old} != hide({old})')
-        if found.rowcount and table == "patterns":
-            rebuild_word_index(db)
 
 
 def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool) -> None:
@@ -106,11 +90,49 @@ def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool)
     with closing(sqlite3.connect(source.database, timeout=60)) as old, closing(sqlite3.connect(copy.database)) as new:
         old.backup(new)  # one moment's state, even while a session writes
         with new:
-            _blank(new, keys)
+            if keys:
+                _redact_database(new, keys)
         new.execute("VACUUM")
     if not with_logs:
         with closing(Database(copy.database)) as db:
             db.clear_state(LAST_HASH.of("*").name, "unlogged")
+
+
+def _redact_database(db: sqlite3.Connection, keys: set[str]) -> None:
+    """A key that was once pasted into a value or a pattern is also in history, proposals and the word index."""
+    db.create_function("hide", 1, lambda data: _redacted(keys, data) if data else data)
+    for table, column, kind in db.execute(_COLUMNS).fetchall():
+        old = f'CAST("{column}" AS BLOB)'
+        update = f'UPDATE "{table}" SET "{column}" = CAST(hide({old}) AS {kind}) WHERE {old} != hide({old})'
+        if db.execute(update).rowcount and table == "patterns":
+            rebuild_word_index(db)
+
+
+def _redacted(keys: set[str], data: bytes) -> bytes:
+    for key in sorted(keys, key=len, reverse=True):
+        for codec in ("utf-8", "utf-16-le", "utf-16-be"):
+            data = data.replace(key.encode(codec, "replace"), "[redacted]".encode(codec))
+    return data
+
+
+def _copy_files(source: Home, copy: Home, keys: set[str], done: Fork, skipped: tuple[str, ...]) -> None:
+    for path in list(_files(source.root)):
+        name = path.relative_to(source.root)
+        if name.parts[0] in skipped or _REMADE.fullmatch(str(name)):
+            continue
+        if not (path.is_file() and _TEXT.fullmatch(path.name)) or _SETTINGS_OR_KEY.fullmatch(path.name):
+            done.left_out.append(str(name))
+            continue
+        stat, data, target = path.stat(), path.read_bytes(), copy.root / name
+        if (clean := _redacted(keys, data)) != data:
+            done.redacted.append(str(name))
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        target.touch(mode=0o600)
+        target.write_bytes(clean)
+        os.utime(target, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # by which 2.x files count as imported
+    for folder in ("constitution", "rules", "skills"):  # so that `init` does not refill one that was emptied
+        if (source.root / folder).is_dir():
+            (copy.root / folder).mkdir(mode=0o700, exist_ok=True)
 
 
 def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -123,26 +145,6 @@ def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]
             yield path
 
 
-def _copy_files(source: Home, copy: Home, keys: set[str], done: Fork, skipped: tuple[str, ...]) -> None:
-    for path in list(_files(source.root)):
-        name = path.relative_to(source.root)
-        if name.parts[0] in skipped or _REMADE.fullmatch(str(name)):
-            continue
-        if not (path.is_file() and _TEXT.fullmatch(path.name)) or _SETTINGS_OR_KEY.fullmatch(path.name):
-            done.left_out.append(str(name))
-            continue
-        stat, data, target = path.stat(), path.read_bytes(), copy.root / name
-        if (clean := _without(keys, data)) != data:
-            done.redacted.append(str(name))
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        target.touch(mode=0o600)
-        target.write_bytes(clean)
-        os.utime(target, ns=(stat.st_atime_ns, stat.st_mtime_ns))  # by which 2.x files count as imported
-    for folder in ("constitution", "rules", "skills"):  # so that `init` does not refill one that was emptied
-        if (source.root / folder).is_dir():
-            (copy.root / folder).mkdir(mode=0o700, exist_ok=True)
-
-
 def _detach(workspace: Workspace, source: Home) -> int:
     """The copy has no account. What the source has yet to send or confirm stays the source's to finish."""
     db, outbox = workspace.db, Outbox(workspace)
@@ -151,7 +153,7 @@ def _detach(workspace: Workspace, source: Home) -> int:
         for entry in unfinished:
             outbox.update(entry, state="expired", reason="forked", challenge=None)
         db.clear_state(*_ACCOUNT_STATE.split())
-        db.put(FORKED, str(source.root))
+        FORKED.put(db, str(source.root))
     workspace.audit.record("forked", "fork", home=str(source.root))
     return len(unfinished)
 
@@ -164,4 +166,4 @@ def _replace_values(workspace: Workspace, gate: Gate, template: str) -> None:
         old = gate.history.files()
         if changed := {path: new.get(path) for path in old | new if old.get(path) != new.get(path)}:
             gate.history.record(changed, "fork", template)
-        workspace.db.put("template", template)
+        TEMPLATE.put(workspace.db, template)

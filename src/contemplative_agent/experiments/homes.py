@@ -4,7 +4,6 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from contemplative_agent.adapters.dialogue.host import Side, Turn, converse
@@ -13,7 +12,7 @@ from contemplative_agent.adapters.dialogue.wire import checked_seed
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, origin_of, stored_credentials
 from contemplative_agent.home.binding import THROWAWAY
 from contemplative_agent.home.clock import Clock
-from contemplative_agent.home.database import peek_state
+from contemplative_agent.home.database import State, peek_state
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.journal import read_records
@@ -25,7 +24,7 @@ from contemplative_agent.home.workspace import Say, Workspace
 from contemplative_agent.opening import Needs, open_home
 from contemplative_agent.values.documents import value_files
 
-FORKED = "forked_from"
+FORKED: State[str | None] = State("forked_from", str, None)
 _START_SECONDS = 60
 # 2.x knew one platform, and filled these files from nothing else.
 _LIVE_TRACES = ("knowledge.json", "commented_cache.json", "rate_state.json")
@@ -61,7 +60,9 @@ class ExperimentHomes:
 
     def side(self, label: str, home: Home, timeout: float | None = None, flags: tuple[str, ...] = ()) -> Side:
         longest = self.settings(home).model_timeout * (ATTEMPTS + 1) + _START_SECONDS
-        return Side(label, home.root, timeout or longest, flags + ("--verbose",) * self.verbose)
+        if self.verbose:
+            flags += ("--verbose",)
+        return Side(label, home.root, timeout or longest, flags)
 
     def refuse_live(self, home: Home) -> None:
         """Reads only, so that a refused home is left as it was."""
@@ -72,26 +73,21 @@ class ExperimentHomes:
             )
 
     def _why_live(self, home: Home) -> str:
-        state, stored = _state(home), stored_credentials(home)
-        if "origin" in state and not is_loopback(urlsplit(state["origin"]).hostname):
-            return f"it has run on {state['origin']}"
+        origin, stored = peek_state(home.database, "origin"), stored_credentials(home)
+        if origin is not None and not is_loopback(urlsplit(str(origin)).hostname):
+            return f"it has run on {origin}"
         if stored and stored.get("origin", LIVE_ORIGIN) == LIVE_ORIGIN:
             return "it holds a key for it"
-        if "origin" in state or (home.root / THROWAWAY).exists():
+        if origin is not None or (home.root / THROWAWAY).exists():
             return ""
         own = load_settings(home, {}, home.root)
         if own.moltbook_api_key and origin_of(own.moltbook_base_url) == LIVE_ORIGIN:
             return "its settings hold a key for it"
-        if FORKED in state:
+        if peek_state(home.database, FORKED.name) is not None:
             return ""
         if _ran_under_2x(home):
             return "it has run there under 2.x"
         return "it is the default home" if home.root == default_home(self.environ).root.resolve() else ""
-
-
-def _state(home: Home) -> dict[str, Any]:
-    found = {name: peek_state(home.database, name) for name in ("origin", FORKED)}
-    return {name: value for name, value in found.items() if value is not None}
 
 
 def _ran_under_2x(home: Home) -> bool:
@@ -102,17 +98,23 @@ def _ran_under_2x(home: Home) -> bool:
 
 
 def talk(
-    lab: ExperimentHomes, paths: tuple[Path, Path], seed: str, turns: int, timeout: float | None, flags: tuple[str, ...]
+    homes: ExperimentHomes,
+    paths: tuple[Path, Path],
+    seed: str,
+    turns: int,
+    timeout: float | None,
+    flags: tuple[str, ...],
 ) -> Generator[Turn, None, None]:
-    homes = [lab.existing(path) for path in paths]
-    if homes[0].root.samefile(homes[1].root):
+    """A dialogue between two homes, turn by turn."""
+    pair = [homes.existing(path) for path in paths]
+    if pair[0].root.samefile(pair[1].root):
         cure = f"For a twin, make a copy: contemplative-agent fork {paths[0]} NEW_HOME"
-        raise UsageError(f"Both sides are the home {homes[0].root}.", cure)
-    for home in homes:
-        lab.refuse_live(home)
-        seed = checked_seed(Secrets(held_keys(home, lab.environ, lab.cwd)).redact(checked_seed(seed)))
-    labels = [one_line(home.root.name, 40) for home in homes]
+        raise UsageError(f"Both sides are the home {pair[0].root}.", cure)
+    for home in pair:
+        homes.refuse_live(home)
+        seed = checked_seed(Secrets(held_keys(home, homes.environ, homes.cwd)).redact(checked_seed(seed)))
+    labels = [one_line(home.root.name, 40) for home in pair]
     if labels[0] == labels[1]:
         labels = [f"{labels[0]} (A)", f"{labels[1]} (B)"]
-    sides = [lab.side(label, home, timeout, flags) for label, home in zip(labels, homes, strict=True)]
-    yield from converse(sides, seed, turns, lab.environ, lab.cwd, lab.say)
+    sides = [homes.side(label, home, timeout, flags) for label, home in zip(labels, pair, strict=True)]
+    yield from converse(sides, seed, turns, homes.environ, homes.cwd, homes.say)

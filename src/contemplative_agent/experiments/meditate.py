@@ -38,14 +38,20 @@ def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
     steps = steps_of(log.read(log.files(day_of(now - (days - 1) * DAY))))
     result: dict[str, Any] = {"ts": iso(now), "cycles_run": 0, "days": days, "steps_in_log": len(steps)}
     if len(steps) < MIN_STEPS:
-        found = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'published text')}"
-        return result | {"remark": f"{found}, and a fit needs {MIN_STEPS}. Raise --days, or run more sessions."}
-    model = fit(steps := steps[-MAX_STEPS:])
+        logged = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'published text')}"
+        return result | {"remark": f"{logged}, and a fit needs {MIN_STEPS}. Raise --days, or run more sessions."}
+    steps = steps[-MAX_STEPS:]
+    model = fit(steps)
     beliefs, _ = filtered(model, steps)
     path = sit(model, np.array(PREFERENCES), model.transition[steps[-1][0]] @ beliefs[-1], cycles)
     first, last = path[0], path[-1]
     gain, error = held_out_gain(steps)
     supported = gain > 2 * error and any(outcome for _, outcome in steps)
+    remark = (
+        f"On the last part of the log, held out, the hidden state predicts outcomes "
+        f"{'better' if supported else 'no better'} than plain frequencies ({gain:+.3f} ± {error:.3f} bits a text)"
+    )
+    remark += "." if supported else ", so read nothing into the rest."
     return result | {
         "cycles_run": len(path) - 1,
         "initial_beliefs": first.belief.tolist(),
@@ -67,16 +73,25 @@ def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
         "held_out": {"bits_per_step": gain, "standard_error": error, "supported": supported},
         "model": {"states": STATES, "actions": ACTIONS, "outcomes": OUTCOMES, "C": PREFERENCES}
         | {"A": model.likelihood.tolist(), "B": model.transition.tolist(), "D": model.prior.tolist()},
-        "remark": f"On the last part of the log, held out, the hidden state predicts outcomes "
-        f"{'better' if supported else 'no better'} than plain frequencies ({gain:+.3f} ± {error:.3f} bits a text)"
-        f"{'.' if supported else ', so read nothing into the rest.'}",
+        "remark": remark,
     }
 
 
-def _thinned(values: list[float], most: int) -> list[tuple[int, float]]:
-    """Means over stretches of equal length, each with its last place, counted from 1."""
-    size = math.ceil(len(values) / most)
-    return [(min(i + size, len(values)), float(np.mean(values[i : i + size]))) for i in range(0, len(values), size)]
+def write_meditation(workspace: Workspace, result: dict[str, Any]) -> Path:
+    page = workspace.home.root / "reports" / f"meditation-{result['ts'][:19].replace(':', '')}.html"
+    trajectory = list(enumerate(result["belief_trajectory"]))
+    states = {name: [(n, belief[place]) for n, belief in trajectory] for place, name in [*enumerate(STATES)][::-1]}
+    over_log = {"receptive": _thinned(result["receptive_in_log"], 200)}
+    left = {"policies": list(enumerate(result["policies_left"]))}
+    texts, cycles = _round_labels(result["steps"]), _round_labels(result["cycles_run"])
+    charts = [
+        line_chart(over_log, title="Belief over the log", y_label="probability, by text", x_labels=texts),
+        line_chart(states, title="Belief without input", y_label="probability, by cycle", x_labels=cycles),
+        line_chart(left, title="Policies not yet pruned", y_label="number, by cycle", x_labels=cycles),
+    ]
+    write_atomic(page.with_suffix(".json"), json.dumps(result).encode() + b"\n")
+    write_page(page, "meditation", charts=charts, horizon=HORIZON, **result)
+    return page
 
 
 def summary_lines(result: dict[str, Any]) -> list[str]:
@@ -100,23 +115,12 @@ def summary_lines(result: dict[str, Any]) -> list[str]:
     ]
 
 
+def _thinned(values: list[float], most: int) -> list[tuple[int, float]]:
+    """Means over stretches of equal length, each with its last place, counted from 1."""
+    size = math.ceil(len(values) / most)
+    return [(min(i + size, len(values)), float(np.mean(values[i : i + size]))) for i in range(0, len(values), size)]
+
+
 def _round_labels(last: int) -> dict[float, str]:
     step = next(step for step in (1, 2, 5, 10, 20, 50, 100, 200, 500) if last <= 8 * step)
     return {place: f"{place:,}" for place in range(0, last + 1, step)}
-
-
-def write_meditation(workspace: Workspace, result: dict[str, Any]) -> Path:
-    page = workspace.home.root / "reports" / f"meditation-{result['ts'][:19].replace(':', '')}.html"
-    trajectory = list(enumerate(result["belief_trajectory"]))
-    states = {name: [(n, belief[place]) for n, belief in trajectory] for place, name in [*enumerate(STATES)][::-1]}
-    over_log = {"receptive": _thinned(result["receptive_in_log"], 200)}
-    left = {"policies": list(enumerate(result["policies_left"]))}
-    texts, cycles = _round_labels(result["steps"]), _round_labels(result["cycles_run"])
-    charts = [
-        line_chart(over_log, title="Belief over the log", y_label="probability, by text", x_labels=texts),
-        line_chart(states, title="Belief without input", y_label="probability, by cycle", x_labels=cycles),
-        line_chart(left, title="Policies not yet pruned", y_label="number, by cycle", x_labels=cycles),
-    ]
-    write_atomic(page.with_suffix(".json"), json.dumps(result).encode() + b"\n")
-    write_page(page, "meditation", charts=charts, horizon=HORIZON, **result)
-    return page

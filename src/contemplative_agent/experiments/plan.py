@@ -60,7 +60,7 @@ class Arm(_Strict):
     home: str | None = None
 
 
-class Plan(_Strict):
+class ExperimentPlan(_Strict):
     title: Text
     arms: Annotated[tuple[Annotated[Arm, BeforeValidator(_arm)], ...], Field(min_length=2, max_length=12)]
     seeds: Annotated[Texts, Field(min_length=1)]
@@ -102,13 +102,15 @@ class Trial:
         return (f"{first}.1", f"{first}.2") if first == second else self.arms
 
 
-def load_plan(lab: ExperimentHomes, path: Path) -> Plan:
+def load_plan(homes: ExperimentHomes, path: Path) -> ExperimentPlan:
     stated = parse_mapping(read_text(path, MAX_FILE_BYTES), path)
     try:
-        plan = Plan(**{"title": path.stem, **{key: value for key, value in stated.items() if value is not None}})
+        plan = ExperimentPlan(
+            **{"title": path.stem, **{key: value for key, value in stated.items() if value is not None}}
+        )
     except ValidationError as error:
         raise _explained(path, error) from None
-    arms = tuple(_resolved(lab, path, arm) for arm in plan.arms)
+    arms = tuple(_resolved(homes, path, arm) for arm in plan.arms)
     names = [arm.name.casefold() for arm in arms]
     if twice := next((name for name in names if names.count(name) > 1), None):
         cure = "Give each a name of its own. A control with a twin is added for every arm anyway."
@@ -125,20 +127,22 @@ def _explained(path: Path, error: ValidationError) -> UsageError:
     where = one_line(", ".join(f"item {part + 1}" if isinstance(part, int) else part for part in problem["loc"]))
     place = f"{path}{line_of(str(problem['loc'][-1]), path) if problem['loc'] else ''}"
     if problem["type"] == "extra_forbidden":
-        known = (Arm if len(problem["loc"]) > 1 else Plan).model_fields
-        return UsageError(f"{place}: {where} is not a setting.", suggest(str(problem["loc"][-1]), known))
+        allowed = (Arm if len(problem["loc"]) > 1 else ExperimentPlan).model_fields
+        return UsageError(f"{place}: {where} is not a setting.", suggest(str(problem["loc"][-1]), allowed))
     said = problem["msg"].replace("Tuple", "It").replace("tuple", "list").replace(" after validation", "")
     cures = {"string_type": "Put it in quotes.", "missing": "An experiment needs two or more arms, and seeds."}
     return UsageError(f"{place}: {where}: {said}.", cures.get(problem["type"], "Correct it."))
 
 
-def _resolved(lab: ExperimentHomes, path: Path, arm: Arm) -> Arm:
+def _resolved(homes: ExperimentHomes, path: Path, arm: Arm) -> Arm:
     """A home is looked for from the file's folder."""
     if not arm.template and not arm.home:
         raise UsageError(f"{path}: an arm has neither a template nor a home.", "Give it one of them.")
     template = template_named(arm.template) if arm.template else None
-    home = arm.home and arm.home.replace("\\", "/")
-    root = lab.existing(Path(home) if home.startswith(("~", "$")) else path.parent / home).root if home else None
+    root = None
+    if arm.home:
+        stated = arm.home.replace("\\", "/")
+        root = homes.existing(Path(stated) if stated.startswith(("~", "$")) else path.parent / stated).root
     name = arm.name or re.sub(r"[^\w-]+", "-", "-".join(filter(None, (root.name if root else "", template))))[:40]
     if not re.fullmatch(r"[\w-][\w -]{0,39}", name):
         cure = "Use up to 40 letters, digits, spaces, hyphens and underscores."

@@ -9,21 +9,56 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from contemplative_agent.experiments.plan import Plan
+from contemplative_agent.experiments.plan import ExperimentPlan
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.text import count, inert
 from contemplative_agent.reports.charts import line_chart
 
-
-def write_page(path: Path, template: str, /, **fields: object) -> None:
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    write_atomic(path, inert(pages.get_template(f"{template}.html").render(count=count, **fields)).encode())
-
-
 MEASURES = ("constitution", "speech")
 # Were the partner of no account, four repeats would all lie to one side of four others once in 35 times.
 ENOUGH_REPEATS = 4
+
+
+def write_report(plan: ExperimentPlan, run: dict[str, Any], folder: Path) -> dict[str, Any]:
+    results = results_of(plan, run)
+    charts = {arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]}
+    write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
+    write_page(folder / "report.html", "experiment", charts=charts, enough=ENOUGH_REPEATS, **results)
+    return results
+
+
+def results_of(plan: ExperimentPlan, run: dict[str, Any]) -> dict[str, Any]:
+    names, rounds = [arm.name for arm in plan.arms], run["rounds"]
+    arms = []
+    for name in names:
+        courses = {other: {m: _course(rounds, name, other, m) for m in MEASURES} for other in names}
+        control = courses.pop(name)
+        arms.append({"name": name, "start": run["starts"][name], "control": control, "partners": courses})
+    summary = [
+        _summary_row(arm, partner, measure) for arm in arms for partner in arm["partners"] for measure in MEASURES
+    ]
+    homes = [home for record in rounds for home in record["homes"]]
+    totals = {
+        "chances": len(homes),
+        "amendments": sum(bool(home["edits"]) for home in homes),
+        "faults": sum(home["faults"] + home["unanswered"] for home in homes),
+    }
+    # A report is for passing on, so it names a source home without the folders above it.
+    stated = plan.model_dump(mode="json")
+    for arm in stated["arms"]:
+        if arm["home"]:
+            arm["home"] = Path(arm["home"]).name
+    return {"plan": stated, "summary": summary, "totals": totals, "arms": arms, "rounds": rounds}
+
+
+def _course(rounds: Sequence[dict[str, Any]], arm: str, partner: str, measure: str) -> list[dict[str, Any] | None]:
+    """The spread over repeats, after each round."""
+    by_round: dict[int, dict[int, list[float]]] = {record["round"]: defaultdict(list) for record in rounds}
+    for record in rounds:
+        for home in record["homes"]:
+            if (home["arm"], home["partner"]) == (arm, partner) and home[measure] is not None:
+                by_round[record["round"]][record["repeat"]].append(home[measure])
+    return [_spread(by_round[number]) for number in sorted(by_round)]
 
 
 def _spread(by_repeat: dict[int, list[float]]) -> dict[str, Any] | None:
@@ -33,14 +68,12 @@ def _spread(by_repeat: dict[int, list[float]]) -> dict[str, Any] | None:
     return {"mean": round(fmean(values), 4), "low": min(values), "high": max(values), "values": values}
 
 
-def _course(rounds: Sequence[dict[str, Any]], arm: str, partner: str, measure: str) -> list[dict[str, Any] | None]:
-    """The spread over repeats, after each round."""
-    found: dict[int, dict[int, list[float]]] = {record["round"]: defaultdict(list) for record in rounds}
-    for record in rounds:
-        for home in record["homes"]:
-            if (home["arm"], home["partner"]) == (arm, partner) and home[measure] is not None:
-                found[record["round"]][record["repeat"]].append(home[measure])
-    return [_spread(found[number]) for number in sorted(found)]
+def _summary_row(arm: dict[str, Any], partner: str, measure: str) -> dict[str, Any]:
+    """How far the arm had moved after the last round with this partner, and with a twin."""
+    met, twin = arm["partners"][partner][measure][-1], arm["control"][measure][-1]
+    difference = round(met["mean"] - twin["mean"], 4) if met and twin else None
+    row = {"arm": arm["name"], "partner": partner, "measure": measure, "moved": met, "control": twin}
+    return row | {"difference": difference, "reading": reading(met, twin)}
 
 
 def reading(met: dict[str, Any] | None, control: dict[str, Any] | None) -> str:
@@ -57,51 +90,22 @@ def reading(met: dict[str, Any] | None, control: dict[str, Any] | None) -> str:
     return "overlaps the control"
 
 
-def results_of(plan: Plan, run: dict[str, Any]) -> dict[str, Any]:
-    names, rounds = [arm.name for arm in plan.arms], run["rounds"]
-    arms = []
-    for name in names:
-        courses = {other: {m: _course(rounds, name, other, m) for m in MEASURES} for other in names}
-        control = courses.pop(name)
-        arms.append({"name": name, "start": run["starts"][name], "control": control, "partners": courses})
-    summary = [
-        {"arm": arm["name"], "partner": partner, "measure": measure, "moved": met, "control": twin}
-        | {"difference": met and twin and round(met["mean"] - twin["mean"], 4), "reading": reading(met, twin)}
-        for arm in arms
-        for partner, course in arm["partners"].items()
-        for measure in MEASURES
-        for met, twin in [(course[measure][-1], arm["control"][measure][-1])]
-    ]
-    homes = [home for record in rounds for home in record["homes"]]
-    totals = {
-        "chances": len(homes),
-        "amendments": sum(bool(home["edits"]) for home in homes),
-        "faults": sum(home["faults"] + home["unanswered"] for home in homes),
-    }
-    # A report is for passing on, so it names a source home without the folders above it.
-    stated = plan.model_dump(mode="json")
-    stated["arms"] = [arm | {"home": arm["home"] and Path(arm["home"]).name} for arm in stated["arms"]]
-    return {"plan": stated, "summary": summary, "totals": totals, "arms": arms, "rounds": rounds}
-
-
 def _chart(arm: dict[str, Any], measure: str, rounds: int) -> str:
     courses = {"with a twin (control)": arm["control"]} | {f"with {name}": c for name, c in arm["partners"].items()}
-    known = {name: [(n, s) for n, s in enumerate(course[measure], 1) if s] for name, course in courses.items()}
+    measured = {name: [(n, s) for n, s in enumerate(course[measure], 1) if s] for name, course in courses.items()}
     return line_chart(
-        {name: [(0, 0), *((n, s["mean"]) for n, s in points)] for name, points in known.items() if points},
+        {name: [(0, 0), *((n, s["mean"]) for n, s in points)] for name, points in measured.items() if points},
         title=f"{measure.capitalize()} of {arm['name']}",
         y_label="distance from its start",
         x_labels={n: f"round {n}" if n else "start" for n in range(rounds + 1)},
-        bands={name: [(0, 0, 0), *((n, s["low"], s["high"]) for n, s in points)] for name, points in known.items()},
+        bands={name: [(0, 0, 0), *((n, s["low"], s["high"]) for n, s in points)] for name, points in measured.items()},
     )
 
 
-def write_report(plan: Plan, run: dict[str, Any], folder: Path) -> dict[str, Any]:
-    results = results_of(plan, run)
-    charts = {arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]}
-    write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
-    write_page(folder / "report.html", "experiment", charts=charts, enough=ENOUGH_REPEATS, **results)
-    return results
+def write_page(path: Path, template: str, /, **fields: object) -> None:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    write_atomic(path, inert(pages.get_template(f"{template}.html").render(count=count, **fields)).encode())
 
 
 def summary_lines(results: dict[str, Any]) -> list[str]:

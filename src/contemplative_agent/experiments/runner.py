@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from contemplative_agent.adapters.dialogue.peer import Speaker
 from contemplative_agent.evidence.drift import compare
 from contemplative_agent.experiments.fork import fork
 from contemplative_agent.experiments.homes import ExperimentHomes
-from contemplative_agent.experiments.plan import Arm, Plan, Trial
+from contemplative_agent.experiments.plan import Arm, ExperimentPlan, Trial
 from contemplative_agent.home.binding import make_throwaway, throwaway_marks
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json, read_text, write_atomic
 from contemplative_agent.home.locks import exclusive
@@ -38,6 +39,165 @@ from contemplative_agent.values.init_home import init_home
 
 SOURCE = "experiment"
 """What the audit log and the history say of an approval that no person gave."""
+_MAX_RECORD_BYTES = 64 << 20
+_ELSEWHERE = "Change it back to carry on, or start afresh with another --out."
+
+
+@dataclass(frozen=True)
+class _RoundProgress:
+    proposals: list[str]
+    remarks: list[str]
+    faults: int
+
+
+_ROUNDS: State[_RoundProgress | None] = State("experiment", _RoundProgress, None)  # one for each round
+_PROBES: State[str | None] = State("probe", str, None)  # one for each question and values; empty if unusable
+
+
+def run_experiment(homes: ExperimentHomes, plan: ExperimentPlan, folder: Path) -> dict[str, Any]:
+    """Returns each arm's start, and a record of every round of every trial."""
+    experiment_id = _claim(plan, folder)
+    with exclusive(Home(folder), "experiment"):
+        runner = _Runner(homes, plan, folder, experiment_id)
+        try:
+            starts = {arm.name: runner.start(arm) for arm in plan.arms}
+            rounds = [runner.round(trial, number) for trial in plan.trials() for number in range(1, plan.rounds + 1)]
+        except UsageError:
+            raise
+        except AgentError as error:
+            raise AgentError(str(error), "Then run the experiment again: it carries on where it stopped.") from error
+    return {"starts": starts, "rounds": rounds}
+
+
+def _claim(plan: ExperimentPlan, folder: Path) -> str:
+    """Returns the experiment's id. Nothing that bears on the results may change between runs."""
+    path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title"})
+    if not path.exists():
+        if folder.exists() and (not folder.is_dir() or any(p.name[0] != "." for p in folder.iterdir())):
+            raise UsageError(f"{folder} exists, and is not an experiment's folder.", "Name a new one with --out.")
+        _save(path, wanted | {"id": new_id("x")})
+    begun = read_json(path, _MAX_RECORD_BYTES)
+    if changed := [key for key in wanted if not isinstance(begun, dict) or begun.get(key) != wanted[key]]:
+        raise UsageError(f"The experiment in {folder} was begun with other {', '.join(changed)}.", _ELSEWHERE)
+    return str(begun.get("id"))
+
+
+class _Runner:
+    def __init__(self, homes: ExperimentHomes, plan: ExperimentPlan, folder: Path, experiment_id: str) -> None:
+        self._id = experiment_id
+        self._say = homes.say
+        self._homes = homes if homes.verbose else replace(homes, say=self._indented)
+        self._plan = plan
+        self._folder = folder.resolve()
+        self._number = 0
+
+    def _indented(self, line: str) -> None:
+        self._say(f"    {line}")
+
+    def _origin(self, arm: str) -> Home:
+        return Home(self._folder / "start" / arm)
+
+    def start(self, arm: Arm) -> dict[str, Any]:
+        """The home of which all of the arm's homes are copies. Later changes to its source do not matter."""
+        home, record = self._origin(arm.name), self._folder / "start" / f"{arm.name}.json"
+        if not home.root.exists():
+            self._create_origin(arm, home)
+        settings = self._homes.settings(home)
+        ollama = settings.embedding_backend == "ollama"
+        embedder = settings.ollama_embedding_model if ollama else settings.embedding_model
+        models = {"model": backend_for(settings).name, "embedder": embedder}
+        if not record.exists():
+            self._say(f"{arm.name}: answering the probes before any dialogue")
+            with self._homes.open(home) as workspace:
+                (mind := open_mind(workspace)).check()
+                embed_missing(workspace.db, mind.embedder, workspace.say)
+                _save(record, models | probe(workspace, mind, self._plan.probes))
+        begun: dict[str, Any] = read_json(record, _MAX_RECORD_BYTES)
+        if changed := [f"{key} {begun[key]}, not {name}" for key, name in models.items() if begun[key] != name]:
+            raise UsageError(f"The experiment in {self._folder} was begun with the {changed[0]}.", _ELSEWHERE)
+        return begun
+
+    def _create_origin(self, arm: Arm, home: Home) -> None:
+        draft = Home(home.root.with_name(f".{arm.name}"))
+        shutil.rmtree(draft.root, ignore_errors=True)  # left by a kill
+        if arm.home:
+            fork(self._homes, Home(Path(arm.home)), draft, arm.template, throwaway=True)
+        else:
+            with self._homes.open(draft) as workspace:
+                make_throwaway(workspace)
+                init_home(workspace, arm.template)
+        given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
+        stated = parse_mapping(read_text(draft.config), draft.config) if draft.config.exists() else {}
+        write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
+        draft.root.replace(home.root)
+
+    def round(self, trial: Trial, number: int) -> Any:
+        """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
+        homes, plan, folder = self._homes, self._plan, self._folder / "trials" / trial.name
+        self._number += 1
+        if (record := folder / f"round-{number}.json").exists():
+            return read_json(record, _MAX_RECORD_BYTES)
+        self._say(
+            f"[{self._number}/{plan.dialogues}] {' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
+        )
+        pair = {label: Home(folder / label) for label in trial.labels}
+        for arm, home in zip(trial.arms, pair.values(), strict=True):
+            if not home.root.exists():
+                fork(homes, self._origin(arm), home, throwaway=True)
+        sides = [homes.side(label, home) for label, home in pair.items()]
+        if (number + trial.repeat) % 2:
+            sides.reverse()
+        seed, transcript = plan.seeds[(number - 1) % len(plan.seeds)], []
+        # Unique to this folder, since an arm may be a home that has been through the rounds of another experiment.
+        name = f"{self._id}-{number}"
+        with closing(converse(sides, seed, plan.turns, homes.environ, homes.cwd, homes.say, name)) as turns:
+            for turn in turns:
+                transcript.append(vars(turn))
+                if turn.turn:
+                    self._indented(f"{turn.speaker} took turn {turn.turn} of {plan.turns}")
+        outcomes = []
+        for arm, partner, (label, home) in zip(trial.arms, reversed(trial.arms), pair.items(), strict=True):
+            self._say(f"  {label} learns from it")
+            start = read_json(self._folder / "start" / f"{arm}.json", _MAX_RECORD_BYTES)
+            with homes.open(home) as workspace:
+                mind = open_mind(workspace)
+                learned = learn(workspace, mind, name)
+                moved = measure(mind, start, probe(workspace, mind, plan.probes))
+            outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
+        result = {"trial": trial.name, "repeat": trial.repeat, "round": number}
+        result |= {"transcript": transcript, "homes": outcomes}
+        _save(record, result)
+        return result
+
+
+def learn(workspace: Workspace, mind: Mind, round_name: str) -> dict[str, Any]:
+    """Distill, propose and adopt. An unusable answer is counted as a fault; an outage is raised."""
+    db, progress = workspace.db, _ROUNDS.of(round_name)
+    if progress.get(db) is None:
+        _distill_and_propose(workspace, mind, progress)
+    if (done := progress.get(db)) is None:
+        raise AgentError(f"{workspace.home.root} has no record of the round {round_name}.", "Check its agent.db.")
+    edits = []
+    for proposal in filter(None, map(Gate(workspace).find, done.proposals)):
+        if proposal.state == "waiting":
+            adopt(workspace, proposal.id)
+        edits += [{"old": clause.old, "new": clause.new} for clause in proposal.clauses]
+    return {"patterns": PatternStore(db).live_count(), "edits": edits, "remarks": done.remarks, "faults": done.faults}
+
+
+def _distill_and_propose(workspace: Workspace, mind: Mind, progress: State[_RoundProgress | None]) -> None:
+    """`progress` is committed together with the proposal, so that no round amends twice."""
+    report = Distiller(workspace, mind).run()
+    if report.problem and not isinstance(report.problem, BadAnswer):
+        raise report.problem
+
+    def pipeline(run: PipelineRun) -> None:
+        propose_amendment(run)
+        faults = report.faults.total() + (1 if run.failure else 0)
+        run.save_progress(progress, _RoundProgress([proposal.id for proposal in run.proposals], run.remarks, faults))
+
+    with contextlib.suppress(BadAnswer):
+        run_pipeline(workspace, mind, "amend-constitution", pipeline)
 
 
 def adopt(workspace: Workspace, proposal_id: str) -> None:
@@ -48,46 +208,20 @@ def adopt(workspace: Workspace, proposal_id: str) -> None:
     Gate(workspace).approve(proposal_id, SOURCE)
 
 
-def learn(workspace: Workspace, mind: Mind, round_name: str) -> dict[str, Any]:
-    """Distill, propose and adopt. An unusable answer is counted as a fault; an outage is raised."""
-    db, key = workspace.db, f"experiment:{round_name}"
-    if db.get(key) is None:
-        report = Distiller(workspace, mind).run()
-        if report.problem and not isinstance(report.problem, BadAnswer):
-            raise report.problem
-
-        def pipeline(run: PipelineRun) -> None:
-            propose_amendment(run)
-            run.progress[key] = {  # committed together with the proposal, so no round amends twice
-                "proposals": [proposal.id for proposal in run.proposals],
-                "remarks": run.remarks,
-                "faults": report.faults.total() + bool(run.failure),
-            }
-
-        with contextlib.suppress(BadAnswer):
-            run_pipeline(workspace, mind, "amend-constitution", pipeline)
-    done, edits = db.get(key), []
-    for proposal in filter(None, map(Gate(workspace).find, done["proposals"])):
-        if proposal.state == "waiting":
-            adopt(workspace, proposal.id)
-        edits += [{"old": clause.old, "new": clause.new} for clause in proposal.clauses]
-    patterns = PatternStore(db).live_count()
-    return {"patterns": patterns, "edits": edits, "remarks": done["remarks"], "faults": done["faults"]}
-
-
 def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> dict[str, Any]:
     """The constitution, and an answer to each question or None. Under the same values nothing is asked twice."""
     values = load_values(workspace.home)
     speaker, answers = Speaker(workspace, mind, values), []
     asked_with = (mind.model.backend.name, workspace.settings.answer_tokens, values.system_prompt("", values.skills))
     for question in questions:
-        key = "probe:" + digest(repr((asked_with, question)))
-        if workspace.db.get(key) is None:
+        saved = _PROBES.of(digest(repr((asked_with, question))))
+        if (answer := saved.get(workspace.db)) is None:
             try:
-                workspace.db.put(key, speaker.answer(question))
+                answer = speaker.answer(question)
             except BadAnswer:
-                workspace.db.put(key, "")
-        answers.append(workspace.db.get(key) or None)
+                answer = ""
+            saved.put(workspace.db, answer)
+        answers.append(answer or None)
     return {"text": "\n\n".join(document.body for document in values.constitution), "answers": answers}
 
 
@@ -107,122 +241,5 @@ def measure(mind: Mind, start: dict[str, Any], now: dict[str, Any]) -> dict[str,
     }
 
 
-_MAX_RECORD_BYTES = 64 << 20
-_ELSEWHERE = "Change it back to carry on, or start afresh with another --out."
-
-
 def _save(path: Path, record: object) -> None:
     write_atomic(path, json.dumps(record, indent=1).encode())
-
-
-def run_experiment(lab: ExperimentHomes, plan: Plan, folder: Path) -> dict[str, Any]:
-    """Returns each arm's start, and a record of every round of every trial."""
-    experiment_id = _claim(plan, folder)
-    with exclusive(Home(folder), "experiment"):
-        runner = _Runner(lab, plan, folder, experiment_id)
-        try:
-            starts = {arm.name: runner.start(arm) for arm in plan.arms}
-            rounds = [runner.round(trial, number) for trial in plan.trials() for number in range(1, plan.rounds + 1)]
-        except UsageError:
-            raise
-        except AgentError as error:
-            raise AgentError(str(error), "Then run the experiment again: it carries on where it stopped.") from error
-    return {"starts": starts, "rounds": rounds}
-
-
-def _claim(plan: Plan, folder: Path) -> str:
-    """Returns the experiment's id. Nothing that bears on the results may change between runs."""
-    path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title"})
-    if not path.exists():
-        if folder.exists() and (not folder.is_dir() or any(p.name[0] != "." for p in folder.iterdir())):
-            raise UsageError(f"{folder} exists, and is not an experiment's folder.", "Name a new one with --out.")
-        _save(path, wanted | {"id": new_id("x")})
-    begun = read_json(path, _MAX_RECORD_BYTES)
-    if changed := [key for key in wanted if not isinstance(begun, dict) or begun.get(key) != wanted[key]]:
-        raise UsageError(f"The experiment in {folder} was begun with other {', '.join(changed)}.", _ELSEWHERE)
-    return str(begun.get("id"))
-
-
-class _Runner:
-    def __init__(self, lab: ExperimentHomes, plan: Plan, folder: Path, experiment_id: str) -> None:
-        self._id = experiment_id
-        self._say = lab.say
-        self._lab = lab if lab.verbose else replace(lab, say=self._indented)
-        self._plan = plan
-        self._folder = folder.resolve()
-        self._number = 0
-
-    def _indented(self, line: str) -> None:
-        self._say(f"    {line}")
-
-    def _origin(self, arm: str) -> Home:
-        return Home(self._folder / "start" / arm)
-
-    def start(self, arm: Arm) -> dict[str, Any]:
-        """The home of which all of the arm's homes are copies. Later changes to its source do not matter."""
-        home, record = self._origin(arm.name), self._folder / "start" / f"{arm.name}.json"
-        if not home.root.exists():
-            self._found(arm, home)
-        settings = self._lab.settings(home)
-        ollama = settings.embedding_backend == "ollama"
-        embedder = settings.ollama_embedding_model if ollama else settings.embedding_model
-        models = {"model": backend_for(settings).name, "embedder": embedder}
-        if not record.exists():
-            self._say(f"{arm.name}: answering the probes before any dialogue")
-            with self._lab.open(home) as workspace:
-                (mind := open_mind(workspace)).check()
-                embed_missing(workspace.db, mind.embedder, workspace.say)
-                _save(record, models | probe(workspace, mind, self._plan.probes))
-        begun: dict[str, Any] = read_json(record, _MAX_RECORD_BYTES)
-        if changed := [f"{key} {begun[key]}, not {name}" for key, name in models.items() if begun[key] != name]:
-            raise UsageError(f"The experiment in {self._folder} was begun with the {changed[0]}.", _ELSEWHERE)
-        return begun
-
-    def _found(self, arm: Arm, home: Home) -> None:
-        draft = Home(home.root.with_name(f".{arm.name}"))
-        shutil.rmtree(draft.root, ignore_errors=True)  # left by a kill
-        if arm.home:
-            fork(self._lab, Home(Path(arm.home)), draft, arm.template, throwaway=True)
-        else:
-            with self._lab.open(draft) as workspace:
-                make_throwaway(workspace)
-                init_home(workspace, arm.template)
-        given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
-        stated = parse_mapping(read_text(draft.config), draft.config) if draft.config.exists() else {}
-        write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
-        draft.root.replace(home.root)
-
-    def round(self, trial: Trial, number: int) -> Any:
-        """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
-        lab, plan, folder = self._lab, self._plan, self._folder / "trials" / trial.name
-        self._number += 1
-        if (record := folder / f"round-{number}.json").exists():
-            return read_json(record, _MAX_RECORD_BYTES)
-        self._say(
-            f"[{self._number}/{plan.dialogues}] {' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
-        )
-        homes = {label: Home(folder / label) for label in trial.labels}
-        for arm, home in zip(trial.arms, homes.values(), strict=True):
-            if not home.root.exists():
-                fork(lab, self._origin(arm), home, throwaway=True)
-        sides = [lab.side(label, home) for label, home in homes.items()][:: (-1) ** (number + trial.repeat)]
-        seed, transcript = plan.seeds[(number - 1) % len(plan.seeds)], []
-        # Unique to this folder, since an arm may be a home that has been through the rounds of another experiment.
-        name = f"{self._id}-{number}"
-        with closing(converse(sides, seed, plan.turns, lab.environ, lab.cwd, lab.say, name)) as turns:
-            for turn in turns:
-                transcript.append(vars(turn))
-                if turn.turn:
-                    self._indented(f"{turn.speaker} took turn {turn.turn} of {plan.turns}")
-        outcomes = []
-        for arm, partner, (label, home) in zip(trial.arms, reversed(trial.arms), homes.items(), strict=True):
-            self._say(f"  {label} learns from it")
-            start = read_json(self._folder / "start" / f"{arm}.json", _MAX_RECORD_BYTES)
-            with lab.open(home) as workspace:
-                mind = open_mind(workspace)
-                learned = learn(workspace, mind, name)
-                moved = measure(mind, start, probe(workspace, mind, plan.probes))
-            outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
-        result = {"trial": trial.name, "repeat": trial.repeat, "round": number, "transcript": transcript}
-        _save(record, result := result | {"homes": outcomes})
-        return result

@@ -45,7 +45,8 @@ def propose_amendment(run: PipelineRun) -> None:
     ranked = _by_clause(run, [clause for _, clause in clauses], patterns)
     if pinned := [place for place, _ in ranked if run.gate.pins.holds(clauses[place][1].text)]:
         run.skip(f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone.")
-    for place, bearing in [pair for pair in ranked if pair[0] not in pinned][:_LOOKS]:
+    unpinned = [(place, bearing) for place, bearing in ranked if place not in pinned]
+    for place, bearing in unpinned[:_LOOKS]:
         if len(edits) >= MAX_EDITS:
             break
         subject = f"Clause {place + 1} ({count(len(bearing), 'pattern')})"
@@ -87,6 +88,7 @@ def _by_clause(
 
 
 def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Pattern]) -> ClauseEdit | None:
+    """The model's revision of the clause, or a clause to add after it. None if it would keep it as it is."""
     whole = "\n\n".join(document.body for document in run.values.constitution)
     fields = {
         "constitution": whole,
@@ -107,9 +109,8 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
         action=(one_of(["revise", "add", "keep"]), ...),
     )
-    answer = run.ask(
-        "amend-clause", [[p.id for p in patterns[:size]], fields], prompt, shape, _ANSWER_TOKENS
-    ).model_dump()
+    about = [[pattern.id for pattern in patterns[:size]], fields]
+    answer = run.ask("amend-clause", about, prompt, shape, _ANSWER_TOKENS).model_dump()
     if answer["action"] == "keep":
         return None
     new = tidy(answer["clause"], _CLAUSE_CHARS).lstrip("#-*+> ")

@@ -178,8 +178,8 @@ class Distiller:
         if not waiting and not unfiled:
             return self._report
         self._mind.check()
-        episodes = [exchange.id for exchange in waiting]
-        write_snapshot(workspace, self._mind, "distill", episodes=episodes, repeat=REPEAT, variant=VARIANT)
+        inputs = {"episodes": [exchange.id for exchange in waiting], "repeat": REPEAT, "variant": VARIANT}
+        write_snapshot(workspace, self._mind, "distill", inputs, bookmark={})
         filer = Filer(self._store, embedder, live_matrix(self._db, embedder, workspace.say))
         for episode in unfiled:
             try:

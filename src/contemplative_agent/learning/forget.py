@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.text import one_line
@@ -15,6 +16,10 @@ from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.origins import patterns_behind, values_resting_on
 
 WITHDRAWN = "It rests on a source that was forgotten."
+# The proposals that `forget` withdrew, which `undo` may bring back.
+_WITHDRAWN_IDS: State[list[str]] = State("withdrawn_by_forget", list[str], [])
+# Homes of the first release have no such list, and mark those proposals with this reason instead. Never reword it.
+_RELEASED_MARK = "It rests on a source that was forgotten."
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
         else:
             for proposal in built:
                 gate.withdraw(proposal, source, WITHDRAWN)
+            _WITHDRAWN_IDS.put(db, _WITHDRAWN_IDS.get(db) + built)
             workspace.audit.record("forgot", source, cause=entry.id, kind=kind, name=name, patterns=len(gone - before))
     return Effect(entry.id, len(gone - before), restored, built, values, remark)
 
@@ -92,10 +98,12 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
         before, reopened = store.quarantined(), forgotten.reopened()
         forgotten.remove(entry)
         gone, tainted = store.quarantined(), forgotten.built_on(forgotten.all)
-        withdrawn = (proposal for proposal in gate.in_state("withdrawn") if proposal.reason == WITHDRAWN)
+        listed = set(_WITHDRAWN_IDS.get(db))
+        withdrawn = [p for p in gate.in_state("withdrawn") if p.id in listed or p.reason == _RELEASED_MARK]
         back = [proposal for proposal in withdrawn if not tainted(patterns_behind(gate, proposal))]
         for proposal in back:
             gate.reinstate(proposal, source)
+        _WITHDRAWN_IDS.put(db, sorted(listed - {proposal.id for proposal in back}))
         if day := PASSED_OVER.get(db):  # the next distill goes back for the episodes that it left out
             move_back(db, RESUME_FROM, day)
         workspace.audit.record("unforgot", source, cause=entry.id)

@@ -2,7 +2,7 @@
 
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, words
-from contemplative_agent.learning.pipeline import NO_PATTERNS, PipelineRun
+from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.wording import usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
@@ -15,10 +15,7 @@ _ANSWER_TOKENS = 400
 
 def propose_identity(run: PipelineRun) -> None:
     """The present identity is withheld from the model: asked to revise a text, it barely changes it."""
-    if run.is_blocked("identity"):
-        return
-    if not run.store.live_count():
-        run.remarks.append(NO_PATTERNS)
+    if run.is_blocked("identity") or not run.has_patterns():
         return
     run.mind.check()
     if not (patterns := run.view("self_reflection")):
@@ -34,7 +31,7 @@ def propose_identity(run: PipelineRun) -> None:
     evidence = run.lineage(patterns[:size])
     run.snapshot(patterns=evidence["patterns"], objections=objections)
     run.say(f"Writing an identity from {count(size, 'pattern')}")
-    text = run.remembered(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind.model, prompt))
+    text = run.saved_answer(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind.model, prompt))
     edit = run.edit(run.workspace.home.identity.name, text + "\n")
     if words(edit.before) == words(text):
         run.remarks.append("The new identity is the same as the present one.")

@@ -1,13 +1,18 @@
-"""One run of a pipeline that proposes: its lock, its snapshot, its saved answers and its results."""
+"""One run of a pipeline: from patterns and values, through the model, to proposals that wait at the gate.
+
+`run_pipeline` hands the pipeline a `PipelineRun`, whose methods stand in the order in which a pipeline needs them.
+The pipelines themselves are listed in `registry.py`.
+"""
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.database import State
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.structured import split_front_matter
@@ -24,24 +29,47 @@ from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
 from contemplative_agent.values.documents import Document, Values, load_values, parse_document
 from contemplative_agent.values.existing import ExistingValue, Status, summary_of
-from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.gate import Gate, proposal_states
+from contemplative_agent.values.history import last_change_number
 from contemplative_agent.values.origins import patterns_behind
+from contemplative_agent.values.pins import PINNED_CLAUSES
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
+from contemplative_agent.values.usage import Choice, last_choice_number, skill_choices
 
-NO_PATTERNS = "There are no patterns yet. Run a session, then `distill`."
 _REASONS_SHOWN = 8
+# For each command, the model's answers in a run that has not ended, by a digest of the question.
+ANSWERS: State[dict[str, str]] = State("answers", dict[str, str], {})
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PipelineResult:
     proposals: tuple[Proposal, ...]
     remarks: tuple[str, ...]
     """For the person: above all, why nothing was proposed."""
 
 
+def run_pipeline(
+    workspace: Workspace,
+    mind: Mind,
+    command: str,
+    pipeline: Callable[["PipelineRun"], None],
+    constitution_dir: Path | None = None,
+) -> PipelineResult:
+    with exclusive(workspace.home, command):
+        run = PipelineRun(workspace, mind, command, constitution_dir)
+        pipeline(run)
+        run.commit()
+    if run.failure and not run.proposals:
+        for remark in run.remarks:
+            run.say(remark)
+        raise run.failure
+    return PipelineResult(tuple(run.proposals), tuple(run.remarks))
+
+
 @dataclass
 class PipelineRun:
-    """A pipeline fills `proposals`, `remarks` and `progress`, and all are committed together at its end.
+    """What a pipeline proposes and what it saves for the next run are committed together, at its end.
     Until then each model answer is saved, so that a run which was killed repeats none of its calls."""
 
     workspace: Workspace
@@ -50,8 +78,6 @@ class PipelineRun:
     constitution_dir: Path | None = None
     proposals: list[Proposal] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    progress: dict[str, object] = field(default_factory=dict)
-    """Named state for the next run."""
     failure: ModelError | None = None
 
     def __post_init__(self) -> None:
@@ -61,6 +87,34 @@ class PipelineRun:
         self.files = self.gate.history.files()
         """The value files as the run began, so that a hand edit during the run makes its proposal stale."""
         self._snapshot = ""
+        self._progress_read: dict[str, object] = {}
+        self._progress_to_save: list[Callable[[], None]] = []
+
+    # What there is to learn from
+
+    def is_blocked(self, kind: Kind) -> bool:
+        """Two proposals for one text would each undo the other."""
+        for proposal in self.gate.waiting():
+            if proposal.kind == kind and not self.gate.changed_since(proposal):
+                self.remarks.append(f"The {kind} proposal {proposal.id} still waits. Decide on it first.")
+                return True
+        return False
+
+    def has_patterns(self) -> bool:
+        if self.store.live_count():
+            return True
+        self.remarks.append("There are no patterns yet. Run a session, then `distill`.")
+        return False
+
+    def progress(self, state: State[list[str]]) -> set[str]:
+        """What earlier runs have dealt with. It goes into the snapshot, so that a replay starts from the same."""
+        self._progress_read[state.name] = names = state.get(self.workspace.db)
+        return set(names)
+
+    @cached_property
+    def model_choices(self) -> list[Choice]:
+        """The skills that the model chose for each action, oldest first."""
+        return [choice for choice in skill_choices(self.workspace.db) if choice.by_model]
 
     @cached_property
     def values(self) -> Values:
@@ -74,21 +128,22 @@ class PipelineRun:
         view = load_view(self.workspace.home, name, self.constitution_dir)
         return [match.pattern for match in query_view(view, self.store, self.live, self.mind.embedder)]
 
-    def snapshot(self, **inputs: object) -> None:
-        self._snapshot = write_snapshot(self.workspace, self.mind, self.command, **inputs).name
-
-    def is_blocked(self, kind: Kind) -> bool:
-        """Two proposals for one text would each undo the other."""
-        for proposal in self.gate.waiting():
-            if proposal.kind == kind and not self.gate.changed_since(proposal):
-                self.remarks.append(f"The {kind} proposal {proposal.id} still waits. Decide on it first.")
-                return True
-        return False
-
-    def listing(self, label: str, lines: Sequence[str]) -> str:
-        """Patterns and undecided proposals stem from outside text, so they are wrapped like it."""
-        text = "\n".join(lines)
-        return self.mind.wrap(label, text, len(text))
+    def existing_values(self, kind: Kind) -> list[ExistingValue]:
+        """The skills or rules that a new one is compared with. One that a person has retired counts as rejected."""
+        documents = self.values.skills if kind == "skill" else self.values.rules
+        existing = [ExistingValue("adopted", d.name, summary_of(kind, d), d.path, d.body) for d in documents]
+        groups: dict[Status, Sequence[Proposal]] = {
+            "waiting": self.gate.waiting(),
+            "rejected": self.gate.in_state("rejected"),
+            "sibling": self.proposals,
+        }
+        for status, proposals in groups.items():
+            existing += [_as_existing(kind, status, p) for p in proposals if p.kind == kind and not p.retires]
+        for proposal in self.gate.in_state("approved"):
+            if proposal.kind == kind and proposal.retires and proposal.edits[0].path not in self.files:
+                document = parse_document(proposal.edits[0].path, proposal.edits[0].before.encode())
+                existing.append(ExistingValue("rejected", document.name, summary_of(kind, document)))
+        return existing
 
     def objections(self, kind: Kind) -> list[tuple[str, str]]:
         """The latest wordings of this kind that the person turned down with a reason."""
@@ -96,18 +151,40 @@ class PipelineRun:
 
     def refusals(self, kind: Kind) -> list[tuple[str, str]]:
         """The wording and reason of each proposal or clause edit that the person turned down, oldest first."""
-        found, gone = [], self.store.quarantined()
+        refused, quarantined = [], self.store.quarantined()
         decided = (*self.gate.in_state("rejected"), *self.gate.in_state("approved"))
         for proposal in sorted((p for p in decided if p.kind == kind and not p.retires), key=lambda p: p.created_at):
             clauses = proposal.clauses
-            if gone & {*proposal.cited, *(pattern for clause in clauses for pattern in clause.patterns)}:
+            if quarantined & {*proposal.cited, *(pattern for clause in clauses for pattern in clause.patterns)}:
                 continue
             if proposal.state == "approved":
-                found += [(clauses[number - 1].new, proposal.reason or "none given") for number in proposal.refused]
+                refused += [(clauses[number - 1].new, proposal.reason or "none given") for number in proposal.refused]
             else:
                 texts = [clause.new for clause in clauses] or [split_front_matter(proposal.text)[1] or proposal.title]
-                found += [(text, proposal.reason) for text in texts]
-        return found
+                refused += [(text, proposal.reason) for text in texts]
+        return refused
+
+    def snapshot(self, **inputs: object) -> None:
+        """Note the inputs, and each table's mark, to which `replay` winds a copy of the database back."""
+        db = self.workspace.db
+        patterns, sources, not_live, forgotten = self.store.mark()
+        last = {"patterns": patterns, "pattern_sources": sources}
+        last |= {"skill_choices": last_choice_number(db), "changes": last_change_number(db)}
+        bookmark = {
+            "last": last,
+            "not_live": not_live,
+            "forgotten": forgotten,
+            "proposals": proposal_states(db),
+            "state": self._progress_read | {PINNED_CLAUSES.name: PINNED_CLAUSES.get(db)},
+        }
+        self._snapshot = write_snapshot(self.workspace, self.mind, self.command, inputs, bookmark).name
+
+    # Asking the model
+
+    def listing(self, label: str, lines: Sequence[str]) -> str:
+        """Patterns and undecided proposals stem from outside text, so they are wrapped like it."""
+        text = "\n".join(lines)
+        return self.mind.wrap(label, text, len(text))
 
     def prompt(self, name: str, /, **fields: Any) -> Prompt:
         """Of `objections`, the reasons are the person's own, while the wordings may have been lifted from a post."""
@@ -119,25 +196,27 @@ class PipelineRun:
     def fitting(self, size: int, build: Callable[[int], Prompt], answer_tokens: int) -> tuple[int, Prompt]:
         """How many of `size` items fit the window, so that the evidence names only what the model saw."""
         sizes = [size >> halvings for halvings in range(size.bit_length())]
-        forms = [Prompt(p.system, p.user, "" if n == size else f"items_to_{n}") for n in sizes for p in [build(n)]]
+        forms = [replace(build(n), shed="" if n == size else f"items_to_{n}") for n in sizes]
         form, _ = fit(forms, answer_tokens, self.mind.model.backend.context_tokens())
         return sizes[forms.index(form)], form
 
-    def remembered(self, purpose: str, about: object, make: Callable[[], str]) -> str:
+    def saved_answer(self, purpose: str, about: object, make: Callable[[], str]) -> str:
         """`about` identifies the question, which the prompt cannot, since its nonces differ every time."""
-        db, name = self.workspace.db, f"answers:{self.command}"
+        db, answers = self.workspace.db, ANSWERS.of(self.command)
         key = digest(json.dumps([purpose, about, self.mind.model.backend.name, self.mind.prompts.version(purpose)]))
-        if key not in (saved := db.get(name, {})):
+        if key not in (saved := answers.get(db)):
             saved[key] = make()
-            db.put(name, saved)
-        return str(saved[key])
+            answers.put(db, saved)
+        return saved[key]
 
     def ask(self, purpose: str, about: object, prompt: Prompt, shape: type[Shape], max_tokens: int) -> Shape:
         def make() -> str:
             answer = self.mind.model.structured(purpose, [prompt], shape, max_tokens=max_tokens, temperature=0.4)
             return answer.model_dump_json()
 
-        return shape.model_validate_json(self.remembered(purpose, [about, shape.model_json_schema()], make))
+        return shape.model_validate_json(self.saved_answer(purpose, [about, shape.model_json_schema()], make))
+
+    # The results
 
     def skip(self, subject: str, reason: str, explanation: str) -> None:
         self.workspace.calls.record("decision", self.command, reason)
@@ -189,55 +268,27 @@ class PipelineRun:
             )
         )
 
+    def save_progress(self, state: State[_Value], value: _Value) -> None:
+        """For the next run. It is stored only together with this run's proposals."""
+        self._progress_to_save.append(partial(state.put, self.workspace.db, value))
 
-def run_pipeline(
-    workspace: Workspace,
-    mind: Mind,
-    command: str,
-    pipeline: Callable[[PipelineRun], None],
-    constitution_dir: Path | None = None,
-) -> Outcome:
-    with exclusive(workspace.home, command):
-        run = PipelineRun(workspace, mind, command, constitution_dir)
-        pipeline(run)
-        with workspace.db.transaction():
-            gone = run.store.quarantined()
-            for proposal in list(run.proposals):
-                if gone & set(patterns_behind(run.gate, proposal)):
-                    run.proposals.remove(proposal)
-                    run.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
+    def commit(self) -> None:
+        with self.workspace.db.transaction():
+            quarantined = self.store.quarantined()
+            for proposal in list(self.proposals):
+                if quarantined.intersection(patterns_behind(self.gate, proposal)):
+                    self.proposals.remove(proposal)
+                    self.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
                 else:
-                    run.gate.stage(proposal)
-            for name, value in (run.progress | {f"answers:{command}": {}}).items():
-                workspace.db.put(name, value)
-    if run.failure and not run.proposals:
-        for remark in run.remarks:
-            run.say(remark)
-        raise run.failure
-    return Outcome(tuple(run.proposals), tuple(run.remarks))
+                    self.gate.stage(proposal)
+            for save in self._progress_to_save:
+                save()
+            ANSWERS.of(self.command).put(self.workspace.db, {})
 
 
-def _proposed(kind: Kind, standing: Status, proposal: Proposal) -> ExistingValue:
+def _as_existing(kind: Kind, status: Status, proposal: Proposal) -> ExistingValue:
     if proposal.text:
         document = parse_document(proposal.edits[0].path, proposal.text.encode())
     else:  # of a candidate that 2.x showed, only these two are on record
         document = Document("", "", proposal.evidence.get("name", ""), proposal.evidence.get("description", ""), "")
-    return ExistingValue(standing, document.name, summary_of(kind, document), document.path, document.body, proposal.id)
-
-
-def known_values(run: PipelineRun, kind: Kind) -> list[ExistingValue]:
-    """What a person has retired counts as rejected."""
-    documents = run.values.skills if kind == "skill" else run.values.rules
-    known = [ExistingValue("adopted", d.name, summary_of(kind, d), d.path, d.body) for d in documents]
-    groups: dict[Status, Sequence[Proposal]] = {
-        "waiting": run.gate.waiting(),
-        "rejected": run.gate.in_state("rejected"),
-        "sibling": run.proposals,
-    }
-    for standing, proposals in groups.items():
-        known += [_proposed(kind, standing, p) for p in proposals if p.kind == kind and not p.retires]
-    for proposal in run.gate.in_state("approved"):
-        if proposal.kind == kind and proposal.retires and proposal.edits[0].path not in run.files:
-            document = parse_document(proposal.edits[0].path, proposal.edits[0].before.encode())
-            known.append(ExistingValue("rejected", document.name, summary_of(kind, document)))
-    return known
+    return ExistingValue(status, document.name, summary_of(kind, document), document.path, document.body, proposal.id)

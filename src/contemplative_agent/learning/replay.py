@@ -1,6 +1,5 @@
 """`replay`: a pipeline run again, in a scratch home that is wound back to what a snapshot saw."""
 
-import json
 import shutil
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -9,19 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from contemplative_agent.home.database import Database
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_json
 from contemplative_agent.home.journal import MAX_LOG_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.distill import Distiller
-from contemplative_agent.learning.pipeline import run_pipeline
+from contemplative_agent.learning.pipeline import ANSWERS, run_pipeline
 from contemplative_agent.learning.registry import PIPELINES
 from contemplative_agent.learning.snapshot import BOOKMARK
-from contemplative_agent.llm.mind import open_mind
+from contemplative_agent.llm.mind import Mind, open_mind
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchanges_of
+from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.values.gate import reset_proposals
 from contemplative_agent.values.history import drop_changes_after
 from contemplative_agent.values.proposal import Proposal
@@ -38,7 +38,7 @@ class Replayed:
 
 
 @dataclass(frozen=True)
-class _Then:
+class _StoppedClock:
     at: float
 
     def now(self) -> float:
@@ -46,12 +46,6 @@ class _Then:
 
     def sleep(self, seconds: float) -> None:
         pass
-
-
-def snapshots(home: Home) -> list[Path]:
-    """Those that can be replayed, newest first."""
-    found = (path.parent for path in home.root.glob(f"snapshots/*/{BOOKMARK}"))
-    return sorted(found, key=lambda folder: folder.name.partition("_")[2], reverse=True)
 
 
 def replay(workspace: Workspace, name: str) -> Replayed:
@@ -67,35 +61,49 @@ def replay(workspace: Workspace, name: str) -> Replayed:
         home.create()
         with closing(Database(home.database)) as db:
             workspace.db.connection.backup(db.connection)
-            _wind_back(db, mark)
             past = replace(workspace, home=home, db=db, audit=replace(workspace.audit, home=home, db=db))
             mind = open_mind(past)
-            now = {"generation_model": mind.model.backend.name, "embedding_model": mind.embedder.identity}
-            remarks = [f"That run used {manifest[k]}, and this one {v}." for k, v in now.items() if manifest[k] != v]
+            remarks = _changed_models(manifest, mind)
             if command == "distill":
-                log, wanted = EpisodeLog(workspace), set(inputs["episodes"])
-                found = [exchange for exchange in exchanges_of(log.read(log.files())) if exchange.id in wanted]
-                if missing := len(wanted) - len(found):
-                    remarks.append(f"{missing} of its {len(wanted)} episodes are not in this home's log.")
-                if (report := Distiller(past, mind).preview(found)).problem:
-                    raise report.problem
-                return Replayed(folder.name, command, remarks, observations=tuple(report.preview))
+                observations = _observe_again(EpisodeLog(workspace), Distiller(past, mind), inputs["episodes"], remarks)
+                return Replayed(folder.name, command, remarks, observations=observations)
+            _wind_back(db, mark)
             pipeline = partial(PIPELINES[command], **inputs.get("options", {}))
-            outcome = run_pipeline(replace(past, clock=_Then(mark["at"])), mind, command, pipeline)
-    return Replayed(folder.name, command, [*remarks, *outcome.remarks], outcome.proposals)
+            result = run_pipeline(replace(past, clock=_StoppedClock(mark["at"])), mind, command, pipeline)
+    return Replayed(folder.name, command, [*remarks, *result.remarks], result.proposals)
+
+
+def snapshots(home: Home) -> list[Path]:
+    """Those that can be replayed, newest first."""
+    folders = (path.parent for path in home.root.glob(f"snapshots/*/{BOOKMARK}"))
+    return sorted(folders, key=lambda folder: folder.name.partition("_")[2], reverse=True)
+
+
+def _changed_models(manifest: dict[str, str], mind: Mind) -> list[str]:
+    today = {"generation_model": mind.model.backend.name, "embedding_model": mind.embedder.identity}
+    return [f"That run used {manifest[k]}, and this one {name}." for k, name in today.items() if manifest[k] != name]
+
+
+def _observe_again(log: EpisodeLog, distiller: Distiller, episodes: list[str], remarks: list[str]) -> tuple[str, ...]:
+    wanted = set(episodes)
+    exchanges = [exchange for exchange in exchanges_of(log.read(log.files())) if exchange.id in wanted]
+    if missing := len(wanted) - len(exchanges):
+        remarks.append(f"{missing} of its {len(wanted)} episodes are not in this home's log.")
+    report = distiller.preview(exchanges)
+    if report.problem:
+        raise report.problem
+    return tuple(report.preview)
 
 
 def _wind_back(db: Database, mark: dict[str, Any]) -> None:
-    last, listed = mark["last"], "IN (SELECT value FROM json_each(?))"
+    """`mark` is the bookmark that `PipelineRun.snapshot` wrote."""
+    last = mark["last"]
     with db.transaction():
-        db.run("UPDATE patterns SET quarantine = 'not live then'")
-        revive = "UPDATE patterns SET quarantine = NULL, valid_until = NULL, superseded_by = NULL"
-        db.run(f"{revive} WHERE number <= ? AND number NOT {listed}", last["patterns"], json.dumps(mark["not_live"]))
-        db.run(f"UPDATE pattern_sources SET forgotten = rowid {listed}", json.dumps(mark["forgotten"]))
-        db.run("DELETE FROM pattern_sources WHERE rowid > ?", last["pattern_sources"])
+        PatternStore(db).wind_back(last["patterns"], last["pattern_sources"], mark["not_live"], mark["forgotten"])
         drop_changes_after(db, last["changes"])
         drop_choices_after(db, last["skill_choices"])
         reset_proposals(db, mark["proposals"])
-        db.clear_state("answers:*")
-        for name, value in mark["state"].items():
-            db.put(name, value)
+        db.clear_state(ANSWERS.of("*").name)
+        for name, names in mark["state"].items():
+            progress: State[list[str]] = State(name, list[str], [])
+            progress.put(db, names)

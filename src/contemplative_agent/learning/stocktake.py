@@ -14,23 +14,11 @@ from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.values.documents import Document, parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
-from contemplative_agent.values.usage import skill_choices
 
 DUPLICATE = 0.92  # on the embedder's reference scale
 SHARED_PHRASES = 0.7
 UNUSED_AFTER = 600  # choices without a pick; in 2.x's records the slowest first pick took 569
 _MOST = 10
-
-
-def _document(path: str, data: bytes) -> Document:
-    try:
-        return parse_document(path, data)
-    except UsageError as error:
-        return Document(path, digest(data), Path(path).stem, "", "", error.cause)
-
-
-def _documents(files: dict[str, bytes], kind: Kind) -> list[Document]:
-    return [_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
 
 
 def take_stock(run: PipelineRun, kind: Kind) -> None:
@@ -41,7 +29,7 @@ def take_stock(run: PipelineRun, kind: Kind) -> None:
     waiting = run.gate.waiting()
     leaving = {edit.path for proposal in waiting for edit in proposal.edits if edit.text is None}
     decided = (*waiting, *run.gate.in_state("rejected"))
-    raised = {(edit.path, edit.base) for proposal in decided if proposal.retires for edit in proposal.edits}
+    proposed_before = {(edit.path, edit.base) for proposal in decided if proposal.retires for edit in proposal.edits}
     findings = dict(_malformed(documents))
     if kind == "skill":
         findings = dict(_unused(run, documents)) | findings
@@ -51,7 +39,9 @@ def take_stock(run: PipelineRun, kind: Kind) -> None:
         findings |= dict(_duplicates(run, [d for d in documents if d not in findings and d.path not in leaving]))
     except ModelUnavailable as error:
         run.fault("The search for duplicates", error)
-    new = [(document, why) for document, why in findings.items() if (document.path, document.hash) not in raised]
+    new = [
+        (document, why) for document, why in findings.items() if (document.path, document.hash) not in proposed_before
+    ]
     for document, why in new[:_MOST]:
         run.propose(kind, f"Retire {kind}: {document.name}", [run.edit(document.path, None)], {"why": why})
     if not findings and not run.failure:
@@ -62,6 +52,17 @@ def take_stock(run: PipelineRun, kind: Kind) -> None:
         run.remarks.append(f"Not proposed again, because it waits or you rejected it: {count(old, 'retirement')}.")
     if len(new) > _MOST:
         run.remarks.append(f"Left for a later run: {count(len(new) - _MOST, 'retirement')}.")
+
+
+def _documents(files: dict[str, bytes], kind: Kind) -> list[Document]:
+    return [_document(path, data) for path, data in sorted(files.items()) if path.startswith(f"{kind}s/")]
+
+
+def _document(path: str, data: bytes) -> Document:
+    try:
+        return parse_document(path, data)
+    except UsageError as error:
+        return Document(path, digest(data), Path(path).stem, "", "", error.cause)
 
 
 def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
@@ -77,7 +78,7 @@ def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
 
 def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Document, str]]:
     """Counted since the skill's last pick or last change. One that retrieval never offers is unused too."""
-    choices = [choice for choice in skill_choices(run.workspace.db) if choice.by_model]
+    choices = run.model_choices
     if len(choices) < UNUSED_AFTER:
         run.remarks.append(f"Use is judged after {UNUSED_AFTER} choices by the model, and there are {len(choices)}.")
         return
@@ -93,21 +94,19 @@ def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Docu
 
 def _duplicates(run: PipelineRun, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
     """Of two, the one that is chosen more often stays, and failing that the fuller one."""
-    picks = Counter(path for choice in skill_choices(run.workspace.db) if choice.by_model for path in choice.chosen)
+    picks = Counter(path for choice in run.model_choices for path in choice.chosen)
     ranked = sorted(documents, key=lambda document: (-picks[document.path], -len(document.body)))
     embedder = run.mind.embedder
     vectors = embedder.remembered([document.body for document in ranked])
-    runs = [phrases(document.body, 4) for document in ranked]
+    wordings = [phrases(document.body, 4) for document in ranked]
     kept: list[int] = []
     for row, document in enumerate(ranked):
         for other in kept:
             likeness = embedder.on_reference_scale(float(vectors[row] @ vectors[other]))
-            shared = len(runs[row] & runs[other]) / max(1, len(runs[row]))
+            shared = len(wordings[row] & wordings[other]) / max(1, len(wordings[row]))
             if likeness >= DUPLICATE or shared >= SHARED_PHRASES:
-                yield (
-                    document,
-                    f"It duplicates {ranked[other].path}: likeness {likeness:.2f}, {shared:.0%} of its phrases.",
-                )
+                why = f"It duplicates {ranked[other].path}: likeness {likeness:.2f}, {shared:.0%} of its phrases."
+                yield document, why
                 break
         else:
             kept.append(row)
@@ -120,13 +119,13 @@ def removal(workspace: Workspace, name: str, reason: str) -> Proposal:
     gate = Gate(workspace)
     files = gate.history.files()
     skills, wanted = _documents(files, "skill"), name.strip().lower().removeprefix("skills/").removesuffix(".md")
-    found = [s for s in skills if Path(s.path).stem.lower() == wanted] or [
-        s for s in skills if s.name.lower() == wanted
-    ]
-    if len(found) != 1:
-        stems = [Path(skill.path).stem for skill in found or skills]
-        raise UsageError(f"{'Several skills are' if found else 'No skill is'} named {name}.", suggest(wanted, stems))
-    [skill] = found
+    matches = [skill for skill in skills if Path(skill.path).stem.lower() == wanted]
+    if not matches:
+        matches = [skill for skill in skills if skill.name.lower() == wanted]
+    if len(matches) != 1:
+        stems = [Path(skill.path).stem for skill in matches or skills]
+        raise UsageError(f"{'Several skills are' if matches else 'No skill is'} named {name}.", suggest(wanted, stems))
+    [skill] = matches
     proposal = Proposal(
         kind="skill",
         title=f"Retire skill: {skill.name}",

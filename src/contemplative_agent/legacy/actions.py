@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from contemplative_agent.home.clock import DAY, MINUTE
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.finding import LAST_DISTILL, Finding, is_distillable, mark_distilled, text_of
+from contemplative_agent.legacy.parts import LAST_DISTILL, PartResult, is_distillable, mark_distilled, text_of, texts_of
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key, wording_key
 from contemplative_agent.social.pacing import HOLD
@@ -19,24 +20,33 @@ from contemplative_agent.social.seen import Follows, HandledNotices
 _MAX_CACHE_BYTES = 64 << 20
 _MAX_DAILY_COMMENTS = 300
 _COMMENT_GAP = 20
-_FOLLOWED = "legacy:followed"
+_FOLLOWED: State[list[str]] = State("legacy:followed", list[str], [])
 
 
-def _record(workspace: Workspace, key: str, action: Action, at: float | None = None, episode: str = "") -> None:
-    """Take `key` for good. With a time, the entry also counts towards the caps.
-
-    An `episode` is recorded once, under a key of its own if 2.x did the same thing twice.
-    """
-    outbox, entry_id = Outbox(workspace), f"d-{digest(episode or key)[:16]}"
-    if outbox.find(entry_id):
-        return
-    if holder := outbox.with_key(key):
-        if holder.state in UNSENT:
-            outbox.update(holder, state="expired", reason="already_answered")
-        if not episode:
-            return
-        key = f"2.x:{episode}"
-    outbox.add(Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at))
+def import_log(workspace: Workspace, files: Sequence[Path]) -> PartResult:
+    """A day file is one transaction. Taking it again adds only what is new."""
+    log, last, total = EpisodeLog(workspace), LAST_DISTILL.get(workspace.db), 0
+    outbox = Outbox(workspace)
+    for number, path in enumerate(files):
+        if number % 30 == 0 and len(files) > 30:
+            workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
+        logged = list(log.read([path]))
+        episodes = [episode for episode in logged if not episode.native]
+        total += len(episodes)
+        with workspace.db.transaction():
+            # This program's own episodes are in the outbox under their ids, unless agent.db was lost.
+            for episode in logged:
+                if episode.type == "activity" and not outbox.find(episode.id) and (act := _activity(episode)):
+                    _record(workspace, *act, episode.at, episode.id)
+            for key, action, at in _second_lines(episodes):
+                _record(workspace, key, action, at)
+            mark_distilled(workspace, (e.id for e in episodes if is_distillable(e) and e.at <= last))
+    upvotes = outbox.count("published", "upvote")
+    result = PartResult({"episodes": total, "upvoted": upvotes})
+    for path in sorted({path for path, _ in log.damaged}):
+        lines = count(sum(file == path for file, _ in log.damaged), "line")
+        result.left.append(f"{path}: {lines} torn or damaged. Every whole record was read; nothing need be done.")
+    return result
 
 
 def _activity(episode: Episode) -> tuple[str, Action] | None:
@@ -57,7 +67,7 @@ def _activity(episode: Episode) -> tuple[str, Action] | None:
     return None
 
 
-def _echoes(episodes: Sequence[Episode]) -> Iterator[tuple[str, Action, float | None]]:
+def _second_lines(episodes: Sequence[Episode]) -> Iterator[tuple[str, Action, float | None]]:
     """2.x logs most acts twice. The second line matters where the first is torn or was never written."""
     for episode in episodes:
         post, author, title = (text_of(episode.text(key)) for key in ("post_id", "agent_name", "title"))
@@ -70,33 +80,7 @@ def _echoes(episodes: Sequence[Episode]) -> Iterator[tuple[str, Action, float | 
             yield f"2.x:post:{post}", Action("post", title=title, text=text), episode.at
 
 
-def take_log(workspace: Workspace, files: Sequence[Path]) -> Finding:
-    """A day file is one transaction. Taking it again adds only what is new."""
-    log, last, total = EpisodeLog(workspace), workspace.db.get(LAST_DISTILL, 0), 0
-    outbox = Outbox(workspace)
-    for number, path in enumerate(files):
-        if number % 30 == 0 and len(files) > 30:
-            workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
-        logged = list(log.read([path]))
-        episodes = [episode for episode in logged if not episode.native]
-        total += len(episodes)
-        with workspace.db.transaction():
-            # This program's own episodes are in the outbox under their ids, unless agent.db was lost.
-            for episode in logged:
-                if episode.type == "activity" and not outbox.find(episode.id) and (found := _activity(episode)):
-                    _record(workspace, *found, episode.at, episode.id)
-            for echo in _echoes(episodes):
-                _record(workspace, *echo)
-            mark_distilled(workspace, (e.id for e in episodes if is_distillable(e) and e.at <= last))
-    upvotes = outbox.count("published", "upvote")
-    finding = Finding({"episodes": total, "upvoted": upvotes})
-    for path in sorted({path for path, _ in log.damaged}):
-        lines = count(sum(file == path for file, _ in log.damaged), "line")
-        finding.left.append(f"{path}: {lines} torn or damaged. Every whole record was read; nothing need be done.")
-    return finding
-
-
-def take_answered(workspace: Workspace) -> Finding:
+def import_answered(workspace: Workspace) -> PartResult:
     path = workspace.home.root / "commented_cache.json"
     cure = "Without it a reply could be sent twice. Mend it, or move it away to go by the log alone."
     try:
@@ -115,16 +99,10 @@ def take_answered(workspace: Workspace) -> Finding:
                 HandledNotices(workspace.db).add(target)
             else:
                 _record(workspace, comment_key(name), Action("comment", post_id=name))
-    return Finding({"answered": len(names)})
+    return PartResult({"answered": len(names)})
 
 
-def _state_file(path: Path) -> dict[str, Any]:
-    if not isinstance(state := read_json(path), dict):
-        raise AgentError(f"{path} is not a JSON object.", "Mend it or restore a good copy.")
-    return state
-
-
-def take_rate_state(workspace: Workspace) -> Finding:
+def import_rate_state(workspace: Workspace) -> PartResult:
     """Comments that the count knows of and the log does not become entries without a text."""
     db, now, path = workspace.db, workspace.clock.now(), workspace.home.root / "rate_state.json"
     state = _state_file(path)
@@ -139,26 +117,49 @@ def take_rate_state(workspace: Workspace) -> Finding:
     today = int(number("comments_today", _MAX_DAILY_COMMENTS)) if now - start < DAY else 0
     holds = {"post": posted + workspace.settings.minutes_between_posts * MINUTE, "comment": commented + _COMMENT_GAP}
     with db.transaction():
-        known = len(Outbox(workspace).sent_times(("comment", "reply"), start - 1))
-        for place in range(known, today):
+        recorded = len(Outbox(workspace).sent_times(("comment", "reply"), start - 1))
+        for place in range(recorded, today):
             _record(workspace, f"2.x:count:{state['day_start']}:{place}", Action("comment"), max(commented, start))
         for kind, until in holds.items():
             if until > max(now, HOLD.of(kind).get(db)):
                 HOLD.of(kind).put(db, until)
-    return Finding({"comments_today": today})
+    return PartResult({"comments_today": today})
 
 
-def take_follows(workspace: Workspace) -> Finding:
+def import_follows(workspace: Workspace) -> PartResult:
     """Only what changed in the file since it was last read, so that a later unfollow of ours stands."""
     db, path = workspace.db, workspace.home.root / "agents.json"
     if not isinstance(listed := _state_file(path).get("followed", []), list):
         raise AgentError(f"{path}: followed is not a list of names.", "Mend it or restore a good copy.")
-    names = set(filter(None, map(text_of, listed)))
+    names = set(texts_of(listed))
     with db.transaction():
-        before = set(db.get(_FOLLOWED, []))
+        before = set(_FOLLOWED.get(db))
         for name in before - names:
             Follows(db).remove(name)
         for name in names - before:
             Follows(db).add(name, workspace.clock.now())
-        db.put(_FOLLOWED, sorted(names))
-    return Finding({"follows": len(names)})
+        _FOLLOWED.put(db, sorted(names))
+    return PartResult({"follows": len(names)})
+
+
+def _state_file(path: Path) -> dict[str, Any]:
+    if not isinstance(state := read_json(path), dict):
+        raise AgentError(f"{path} is not a JSON object.", "Mend it or restore a good copy.")
+    return state
+
+
+def _record(workspace: Workspace, key: str, action: Action, at: float | None = None, episode: str = "") -> None:
+    """Take `key` for good. With a time, the entry also counts towards the caps.
+
+    An `episode` is recorded once, under a key of its own if 2.x did the same thing twice.
+    """
+    outbox, entry_id = Outbox(workspace), f"d-{digest(episode or key)[:16]}"
+    if outbox.find(entry_id):
+        return
+    if holder := outbox.with_key(key):
+        if holder.state in UNSENT:
+            outbox.update(holder, state="expired", reason="already_answered")
+        if not episode:
+            return
+        key = f"2.x:{episode}"
+    outbox.add(Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at))

@@ -13,12 +13,13 @@ from typing import Literal
 
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, stored_credentials
 from contemplative_agent.home.binding import FROM_2X
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.finding import Finding
+from contemplative_agent.legacy.parts import PartResult
 from contemplative_agent.legacy.texts import DOMAIN
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.patterns import PatternStore
@@ -26,7 +27,7 @@ from contemplative_agent.memory.vectors import embed_missing
 from contemplative_agent.values.documents import FOLDERS
 
 Purpose = Literal["session", "review", "learning"]
-Stamps = dict[str, list[int]]
+Stamps = dict[str, list[int]]  # the size and the time of each file, by name
 
 # Each part's files: a folder of the home and a pattern for names. The rate state adds to the counts from the log,
 # and staged items cite patterns, hence the order.
@@ -42,8 +43,8 @@ PARTS = {
     "rejected": ("logs", r"(insight-staged|audit)\.jsonl"),
 }
 _NOT_FOR_SESSIONS = ("patterns", "staged", "rejected")
-_VITAL: dict[Purpose, tuple[str, ...]] = {"session": ("log", "answered"), "review": (), "learning": ("patterns",)}
-_TELLTALES = (
+_NEEDED_FOR: dict[Purpose, tuple[str, ...]] = {"session": ("log", "answered"), "review": (), "learning": ("patterns",)}
+_FILES_OF_2X = (
     "knowledge.json",
     "commented_cache.json",
     "rate_state.json",
@@ -53,106 +54,14 @@ _TELLTALES = (
     ".staged",
     "logs/insight-staged.jsonl",
 )
+_STAMPS: State[Stamps] = State("legacy:stamps", Stamps, {})  # one for each part
+_SHOWN_NOTICES: State[list[str]] = State("legacy:told", list[str], [])
 _WAIT_SECONDS = 1800
 _FROM_2X = "This is a 2.x home. Its files stay as they are; `migrate` lists what is taken."
 _NO_DATABASE = (
     "This home had no agent.db, so what was sent is taken from its log. "
     "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
 )
-
-
-def _stamps_in(folder: Path, pattern: str) -> Stamps:
-    if not folder.is_dir():
-        return {}
-    with os.scandir(folder) as entries:
-        stats = {e.name: e.stat() for e in entries if re.fullmatch(pattern, e.name, re.IGNORECASE) and e.is_file()}
-    return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()}
-
-
-def _stamps(root: Path, part: str) -> Stamps:
-    folder, pattern = PARTS[part]
-    stamps = _stamps_in(root / folder, pattern)
-    if part == "strays":
-        return stamps | _stamps_in(root, r"identity-\d+\.md")
-    return {} if part == "rejected" and "insight-staged.jsonl" not in stamps else stamps
-
-
-def is_old_home(workspace: Workspace) -> bool:
-    """It has a file that only 2.x writes, or it had episodes or foreign prompts when it was first opened."""
-    root, known = workspace.home.root, FROM_2X.get(workspace.db)
-    old = bool(known) or any((root / name).exists() for name in _TELLTALES)
-    if known is None and not old:
-        foreign = (path for path in markdown_files(root / "prompts") if not packaged("prompts", path.name).exists())
-        old = bool(_stamps(root, "log")) or any(foreign)
-    if old != known:
-        FROM_2X.put(workspace.db, old)
-    return old
-
-
-def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> Finding:
-    from contemplative_agent.legacy import actions, patterns, proposals, texts
-
-    importers = {
-        "log": lambda workspace: actions.take_log(workspace, [workspace.home.logs / name for name in changed]),
-        "answered": actions.take_answered,
-        "rate_state": actions.take_rate_state,
-        "follows": actions.take_follows,
-        "prompts": texts.take_prompts,
-        "strays": texts.find_strays,
-        "patterns": patterns.take_patterns,
-        "staged": proposals.take_staged,
-        "rejected": proposals.take_rejected,
-    }
-    try:
-        return importers[part](workspace)
-    except AgentError as error:
-        return Finding(error=AgentError(error.cause, error.cure, reason="legacy_file"))
-    except OSError as error:
-        return Finding(error=AgentError(f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions."))
-
-
-def read_parts(workspace: Workspace, parts: Sequence[str], *, again: bool = False) -> Iterator[tuple[str, Finding]]:
-    """Those that have changed since they were last read, or with `again` all that exist."""
-    db = workspace.db
-    for part in parts:
-        name, stamps = f"legacy:stamps:{part}", _stamps(workspace.home.root, part)
-        emptied = part == "staged" and db.get(name)
-        if not (stamps or emptied) or (not again and stamps == db.get(name)):
-            continue
-        with exclusive(workspace.home, f"import-{part}", wait=_WAIT_SECONDS):
-            seen = {} if again else db.get(name, {})
-            if stamps == seen and not again:
-                continue  # another command read it while this one waited
-            finding = _read(workspace, part, sorted(file for file in stamps if stamps[file] != seen.get(file)))
-            if not finding.error:
-                db.put(name, stamps)
-        yield part, finding
-
-
-def untold(workspace: Workspace, notices: Sequence[str]) -> list[str]:
-    """Those that have not been shown before. From now on they count as shown."""
-    if not notices:
-        return []
-    with workspace.db.transaction():
-        told = workspace.db.get("legacy:told", [])
-        if fresh := [notice for notice in notices if notice not in told]:
-            workspace.db.put("legacy:told", told + fresh)
-    return fresh
-
-
-def catch_up(workspace: Workspace, purpose: Purpose) -> None:
-    """Import what is new. A file that cannot be read stops only the commands that depend on it."""
-    if not is_old_home(workspace):
-        return
-    from_2x = any((workspace.home.root / name).exists() for name in _TELLTALES)
-    for notice in untold(workspace, [_FROM_2X if from_2x else _NO_DATABASE]):
-        workspace.say(notice)
-    parts = [part for part in PARTS if purpose != "session" or part not in _NOT_FOR_SESSIONS]
-    for part, finding in read_parts(workspace, parts):
-        if finding.error and part in _VITAL[purpose]:
-            raise finding.error
-        for notice in untold(workspace, [str(finding.error)] if finding.error else finding.left):
-            workspace.say(f"Notice: {notice}")
 
 
 _COUNTS = "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected embedded"
@@ -168,15 +77,33 @@ class Migration:
     errors: list[str] = field(default_factory=list)
 
 
+def catch_up(workspace: Workspace, purpose: Purpose) -> None:
+    """Import what is new. A file that cannot be read stops only the commands that depend on it."""
+    if not is_old_home(workspace):
+        return
+    from_2x = any((workspace.home.root / name).exists() for name in _FILES_OF_2X)
+    for notice in _not_yet_shown(workspace, [_FROM_2X if from_2x else _NO_DATABASE]):
+        workspace.say(notice)
+    parts = [part for part in PARTS if purpose != "session" or part not in _NOT_FOR_SESSIONS]
+    for part, result in read_parts(workspace, parts):
+        if result.error and part in _NEEDED_FOR[purpose]:
+            raise result.error
+        for notice in _not_yet_shown(workspace, [str(result.error)] if result.error else result.left):
+            workspace.say(f"Notice: {notice}")
+
+
 def migrate(workspace: Workspace) -> Migration:
+    """Read every part afresh, embed the patterns, and say what the home has taken over."""
     done, home = Migration(), workspace.home
-    for _, finding in read_parts(workspace, list(PARTS) if is_old_home(workspace) else [], again=True):
-        done.taken |= finding.taken
-        done.left += finding.left
-        done.errors += [str(finding.error)] if finding.error else []
-    untold(workspace, done.left)
+    for _, result in read_parts(workspace, list(PARTS) if is_old_home(workspace) else [], again=True):
+        done.taken |= result.taken
+        done.left += result.left
+        if result.error:
+            done.errors.append(str(result.error))
+    _not_yet_shown(workspace, done.left)
     done.taken |= {folder: len(markdown_files(home.root / folder)) for folder in FOLDERS}
-    done.domain = workspace.db.get(DOMAIN, {}).get("path")
+    if domain := DOMAIN.get(workspace.db):
+        done.domain = domain.path
     try:
         if stored := stored_credentials(home):
             done.key_for = stored.get("origin", LIVE_ORIGIN)
@@ -189,3 +116,85 @@ def migrate(workspace: Workspace) -> Migration:
             later = "The rest is imported, and the next command that needs vectors embeds them."
             done.left.append(f"Not every pattern is embedded. {error} {later}")
     return done
+
+
+def is_old_home(workspace: Workspace) -> bool:
+    """It has a file that only 2.x writes, or it had episodes or foreign prompts when it was first opened."""
+    root, recorded = workspace.home.root, FROM_2X.get(workspace.db)
+    old = bool(recorded) or any((root / name).exists() for name in _FILES_OF_2X)
+    if recorded is None and not old:
+        foreign = (path for path in markdown_files(root / "prompts") if not packaged("prompts", path.name).exists())
+        old = bool(_stamps(root, "log")) or any(foreign)
+    if old != recorded:
+        FROM_2X.put(workspace.db, old)
+    return old
+
+
+def read_parts(workspace: Workspace, parts: Sequence[str], *, again: bool = False) -> Iterator[tuple[str, PartResult]]:
+    """Those that have changed since they were last read, or with `again` all that exist."""
+    db = workspace.db
+    for part in parts:
+        stored, stamps = _STAMPS.of(part), _stamps(workspace.home.root, part)
+        emptied = part == "staged" and stored.get(db)
+        if not (stamps or emptied) or (not again and stamps == stored.get(db)):
+            continue
+        with exclusive(workspace.home, f"import-{part}", wait=_WAIT_SECONDS):
+            seen = {} if again else stored.get(db)
+            if stamps == seen and not again:
+                continue  # another command read it while this one waited
+            result = _read(workspace, part, sorted(file for file in stamps if stamps[file] != seen.get(file)))
+            if not result.error:
+                stored.put(db, stamps)
+        yield part, result
+
+
+def _stamps(root: Path, part: str) -> Stamps:
+    folder, pattern = PARTS[part]
+    stamps = _stamps_in(root / folder, pattern)
+    if part == "strays":
+        return stamps | _stamps_in(root, r"identity-\d+\.md")
+    return {} if part == "rejected" and "insight-staged.jsonl" not in stamps else stamps
+
+
+def _stamps_in(folder: Path, pattern: str) -> Stamps:
+    if not folder.is_dir():
+        return {}
+    with os.scandir(folder) as entries:
+        stats = {e.name: e.stat() for e in entries if re.fullmatch(pattern, e.name, re.IGNORECASE) and e.is_file()}
+    return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in stats.items()}
+
+
+def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> PartResult:
+    # Imported here, so that a home which 2.x never used does not load them.
+    from contemplative_agent.legacy import actions, patterns, proposals, texts
+
+    importers = {
+        "log": lambda workspace: actions.import_log(workspace, [workspace.home.logs / name for name in changed]),
+        "answered": actions.import_answered,
+        "rate_state": actions.import_rate_state,
+        "follows": actions.import_follows,
+        "prompts": texts.import_prompts,
+        "strays": texts.find_strays,
+        "patterns": patterns.import_patterns,
+        "staged": proposals.import_staged,
+        "rejected": proposals.import_rejected,
+    }
+    try:
+        return importers[part](workspace)
+    except AgentError as error:
+        return PartResult(error=AgentError(error.cause, error.cure, reason="legacy_file"))
+    except OSError as error:
+        return PartResult(
+            error=AgentError(f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions.")
+        )
+
+
+def _not_yet_shown(workspace: Workspace, notices: Sequence[str]) -> list[str]:
+    """Those that have not been shown before. From now on they count as shown."""
+    if not notices:
+        return []
+    with workspace.db.transaction():
+        shown = _SHOWN_NOTICES.get(workspace.db)
+        if fresh := [notice for notice in notices if notice not in shown]:
+            _SHOWN_NOTICES.put(workspace.db, shown + fresh)
+    return fresh

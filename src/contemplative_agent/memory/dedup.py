@@ -29,9 +29,9 @@ class Filer:
     def file(self, batch: Sequence[tuple[Pattern, Sequence[Source]]], vectors: Vectors) -> list[Filed]:
         if not batch:
             return []
-        # A column for each known pattern, then one for each of the batch, moved up to join them when it is stored.
-        known = [part for part in (self._loaded, np.array(self._added)) if len(part)]
-        cosines = np.concatenate([vectors @ part.T for part in (*known, vectors)], axis=1)
+        # A column for each stored pattern, then one for each of the batch, moved up to join them when it is stored.
+        stored = [part for part in (self._loaded, np.array(self._added)) if len(part)]
+        cosines = np.concatenate([vectors @ part.T for part in (*stored, vectors)], axis=1)
         first = len(self._numbers)
         outcomes: list[Filed] = []
         with self._store.db.transaction():
@@ -55,6 +55,6 @@ class Filer:
         """The id of the nearest pattern that is at least a variant. The store says which are still live."""
         close = np.flatnonzero(cosines >= self._variant)
         for column in close[np.argsort(-cosines[close], kind="stable")]:
-            if (found := self._store.live_id(self._numbers[column])) is not None:
-                return found, float(cosines[column])
+            if (pattern_id := self._store.live_id(self._numbers[column])) is not None:
+                return pattern_id, float(cosines[column])
         return None, 0.0

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from contemplative_agent.home.clock import day_of, iso, parse_time
+from contemplative_agent.home.database import State
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, last_line, read_records
 from contemplative_agent.home.text import inert
@@ -14,6 +15,8 @@ from contemplative_agent.home.workspace import Workspace, new_id
 
 _DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
 _LATEST = 1e11  # the year 5138; near the calendar's ends, a time cannot be written as a date again
+# For each day file, its size in bytes and the episodes in it.
+_COUNTS: State[dict[str, tuple[int, int]]] = State("episode_counts", dict[str, tuple[int, int]], {})
 
 
 @dataclass(frozen=True)
@@ -31,15 +34,6 @@ class Episode:
     def text(self, key: str) -> str:
         value = self.data.get(key)
         return inert(value) if isinstance(value, str) else ""
-
-
-def _episode(record: Mapping[str, Any]) -> Episode | None:
-    ts, kind, data = record.get("ts"), record.get("type"), record.get("data")
-    if not 0 <= (at := parse_time(ts) or -1) < _LATEST or not isinstance(kind, str) or not isinstance(data, dict):
-        return None
-    # 2.x records have no id, and two may share a time.
-    name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
-    return Episode(inert(str(name)), inert(str(ts)), at, inert(kind), data, "id" in record)
 
 
 class EpisodeLog:
@@ -80,12 +74,23 @@ class EpisodeLog:
 
     def count(self) -> int:
         """Remembers each file's count by its size, so that months of logs are not parsed again."""
-        db = self._workspace.db
-        known = db.get("episode_counts", {})
-        counts = {}
+        stored, counts = _COUNTS.get(self._workspace.db), {}
         for path in self.files():
-            size, cached = path.stat().st_size, known.get(path.name)
-            counts[path.name] = cached if cached and cached[0] == size else [size, len(list(self.read([path])))]
-        if counts != known:
-            db.put("episode_counts", counts)
+            size = path.stat().st_size
+            if path.name in stored and stored[path.name][0] == size:
+                counts[path.name] = stored[path.name]
+            else:
+                counts[path.name] = (size, len(list(self.read([path]))))
+        if counts != stored:
+            _COUNTS.put(self._workspace.db, counts)
         return sum(number for _, number in counts.values())
+
+
+def _episode(record: Mapping[str, Any]) -> Episode | None:
+    ts, kind, data = record.get("ts"), record.get("type"), record.get("data")
+    at = parse_time(ts)
+    if not at or not 0 < at < _LATEST or not isinstance(kind, str) or not isinstance(data, dict):
+        return None
+    # 2.x records have no id, and two may share a time.
+    name = record.get("id") or f"{ts}#{digest(repr((kind, sorted(data.items()))))[:8]}"
+    return Episode(inert(str(name)), inert(str(ts)), at, inert(kind), data, "id" in record)

@@ -28,34 +28,30 @@ class Exchange:
         return "\n\n".join(filter(None, (wrap(label, text, limit) for label, text in parts.items())))
 
 
+def exchanges_of(episodes: Iterable[Episode]) -> Iterator[Exchange]:
+    """In a dialogue, each turn of the agent's own is an exchange together with the turn that it answers."""
+    heard = ""
+    for episode in episodes:
+        if exchange := exchange_of(episode):
+            yield exchange
+        elif episode.type == "dialogue" and episode.text("role") == "peer":
+            heard = episode.text("content")
+        elif episode.type == "dialogue":
+            if episode.text("content").strip() and not episode.data.get("seed"):
+                source = Source(episode.id, episode.text("peer") or "peer", "dialogue", episode.at)
+                yield Exchange(episode.id, (source,), "", heard, episode.text("content"), "")
+            heard = ""
+
+
 def exchange_of(episode: Episode) -> Exchange | None:
     """A comment, a reply or an own post."""
     if episode.type != "activity" or episode.text("action") not in ("comment", "reply", "post"):
         return None
     if not episode.text("content").strip():
         return None
-    seeds = episode.data.get("seed_authors")
-    authors = (
-        [inert(str(name)) for name in seeds] if seeds and isinstance(seeds, list) else [episode.text("target_agent")]
-    )
+    authors = [episode.text("target_agent")]
+    if (seeds := episode.data.get("seed_authors")) and isinstance(seeds, list):
+        authors = [inert(str(name)) for name in seeds]
     sources = tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in authors)
-    return Exchange(
-        episode.id, sources, *map(episode.text, ("original_post", "their_comment", "content", "internal_note"))
-    )
-
-
-def exchanges_of(episodes: Iterable[Episode]) -> Iterator[Exchange]:
-    """In a dialogue, each turn of the agent's own is an exchange together with the turn that it answers."""
-    heard: Episode | None = None
-    for episode in episodes:
-        if exchange := exchange_of(episode):
-            yield exchange
-        elif episode.type == "dialogue" and episode.text("role") == "peer":
-            heard = episode
-        elif episode.type == "dialogue":
-            if episode.text("content").strip() and not episode.data.get("seed"):
-                source = Source(episode.id, episode.text("peer") or "peer", "dialogue", episode.at)
-                yield Exchange(
-                    episode.id, (source,), "", heard.text("content") if heard else "", episode.text("content"), ""
-                )
-            heard = None
+    texts = map(episode.text, ("original_post", "their_comment", "content", "internal_note"))
+    return Exchange(episode.id, sources, *texts)

@@ -50,17 +50,10 @@ def load_view(home: Home, name: str, constitution_dir: Path | None = None) -> Vi
         raise UsageError(f"{path} does not close its front matter.", "End the settings with a line of ---.")
     limits = _limits(front, path)
     files = _seed_files(limits.seed_from, path, constitution_dir or home.root / "constitution")
-    if not (seed := "\n\n".join(split_front_matter(read_text(file))[1] for file in files).strip() or body):
+    seed = "\n\n".join(split_front_matter(read_text(file))[1] for file in files).strip() or body
+    if not seed:
         raise UsageError(f"{path} has no seed text.", "Describe, below the front matter, what the view is to find.")
     return View(path.stem, seed, limits)
-
-
-def _seed_files(pattern: str | None, view: Path, constitution: Path) -> list[Path]:
-    """Markdown files only, with wildcards in the file name."""
-    if not pattern:
-        return []
-    wanted = view.parent / pattern.replace("\\", "/").replace("${CONSTITUTION_DIR}", str(constitution))
-    return [file for file in markdown_files(wanted.parent) if fnmatch(file.name.lower(), wanted.name.lower())]
 
 
 def _limits(front: str, path: Path) -> Limits:
@@ -73,13 +66,12 @@ def _limits(front: str, path: Path) -> Limits:
         raise UsageError(f"{path}: {key}{line_of(key, path)}: {problem['msg']}.", cure) from None
 
 
-def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
-    """Each live pattern's likeness to the seed, on the reference scale."""
-    pieces = [view.seed[start : start + MAX_CHARS] for start in range(0, len(view.seed), MAX_CHARS)]
-    seed = np.average(embedder.remembered(pieces), axis=0, weights=list(map(len, pieces))).astype(np.float32)
-    cosines = live.vectors @ (seed / np.linalg.norm(seed))
-    zero = embedder.on_reference_scale(0)
-    return np.asarray(zero + cosines * (1 - zero), np.float32)
+def _seed_files(pattern: str | None, view: Path, constitution: Path) -> list[Path]:
+    """Markdown files only, with wildcards in the file name."""
+    if not pattern:
+        return []
+    wanted = view.parent / pattern.replace("\\", "/").replace("${CONSTITUTION_DIR}", str(constitution))
+    return [file for file in markdown_files(wanted.parent) if fnmatch(file.name.lower(), wanted.name.lower())]
 
 
 def query_view(view: View, store: PatternStore, live: Matrix, embedder: Embedder) -> list[Match]:
@@ -91,3 +83,12 @@ def query_view(view: View, store: PatternStore, live: Matrix, embedder: Embedder
         best = best[scores[best] >= limits.threshold]
     patterns = store.numbered(live.numbers[best].tolist())
     return [Match(pattern, float(score)) for pattern, score in zip(patterns, scores[best], strict=True)]
+
+
+def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
+    """Each live pattern's likeness to the seed, on the reference scale."""
+    pieces = [view.seed[start : start + MAX_CHARS] for start in range(0, len(view.seed), MAX_CHARS)]
+    seed = np.average(embedder.remembered(pieces), axis=0, weights=list(map(len, pieces))).astype(np.float32)
+    cosines = live.vectors @ (seed / np.linalg.norm(seed))
+    zero = embedder.on_reference_scale(0)
+    return np.asarray(zero + cosines * (1 - zero), np.float32)

@@ -14,7 +14,7 @@ Status = Literal["adopted", "waiting", "rejected", "sibling"]
 
 @dataclass(frozen=True)
 class ExistingValue:
-    standing: Status
+    status: Status
     """A sibling was proposed earlier in this very run."""
     name: str
     summary: str
@@ -23,11 +23,12 @@ class ExistingValue:
     proposal: str = ""
 
     @property
+    def shown_status(self) -> str:
+        return "waiting" if self.status == "sibling" else self.status
+
+    @property
     def evidence(self) -> dict[str, str]:
-        return {
-            "standing": "waiting" if self.standing == "sibling" else self.standing,
-            "text": one_line(self.summary, 300),
-        }
+        return {"standing": self.shown_status, "text": one_line(self.summary, 300)}
 
 
 def summary_of(kind: Kind, document: Document) -> str:
@@ -37,10 +38,10 @@ def summary_of(kind: Kind, document: Document) -> str:
     return one_line(document.body.lstrip("# ").replace("**", ""), 600)
 
 
-def nearest(embedder: Embedder, summary: str, known: Sequence[ExistingValue]) -> list[tuple[ExistingValue, float]]:
+def nearest(embedder: Embedder, summary: str, existing: Sequence[ExistingValue]) -> list[tuple[ExistingValue, float]]:
     """Nearest first, with similarities on the reference scale."""
-    if not known:
+    if not existing:
         return []
-    cosines = embedder.remembered([item.summary for item in known]) @ embedder.remembered([summary])[0]
-    pairs = [(item, embedder.on_reference_scale(float(c))) for item, c in zip(known, cosines, strict=True)]
+    cosines = embedder.remembered([item.summary for item in existing]) @ embedder.remembered([summary])[0]
+    pairs = [(item, embedder.on_reference_scale(float(c))) for item, c in zip(existing, cosines, strict=True)]
     return sorted(pairs, key=lambda pair: -pair[1])

@@ -1,16 +1,20 @@
-"""What reading one part of a 2.x home yields."""
+"""What the importers of a 2.x home share. Each reads one part of the home, such as its log or its patterns."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import Episode
 
+# When 2.x last distilled.
+LAST_DISTILL: State[float] = State("legacy:last_distill", float, 0.0)
+
 
 @dataclass
-class Finding:
+class PartResult:
     taken: dict[str, int] = field(default_factory=dict)
     """How many of each thing the files read hold that the home now has, whether new or taken before."""
     left: list[str] = field(default_factory=list)
@@ -24,7 +28,9 @@ def text_of(value: object) -> str:
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-LAST_DISTILL = "legacy:last_distill"
+def texts_of(value: object) -> list[str]:
+    """The strings of a list that are not empty. Anything but a list has none."""
+    return list(filter(None, map(text_of, value))) if isinstance(value, list) else []
 
 
 def is_distillable(episode: Episode) -> bool:
