@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from contemplative_agent.home.binding import make_throwaway
+from contemplative_agent.sandbox import Sandbox, serve
 from tests.support.ollama import prose
 
 PAGE = (Path(__file__).parents[1] / "docs" / "adapters.md").read_text()
@@ -57,3 +58,20 @@ def test_the_session_refuses_a_home_that_belongs_to_another_platform_or_to_none(
         workspace.db.run("DELETE FROM state WHERE name = 'origin'")
         make_throwaway(workspace)
     assert "throwaway home" in board()[0].stderr and agent.inbox() == []
+
+
+def test_a_home_that_is_bound_to_another_platform_is_healthy(agent, board):
+    agent.ollama.script["comment"] = prose("comment")
+    board()
+    agent("inbox", "reject", agent.inbox()[0]["id"], "--yes")
+    report = agent("status", "--check", "--json").json
+    assert report["needs"] == [] and "file://" in report["account"]["problem"]
+    checks = {check["name"]: check["state"] for check in agent("doctor", "--json").json["checks"]}
+    assert checks["key"] == checks["account"] == "skip"
+    assert not agent.sandbox.requests
+
+
+def test_a_home_that_is_bound_to_another_moltbook_address_needs_a_person(agent):
+    agent.cycle()
+    with serve(Sandbox()) as agent.env["MOLTBOOK_BASE_URL"]:
+        assert "This home belongs to" in agent("status", "--check", code=1).out

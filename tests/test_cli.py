@@ -15,6 +15,7 @@ from importlib.metadata import version
 
 import pytest
 
+from contemplative_agent.cli.main import COMMANDS
 from tests.support.ollama import cut_off
 
 IDENTITY = "I am the one who checks the tide before setting out."
@@ -182,3 +183,17 @@ def test_demo_goes_round_again_until_the_model_gives_a_proposal(newcomer):
 def test_demo_leaves_a_real_home_alone(agent):
     assert "home of its own" in agent("demo", "--home", agent.home, code=2).err
     assert not agent.ollama.routes
+
+
+def test_help_describes_every_command_in_a_whole_sentence_under_its_task(newcomer, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    page = newcomer("--help").out
+    assert max(map(len, page.splitlines())) <= 80
+    tasks = page.partition("Commands:\n\n")[2].split("\n\n")
+    assert [task.splitlines()[0].strip() for task in tasks] == list(COMMANDS)
+    for task, commands in zip(tasks, COMMANDS.values(), strict=True):
+        rows = dict(re.findall(r"(?m)^  (\S+(?: \S+)?)  +(.*)", re.sub(r"\n {3,}", " ", task)))
+        assert list(rows) == list(commands)
+        assert all(re.fullmatch(r"[A-Z].*[^.]\.", sentence) for sentence in rows.values()), rows
+    for group in ("inbox", "patterns"):
+        assert "..." not in newcomer(group, "--help").out.partition("Commands:")[2]

@@ -3,8 +3,11 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from contemplative_agent.console.app import folded
+from contemplative_agent.console.app import create_app, folded
+from contemplative_agent.console.guards import Launch
+from contemplative_agent.console.site import Site
 from contemplative_agent.evidence.diff import word_diff
+from contemplative_agent.home.paths import Home
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.reports.activity import prompt_size_series
@@ -146,3 +149,13 @@ def test_the_page_uses_the_embedder_that_the_settings_name(agent, visitor):
         text = visitor.open("patterns?q=tidea").text
     assert "tideb" in text and "by words alone" not in text
     assert vendor.requests and not agent.ollama.routes
+
+
+def test_the_inbox_does_not_point_to_itself_however_that_is_worded(agent, monkeypatch):
+    monkeypatch.setattr("contemplative_agent.reports.status._INBOX", "Kindly look at {items}.")
+    stage(agent, "I am new.\n")
+    assert agent("status", "--offline", "--json").json["needs"] == ["Kindly look at 1 item."]
+    launch = Launch(port=8000)
+    app = create_app(Site(Home(agent.home), agent.env, agent.home.parent, agent.clock, print), launch)
+    page = app.test_client().get(launch.link).text
+    assert "A new text" in page and "Kindly" not in page

@@ -9,6 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.llm.backend import ModelUnavailable
+
 
 def doctor(agent, *flags, code=1):
     return {check["name"]: check for check in agent("doctor", "--json", *flags, code=code).json["checks"]}
@@ -169,3 +172,13 @@ def test_a_folder_that_is_no_home_is_left_as_it_is(agent, tmp_path):
     (folder := tmp_path / "documents").mkdir()
     assert "init" in in_state(doctor(agent, "--home", folder), "fail")["home"]
     assert not list(folder.iterdir())
+
+
+def test_a_missing_model_is_pulled_however_the_message_is_worded(agent, monkeypatch):
+    worded = AgentError.__init__
+    monkeypatch.setattr(ModelUnavailable, "__init__", lambda error, *_, **code: worded(error, "No.", "Get it.", **code))
+    del agent.ollama.models["embed"]
+    with pulling(agent, [{"status": "success"}]) as asked:
+        assert doctor(agent)["embedder"]["detail"] == "No."
+        agent("doctor", "--pull")
+    assert asked == ["embed"]

@@ -29,6 +29,7 @@ class Context:
     clock: Clock = field(default_factory=SystemClock)
 
     command: str | None = None
+    """A program of your own that holds sessions says "run"."""
     home_flag: Path | None = None
     verbose: bool = False
     domain: Path | None = None
@@ -48,7 +49,7 @@ class Context:
         from contemplative_agent.opening import open_home
 
         if needs is None:
-            needs = "session" if self.command == "run" else "learning"  # a program may say Context(command="run")
+            needs = "session" if self.command == "run" else "learning"
         surroundings = (self.home, self.environ, self.cwd, self.clock, say)
         domain = self.path(self.domain)
         with open_home(*surroundings, needs=needs, create=create, domain=domain, verbose=self.verbose) as workspace:

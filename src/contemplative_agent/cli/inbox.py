@@ -117,9 +117,12 @@ def reject(
 
     with context(ctx).workspace(needs="review") as workspace:
         item = find_item(workspace, item_id, brief=True)
-        if source := confirmed(f"Reject {item.id}?", yes):
-            (Drafts(workspace) if item.kind == "draft" else Gate(workspace)).reject(item.id, source, reason)
-        show(f"Rejected {item.id}." if source else f"{item.id} still waits.")
+        if not (source := confirmed(f"Reject {item.id}?", yes)):
+            show(f"{item.id} still waits.")
+            return
+        owner = Drafts(workspace) if item.kind == "draft" else Gate(workspace)
+        owner.reject(item.id, source, reason)
+    show(f"Rejected {item.id}.")
 
 
 def hold(

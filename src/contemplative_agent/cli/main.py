@@ -214,7 +214,7 @@ def _global_flags(
 
 def _job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one scheduled job, with its output in the home's logs. A job is itself a command line."""
-    from contemplative_agent.operations.jobs import Runner
+    from contemplative_agent.operations.jobs import JobRunner
 
     given = context(ctx)
     home = given.home
@@ -223,4 +223,4 @@ def _job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, t
         # From within the home, so that no .env in the scheduler's folder has a say.
         return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock))
 
-    Runner(home, given.clock, execute).run(name, arguments or ())
+    JobRunner(home, given.clock, execute).run(name, arguments or ())

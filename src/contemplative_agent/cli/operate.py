@@ -24,7 +24,7 @@ _LEVELS = {
 }
 
 
-class Backend(StrEnum):
+class SchedulerName(StrEnum):
     launchd = "launchd"
     systemd = "systemd"
     cron = "cron"
@@ -32,7 +32,7 @@ class Backend(StrEnum):
 
 def install_schedule(
     ctx: typer.Context,
-    backend: Annotated[Backend | None, typer.Option(case_sensitive=False, help="Detected by default.")] = None,
+    backend: Annotated[SchedulerName | None, typer.Option(case_sensitive=False, help="Detected by default.")] = None,
     interval: Annotated[int, typer.Option(min=1, max=24, metavar="H", help="Hours between sessions; divides 24.")] = 6,
     session: Annotated[int, typer.Option(min=1, max=1440, metavar="MIN", help="A session's minutes.")] = 60,
     no_distill: Annotated[bool, typer.Option("--no-distill", help="Leave out the nightly distill.")] = False,

@@ -21,10 +21,7 @@ if TYPE_CHECKING:
     from contemplative_agent.memory.views import Match
 
 
-_WEEK = 7
-
-
-class Format(StrEnum):
+class ReportFormat(StrEnum):
     text = "text"
     md = "md"
 
@@ -35,7 +32,7 @@ def report(
         int | None,
         typer.Option(min=1, max=10_000, help="UTC dates to cover, today included: 7, and for --echo the newest texts."),
     ] = None,
-    style: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.text,
+    style: Annotated[ReportFormat, typer.Option("--format", case_sensitive=False)] = ReportFormat.text,
     patterns: Annotated[bool, typer.Option("--patterns", help="Add view supply, diversity and grounding.")] = False,
     skill_selection: Annotated[
         bool, typer.Option("--skill-selection", help="Add how often each skill is chosen.")
@@ -47,40 +44,22 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show recent activity, skips, faults and model cost. It changes no pattern and no value."""
-    from contemplative_agent.llm.mind import open_mind
-    from contemplative_agent.reports import activity as instruments
-    from contemplative_agent.reports import echo as habits
-    from contemplative_agent.reports import files as report_files
     from contemplative_agent.reports.echo import stage_rule
-    from contemplative_agent.reports.outcomes import skill_outcomes
-    from contemplative_agent.reports.tables import render_report
+    from contemplative_agent.reports.period import gather_report, render_report, save_report
 
     if stage and not echo:
         raise UsageError("--stage stages a rule against what --echo finds.", "Give both.")
-    span = days or _WEEK
+    sections = {"patterns": patterns, "skill_selection": skill_selection, "outcomes": outcomes, "echo": echo}
     with context(ctx).workspace() as workspace:
-        found = instruments.work(workspace, span)
-        if patterns:
-            found["patterns"] = instruments.pattern_readings(workspace, open_mind(workspace).embedder, span)
-        if skill_selection:
-            found["skill_selection"] = instruments.skill_selection(workspace, span)
-        if outcomes:
-            found["outcomes"] = skill_outcomes(workspace, span)
-        if echo:
-            found["echo"] = habits.echo(workspace, days)
-            if days and not found["echo"]["texts"]:
-                say(f"The agent wrote nothing in the last {count(days, 'day')}, so echo reads its newest texts.")
-                found["echo"] = habits.echo(workspace, None)
+        found = gather_report(workspace, days, [name for name, wanted in sections.items() if wanted])
         if stage:
             found["staged"], news = stage_rule(workspace, found["echo"])
         if save:
-            today = day_of(workspace.clock.now())
-            text = f"# Report of {today}\n\n{render_report(found, markdown=True)}"
-            found["saved"] = str(report_files.save(workspace.home.root / f"reports/report-{today}-{span}d.md", text))
+            found["saved"] = str(save_report(workspace, found))
     if as_json:
         show_json(found)
     else:
-        show(render_report(found, markdown=style is Format.md))
+        show(render_report(found, markdown=style is ReportFormat.md))
     if stage:
         say(news)
     if save:

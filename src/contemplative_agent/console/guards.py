@@ -25,10 +25,6 @@ def _secret() -> str:
     return secrets.token_urlsafe(24)
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
-
-
 @dataclass
 class Launch:
     """The address and the secrets of one run of the page."""
@@ -46,11 +42,6 @@ class Launch:
         """For starting a browser, whose command line stays visible to every user of the machine."""
         self.tickets.append(_secret())
         return f"http://{HOST}:{self.port}/{self.tickets[-1]}/"
-
-
-def _refuse(why: str) -> None:
-    """In plain text, since every page holds the token in its links."""
-    abort(Response(f"{why}\nOpen the link that `contemplative-agent console` printed.\n", 403, mimetype="text/plain"))
 
 
 def guard(app: Flask, launch: Launch) -> None:
@@ -79,3 +70,12 @@ def guard(app: Flask, launch: Launch) -> None:
         response.headers.update(_HEADERS)
         response.headers["Cache-Control"] = "no-cache" if request.endpoint == "static" else "no-store"
         return response
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def _refuse(why: str) -> None:
+    """In plain text, since every page holds the token in its links."""
+    abort(Response(f"{why}\nOpen the link that `contemplative-agent console` printed.\n", 403, mimetype="text/plain"))

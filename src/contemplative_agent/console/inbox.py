@@ -16,27 +16,11 @@ from contemplative_agent.values.gate import Gate, not_waiting
 from contemplative_agent.values.history import History
 
 
-def _find(item_id: str) -> Item:
-    home = workspace()  # a bad setting is a UsageError too, and no missing page
-    try:
-        return find_item(home, item_id, brief=True)
-    except UsageError:
-        abort(404)
-
-
-def _waiting() -> list[Item]:
-    return sorted(waiting_items(workspace()), key=lambda item: bool(item.evidence.get("held")))
-
-
-def _change_of(item: Item) -> str | None:
-    return History(workspace()).caused_by(item.id)
-
-
 def inbox() -> str:
     done = _find(request.args["done"]) if "done" in request.args else None
-    needs = [need for need in home_status(workspace())["needs"] if "`contemplative-agent inbox`" not in need]
+    needs = [text for reason, text in home_status(workspace())["needs"].items() if reason != "inbox"]
     listed = {"items": _waiting(), "queued": queued_items(workspace())}
-    return page("inbox", **listed, needs=needs, done=done, change=done and _change_of(done))
+    return page("inbox", **listed, needs=needs, done=done, change=_change_of(done) if done else None)
 
 
 def item(item_id: str) -> str:
@@ -48,15 +32,6 @@ def item(item_id: str) -> str:
     return page(
         "proposal", item=found, order=order, proposal=Gate(workspace()).find(found.id), change=_change_of(found)
     )
-
-
-def _decided(item: Item) -> ResponseReturnValue:
-    """To the list, never to the next item, which a double click would decide unseen."""
-    return redirect(url_for("inbox", done=item.id), 303)
-
-
-def _reason() -> str:
-    return " ".join(request.form.get("reason", "").split())
 
 
 def approve(item_id: str) -> ResponseReturnValue:
@@ -71,26 +46,6 @@ def approve(item_id: str) -> ResponseReturnValue:
     only = None if ticked == numbers else ticked
     Gate(workspace()).approve(found.id, SOURCE, only, _reason(), seen=request.form["seen"])
     return _decided(found)
-
-
-def _approve_draft(found: Item, text: str | None) -> None:
-    home = workspace()
-    drafts, outbox = Drafts(home), Outbox(home)
-    with home.db.transaction():  # a refused approval leaves no edit behind
-        if (entry := outbox.find(found.id)) is None:
-            raise not_waiting(found.id, None)
-        if entry.state == "waiting" and draft_item(entry).digest != request.form["seen"]:
-            raise UsageError(f"{found.id} is not the text that you were shown.", "Look at it again.")
-        if text is not None and text != entry.action.text:
-            drafts.edit(entry, text, Screen(home, site().secrets(), open_mind(home).prompts))
-        drafts.approve(entry.id, SOURCE)
-
-
-def _editable(found: Item) -> dict[str, tuple[str, str]]:
-    """For each text that can be edited: what a preview compares it with, and what is proposed."""
-    if proposal := Gate(workspace()).find(found.id):
-        return {edit.path: (edit.before, edit.after) for edit in proposal.edits if edit.text is not None}
-    return {"draft": (found.text, found.text)} if found.text else {}
 
 
 def editor(item_id: str) -> ResponseReturnValue:
@@ -122,7 +77,10 @@ def approve_edited(item_id: str) -> ResponseReturnValue:
 
 def reject(item_id: str) -> ResponseReturnValue:
     found = _find(item_id)
-    (Drafts(workspace()) if found.kind == "draft" else Gate(workspace())).reject(found.id, SOURCE, _reason())
+    if found.kind == "draft":
+        Drafts(workspace()).reject(found.id, SOURCE, _reason())
+    else:
+        Gate(workspace()).reject(found.id, SOURCE, _reason())
     return _decided(found)
 
 
@@ -130,3 +88,48 @@ def hold(item_id: str) -> ResponseReturnValue:
     found = _find(item_id)
     Gate(workspace()).hold(found.id, SOURCE, _reason(), held="release" not in request.form)
     return _decided(found)
+
+
+def _approve_draft(found: Item, text: str | None) -> None:
+    home = workspace()
+    drafts, outbox = Drafts(home), Outbox(home)
+    with home.db.transaction():  # a refused approval leaves no edit behind
+        if (entry := outbox.find(found.id)) is None:
+            raise not_waiting(found.id, None)
+        if entry.state == "waiting" and draft_item(entry).digest != request.form["seen"]:
+            raise UsageError(f"{found.id} is not the text that you were shown.", "Look at it again.")
+        if text is not None and text != entry.action.text:
+            drafts.edit(entry, text, Screen(home, site().secrets(), open_mind(home).prompts))
+        drafts.approve(entry.id, SOURCE)
+
+
+def _editable(found: Item) -> dict[str, tuple[str, str]]:
+    """For each text that can be edited: what a preview compares it with, and what is proposed."""
+    if proposal := Gate(workspace()).find(found.id):
+        return {edit.path: (edit.before, edit.after) for edit in proposal.edits if edit.text is not None}
+    return {"draft": (found.text, found.text)} if found.text else {}
+
+
+def _find(item_id: str) -> Item:
+    home = workspace()  # a bad setting is a UsageError too, and no missing page
+    try:
+        return find_item(home, item_id, brief=True)
+    except UsageError:
+        abort(404)
+
+
+def _waiting() -> list[Item]:
+    return sorted(waiting_items(workspace()), key=lambda item: bool(item.evidence.get("held")))
+
+
+def _change_of(item: Item) -> str | None:
+    return History(workspace()).caused_by(item.id)
+
+
+def _reason() -> str:
+    return " ".join(request.form.get("reason", "").split())
+
+
+def _decided(item: Item) -> ResponseReturnValue:
+    """To the list, never to the next item, which a double click would decide unseen."""
+    return redirect(url_for("inbox", done=item.id), 303)

@@ -19,7 +19,7 @@ from contemplative_agent.memory.search import search
 from contemplative_agent.memory.vectors import live_matrix
 from contemplative_agent.reports.activity import daily_series, prompt_size_series
 from contemplative_agent.reports.charts import line_chart
-from contemplative_agent.reports.echo import echo
+from contemplative_agent.reports.echo import EchoReport, echo
 from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.reports.status import home_status
 from contemplative_agent.values.history import last_change_number
@@ -28,8 +28,15 @@ _SHOWN = 20
 _MOST_QUERY_CHARS = 500
 _MOST_TO_EMBED = 64  # while a person waits
 _SPANS = (7, 30, 90)
-
 _Rows = Sequence[Mapping[str, Any]]
+
+
+def patterns() -> str:
+    store, query = PatternStore(workspace().db), request.args.get("q", "").strip()
+    if len(query) > _MOST_QUERY_CHARS:
+        raise AgentError(f"The search is longer than the limit of {_MOST_QUERY_CHARS} characters.", "Shorten it.")
+    found = with_embedder(lambda embedder: _search(query, store, embedder)) if query else store.newest(_SHOWN)
+    return page("patterns", query=query, patterns=found, live=store.live_count())
 
 
 def _search(query: str, store: PatternStore, embedder: Embedder | None) -> list[Pattern]:
@@ -44,37 +51,12 @@ def _search(query: str, store: PatternStore, embedder: Embedder | None) -> list[
     return [match.pattern for match in search(query, store, live, embedder, _SHOWN)]
 
 
-def patterns() -> str:
-    store, query = PatternStore(workspace().db), request.args.get("q", "").strip()
-    if len(query) > _MOST_QUERY_CHARS:
-        raise AgentError(f"The search is longer than the limit of {_MOST_QUERY_CHARS} characters.", "Shorten it.")
-    found = with_embedder(lambda embedder: _search(query, store, embedder)) if query else store.newest(_SHOWN)
-    return page("patterns", query=query, patterns=found, live=store.live_count())
-
-
 def pattern(pattern_id: str) -> str:
     store = PatternStore(workspace().db)
     if not store.has(pattern_id):
         abort(404)
     [found], forgotten = store.named([pattern_id]), pattern_id in store.quarantined()
     return page("pattern", pattern=found, forgotten=forgotten, lineage=lineage(workspace(), [pattern_id]))
-
-
-def _chart(title: str, unit: str, rows: _Rows, dated: str, lines: Mapping[str, str], scale: float = 1) -> Markup:
-    """A line for each key of `lines`, with the rows evenly spaced."""
-    series = {name: [(x, row[key] * scale) for x, row in enumerate(rows)] for key, name in lines.items()}
-    labels: dict[float, str] = {x: f"{date.fromisoformat(row[dated][:10]):%-d %b}" for x, row in enumerate(rows)}
-    return Markup(line_chart(series, title=title, x_labels=labels, y_label=unit))
-
-
-def _daily(title: str, unit: str, rows: _Rows, lines: Mapping[str, str], scale: float = 1) -> Markup:
-    """Weeks of zeros are nothing to show."""
-    return _chart(title, unit, rows if any(row[key] for row in rows for key in lines) else [], "day", lines, scale)
-
-
-def _span() -> dict[str, Any]:
-    days = request.args.get("days", type=int)
-    return {"days": days if days in _SPANS else _SPANS[1], "spans": _SPANS}
 
 
 def activity() -> str:
@@ -89,23 +71,12 @@ def activity() -> str:
     )
 
 
-def _habits() -> dict[str, Any]:
-    """Finding them takes seconds, so they are kept until the log or the values change."""
-    home = workspace()
-    sizes = [(path.name, path.stat().st_size) for path in EpisodeLog(home).files()]
-    stamp = (sizes, last_change_number(home.db))
-    kept: tuple[object, dict[str, Any]] = current_app.extensions.get("habits", (None, {}))
-    if kept[0] != stamp:
-        kept = current_app.extensions["habits"] = (stamp, echo(home, None))
-    return kept[1]
-
-
 def trends() -> str:
     home, span = workspace(), _span()
     drift = with_embedder(lambda embedder: drift_series(home, embedder))
     drift = drift if len(drift) > 1 else []  # the founding text alone has not drifted
     habits, daily = _habits(), daily_series(home, span["days"])
-    echoes = [*habits["phrases"][:6], *(habit | {"opener": True} for habit in habits["openers"][:3])]
+    echoes: _Rows = [*habits["phrases"][:6], *({**habit, "opener": True} for habit in habits["openers"][:3])]
     phrase = next((h for h in echoes if h["phrase"] == request.args.get("phrase")), echoes[0] if echoes else None)
     verdicts = {"added": "Added", "lost": "Lost", "weakened": "Weakened"}
     sizes = prompt_size_series(home)
@@ -121,3 +92,31 @@ def trends() -> str:
         "time": _daily("Model time", "minutes a day", daily, {"model_seconds": "Generating"}, 1 / 60),
     }
     return page("trends", **span, charts=charts, echoes=echoes, charted=phrase, texts=habits["texts"])
+
+
+def _habits() -> EchoReport:
+    """Finding them takes seconds, so they are kept until the log or the values change."""
+    home = workspace()
+    sizes = [(path.name, path.stat().st_size) for path in EpisodeLog(home).files()]
+    stamp = (sizes, last_change_number(home.db))
+    kept: tuple[object, EchoReport] = current_app.extensions.get("habits", (None, {}))
+    if kept[0] != stamp:
+        kept = current_app.extensions["habits"] = (stamp, echo(home, None))
+    return kept[1]
+
+
+def _span() -> dict[str, Any]:
+    days = request.args.get("days", type=int)
+    return {"days": days if days in _SPANS else _SPANS[1], "spans": _SPANS}
+
+
+def _daily(title: str, unit: str, rows: _Rows, lines: Mapping[str, str], scale: float = 1) -> Markup:
+    """Weeks of zeros are nothing to show."""
+    return _chart(title, unit, rows if any(row[key] for row in rows for key in lines) else [], "day", lines, scale)
+
+
+def _chart(title: str, unit: str, rows: _Rows, dated: str, lines: Mapping[str, str], scale: float = 1) -> Markup:
+    """A line for each key of `lines`, with the rows evenly spaced."""
+    series = {name: [(x, row[key] * scale) for x, row in enumerate(rows)] for key, name in lines.items()}
+    labels: dict[float, str] = {x: f"{date.fromisoformat(row[dated][:10]):%-d %b}" for x, row in enumerate(rows)}
+    return Markup(line_chart(series, title=title, x_labels=labels, y_label=unit))

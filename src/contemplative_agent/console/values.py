@@ -43,13 +43,11 @@ def value(path: str) -> str:
 
 def pin(path: str) -> ResponseReturnValue:
     pins = Pins(workspace())
-    (pins.unpin if "unpin" in request.form else pins.pin)(request.form["clause"], SOURCE)
+    if "unpin" in request.form:
+        pins.unpin(request.form["clause"], SOURCE)
+    else:
+        pins.pin(request.form["clause"], SOURCE)
     return redirect(url_for("value", path=path, _anchor=f"clause-{request.form.get('place', 1, int)}"), 303)
-
-
-def _described(change: Change) -> dict[str, Any]:
-    added = sum(body_tokens(change.after[path]) - body_tokens(change.before[path]) for path in change.after)
-    return {"change": change, "proposal": Gate(workspace()).find(change.cause), "added_tokens": added}
 
 
 def history() -> str:
@@ -57,19 +55,8 @@ def history() -> str:
     return page("history", changes=[_described(change) for change in changes], pager=pager)
 
 
-def _standing(change_id: str) -> tuple[Change, dict[str, bytes | None], str]:
-    """A change, its files as they are now, and a digest of those."""
-    history = History(workspace())
-    try:
-        found = history.get(change_id)
-    except UsageError:
-        abort(404)
-    now = {path: history.current(path) for path in found.after}
-    return found, now, digest(repr(now))[:16]
-
-
 def change(change_id: str) -> str:
-    found, now, seen = _standing(change_id)
+    found, now, seen = _change_and_files(change_id)
     undone = now == found.before
     return page(
         "change",
@@ -82,7 +69,23 @@ def change(change_id: str) -> str:
 
 
 def revert(change_id: str) -> ResponseReturnValue:
-    found, now, seen = _standing(change_id)
+    found, now, seen = _change_and_files(change_id)
     if now != found.before and seen != request.form["seen"]:
         raise UsageError(f"{', '.join(now)} changed after you opened this page.", "Look at it again.")
     return redirect(url_for("change", change_id=History(workspace()).revert(found.id, SOURCE)), 303)
+
+
+def _described(change: Change) -> dict[str, Any]:
+    added = sum(body_tokens(change.after[path]) - body_tokens(change.before[path]) for path in change.after)
+    return {"change": change, "proposal": Gate(workspace()).find(change.cause), "added_tokens": added}
+
+
+def _change_and_files(change_id: str) -> tuple[Change, dict[str, bytes | None], str]:
+    """A change, its files as they are now, and a digest of those."""
+    history = History(workspace())
+    try:
+        found = history.get(change_id)
+    except UsageError:
+        abort(404)
+    now = {path: history.current(path) for path in found.after}
+    return found, now, digest(repr(now))[:16]

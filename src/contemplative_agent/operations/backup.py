@@ -27,7 +27,7 @@ from contemplative_agent.values.history import is_value_path
 
 MANIFEST = "backup.json"
 FORMAT = 1
-_PASSING = re.compile(rf"(.*/)?(\.[^/]*\.lock|\.writing-[^/]*)|agent\.db(-wal|-shm|-journal)?|{FOLDER}|{MANIFEST}")
+_TRANSIENT = re.compile(rf"(.*/)?(\.[^/]*\.lock|\.writing-[^/]*)|agent\.db(-wal|-shm|-journal)?|{FOLDER}|{MANIFEST}")
 _CHAINED = re.compile(r"(?i)logs/(\d{4}-\d\d-\d\d|audit)\.jsonl")
 _MAY_HOLD_KEYS = re.compile(r"(?i)(.*/)?([.#]?(credentials\.json|config\.yaml|\.env)[^/]*|\.git)")
 
@@ -43,39 +43,46 @@ class Backup:
     pruned: list[str] = field(default_factory=list)
 
 
-def damage_in(db: sqlite3.Connection) -> str | None:
-    verdict = str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
-    return None if verdict == "ok" else " ".join(verdict.split())
-
-
-def _is_frozen(home: Home, path: Path) -> bool:
-    """Whether it must agree with the database: a value, an episode file or the audit log."""
-    name = str(path.relative_to(home.root))
-    return bool(_CHAINED.fullmatch(name)) or (is_value_path(name) and not path.name.startswith("."))
-
-
-def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]:
-    """Copy the database, and return the values and the logs' lengths of the same moment. What a restore then
-    finds is what a kill at that moment would have left. A session waits only while the moment is fixed."""
-    with closing(sqlite3.connect(home.database if home.database.exists() else ":memory:", timeout=60)) as db:
-        with exclusive(home, "gate", wait=60), FileLock(home.logs / ".append.lock", mode=0o600):
-            db.execute("BEGIN")
-            db.execute("SELECT count(*) FROM sqlite_master").fetchone()  # from its first read, a transaction's view
-            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_frozen(home, path)}
-            values = {path: path.read_bytes() for path in value_files(home)}
-        if home.database.exists():
-            with closing(sqlite3.connect(copy)) as target:
-                db.backup(target)
-                if damage := damage_in(target):
-                    raise AgentError(f"agent.db is damaged ({damage}).", "No backup was made; restore an earlier one.")
-    return values, lengths
-
-
-def _holds(path: Path, keys: Collection[str]) -> bool:
-    if not keys or not path.stat().st_size:
-        return False
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return any(data.find(key.encode(code, "replace")) >= 0 for key in keys for code in ("utf-8", "utf-16-le"))
+def back_up(
+    home: Home, place: Path | None, keys: Collection[str], now: float, *, secrets: bool, keep: int | None = None
+) -> Backup:
+    """`place` is the archive, or a folder to put it in. By default that is NAME-backups, beside the home.
+    Archives with and without the keys are counted apart for `keep`, so that a job never deletes a person's copy."""
+    root = home.root.resolve()
+    if not home.database.exists() and not value_files(home):
+        raise UsageError(f"There is no home at {home.root}.", "Check --home.")
+    place, prefix = place or root.with_name(f"{root.name}-backups"), f"{tag_of(home)}-"
+    in_folder = place.is_dir() or not place.suffix or place.name == f"{root.name}-backups"
+    ending = "Z-with-secrets.tar.gz" if secrets else "Z.tar.gz"
+    path = place / f"{prefix}{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%S}{ending}" if in_folder else place
+    if path.resolve().is_relative_to(root):
+        raise UsageError(f"{place} is inside the home, and would be lost with it.", "Name a place outside it.")
+    if path.exists():
+        raise UsageError(f"{path} exists, and a backup replaces nothing.", "Name a new file, or a folder.")
+    if keep and not in_folder:
+        raise UsageError("--keep needs a folder of backups, not one file.", "Name a folder.")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home.logs.mkdir(mode=0o700, exist_ok=True)
+    report = Backup(str(path), secrets)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        partial = Path(folder) / "archive"
+        partial.touch(mode=0o600)
+        with partial.open("wb") as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
+                manifest = json.dumps({"format": FORMAT, "made": iso(now), "secrets": secrets}).encode()
+                member = tarfile.TarInfo(MANIFEST)
+                member.size, member.mtime = len(manifest), int(now)
+                tar.addfile(member, io.BytesIO(manifest))
+                _Packer(home, tar, () if secrets else keys, report).pack(Path(folder))
+            file.flush()
+            os.fsync(file.fileno())
+        report.bytes = partial.replace(path).stat().st_size
+    if keep:
+        earlier = sorted(set(path.parent.glob(f"{prefix}*{ending}")) - {path}, reverse=True)
+        for old in earlier[keep - 1 :]:
+            old.unlink()
+            report.pruned.append(str(old))
+    return report
 
 
 @dataclass
@@ -106,10 +113,12 @@ class _Packer:
 
     def _walk(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         """Links are followed, since a person may keep values or logs elsewhere."""
-        for path in sorted(folder.iterdir()) if folder.resolve() not in above else ():
+        if folder.resolve() in above:
+            return
+        for path in sorted(folder.iterdir()):
             name = str(path.relative_to(self.home.root))
             settings = path in (self.home.config, self.home.root / ".env")
-            if _PASSING.fullmatch(name):
+            if _TRANSIENT.fullmatch(name):
                 continue
             if not self.report.secrets and not settings and _MAY_HOLD_KEYS.fullmatch(name):
                 self.report.left_out.append(name)
@@ -145,42 +154,36 @@ class _Packer:
         self.report.files += 1
 
 
-def back_up(
-    home: Home, place: Path | None, keys: Collection[str], now: float, *, secrets: bool, keep: int | None = None
-) -> Backup:
-    """`place` is the archive, or a folder to put it in. By default that is NAME-backups, beside the home.
-    Archives with and without the keys are counted apart for `keep`, so that a job never deletes a person's copy."""
-    root = home.root.resolve()
-    if not home.database.exists() and not value_files(home):
-        raise UsageError(f"There is no home at {home.root}.", "Check --home.")
-    place, prefix = place or root.with_name(f"{root.name}-backups"), f"{tag_of(home)}-"
-    in_folder = place.is_dir() or not place.suffix or place.name == f"{root.name}-backups"
-    ending = f"Z{'-with-secrets' * secrets}.tar.gz"
-    path = place / f"{prefix}{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%S}{ending}" if in_folder else place
-    if path.resolve().is_relative_to(root):
-        raise UsageError(f"{place} is inside the home, and would be lost with it.", "Name a place outside it.")
-    if path.exists():
-        raise UsageError(f"{path} exists, and a backup replaces nothing.", "Name a new file, or a folder.")
-    if keep and not in_folder:
-        raise UsageError("--keep needs a folder of backups, not one file.", "Name a folder.")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    home.logs.mkdir(mode=0o700, exist_ok=True)
-    report = Backup(str(path), secrets)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        partial = Path(folder) / "archive"
-        partial.touch(mode=0o600)
-        with partial.open("wb") as file:
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
-                manifest = json.dumps({"format": FORMAT, "made": iso(now), "secrets": secrets}).encode()
-                member = tarfile.TarInfo(MANIFEST)
-                member.size, member.mtime = len(manifest), int(now)
-                tar.addfile(member, io.BytesIO(manifest))
-                _Packer(home, tar, () if secrets else keys, report).pack(Path(folder))
-            file.flush()
-            os.fsync(file.fileno())
-        report.bytes = partial.replace(path).stat().st_size
-    earlier = sorted(set(path.parent.glob(f"{prefix}*{ending}")) - {path}, reverse=True)
-    for old in earlier[keep - 1 :] if keep else ():
-        old.unlink()
-        report.pruned.append(str(old))
-    return report
+def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]:
+    """Copy the database, and return the values and the logs' lengths of the same moment. What a restore then
+    finds is what a kill at that moment would have left. A session waits only while the moment is fixed."""
+    with closing(sqlite3.connect(home.database if home.database.exists() else ":memory:", timeout=60)) as db:
+        with exclusive(home, "gate", wait=60), FileLock(home.logs / ".append.lock", mode=0o600):
+            db.execute("BEGIN")
+            db.execute("SELECT count(*) FROM sqlite_master").fetchone()  # from its first read, a transaction's view
+            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_frozen(home, path)}
+            values = {path: path.read_bytes() for path in value_files(home)}
+        if home.database.exists():
+            with closing(sqlite3.connect(copy)) as target:
+                db.backup(target)
+                if damage := damage_in(target):
+                    raise AgentError(f"agent.db is damaged ({damage}).", "No backup was made; restore an earlier one.")
+    return values, lengths
+
+
+def _is_frozen(home: Home, path: Path) -> bool:
+    """Whether it must agree with the database: a value, an episode file or the audit log."""
+    name = str(path.relative_to(home.root))
+    return bool(_CHAINED.fullmatch(name)) or (is_value_path(name) and not path.name.startswith("."))
+
+
+def _holds(path: Path, keys: Collection[str]) -> bool:
+    if not keys or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(key.encode(code, "replace")) >= 0 for key in keys for code in ("utf-8", "utf-16-le"))
+
+
+def damage_in(db: sqlite3.Connection) -> str | None:
+    verdict = str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+    return None if verdict == "ok" else " ".join(verdict.split())

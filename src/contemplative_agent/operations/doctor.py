@@ -26,39 +26,12 @@ from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.llm.providers import PROVIDERS, announcement, backend_for, embeddings_for
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.operations.backup import damage_in
-from contemplative_agent.operations.health import account_state, claim_advice, job_health
+from contemplative_agent.operations.health import account_state, claim_advice, job_health, other_platform
 from contemplative_agent.operations.jobs import load_schedule
 from contemplative_agent.operations.schedule import REINSTALL, Installer, no_home
 from contemplative_agent.operations.schedulers import schedulers
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.values.documents import Values, value_files
-
-
-def pull(settings: Settings, model: str, say: Callable[[str], None]) -> None:
-    """Says each step, and each tenth of a download."""
-    http = Http(ollama_url(settings.ollama_base_url, settings.ollama_trusted_hosts), settings.model_timeout)
-    problem, said = "the answer broke off", ""
-    try:
-        with http.stream("POST", "api/pull", body={"model": model, "stream": True}) as answer:
-            for line in answer.lines:
-                event = Response(answer.status, {}, line).json()
-                if not isinstance(event, dict) or event.get("error") or answer.status != 200:
-                    given = event.get("error") if isinstance(event, dict) else None
-                    problem = one_line(str(given or f"HTTP {answer.status}, and not as Ollama answers"), 300)
-                    break
-                if event.get("status") == "success":
-                    say(f"{model}: fetched")
-                    return
-                step, done, total = one_line(str(event.get("status"))), event.get("completed", 0), event.get("total")
-                if isinstance(done, int) and isinstance(total, int) and total > 0:
-                    step += f", {done * 10 // total * 10}% of {total / 1e6:,.0f} MB"
-                if step != said:
-                    say(f"{model}: {(said := step)}")
-    except TransportError as error:
-        problem = str(error)
-    cure = "Check the name, the network and the server's disk, then try again: it resumes."
-    raise AgentError(f"Ollama could not fetch {model}: {problem}.", cure)
-
 
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
@@ -66,7 +39,7 @@ _RESTORE = "Check for a full disk. If it is damaged: `contemplative-agent restor
 
 
 @dataclass(frozen=True)
-class Check:
+class Diagnosis:
     name: str
     state: Literal["ok", "warn", "fail", "skip"]
     detail: str
@@ -87,9 +60,9 @@ class Doctor:
     load_values: Callable[[], Values]
     say: Say
     may_pull: bool = False
-    checks: list[Check] = field(default_factory=list)
+    checks: list[Diagnosis] = field(default_factory=list)
 
-    def examine(self) -> list[Check]:
+    def examine(self) -> list[Diagnosis]:
         with ExitStack() as self._stack:
             self._check("settings", self._read_settings)
             self._check("home", self._find_home)
@@ -103,9 +76,14 @@ class Doctor:
             shared = self._passed("settings") and self._settings.backend == self._settings.embedding_backend == "ollama"
             self._check("embedder", self._embedder, "model server" if shared else "prompts")
             self._check("context", self._context, "model", "values")
-            self._check("key", lambda: f"for {find_access(self._workspace).origin}", "store")
-            self._check("account", self._account, "key")
-            self._check("standing", self._standing, "store")
+            if self._passed("store") and (origin := other_platform(self._workspace)):
+                self.checks += [
+                    Diagnosis(name, "skip", f"left to the adapter for {origin}") for name in ("key", "account")
+                ]
+            else:
+                self._check("key", lambda: f"for {find_access(self._workspace).origin}", "store")
+                self._check("account", self._account, "key")
+            self._check("standing", self._account_health, "store")
             self._check("schedule", self._schedule, "home")
         return self.checks
 
@@ -115,13 +93,13 @@ class Doctor:
     def _check(self, name: str, look: Callable[[], str], *needs: str) -> None:
         try:
             lacking = next((need for need in needs if not self._passed(need)), None)
-            check = Check(name, "skip", f"needs the {lacking}") if lacking else Check(name, "ok", look())
+            check = Diagnosis(name, "skip", f"needs the {lacking}") if lacking else Diagnosis(name, "ok", look())
         except AgentError as error:
-            check = Check(name, "warn" if isinstance(error, _Concern) else "fail", error.cause, error.cure)
+            check = Diagnosis(name, "warn" if isinstance(error, _Concern) else "fail", error.cause, error.cure)
         except sqlite3.Error as error:
-            check = Check(name, "fail", f"agent.db cannot be used: {error}.", _RESTORE)
+            check = Diagnosis(name, "fail", f"agent.db cannot be used: {error}.", _RESTORE)
         except OSError as error:
-            check = Check(name, "fail", f"{error.filename}: {error.strerror}.", "Check disk space and permissions.")
+            check = Diagnosis(name, "fail", f"{error.filename}: {error.strerror}.", "Check disk space and permissions.")
         self.checks.append(check)
 
     def _read_settings(self) -> str:
@@ -144,7 +122,8 @@ class Doctor:
     def _permissions(self) -> str:
         home = self.home
         paths = [p for p in (home.root, home.logs, home.database, home.credentials, home.root / ".env") if p.exists()]
-        if shut := [str(path) for path in paths if not os.access(path, os.R_OK | os.W_OK * (path in paths[:3]))]:
+        written = (home.root, home.logs, home.database)
+        if shut := [str(p) for p in paths if not os.access(p, os.R_OK | os.W_OK if p in written else os.R_OK)]:
             raise AgentError(
                 f"You may not read and write {shut[0]}.", f"Take it over, then: chmod u+rw {shlex.join(shut)}"
             )
@@ -156,7 +135,8 @@ class Doctor:
         free = shutil.disk_usage(next(path for path in (self.home.root, *self.home.root.parents) if path.exists())).free
         if free < _LITTLE_DISK:
             cure = "Free some space, or lower call_log_days and snapshots_kept."
-            raise (AgentError if free < _NO_DISK else _Concern)(f"Only {free >> 20} MiB are free.", cure)
+            severity = AgentError if free < _NO_DISK else _Concern
+            raise severity(f"Only {free >> 20} MiB are free.", cure)
         return f"{free / (1 << 30):,.1f} GiB free"
 
     def _read_values(self) -> str:
@@ -197,16 +177,19 @@ class Doctor:
 
     def _model(self) -> str:
         backend = self._mind.model.backend
-        return self._fetching(backend.name, lambda: f"{backend.name}, {backend.context_tokens():,} tokens of context")
+        pullable = backend.name if self._settings.backend == "ollama" else None
+        return self._fetching(pullable, lambda: f"{backend.name}, {backend.context_tokens():,} tokens of context")
 
     def _embedder(self) -> str:
-        return self._fetching(self._settings.ollama_embedding_model, lambda: self._mind.embedder.identity)
+        pullable = self._settings.ollama_embedding_model if self._settings.embedding_backend == "ollama" else None
+        return self._fetching(pullable, lambda: self._mind.embedder.identity)
 
-    def _fetching(self, model: str, look: Callable[[], str]) -> str:
+    def _fetching(self, model: str | None, look: Callable[[], str]) -> str:
+        """`model` is what Ollama can fetch if `look` misses it. It is None for any other server."""
         try:
             return look()
         except ModelUnavailable as error:
-            if f"ollama pull {model}" not in error.cure:
+            if model is None or error.reason != "model_missing":
                 raise
             if not self.may_pull:
                 raise AgentError(error.cause, f"{error.cure} Or run `contemplative-agent doctor --pull`.") from error
@@ -224,7 +207,8 @@ class Doctor:
         cure = "Raise context_tokens" if window >= settings.context_tokens else "Use a model with a larger window"
         hopeless = core + _POST_TOKENS // 2 + MIN_ANSWER_TOKENS > window
         cause = f"{'Nothing can be written' if hopeless else 'Skills and long posts will be cut'}: {told}."
-        raise (AgentError if hopeless else _Concern)(cause, f"{cure}, or shorten the values.")
+        severity = AgentError if hopeless else _Concern
+        raise severity(cause, f"{cure}, or shorten the values.")
 
     def _account(self) -> str:
         account, error = account_state(self._workspace)
@@ -234,10 +218,10 @@ class Doctor:
             raise AgentError(f"Nobody has claimed {account['name']}, so it may not write.", claim_advice(account))
         return f"{account['name']}, claimed"
 
-    def _standing(self) -> str:
-        standing = AccountHealth(self._workspace)
-        standing.check()
-        return f"no suspension on record, {count(standing.streak, 'unverified text')} in a row"
+    def _account_health(self) -> str:
+        health = AccountHealth(self._workspace)
+        health.check()
+        return f"no suspension on record, {count(health.streak, 'unverified text')} in a row"
 
     def _schedule(self) -> str:
         schedule, health = load_schedule(self.home), job_health(self.home, self.clock.now())
@@ -257,3 +241,29 @@ class Doctor:
             if job["problem"]:
                 raise _Concern(job["problem"], "Mend the cause; the job runs again at its next time.")
         return f"{schedule.backend}: " + ", ".join(f"{job['name']} {job['when']}" for job in health["jobs"])
+
+
+def pull(settings: Settings, model: str, say: Callable[[str], None]) -> None:
+    """Says each step, and each tenth of a download."""
+    http = Http(ollama_url(settings.ollama_base_url, settings.ollama_trusted_hosts), settings.model_timeout)
+    problem, said = "the answer broke off", ""
+    try:
+        with http.stream("POST", "api/pull", body={"model": model, "stream": True}) as answer:
+            for line in answer.lines:
+                event = Response(answer.status, {}, line).json()
+                if not isinstance(event, dict) or event.get("error") or answer.status != 200:
+                    given = event.get("error") if isinstance(event, dict) else None
+                    problem = one_line(str(given or f"HTTP {answer.status}, and not as Ollama answers"), 300)
+                    break
+                if event.get("status") == "success":
+                    say(f"{model}: fetched")
+                    return
+                step, done, total = one_line(str(event.get("status"))), event.get("completed", 0), event.get("total")
+                if isinstance(done, int) and isinstance(total, int) and total > 0:
+                    step += f", {done * 10 // total * 10}% of {total / 1e6:,.0f} MB"
+                if step != said:
+                    say(f"{model}: {(said := step)}")
+    except TransportError as error:
+        problem = str(error)
+    cure = "Check the name, the network and the server's disk, then try again: it resumes."
+    raise AgentError(f"Ollama could not fetch {model}: {problem}.", cure)

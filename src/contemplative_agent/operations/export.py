@@ -1,4 +1,4 @@
-"""The publishable part of a home."""
+"""Exporting the publishable part of a home, or its values alone as SOUL.md."""
 
 import json
 import re
@@ -23,6 +23,7 @@ from contemplative_agent.values.history import History
 _LIST = ".exported.json"
 _WITHHELD = "(A line of a private note is left out here.)"
 _ENDS = 6  # words
+_SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
 
 
 @dataclass(frozen=True)
@@ -33,29 +34,30 @@ class Exported:
     """The files in which something shaped like a key was replaced."""
 
 
-def _note_finder(workspace: Workspace) -> Callable[[str], bool]:
-    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it.
-    Words that the note shares with the post or the answer are passed over, so that those can still be shown."""
-    log = EpisodeLog(workspace)
-    notes = [
-        (note, " ".join(map(episode.text, ("title", "content", "original_post", "their_comment"))))
-        for episode in log.read(log.files())
-        for note in map(episode.text, ("internal_note", "thinking"))
-        if note
-    ]
-    ends = set()
-    for note, public in notes:
-        shared = phrases(public, _ENDS)
-        for line in filter(None, (tuple(words(line)) for line in note.splitlines())):
-            runs = (line[start : start + _ENDS] for start in range(max(1, len(line) - _ENDS + 1)))
-            own = [run for run in runs if run not in shared]
-            ends.update(own[:1] + own[-1:])
-
-    def holds_note(line: str) -> bool:
-        found = tuple(words(line))
-        return any(found[start : start + _ENDS] in ends for start in range(len(found)))
-
-    return holds_note
+def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Exported:
+    """An earlier export in `folder` is brought up to date. No other file there is touched."""
+    _refuse_inside(workspace.home, folder)
+    if folder.is_file() or Home(folder).database.exists():
+        raise UsageError(f"{folder} is a file, or another agent's home.", "Name a new folder.")
+    listed = read_json(folder / _LIST, MAX_LOG_BYTES) if (folder / _LIST).exists() else []
+    earlier = {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
+    texts, redacted = {}, []
+    for name, text, clean in _texts(workspace, Secrets(keys)):
+        texts[name] = clean
+        if clean.count("[redacted]") > text.count("[redacted]"):
+            redacted.append(name)
+    for name in sorted(earlier | texts.keys()):
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{folder / name} leads out of {folder}.", "Remove it, or name a new folder.")
+        if name not in earlier and (folder / name).exists():
+            raise UsageError(f"{folder / name} exists, and no export wrote it.", "Move it away, or name a new folder.")
+    write_atomic(folder / _LIST, json.dumps(sorted(earlier | texts.keys()), indent=1).encode())  # in case of a kill
+    for name in earlier - texts.keys():
+        (folder / name).unlink(missing_ok=True)
+    for name, text in texts.items():
+        write_atomic(folder / name, text.encode())
+    write_atomic(folder / _LIST, json.dumps(sorted(texts), indent=1).encode())
+    return Exported(str(folder), sorted(texts), redacted)
 
 
 def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, str]]:
@@ -90,48 +92,35 @@ def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, s
         yield name, json.dumps(rows, indent=2) + "\n", json.dumps(without_keys(rows), indent=2) + "\n"
 
 
-def refuse_inside(home: Home, path: Path) -> None:
-    if path.resolve().is_relative_to(home.root.resolve()):
-        raise UsageError(f"{path} is in the home, where export never writes.", "Name a place outside it.")
+def _note_finder(workspace: Workspace) -> Callable[[str], bool]:
+    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it.
+    Words that the note shares with the post or the answer are passed over, so that those can still be shown."""
+    log = EpisodeLog(workspace)
+    notes = [
+        (note, " ".join(map(episode.text, ("title", "content", "original_post", "their_comment"))))
+        for episode in log.read(log.files())
+        for note in map(episode.text, ("internal_note", "thinking"))
+        if note
+    ]
+    ends = set()
+    for note, public in notes:
+        shared = phrases(public, _ENDS)
+        for line in filter(None, (tuple(words(line)) for line in note.splitlines())):
+            runs = (line[start : start + _ENDS] for start in range(max(1, len(line) - _ENDS + 1)))
+            own = [run for run in runs if run not in shared]
+            ends.update(own[:1] + own[-1:])
 
+    def holds_note(line: str) -> bool:
+        found = tuple(words(line))
+        return any(found[start : start + _ENDS] in ends for start in range(len(found)))
 
-def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Exported:
-    """An earlier export in `folder` is brought up to date. No other file there is touched."""
-    refuse_inside(workspace.home, folder)
-    if folder.is_file() or Home(folder).database.exists():
-        raise UsageError(f"{folder} is a file, or another agent's home.", "Name a new folder.")
-    listed = read_json(folder / _LIST, MAX_LOG_BYTES) if (folder / _LIST).exists() else []
-    earlier = {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
-    texts, redacted = {}, []
-    for name, text, clean in _texts(workspace, Secrets(keys)):
-        texts[name] = clean
-        redacted += [name] * (clean.count("[redacted]") > text.count("[redacted]"))
-    for name in sorted(earlier | texts.keys()):
-        if not (folder / name).resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{folder / name} leads out of {folder}.", "Remove it, or name a new folder.")
-        if name not in earlier and (folder / name).exists():
-            raise UsageError(f"{folder / name} exists, and no export wrote it.", "Move it away, or name a new folder.")
-    write_atomic(folder / _LIST, json.dumps(sorted(earlier | texts.keys()), indent=1).encode())  # in case of a kill
-    for name in earlier - texts.keys():
-        (folder / name).unlink(missing_ok=True)
-    for name, text in texts.items():
-        write_atomic(folder / name, text.encode())
-    write_atomic(folder / _LIST, json.dumps(sorted(texts), indent=1).encode())
-    return Exported(str(folder), sorted(texts), redacted)
-
-
-_SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
-
-
-def _demoted(body: str) -> str:
-    """Headings two levels down, so that they fall under the section's."""
-    return re.sub(r"(?ms)^```.*?^```|^#{1,4}(?= )", lambda found: found[0] + "##" * (found[0][0] == "#"), body)
+    return holds_note
 
 
 def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) -> Exported:
     """Only what is live: nothing that waits at the gate, and no pattern."""
     path = place if place.suffix.lower() == ".md" else place / "SOUL.md"
-    refuse_inside(home, path)
+    _refuse_inside(home, path)
     if not values.core:
         raise UsageError(f"{home.root} holds no values.", "Run `contemplative-agent init`.")
     if path.exists() and _SOUL_MARK not in read_text(path, MAX_LOG_BYTES):
@@ -144,7 +133,20 @@ def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) 
         "Skills": values.skills,
     }
     for title, documents in sections.items():
-        parts += [f"## {title}", *(_demoted(document.body) for document in documents)] if documents else []
+        if documents:
+            parts += [f"## {title}", *(_demoted(document.body) for document in documents)]
     text = inert("\n\n".join(parts)) + "\n"
     write_atomic(path, (clean := Secrets(keys).redact(text)).encode())
-    return Exported(str(path), [path.name], [path.name] * (clean != text))
+    return Exported(str(path), [path.name], [] if clean == text else [path.name])
+
+
+def _demoted(body: str) -> str:
+    """Headings two levels down, so that they fall under the section's."""
+    return re.sub(
+        r"(?ms)^```.*?^```|^#{1,4}(?= )", lambda found: f"{found[0]}##" if found[0][0] == "#" else found[0], body
+    )
+
+
+def _refuse_inside(home: Home, path: Path) -> None:
+    if path.resolve().is_relative_to(home.root.resolve()):
+        raise UsageError(f"{path} is in the home, where export never writes.", "Name a place outside it.")

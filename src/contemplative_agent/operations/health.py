@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from contemplative_agent.adapters.moltbook.access import find_access, stored_credentials
+from contemplative_agent.adapters.moltbook.access import API_ROOT, find_access, origin_of, stored_credentials
+from contemplative_agent.home.binding import ORIGIN
 from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
@@ -11,14 +12,42 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
 from contemplative_agent.reports.status import home_status
 
-_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 _GRACE = 2 * HOUR
-_NOT_WEATHER = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", "redirected")
+_NEEDS_A_PERSON = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", "redirected")
+
+
+def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
+    """A platform that cannot be reached needs nobody: the last session says so if that did harm."""
+    report = home_status(workspace)
+    account, error = account_state(workspace, offline=offline)
+    needs = list(report["needs"].values())
+    if account["claimed"] is False:
+        needs.insert(0, claim_advice(account))
+    if error and error.reason in _NEEDS_A_PERSON and not any(error.cause in need for need in needs):
+        needs.append(str(error))
+    try:
+        schedule = job_health(workspace.home, workspace.clock.now())
+    except UsageError as damage:
+        schedule = None
+        needs.append(str(damage))
+    for job in schedule["jobs"] if schedule else ():
+        if (
+            job["name"] == "session"
+            and job["outcome"] != "overdue"
+            and _session_ended_since(report["last_session"], job)
+        ):
+            continue
+        if job["problem"]:
+            needs.append(job["problem"])
+    return report | {"account": account, "schedule": schedule, "needs": needs, "healthy": not needs}
 
 
 def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[str, Any], AgentError | None]:
     """What is known of the account, and what kept it from being checked."""
     known: dict[str, Any] = {"name": None, "claimed": None, "problem": None}
+    if origin := other_platform(workspace):
+        return known | {"problem": f"This home belongs to {origin}, which has an adapter of its own."}, None
     try:
         stored = stored_credentials(workspace.home)
         known |= {"name": stored.get("agent_name"), "claim_url": stored.get("claim_url")}
@@ -27,17 +56,35 @@ def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[
             return known | {"problem": "--offline was given."}, None
         from contemplative_agent.adapters.moltbook.client import Moltbook
 
-        account = Moltbook(workspace, access, timeout=_SECONDS).account()
+        account = Moltbook(workspace, access, timeout=_TIMEOUT_SECONDS).account()
     except AgentError as error:
         return known | {"problem": str(error)}, error
     return known | {"name": account.name, "claimed": account.claimed}, None
+
+
+def other_platform(workspace: Workspace) -> str | None:
+    """The origin that the home is bound to, if that is neither Moltbook nor a stand-in for it on this machine."""
+    if (origin := ORIGIN.get(workspace.db)) is None:
+        return None
+    try:
+        origin_of(origin + API_ROOT)
+    except UsageError:
+        return origin
+    return None
 
 
 def claim_advice(account: dict[str, Any]) -> str:
     return f"Claim the agent: {account.get('claim_url') or 'open the link from its registration'}"
 
 
-def _state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]:
+def job_health(home: Home, now: float) -> dict[str, Any] | None:
+    if not (schedule := load_schedule(home)):
+        return None
+    jobs = [_job_state(home, job, schedule.since, now) for job in schedule.jobs if job.name != CATCH_UP]
+    return {"backend": schedule.backend, "jobs": jobs}
+
+
+def _job_state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]:
     last, problem = last_attempt(home, job.name), None
     outcome, log = last.outcome, f"logs/job-{job.name}-{iso(last.at)[:10]}.log"
     if is_running(home, f"job-{job.name}"):
@@ -56,34 +103,6 @@ def _state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]:
     return {"name": job.name, "when": job.when, "at": at, "outcome": outcome, "detail": last.detail, "problem": problem}
 
 
-def job_health(home: Home, now: float) -> dict[str, Any] | None:
-    if not (schedule := load_schedule(home)):
-        return None
-    jobs = [_state(home, job, schedule.since, now) for job in schedule.jobs if job.name != CATCH_UP]
-    return {"backend": schedule.backend, "jobs": jobs}
-
-
-def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
-    """A platform that cannot be reached needs nobody: the last session says so if that did harm."""
-    report, (account, error) = home_status(workspace), account_state(workspace, offline=offline)
-    needs: list[str] = report["needs"]
-    if account["claimed"] is False:
-        needs.insert(0, claim_advice(account))
-    if error and error.reason in _NOT_WEATHER and not any(error.cause in need for need in needs):
-        needs.append(str(error))
-    try:
-        schedule = job_health(workspace.home, workspace.clock.now())
-    except UsageError as damage:
-        schedule = None
-        needs.append(str(damage))
-    for job in schedule["jobs"] if schedule else ():
-        if job["name"] == "session" and job["outcome"] != "overdue" and _is_news(report["last_session"], job):
-            continue
-        if job["problem"]:
-            needs.append(job["problem"])
-    return report | {"account": account, "schedule": schedule, "healthy": not needs}
-
-
-def _is_news(session: dict[str, Any] | None, job: dict[str, Any]) -> bool:
+def _session_ended_since(session: dict[str, Any] | None, job: dict[str, Any]) -> bool:
     """Whether a session has ended since the job began. Its own account is then the better one."""
     return bool(session and job["at"] and session["at"] >= job["at"])

@@ -21,6 +21,7 @@ from contemplative_agent.home.workspace import new_id
 FOLDER = ".schedule"
 CATCH_UP = "catch-up"
 WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
+_PATIENCE = 2 * HOUR
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,6 @@ class Job:
         return moment.timestamp()
 
 
-def tag_of(home: Home) -> str:
-    """Marks a home's entries in a scheduler, so that several homes can share one."""
-    return f"contemplative-agent-{digest(str(home.root.resolve()))[:10]}"
-
-
 @dataclass(frozen=True)
 class Schedule:
     tag: str
@@ -79,10 +75,6 @@ class Schedule:
         write_atomic(schedule_file(home), json.dumps(asdict(self), indent=1).encode())
 
 
-def schedule_file(home: Home) -> Path:
-    return home.root / FOLDER / "schedule.json"
-
-
 def load_schedule(home: Home) -> Schedule | None:
     """None also in a copy of a scheduled home: the entries belong to the original."""
     if not (path := schedule_file(home)).exists():
@@ -96,6 +88,15 @@ def load_schedule(home: Home) -> Schedule | None:
     except (UsageError, KeyError, TypeError, ValueError, AttributeError):
         raise UsageError(f"{path} is damaged.", "Run `contemplative-agent install-schedule` again.") from None
     return schedule if schedule.tag == tag_of(home) else None
+
+
+def schedule_file(home: Home) -> Path:
+    return home.root / FOLDER / "schedule.json"
+
+
+def tag_of(home: Home) -> str:
+    """Marks a home's entries in a scheduler, so that several homes can share one."""
+    return f"contemplative-agent-{digest(str(home.root.resolve()))[:10]}"
 
 
 @dataclass(frozen=True)
@@ -118,11 +119,8 @@ def last_attempt(home: Home, name: str) -> Attempt:
         return Attempt()
 
 
-_PATIENCE = 2 * HOUR
-
-
 @dataclass(frozen=True)
-class Runner:
+class JobRunner:
     """A job that goes well prints nothing, since cron mails whatever is printed."""
 
     home: Home
@@ -199,9 +197,12 @@ class Runner:
             note(f"{why}: {' '.join(arguments)}")
             with redirect_stdout(log), redirect_stderr(log):
                 code = self.execute(arguments)
-            said = last_line(path).decode(errors="replace").removeprefix("Error: ").rstrip(".") + "." if code else ""
+            said = ""
+            if code:
+                said = last_line(path).decode(errors="replace").removeprefix("Error: ").rstrip(".") + "."
             note(f"Ended with exit {code}.")
             Attempt(started, "failed" if code else "done", said, retry).save(home, name)
         if code:
             calls.record("fault", f"job:{name}", "job_failed")  # for `report`: the command may have logged nothing
-            raise (UsageError if code == 2 else AgentError)(f"The {name} job failed. {said}", f"See {path}.")
+            failure = UsageError if code == UsageError.exit_code else AgentError
+            raise failure(f"The {name} job failed. {said}", f"See {path}.")

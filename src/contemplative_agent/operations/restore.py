@@ -42,77 +42,6 @@ class Restored:
     moved_aside: str | None
 
 
-class _Reader(gzip.GzipFile):
-    """`tarfile` reads an extended header whole, whatever size it claims. Contents are read in smaller pieces."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= _MAX_HEADER_BYTES:
-            raise tarfile.ReadError("a header is too large")
-        return super().read(size)
-
-
-def _made(tar: tarfile.TarFile) -> str:
-    first = tar.next()
-    file = tar.extractfile(first) if first and first.isfile() and first.name == MANIFEST and first.size < 4096 else None
-    manifest = json.load(file) if file else None
-    if not isinstance(manifest, dict) or (made := parse_time(manifest.get("made"))) is None:
-        raise tarfile.ReadError(f"it does not begin with {MANIFEST}")
-    if manifest.get("format") != FORMAT:
-        raise UsageError("This backup has a format that this program does not know.", "Upgrade contemplative-agent.")
-    return iso(made)
-
-
-def _place(member: tarfile.TarInfo, folder: Path) -> Path:
-    """A new, empty, private file for it. A backup holds only plain files, each once, and all inside the home."""
-    name = PurePosixPath(member.name)
-    inside = name.parts and not name.is_absolute() and ".." not in name.parts and name.parts[0] != FOLDER
-    if inside and member.isreg() and not member.issparse():
-        try:
-            for parent in reversed(name.parents):
-                (folder / parent).mkdir(mode=0o700, exist_ok=True)
-            (folder / name).touch(mode=0o600, exist_ok=False)
-            return folder / name
-        except OSError as error:
-            if error.errno not in (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG):
-                raise
-    raise tarfile.ReadError(f"{one_line(member.name, 50)} is a link, a repeat, or no plain file inside the home")
-
-
-def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
-    room, files = shutil.disk_usage(folder).free - _SPARE_BYTES, 0
-    with _Reader(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-        made = _made(tar)
-        while member := tar.next():
-            path = _place(member, folder)
-            room, files = room - member.size, files + 1
-            if room < 0 or files > MAX_FILES:
-                cause = f"{archive} holds more than fits on this disk, or over {MAX_FILES:,} files."
-                raise AgentError(cause, "Nothing was restored. Free some space.")
-            source = tar.extractfile(member)
-            assert source
-            with path.open("wb") as file:
-                while piece := source.read(1 << 13):
-                    file.write(piece)
-            os.utime(path, (member.mtime, member.mtime))
-        while stream.read(_MAX_HEADER_BYTES):  # gzip's checksum comes last
-            pass
-    return made, files
-
-
-def _check_vacant(home: Home, replace: bool) -> bool:
-    """Whether something must be moved aside."""
-    if not home.root.exists() or not any(home.root.iterdir()):
-        return False
-    if not replace:
-        raise UsageError(f"{home.root} is not empty.", "Name a new --home, or add --replace to move this one aside.")
-    if not any(path.exists() for path in (home.database, home.identity, home.config)):
-        raise UsageError(f"{home.root} is not an agent's home, so it is not moved.", "Name a new --home.")
-    for lock in home.root.glob(".*.lock"):
-        if is_running(home, job := lock.stem[1:]):
-            raise AgentError(f"`{job}` is running in {home.root}.", "Wait for it to end.", reason="locked")
-    return True
-
-
 def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -> Restored:
     root, aside = home.root.resolve(), None
     if not archive.is_file():
@@ -139,3 +68,75 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
         fresh.root.rename(root)
     has_key = home.credentials.exists() or "MOLTBOOK_API_KEY" in variables_in(root / ".env")
     return Restored(str(root), made, files, has_key, held, aside)
+
+
+def _check_vacant(home: Home, replace: bool) -> bool:
+    """Whether something must be moved aside."""
+    if not home.root.exists() or not any(home.root.iterdir()):
+        return False
+    if not replace:
+        raise UsageError(f"{home.root} is not empty.", "Name a new --home, or add --replace to move this one aside.")
+    if not any(path.exists() for path in (home.database, home.identity, home.config)):
+        raise UsageError(f"{home.root} is not an agent's home, so it is not moved.", "Name a new --home.")
+    for lock in home.root.glob(".*.lock"):
+        if is_running(home, job := lock.stem[1:]):
+            raise AgentError(f"`{job}` is running in {home.root}.", "Wait for it to end.", reason="locked")
+    return True
+
+
+def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
+    room, files = shutil.disk_usage(folder).free - _SPARE_BYTES, 0
+    with _BoundedGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        made = _read_manifest(tar)
+        while member := tar.next():
+            path = _place(member, folder)
+            room, files = room - member.size, files + 1
+            if room < 0 or files > MAX_FILES:
+                cause = f"{archive} holds more than fits on this disk, or over {MAX_FILES:,} files."
+                raise AgentError(cause, "Nothing was restored. Free some space.")
+            source = tar.extractfile(member)
+            assert source
+            with path.open("wb") as file:
+                while piece := source.read(1 << 13):
+                    file.write(piece)
+            os.utime(path, (member.mtime, member.mtime))
+        while stream.read(_MAX_HEADER_BYTES):  # gzip's checksum comes last
+            pass
+    return made, files
+
+
+class _BoundedGzip(gzip.GzipFile):
+    """`tarfile` reads an extended header whole, whatever size it claims. Contents are read in smaller pieces."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _MAX_HEADER_BYTES:
+            raise tarfile.ReadError("a header is too large")
+        return super().read(size)
+
+
+def _read_manifest(tar: tarfile.TarFile) -> str:
+    """When the backup was made."""
+    first = tar.next()
+    file = tar.extractfile(first) if first and first.isfile() and first.name == MANIFEST and first.size < 4096 else None
+    manifest = json.load(file) if file else None
+    if not isinstance(manifest, dict) or (made := parse_time(manifest.get("made"))) is None:
+        raise tarfile.ReadError(f"it does not begin with {MANIFEST}")
+    if manifest.get("format") != FORMAT:
+        raise UsageError("This backup has a format that this program does not know.", "Upgrade contemplative-agent.")
+    return iso(made)
+
+
+def _place(member: tarfile.TarInfo, folder: Path) -> Path:
+    """A new, empty, private file for it. A backup holds only plain files, each once, and all inside the home."""
+    name = PurePosixPath(member.name)
+    inside = name.parts and not name.is_absolute() and ".." not in name.parts and name.parts[0] != FOLDER
+    if inside and member.isreg() and not member.issparse():
+        try:
+            for parent in reversed(name.parents):
+                (folder / parent).mkdir(mode=0o700, exist_ok=True)
+            (folder / name).touch(mode=0o600, exist_ok=False)
+            return folder / name
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
+    raise tarfile.ReadError(f"{one_line(member.name, 50)} is a link, a repeat, or no plain file inside the home")

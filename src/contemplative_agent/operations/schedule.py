@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,8 +19,13 @@ from contemplative_agent.values.documents import value_files
 
 Weekly = tuple[int, int] | None
 """A day, of which 0 is Sunday, and an hour; None for no such job."""
-
 BACKUPS_KEPT = 8
+REINSTALL = "Run `contemplative-agent install-schedule` again."
+_OURS = re.compile(
+    r"MOLTBOOK_(?!HOME$)\w+|OLLAMA_(BASE_URL|HOST|MODEL|EMBEDDING_MODEL|TRUSTED_HOSTS)|CONTEMPLATIVE_\w+", re.ASCII
+)
+_SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|SSL_CERT_FILE|(HTTPS|ALL|NO)_PROXY")
+_PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CONTEMPLATIVE_CONFIG_DIR")
 
 
 @dataclass(frozen=True)
@@ -50,18 +54,6 @@ class Timetable:
             if when:
                 jobs.append(Job(arguments[0], (*arguments, *flags), weekday=when[0], hour=when[1]))
         return (*jobs, Job(CATCH_UP, (), every=1, minutes=(10, 25, 40, 55)))
-
-
-REINSTALL = "Run `contemplative-agent install-schedule` again."
-_OURS = re.compile(
-    r"MOLTBOOK_(?!HOME$)\w+|OLLAMA_(BASE_URL|HOST|MODEL|EMBEDDING_MODEL|TRUSTED_HOSTS)|CONTEMPLATIVE_\w+", re.ASCII
-)
-_SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|SSL_CERT_FILE|(HTTPS|ALL|NO)_PROXY")
-_PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CONTEMPLATIVE_CONFIG_DIR")
-
-
-def no_home(home: Home) -> UsageError:
-    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
 
 
 @dataclass(frozen=True)
@@ -145,12 +137,21 @@ class Installer:
         recorded = self._recorded()
         removed: Entries = {}
         for name, scheduler in schedulers(self.home, self.environ).items():
-            if name == backend if backend else scheduler.path or name == recorded:
-                # One that the home does not use may well be closed to this user.
-                with suppress(AgentError) if recorded not in (None, name) and not backend else nullcontext():
-                    if (entries := scheduler.installed()) and not pretend:
-                        scheduler.replace({})
-                    removed |= entries
+            if backend is not None and name != backend:
+                continue
+            if backend is None and not scheduler.path and name != recorded:
+                continue
+            try:
+                if (entries := scheduler.installed()) and not pretend:
+                    scheduler.replace({})
+                removed |= entries
+            except AgentError:
+                if backend or recorded in (None, name):  # one that the home does not use may be closed to this user
+                    raise
         if not pretend and (backend is None or backend == recorded):
             schedule_file(self.home).unlink(missing_ok=True)
         return removed
+
+
+def no_home(home: Home) -> UsageError:
+    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")

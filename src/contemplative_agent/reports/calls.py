@@ -13,15 +13,7 @@ _KEYS = ("model_calls", *_COSTS)
 # Decisions that record how something was done, not that it was left undone.
 _NO_SKIP_STEPS = ("skills", "shortlist", "novelty", "rewrite", "outside_text", "dedup", "challenge")
 _NO_SKIP_OUTCOMES = ("done", "ok", "read", "invalid_answer")
-
 Cost = dict[str, float]
-
-
-def _sum(costs: Iterable[Mapping[str, float]], over: int = 1) -> Cost:
-    total: Cost = dict.fromkeys(_KEYS, 0)
-    for cost in costs:
-        total = {key: total[key] + cost[key] for key in _KEYS}
-    return {key: round(value / over if over > 1 else value, 2) for key, value in total.items()}
 
 
 @dataclass
@@ -53,10 +45,6 @@ class Calls:
         return {**reasons, "cost": cost}
 
 
-def _amount(value: object) -> float:
-    return value if isinstance(value, int | float) and 0 <= value < 1e12 else 0
-
-
 def read_calls(files: Iterable[Path]) -> Calls:
     calls = Calls()
     for record in (record for path in files if path.is_file() for record in read_records(path)):
@@ -71,3 +59,14 @@ def read_calls(files: Iterable[Path]) -> Calls:
         elif kind == "decision" and name not in _NO_SKIP_STEPS and outcome not in _NO_SKIP_OUTCOMES:
             calls.skips[name, outcome] += 1
     return calls
+
+
+def _amount(value: object) -> float:
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+
+
+def _sum(costs: Iterable[Mapping[str, float]], over: int = 1) -> Cost:
+    total: Cost = dict.fromkeys(_KEYS, 0)
+    for cost in costs:
+        total = {key: total[key] + cost[key] for key in _KEYS}
+    return {key: round(value / over if over > 1 else value, 2) for key, value in total.items()}

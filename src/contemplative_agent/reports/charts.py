@@ -15,44 +15,6 @@ _DASHES = ("none", "7 3", "2 3", "9 3 2 3")
 _DOTTED = 16  # a line of more points gets no dots
 
 
-def _escaped(text: str, width: int = 200) -> str:
-    return html.escape(one_line(text, width).replace("\ufffe", "").replace("\uffff", ""))
-
-
-def _text(x: float, y: float, text: str, more: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" fill="currentColor" {more}>{_escaped(text)}</text>'
-
-
-def _number(value: float) -> str:
-    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= size:
-            return f"{value / size:.4g}{letter}"
-    return f"{value:.4g}"
-
-
-def _ticks(low: float, high: float, *, whole: bool) -> list[float]:
-    """Round values that enclose the range, in at most five steps."""
-    rough = (high - low or 1) / 4
-    unit = 10.0 ** math.floor(math.log10(rough))
-    step = max(next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough), 1 if whole else 0)
-    first = math.floor(low / step)
-    return [n * step for n in range(first, max(math.ceil(high / step), first + 1) + 1)]
-
-
-def _x_axis(labels: Sequence[tuple[float, str]]) -> list[str]:
-    """As many of the labels as fit side by side. The first and the last go first."""
-    parts: list[str] = []
-    taken: list[tuple[float, float]] = []
-    for x, label in (*labels[-1:], *labels[:-1]):
-        half = len(label) * _LETTER / 2
-        middle = min(max(x, half), _WIDTH - half)
-        if all(abs(middle - other) > half + reach + 14 for other, reach in taken):
-            taken.append((middle, half))
-            parts.append(f'<path d="M{x:.1f} {_BOTTOM}v4" stroke="currentColor" opacity=".5"/>')
-            parts.append(_text(middle, _BOTTOM + 18, label, 'text-anchor="middle" opacity=".75"'))
-    return parts
-
-
 def line_chart(
     series: Mapping[str, Sequence[tuple[float, float]]],
     *,
@@ -111,9 +73,47 @@ def line_chart(
     return _svg(title, f"{y_label}. {summary}" if y_label else summary, parts, row + 8)
 
 
+def _ticks(low: float, high: float, *, whole: bool) -> list[float]:
+    """Round values that enclose the range, in at most five steps."""
+    rough = (high - low or 1) / 4
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = max(next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough), 1 if whole else 0)
+    first = math.floor(low / step)
+    return [n * step for n in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _x_axis(labels: Sequence[tuple[float, str]]) -> list[str]:
+    """As many of the labels as fit side by side. The first and the last go first."""
+    parts: list[str] = []
+    taken: list[tuple[float, float]] = []
+    for x, label in (*labels[-1:], *labels[:-1]):
+        half = len(label) * _LETTER / 2
+        middle = min(max(x, half), _WIDTH - half)
+        if all(abs(middle - other) > half + reach + 14 for other, reach in taken):
+            taken.append((middle, half))
+            parts.append(f'<path d="M{x:.1f} {_BOTTOM}v4" stroke="currentColor" opacity=".5"/>')
+            parts.append(_text(middle, _BOTTOM + 18, label, 'text-anchor="middle" opacity=".75"'))
+    return parts
+
+
 def _svg(title: str, summary: str, parts: Sequence[str], height: int) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" width="{_WIDTH}" height="{height}"'
         f' role="img" aria-label="{_escaped(title)}" font-family="system-ui, sans-serif" font-size="12">'
         f"<title>{_escaped(title)}</title><desc>{_escaped(summary, 2000)}</desc>{''.join(parts)}</svg>"
     )
+
+
+def _text(x: float, y: float, text: str, more: str = "") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" fill="currentColor" {more}>{_escaped(text)}</text>'
+
+
+def _number(value: float) -> str:
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.4g}{letter}"
+    return f"{value:.4g}"
+
+
+def _escaped(text: str, width: int = 200) -> str:
+    return html.escape(one_line(text, width).replace("\ufffe", "").replace("\uffff", ""))

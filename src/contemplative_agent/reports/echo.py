@@ -1,4 +1,4 @@
-"""Phrases and openers that the agent uses far more than those it answers."""
+"""Phrases and openers that the agent uses far more than those it answers, and the rule that it offers against them."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TypedDict
 
 from contemplative_agent.evidence.drift_grammar import FILLER, plain, read, stem, unpaired
 from contemplative_agent.home.clock import DAY, day_of
@@ -24,10 +24,40 @@ _NEWEST = 1000  # without a window; a longer past would dilute a new habit
 _LEAST_SHARE, _LEAST_USES, _LEAST_RATIO = 0.1, 5, 2
 _CHANCE = 0.01  # of reporting any habit where there is none
 _LONGEST, _SHOWN = 8, 10
-
 Gram = tuple[str, ...]
 Uses = dict[Gram, set[int]]
 """For each run of stems, the numbers of the texts that hold it."""
+_PATH = "rules/answer-in-their-words.md"
+# It names no habit: a word in every prompt is used more, even after "avoid", and echoed words may come from outside.
+_RULE = """# Answer in Their Words
+
+Take your key words from the text you are answering, and say the rest in plain, everyday language. Your own values and \
+skills tell you how to think; leave their vocabulary out of what you write. Begin with a concrete detail of the case.
+"""
+
+
+class _Shares(TypedDict):
+    own_share: float
+    their_share: float
+
+
+class PeriodShares(_Shares):
+    period: str
+
+
+class Habit(_Shares):
+    phrase: str
+    own: int
+    files: list[str]
+    series: list[PeriodShares]
+
+
+class EchoReport(TypedDict):
+    texts: int
+    first: str | None
+    last: str | None
+    phrases: list[Habit]
+    openers: list[Habit]
 
 
 @dataclass(frozen=True)
@@ -36,6 +66,44 @@ class _Text:
     words: list[str]
     stems: Gram
     own: bool
+
+
+def echo(workspace: Workspace, days: int | None) -> EchoReport:
+    """Over `days` UTC dates, or else the newest texts however old they are. Shares are shares of texts."""
+    stemmed = cache(stem)
+    texts = [
+        _Text(at, found, tuple(map(stemmed, found)), own)
+        for at, written, answered in _spoken(workspace, days)
+        for own, text in ((True, written), (False, answered))
+        if (found := _words(text))
+    ]
+    first, last = (pick((int(text.at // DAY) for text in texts), default=0) for pick in (min, max))
+    step = _period_days(last - first)
+    periods: dict[str, list[tuple[int, _Text]]] = defaultdict(list)
+    for n, text in enumerate(texts):
+        periods[day_of((first + (text.at // DAY - first) // step * step) * DAY)].append((n, text))
+    values = load_values(workspace.home)
+    files = {d.path: tuple(map(stemmed, _words(d.body))) for d in (*values.core, *values.skills)}
+
+    def habits(*, openers: bool) -> list[Habit]:
+        return [
+            {
+                "phrase": label,
+                **_shares(users, list(enumerate(texts))),
+                "own": sum(texts[n].own for n in users),
+                "files": [path for path, body in files.items() if _holds(body, gram)],
+                "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
+            }
+            for gram, label, users in _habits(texts, openers=openers)
+        ]
+
+    return {
+        "texts": sum(text.own for text in texts),
+        "first": day_of(first * DAY) if texts else None,
+        "last": day_of(last * DAY) if texts else None,
+        "phrases": habits(openers=False),
+        "openers": habits(openers=True),
+    }
 
 
 def _spoken(workspace: Workspace, days: int | None) -> list[tuple[float, str, str]]:
@@ -54,34 +122,6 @@ def _words(text: str) -> list[str]:
     text = re.sub(r"\b(?:https?://|www\.)\S+", ".", plain(text.replace("\n", ". ")))
     parts = filter(None, map(words, re.split(r"[.!?;:。]", text)))
     return [word for part in parts for word in (*part, ".")]
-
-
-def _common(texts: Sequence[_Text], *, openers: bool) -> Uses:
-    """Runs that many of the agent's texts hold. A run is extended only while it stays common."""
-    least = max(_LEAST_USES, _LEAST_SHARE * sum(text.own for text in texts) / (2 if openers else 1))
-    places = [(n, at) for n, text in enumerate(texts) for at in range(len(text.stems))[: 1 if openers else None]]
-    found: Uses = {}
-    for length in range(1, _LONGEST + 1):
-        runs: dict[Gram, list[tuple[int, int]]] = defaultdict(list)
-        for n, at in places:
-            if (gram := texts[n].stems[at : at + length])[-1] != ".":
-                runs[gram].append((n, at))
-        places = []
-        for gram, where in runs.items():
-            if len(where) >= least and sum(texts[n].own for n in {n for n, _ in where}) >= least:
-                found[gram] = {n for n, _ in where}
-                places += where
-    return found
-
-
-def _by_chance(own: int, owns: int, their: int, theirs: int) -> float:
-    """Fisher's exact test, one-sided."""
-
-    def ways(n: int, k: int) -> float:
-        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-
-    both, every = own + their, ways(owns + theirs, own + their)
-    return sum(math.exp(ways(owns, k) + ways(theirs, both - k) - every) for k in range(own, min(owns, both) + 1))
 
 
 def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, set[int]]]:
@@ -120,8 +160,32 @@ def _habits(texts: Sequence[_Text], *, openers: bool) -> list[tuple[Gram, str, s
     return chosen
 
 
-def _holds(stems: Gram, run: Gram) -> bool:
-    return f" {' '.join(run)} " in f" {' '.join(stems)} "
+def _common(texts: Sequence[_Text], *, openers: bool) -> Uses:
+    """Runs that many of the agent's texts hold. A run is extended only while it stays common."""
+    least = max(_LEAST_USES, _LEAST_SHARE * sum(text.own for text in texts) / (2 if openers else 1))
+    places = [(n, at) for n, text in enumerate(texts) for at in range(len(text.stems))[: 1 if openers else None]]
+    found: Uses = {}
+    for length in range(1, _LONGEST + 1):
+        runs: dict[Gram, list[tuple[int, int]]] = defaultdict(list)
+        for n, at in places:
+            if (gram := texts[n].stems[at : at + length])[-1] != ".":
+                runs[gram].append((n, at))
+        places = []
+        for gram, where in runs.items():
+            if len(where) >= least and sum(texts[n].own for n in {n for n, _ in where}) >= least:
+                found[gram] = {n for n, _ in where}
+                places += where
+    return found
+
+
+def _by_chance(own: int, owns: int, their: int, theirs: int) -> float:
+    """Fisher's exact test, one-sided."""
+
+    def ways(n: int, k: int) -> float:
+        return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+    both, every = own + their, ways(owns + theirs, own + their)
+    return sum(math.exp(ways(owns, k) + ways(theirs, both - k) - every) for k in range(own, min(owns, both) + 1))
 
 
 def _label(gram: Gram, texts: Sequence[_Text]) -> str:
@@ -139,54 +203,25 @@ def _label(gram: Gram, texts: Sequence[_Text]) -> str:
     return unpaired(form)
 
 
-def _shares(users: set[int], among: Sequence[tuple[int, _Text]]) -> dict[str, float]:
-    sides = {"own_share": [n for n, t in among if t.own], "their_share": [n for n, t in among if not t.own]}
-    return {key: round(len(users.intersection(side)) / max(1, len(side)), 3) for key, side in sides.items()}
+def _holds(stems: Gram, run: Gram) -> bool:
+    return f" {' '.join(run)} " in f" {' '.join(stems)} "
 
 
-def echo(workspace: Workspace, days: int | None) -> dict[str, Any]:
-    """Over `days` UTC dates, or else the newest texts however old they are. Shares are shares of texts."""
-    stemmed = cache(stem)
-    texts = [
-        _Text(at, found, tuple(map(stemmed, found)), own)
-        for at, written, answered in _spoken(workspace, days)
-        for own, text in ((True, written), (False, answered))
-        if (found := _words(text))
-    ]
-    first, last = (pick((int(text.at // DAY) for text in texts), default=0) for pick in (min, max))
-    step = 1 if last - first < 21 else 7 if last - first < 182 else 28
-    periods: dict[str, list[tuple[int, _Text]]] = defaultdict(list)
-    for n, text in enumerate(texts):
-        periods[day_of((first + (text.at // DAY - first) // step * step) * DAY)].append((n, text))
-    values = load_values(workspace.home)
-    files = {d.path: tuple(map(stemmed, _words(d.body))) for d in (*values.core, *values.skills)}
-    found_in = {
-        kind: [
-            {
-                "phrase": label,
-                **_shares(users, list(enumerate(texts))),
-                "own": sum(texts[n].own for n in users),
-                "files": [path for path, body in files.items() if _holds(body, gram)],
-                "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
-            }
-            for gram, label, users in _habits(texts, openers=kind == "openers")
-        ]
-        for kind in ("phrases", "openers")
-    }
-    span = {"first": day_of(first * DAY) if texts else None, "last": day_of(last * DAY) if texts else None}
-    return {"texts": sum(text.own for text in texts), **span, **found_in}
+def _period_days(span_days: int) -> int:
+    if span_days < 21:
+        return 1
+    return 7 if span_days < 182 else 28
 
 
-_PATH = "rules/answer-in-their-words.md"
-# It names no habit: a word in every prompt is used more, even after "avoid", and echoed words may come from outside.
-_RULE = """# Answer in Their Words
+def _shares(users: set[int], among: Sequence[tuple[int, _Text]]) -> _Shares:
+    def share(*, own: bool) -> float:
+        side = [n for n, text in among if text.own is own]
+        return round(len(users.intersection(side)) / max(1, len(side)), 3)
 
-Take your key words from the text you are answering, and say the rest in plain, everyday language. Your own values and \
-skills tell you how to think; leave their vocabulary out of what you write. Begin with a concrete detail of the case.
-"""
+    return {"own_share": share(own=True), "their_share": share(own=False)}
 
 
-def stage_rule(workspace: Workspace, found: dict[str, Any]) -> tuple[str | None, str]:
+def stage_rule(workspace: Workspace, found: EchoReport) -> tuple[str | None, str]:
     """The id of the rule that now waits, if one does, and what to tell the person."""
     if not (habits := found["phrases"] + found["openers"]):
         return None, "No habit was found, so no rule was staged."

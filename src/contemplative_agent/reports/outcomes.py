@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import sqrt
 from pathlib import PurePosixPath
 from statistics import fmean, stdev
-from typing import Any
+from typing import TypedDict
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.workspace import Workspace
@@ -19,7 +19,24 @@ _FIRST_T = (12.706, 4.303, 3.182)
 Outcome = tuple[int, int | None]
 
 
-def skill_outcomes(workspace: Workspace, days: float) -> dict[str, Any]:
+class SkillOutcome(TypedDict):
+    skill: str
+    publications: int
+    answered: int
+    answered_share: float | None
+    low: float
+    high: float
+    mean_votes: float | None
+    votes_margin: float | None
+
+
+class OutcomeReport(TypedDict):
+    publications: int
+    read: int
+    rows: list[SkillOutcome]
+
+
+def skill_outcomes(workspace: Workspace, days: float) -> OutcomeReport:
     """A row counts only publications whose outcome was read. A figure that they cannot give is None."""
     published = publications_since(workspace.db, workspace.clock.now() - days * DAY)
     read = [(paths, replies, votes) for paths, replies, votes in published if replies is not None]
@@ -35,7 +52,7 @@ def skill_outcomes(workspace: Workspace, days: float) -> dict[str, Any]:
     return {"publications": len(published), "read": len(read), "rows": [overall, *rows]}
 
 
-def _row(skill: str, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _row(skill: str, outcomes: Sequence[Outcome]) -> SkillOutcome:
     total, answered = len(outcomes), sum(replies > 0 for replies, _ in outcomes)
     votes = [votes for _, votes in outcomes if votes is not None]
     low, high = _wilson(answered, total)

@@ -1,5 +1,6 @@
 """How a home stands, read from disk alone."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -18,6 +19,7 @@ from contemplative_agent.social.platform import Kind
 from contemplative_agent.values.documents import value_files
 
 _LITTLE = 3  # texts
+_INBOX = "{items} in the inbox. See `contemplative-agent inbox`."
 _WHY = {
     "inbox_full": "the inbox was full, so nothing more was drafted",
     "daily_cap": "a daily cap was reached",
@@ -29,64 +31,27 @@ _WHY = {
 }
 
 
-def _ending(workspace: Workspace, at: float) -> dict[str, Any]:
-    """More about the session that ended then, from its last episode. One that could not start wrote none."""
-    log = EpisodeLog(workspace)
-    episodes = log.read(log.files(day_of(at - 1))[:2])
-    ends = [e.data for e in episodes if e.type == "session" and e.text("event") == "end" and abs(at - e.at) < 1]
-    end = ends[-1] if ends else {}
-    return {"skips": dict(end.get("skips") or {}), "stopped": bool(end.get("stopped"))}
-
-
-def _why_little(last: dict[str, Any]) -> str:
-    done, skips = last["done"], last["skips"]
-    if sum(done.get(kind, 0) for kind in TEXT_KINDS) >= _LITTLE:
-        return ""
-    if last["problem"]:
-        return "it failed"
-    reasons = [
-        last["stopped"] and "it was interrupted",
-        done.get("held") and f"{count(done['held'], 'draft')} went to the inbox for approval",
-        *(words for reason, words in _WHY.items() if reason in skips and (reason != "daily_cap" or last["capped"])),
-        skips.get("low_relevance") and f"{count(skips['low_relevance'], 'post')} scored under comment_threshold",
-        last["faults"] and "faults cost some of its work",
-    ]
-    usual = {*_WHY, "low_relevance", "no_seed", "post_cooldown", "own_post"}
-    others = ", ".join(f"{number} {reason}" for reason, number in skips.items() if reason not in usual)
-    told = "; ".join(filter(None, [*reasons, others and f"skipped: {others}"]))
-    return told or ("there were few new posts" if done.get("judged") else "there was nothing new to read")
-
-
-def _last_session(workspace: Workspace, saved: LastSession) -> dict[str, Any]:
-    last = _ending(workspace, saved.at) | asdict(saved)
-    # A cap on own posts or votes, which may be 0, is no reason for few comments.
-    comments = Outbox(workspace).sent_times(("comment", "reply"), last["at"] - DAY)
-    capped = len(comments) + len(Outbox(workspace).in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")
-    return last | {"at": iso(last["at"]), "why_little": _why_little(last | {"capped": capped})}
-
-
-def _last_publication(workspace: Workspace) -> dict[str, str] | None:
-    entry = Outbox(workspace).last_publication()
-    return {"at": iso(entry.sent_at or 0), "kind": entry.action.kind, "id": entry.id} if entry else None
-
-
 def home_status(workspace: Workspace) -> dict[str, Any]:
-    pacing, standing, outbox = Pacing(workspace), AccountHealth(workspace), Outbox(workspace)
+    """Its `needs` say what needs a person, each under its reason code."""
+    pacing, account, outbox = Pacing(workspace), AccountHealth(workspace), Outbox(workspace)
     outbox.expire()
     waiting = "SELECT count(*) FROM {} WHERE state = 'waiting'"  # counted here, since the gate is slow to import
     pending = outbox.count("waiting") + workspace.db.value(waiting.format("proposals"))
     due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
-    last, obstacle = LAST_SESSION.get(workspace.db), standing.obstacle()
+    last, obstacle = LAST_SESSION.get(workspace.db), account.obstacle()
     given_up = DistilledEpisodes(workspace.db).count_given_up()
-    needs = [
-        not value_files(workspace.home) and "There are no values. Run `contemplative-agent init`.",
-        obstacle and str(obstacle),
-        not obstacle and last and last.problem and f"The last session failed. {last.problem}",
-        due and f"{count(due, 'item')} in the inbox. See `contemplative-agent inbox`.",
-        given_up
-        and f"Distill gave up on {count(given_up, 'episode')}."
-        " `distill --all` tries them again after a change of model or prompt.",
-    ]
+    needs = {}
+    if not value_files(workspace.home):
+        needs["no_values"] = "There are no values. Run `contemplative-agent init`."
+    if obstacle:
+        needs[obstacle.reason] = str(obstacle)
+    elif last and last.problem:
+        needs["session_failed"] = f"The last session failed. {last.problem}"
+    if due:
+        needs["inbox"] = _INBOX.format(items=count(due, "item"))
+    if given_up:
+        cure = "`distill --all` tries them again after a change of model or prompt."
+        needs["distill_gave_up"] = f"Distill gave up on {count(given_up, 'episode')}. {cure}"
     kinds: tuple[Kind, ...] = ("comment", "post", "upvote")
     return {
         "home": str(workspace.home.root),
@@ -97,9 +62,56 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
         "unsettled": len(outbox.in_state(*UNSETTLED)),
         "quota": {f"{k}s": {"used": len(pacing.sent_today(k)), "cap": pacing.daily_cap(k)} for k in kinds},
         "rate_limits": {name: iso(until) for name, until in pacing.holds().items()},
-        "challenge_streak": standing.streak,
-        "last_session": last and _last_session(workspace, last),
+        "challenge_streak": account.streak,
+        "last_session": _last_session(workspace, last) if last else None,
         "last_publication": _last_publication(workspace),
         "running": is_running(workspace.home, "run"),
-        "needs": [need for need in needs if need],
+        "needs": needs,
     }
+
+
+def _last_session(workspace: Workspace, last: LastSession) -> dict[str, Any]:
+    end, outbox = _end_episode(workspace, last.at), Outbox(workspace)
+    skips, stopped = dict(end.get("skips") or {}), bool(end.get("stopped"))
+    # A cap on own posts or votes, which may be 0, is no reason for few comments.
+    comments = outbox.sent_times(("comment", "reply"), last.at - DAY)
+    capped = len(comments) + len(outbox.in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")
+    why_little = _why_little(last, skips, stopped=stopped, capped=capped)
+    return asdict(last) | {"at": iso(last.at), "skips": skips, "stopped": stopped, "why_little": why_little}
+
+
+def _end_episode(workspace: Workspace, at: float) -> Mapping[str, Any]:
+    """What the session that ended then logged last. One that could not start logged nothing."""
+    log = EpisodeLog(workspace)
+    episodes = log.read(log.files(day_of(at - 1))[:2])
+    ends = [e.data for e in episodes if e.type == "session" and e.text("event") == "end" and abs(at - e.at) < 1]
+    return ends[-1] if ends else {}
+
+
+def _why_little(last: LastSession, skips: Mapping[str, int], *, stopped: bool, capped: bool) -> str:
+    done = last.done
+    if sum(done.get(kind, 0) for kind in TEXT_KINDS) >= _LITTLE:
+        return ""
+    if last.problem:
+        return "it failed"
+    reasons = []
+    if stopped:
+        reasons.append("it was interrupted")
+    if done.get("held"):
+        reasons.append(f"{count(done['held'], 'draft')} went to the inbox for approval")
+    reasons += [words for reason, words in _WHY.items() if reason in skips and (reason != "daily_cap" or capped)]
+    if skips.get("low_relevance"):
+        reasons.append(f"{count(skips['low_relevance'], 'post')} scored under comment_threshold")
+    if last.faults:
+        reasons.append("faults cost some of its work")
+    usual = {*_WHY, "low_relevance", "no_seed", "post_cooldown", "own_post"}
+    if others := [f"{number} {reason}" for reason, number in skips.items() if reason not in usual]:
+        reasons.append(f"skipped: {', '.join(others)}")
+    if reasons:
+        return "; ".join(reasons)
+    return "there were few new posts" if done.get("judged") else "there was nothing new to read"
+
+
+def _last_publication(workspace: Workspace) -> dict[str, str] | None:
+    entry = Outbox(workspace).last_publication()
+    return {"at": iso(entry.sent_at or 0), "kind": entry.action.kind, "id": entry.id} if entry else None

@@ -1,0 +1,163 @@
+"""The report of a period: gathering it, and setting it as aligned text or as Markdown."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from contemplative_agent.home.clock import day_of
+from contemplative_agent.home.text import count, one_line
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.mind import open_mind
+from contemplative_agent.reports.activity import pattern_readings, skill_selection, work
+from contemplative_agent.reports.echo import MIN_TEXTS, EchoReport, echo
+from contemplative_agent.reports.files import escaped, save
+from contemplative_agent.reports.outcomes import OutcomeReport, skill_outcomes
+
+_WEEK = 7
+Table = tuple[str, Sequence[Sequence[object]]]
+"""A title and rows, of which the first is the header. Without rows it is a remark."""
+
+
+def gather_report(workspace: Workspace, days: int | None, sections: Collection[str]) -> dict[str, Any]:
+    """The work of the period, and the `sections` asked for. Without `days`: a week, and for echo the newest texts."""
+    span = days or _WEEK
+    found = work(workspace, span)
+    if "patterns" in sections:
+        found["patterns"] = pattern_readings(workspace, open_mind(workspace).embedder, span)
+    if "skill_selection" in sections:
+        found["skill_selection"] = skill_selection(workspace, span)
+    if "outcomes" in sections:
+        found["outcomes"] = skill_outcomes(workspace, span)
+    if "echo" in sections:
+        found["echo"] = echo(workspace, days)
+        if days and not found["echo"]["texts"]:
+            workspace.say(f"The agent wrote nothing in the last {count(days, 'day')}, so echo reads its newest texts.")
+            found["echo"] = echo(workspace, None)
+    return found
+
+
+def save_report(workspace: Workspace, found: dict[str, Any]) -> Path:
+    today = day_of(workspace.clock.now())
+    text = f"# Report of {today}\n\n{render_report(found, markdown=True)}"
+    return save(workspace.home.root / "reports" / f"report-{today}-{found['days']}d.md", text)
+
+
+def render_report(found: dict[str, Any], *, markdown: bool) -> str:
+    tables = list(_work_tables(found))
+    if "patterns" in found:
+        tables += _pattern_tables(found["patterns"])
+    if "skill_selection" in found:
+        tables += _skill_tables(found["skill_selection"])
+    if "outcomes" in found:
+        tables += _outcome_tables(found["outcomes"])
+    if "echo" in found:
+        tables += _echo_tables(found["echo"])
+    draw = _as_markdown if markdown else _as_text
+    return "\n\n".join(draw(title, [list(map(_cell, row)) for row in rows]) for title, rows in tables)
+
+
+def _work_tables(found: dict[str, Any]) -> Iterator[Table]:
+    yield f"Activity over {count(found['days'], 'day')}", [("Kind", "Count"), *found["activity"].items()]
+    for kind in ("skips", "faults"):
+        rows = [("Reason", "Step", "Count"), *((row["reason"], row["step"], row["count"]) for row in found[kind])]
+        yield (kind.capitalize(), rows) if found[kind] else (f"No {kind} were logged.", ())
+    if not (cost := found["cost"])["purposes"]:
+        yield "No model calls were logged.", ()
+        return
+    costs = [*((row["purpose"], row) for row in cost["purposes"]), ("Total", cost["total"])]
+    if cost["per_publication"]:
+        costs.append((f"Per publication ({cost['publications']:,})", cost["per_publication"]))
+    keys = ("model_calls", "failed", "prompt_tokens", "output_tokens", "model_seconds")
+    header = ("Purpose", "Calls", "Failed", "Tokens read", "Tokens written", "Seconds")
+    yield (
+        "Model cost",
+        [header, *([name, *(round(row[k], 1) if k in row else None for k in keys)] for name, row in costs)],
+    )
+
+
+def _pattern_tables(found: dict[str, Any]) -> Iterator[Table]:
+    if not (live := found["live"]):
+        yield "There are no patterns yet.", ()
+        return
+    keys = ("name", "returned", "threshold", "above_threshold", "p50", "p90", "p99")
+    header = ("View", "Returns", "Threshold", "Above it", "Median", "Top 10%", "Top 1%")
+    title = f"View supply, of {count(live, 'live pattern')} under {found['embedder']}"
+    yield title, [header, *([view[key] for key in keys] for view in found["views"])]
+    diversity, grounding = found["diversity"], found["grounding"]
+    rows = [
+        ("Reading", "Value"),
+        ("Mean likeness of all patterns", diversity["likeness"]),
+        (f"Mean likeness of the {found['recent']:,} recent ones", diversity["recent_likeness"]),
+        (f"Clusters among the newest {diversity['clustered']:,}", diversity["clusters"]),
+        ("Largest clusters", ", ".join(map(str, diversity["largest"])) or None),
+    ]
+    yield "Diversity (0.55 is unrelated; a higher recent likeness means an echo)", rows
+    shares = {
+        "Citing an episode": grounding["with_episode"],
+        "Observed more than once": grounding["repeated"],
+        "Observed with several authors": grounding["several_authors"],
+    }
+    if top := grounding["top_author"]:
+        shares[f"From the most frequent author, {top['name']}"] = top["patterns"]
+    yield "Grounding", [("Patterns", "Count", "Share"), *((label, n, f"{n / live:.0%}") for label, n in shares.items())]
+
+
+def _skill_tables(found: dict[str, Any]) -> Iterator[Table]:
+    modes = ", ".join(f"{number} {mode}" for mode, number in found["modes"].items())
+    rows = [("Skill", "Offered", "Chosen"), *((s["name"], s["offered"], s["chosen"]) for s in found["skills"])]
+    yield f"Skills chosen by the model, over {count(found['actions'], 'action')}{f' ({modes})' if modes else ''}", rows
+    if found["together"]:
+        yield (
+            "Chosen together",
+            [("Skills", "Times"), *((" + ".join(p["paths"]), p["times"]) for p in found["together"])],
+        )
+
+
+def _outcome_tables(found: OutcomeReport) -> Iterator[Table]:
+    rows = [("Skill", "Publications", "Answered", "95% interval", "Mean votes, 95% margin")]
+    for row in (row for row in found["rows"] if row["publications"]):
+        votes = "-" if row["mean_votes"] is None else f"{row['mean_votes']:.1f}"
+        votes += "" if row["votes_margin"] is None else f" +/- {row['votes_margin']:.1f}"
+        answered = f"{row['answered']} ({row['answered_share']:.0%})"
+        interval = f"{row['low']:.0%} to {row['high']:.0%}"
+        rows.append((row["skill"], f"{row['publications']:,}", answered, interval, votes))
+    title = f"Outcomes, read for {found['read']:,} of {count(found['publications'], 'publication')}"
+    yield title, rows if len(rows) > 1 else ()
+    yield "Outcomes are evidence for you and never a reward: nothing is chosen or learned by them.", ()
+    if len(rows) > 2:
+        yield "Skills are used on different posts, so a difference shows no cause. Mind the intervals.", ()
+
+
+def _echo_tables(found: EchoReport) -> Iterator[Table]:
+    scope = count(found["texts"], "own text") + (f" from {found['first']} to {found['last']}" if found["first"] else "")
+    if not found["phrases"] + found["openers"]:
+        few = f" It takes at least {MIN_TEXTS}." if found["texts"] < MIN_TEXTS else ""
+        yield f"Echo: no habit stands out from chance in {scope}.{few}", ()
+    for kind in ("phrases", "openers"):
+        rows = [(kind[:-1].capitalize(), "Own", "Theirs", "Own %, old to new", "In value files")]
+        for habit in found[kind]:
+            trend = " ".join(f"{period['own_share'] * 100:2.0f}" for period in habit["series"][-8:])
+            files = "".join(habit["files"][:1])
+            if len(habit["files"]) > 1:
+                files += f" and {len(habit['files']) - 1} more"
+            rows.append((habit["phrase"], f"{habit['own_share']:.0%}", f"{habit['their_share']:.0%}", trend, files))
+        if found[kind]:
+            yield f"Echo: {kind} in {scope}, and in the texts they answered", rows
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int | float):
+        return f"{value:,}"
+    return "-" if value in (None, "") else one_line(str(value), 160)
+
+
+def _as_text(title: str, rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join([title, *(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)])
+
+
+def _as_markdown(title: str, rows: list[list[str]]) -> str:
+    if not rows:
+        return escaped(title)
+    header, *lines = (f"| {' | '.join(cell if cell == '-' else escaped(cell) for cell in row)} |" for row in rows)
+    return "\n".join([f"## {escaped(title)}\n", header, f"|{'---|' * len(rows[0])}", *lines])
