@@ -75,7 +75,7 @@ def filled(texts: Sequence[str], embeddings: EmbeddingBackend | None) -> Iterato
             keeper.store.audit = Mock(record=lambda *_, **__: None)
             with keeper.store.db.transaction():
                 ids = [keeper.store.add(text, "general", "user", "command").id for text in texts]
-                keeper.meanings.catch_up()
+                keeper.index.catch_up(None)
             yield keeper, ids
 
 

@@ -14,9 +14,9 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
-from contemplative_agent.memory.patterns import LIVE, Pattern, PatternStore
+from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.search import search
-from contemplative_agent.memory.vectors import live_matrix
+from contemplative_agent.memory.vectors import VectorIndex, live_matrix
 from contemplative_agent.reports.activity import daily_series, prompt_size_series
 from contemplative_agent.reports.charts import line_chart
 from contemplative_agent.reports.echo import EchoReport, echo
@@ -42,9 +42,7 @@ def patterns() -> str:
 def _search(query: str, store: PatternStore, embedder: Embedder | None) -> list[Pattern]:
     live = None
     if embedder:
-        embedded = "SELECT number FROM vectors WHERE embedder = ?"
-        missing = f"SELECT count(*) FROM patterns WHERE {LIVE} AND number NOT IN ({embedded})"
-        if store.db.value(missing, embedder.identity) > _MOST_TO_EMBED:
+        if len(VectorIndex(store.db, embedder, workspace().say).missing()) > _MOST_TO_EMBED:
             cure = "Run `contemplative-agent patterns search TEXT` once, which embeds them."
             raise AgentError("Many patterns have no vector from this embedding model yet.", cure)
         live = live_matrix(store.db, embedder, workspace().say)

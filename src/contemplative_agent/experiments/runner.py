@@ -32,7 +32,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.mind import Mind, open_mind
 from contemplative_agent.llm.providers import backend_for
 from contemplative_agent.memory.patterns import PatternStore
-from contemplative_agent.memory.vectors import embed_missing
+from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.init_home import init_home
@@ -110,7 +110,7 @@ class _Runner:
             self._say(f"{arm.name}: answering the probes before any dialogue")
             with self._homes.open(home) as workspace:
                 (mind := open_mind(workspace)).check()
-                embed_missing(workspace.db, mind.embedder, workspace.say)
+                VectorIndex(workspace.db, mind.embedder, workspace.say).embed_missing()
                 _save(record, models | probe(workspace, mind, self._plan.probes))
         begun: dict[str, Any] = read_json(record, _MAX_RECORD_BYTES)
         if changed := [f"{key} {begun[key]}, not {name}" for key, name in models.items() if begun[key] != name]:

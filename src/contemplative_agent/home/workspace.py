@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database, State
@@ -21,6 +22,19 @@ INSTALLED_DEFAULTS: State[dict[str, str]] = State("defaults", dict[str, str], {}
 
 def new_id(prefix: str) -> str:
     return f"{prefix}-{secrets.token_hex(5)}"
+
+
+class Records(Protocol):
+    """The part of a workspace that the gate needs. The assistant has one for its skills, without a social home."""
+
+    @property
+    def home(self) -> Home: ...
+    @property
+    def db(self) -> Database: ...
+    @property
+    def clock(self) -> Clock: ...
+    @property
+    def audit(self) -> AuditLog: ...
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from contemplative_agent.legacy.parts import PartResult
 from contemplative_agent.legacy.texts import DOMAIN
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.patterns import PatternStore
-from contemplative_agent.memory.vectors import embed_missing
+from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.values.documents import FOLDERS
 
 Purpose = Literal["session", "review", "learning"]
@@ -111,7 +111,9 @@ def migrate(workspace: Workspace) -> Migration:
         done.errors.append(str(error))
     if PatternStore(workspace.db).live_count():
         try:
-            done.taken["embedded"] = embed_missing(workspace.db, open_mind(workspace).embedder, workspace.say)
+            done.taken["embedded"] = VectorIndex(
+                workspace.db, open_mind(workspace).embedder, workspace.say
+            ).embed_missing()
         except AgentError as error:
             later = "The rest is imported, and the next command that needs vectors embeds them."
             done.left.append(f"Not every pattern is embedded. {error} {later}")

@@ -1,4 +1,4 @@
-"""The vectors of live patterns: stored with their embedder's identity, and loaded as one matrix."""
+"""The vectors of a table's texts, such as the patterns or the assistant's memories: made, stored and compared."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,24 @@ from contemplative_agent.home.workspace import Say
 from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
 from contemplative_agent.memory.patterns import LIVE
 
-_LIVE_NUMBERS = f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE}"
 _CHUNK = 4 * BATCH
 
 
 @dataclass(frozen=True)
+class TextTable:
+    """A table with the columns `number` and `text`, in a database that has a table `vectors` for it."""
+
+    name: str
+    live_numbers: str
+    """A query that ends in a WHERE clause, for the rows that need a vector."""
+
+
+PATTERNS = TextTable("patterns", f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE}")
+
+
+@dataclass(frozen=True)
 class Matrix:
-    """Row i of `vectors` belongs to the pattern whose number is `numbers[i]`."""
+    """Row i of `vectors` belongs to the text whose number is `numbers[i]`."""
 
     numbers: NDArray[np.int64]
     vectors: Vectors
@@ -25,37 +36,89 @@ class Matrix:
         return len(self.numbers)
 
 
+class VectorIndex:
+    """Each vector is stored with its embedder's identity, so another embedder finds all of them missing.
+
+    No lock is held while the embedder works.
+    """
+
+    def __init__(self, db: Database, embedder: Embedder, say: Say, table: TextTable = PATTERNS) -> None:
+        self.embedder = embedder
+        self._db, self._say, self._table = db, say, table
+        self._complete_to = 0
+        self._by_number: Vectors = np.empty((0, 0), np.float32)
+        self._read_to = 0
+
+    def missing(self) -> list[int]:
+        """The live rows without a vector, oldest first. Rows that this index has seen complete are not read again."""
+        query = f"""
+            {self._table.live_numbers} AND number > ?
+            EXCEPT SELECT number FROM vectors WHERE number > ? AND embedder = ? ORDER BY 1"""
+        return self._db.column(query, self._complete_to, self._complete_to, self.embedder.identity)
+
+    def embed_missing(self, limit: int | None = None) -> int:
+        """Embeds all that is missing, or quietly the newest `limit`. Commits as it goes, so a rerun carries on."""
+        table = self._table.name
+        newest = self._db.value(f"SELECT coalesce(max(number), 0) FROM {table}")
+        missing = self.missing()
+        due = missing if limit is None else missing[-limit:]
+        for start in range(0, len(due), _CHUNK):
+            if limit is None:
+                self._say(f"Embedding {table} with {self.embedder.identity}: {start:,} of {len(due):,}")
+            numbers = due[start : start + _CHUNK]
+            texts = [self._db.value(f"SELECT text FROM {table} WHERE number = ?", number) for number in numbers]
+            vectors = self.embedder.embed(texts)
+            with self._db.transaction():
+                for number, vector in zip(numbers, vectors, strict=True):
+                    store_vector(self._db, number, self.embedder.identity, vector)
+        if len(due) == len(missing):
+            self._complete_to = newest
+        return len(due)
+
+    def matrix(self) -> Matrix:
+        """The vectors of the live rows, read afresh."""
+        live = self._table.live_numbers
+        # One statement gives the rows and their count, so another process's commit cannot come between the two.
+        query = f"""
+            SELECT number, vector, (SELECT count(*) FROM ({live})) FROM vectors
+            WHERE +embedder = ? AND number IN ({live}) ORDER BY number"""
+        numbers: list[int] = []
+        vectors = np.empty((0, 0), np.float32)
+        for row, (number, blob, count) in enumerate(self._db.run(query, self.embedder.identity)):
+            if not row:
+                vectors = np.empty((count, len(blob) // vectors.itemsize), np.float32)
+                memory = vectors.data.cast("B")
+            memory[row * len(blob) : (row + 1) * len(blob)] = blob
+            numbers.append(number)
+        return Matrix(np.array(numbers, np.int64), vectors[: len(numbers)])
+
+    def cosines(self, query: Vectors, size: int) -> NDArray[np.float64]:
+        """For each number below `size`, and NaN where there is no vector.
+
+        For a process that searches again and again: it reads only the vectors whose rowid is new to it.
+        """
+        with self._db.lock:
+            if len(self._by_number) < size:
+                grown = np.full((size + size // 16 + 64, len(query)), np.nan, np.float32)
+                grown[: len(self._by_number), : self._by_number.shape[1]] = self._by_number
+                self._by_number = grown
+            fresh = "SELECT rowid, number, embedder = ?, vector FROM vectors WHERE rowid > ? ORDER BY rowid"
+            for rowid, number, ours, blob in self._db.run(fresh, self.embedder.identity, self._read_to):
+                if number >= len(self._by_number):
+                    break  # another process is adding rows, which the next search will see
+                if ours and len(blob) == query.nbytes:
+                    self._by_number[number] = np.frombuffer(blob, np.float32)
+                self._read_to = rowid
+            return (self._by_number[:size] @ query).astype(np.float64)
+
+
 def store_vector(db: Database, number: int, embedder: str, vector: Vectors) -> None:
-    db.run(
-        "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", number, embedder, np.asarray(vector, np.float32).tobytes()
-    )
-
-
-def embed_missing(db: Database, embedder: Embedder, say: Say) -> int:
-    """Give every live pattern a vector from this embedder. Commits as it goes, so a rerun carries on."""
-    stale = db.column(f"{_LIVE_NUMBERS} EXCEPT SELECT number FROM vectors WHERE embedder = ?", embedder.identity)
-    for start in range(0, len(stale), _CHUNK):
-        say(f"Embedding patterns with {embedder.identity}: {start:,} of {len(stale):,}")
-        numbers = stale[start : start + _CHUNK]
-        vectors = embedder.embed([db.value("SELECT text FROM patterns WHERE number = ?", n) for n in numbers])
-        with db.transaction():
-            for number, vector in zip(numbers, vectors, strict=True):
-                store_vector(db, number, embedder.identity, vector)
-    return len(stale)
+    blob = np.asarray(vector, np.float32).tobytes()
+    db.run("INSERT OR REPLACE INTO vectors (number, embedder, vector) VALUES (?, ?, ?)", number, embedder, blob)
 
 
 def live_matrix(db: Database, embedder: Embedder, say: Say) -> Matrix:
-    embed_missing(db, embedder, say)
-    # One statement gives the rows and their count, so another process's commit cannot come between the two.
-    query = f"""
-        SELECT number, vector, (SELECT count(*) FROM ({_LIVE_NUMBERS})) FROM vectors
-        WHERE +embedder = ? AND number IN ({_LIVE_NUMBERS}) ORDER BY number"""
-    numbers: list[int] = []
-    vectors = np.empty((0, 0), np.float32)
-    for row, (number, blob, count) in enumerate(db.run(query, embedder.identity)):
-        if not row:
-            vectors = np.empty((count, len(blob) // vectors.itemsize), np.float32)
-            memory = vectors.data.cast("B")
-        memory[row * len(blob) : (row + 1) * len(blob)] = blob
-        numbers.append(number)
-    return Matrix(np.array(numbers, np.int64), vectors[: len(numbers)])
+    """The vectors of all live patterns, after making those that are missing."""
+    index = VectorIndex(db, embedder, say)
+    index.embed_missing()
+    return index.matrix()

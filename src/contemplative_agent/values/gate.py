@@ -8,7 +8,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import MAX_TEXT_BYTES
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.text import one_line
-from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.home.workspace import Records
 from contemplative_agent.values.history import History
 from contemplative_agent.values.pins import Pins
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -21,7 +21,7 @@ class StaleProposal(AgentError):
 class Gate:
     """`source` says how a decision was made, for the audit log: prompt, yes-flag, console or command."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Records) -> None:
         self._db = workspace.db
         self._audit = workspace.audit
         self._audit_file = workspace.home.logs / "audit.jsonl"

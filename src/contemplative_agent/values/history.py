@@ -9,7 +9,7 @@ from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, read_bytes, write_atomic
 from contemplative_agent.home.locks import exclusive
-from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.home.workspace import Records, new_id
 from contemplative_agent.values.documents import FOLDERS, value_files
 
 Contents = Mapping[str, bytes | None]
@@ -41,7 +41,7 @@ class Change:
 
 
 class History:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Records) -> None:
         self._workspace = workspace
         self._db = workspace.db
 

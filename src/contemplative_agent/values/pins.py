@@ -7,7 +7,7 @@ from typing import Any
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, one_line, words
-from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.home.workspace import Records
 from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.proposal import Edit
@@ -36,7 +36,7 @@ def _bound(text: str) -> Iterator[tuple[str, str]]:
 class Pins:
     """A pin holds to a clause's words, so it survives moving and reformatting."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Records) -> None:
         self._workspace = workspace
 
     def all(self) -> list[str]:

@@ -43,7 +43,7 @@ def show_matches(keeper: "MemoryService", text: str, limit: int = 10, as_json: b
 
 def show_history(keeper: "MemoryService", memory_id: str | None, as_json: bool = False) -> None:
     store = keeper.store
-    memories = store.history(store.get(memory_id).id) if memory_id else store.visible("1 ORDER BY number")
+    memories = store.history(store.get(memory_id).id) if memory_id else store.all()
     show_memories(memories, as_json)
 
 

@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contemplative_agent.home.clock import DAY, MINUTE
-from contemplative_agent.llm.embedder import Vectors
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.workspace import Say
+from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
 from contemplative_agent.memory.search import Scores, bm25, stems
-from self_agent.memory.store import HALF_LIFE_DAYS, MAX_CHARS, VISIBLE, Memory, Store
-from self_agent.memory.vectors import Meanings
+from contemplative_agent.memory.vectors import VectorIndex
+from self_agent.memory.store import MAX_CHARS, MEMORIES, RANKING_FIGURES, Memory, Store
 
+_QUERY_CHARS = 1000
 _MAX_TERMS = 48
 _SITTING = 30 * MINUTE
 _AROUND = {1: 0.6, 2: 0.4, -1: 0.4, -2: 0.4}  # what a word counts for, this many memories earlier
@@ -18,13 +21,6 @@ _AROUND = {1: 0.6, 2: 0.4, -1: 0.4, -2: 0.4}  # what a word counts for, this man
 _OWN_WORDS, _PASSAGE_WORDS, _PASSAGE_MEANING, _ANSWER, _SUBJECT, _BRIEF = 0.3, 1.1, 0.4, 0.25, 0.2, 0.7
 _RELATED = 0.1
 _FADED = 0.5
-_HALF_LIFE = " ".join(f"WHEN zone LIKE '{zone}%' THEN {min(days, 1e99)}" for zone, days in HALF_LIFE_DAYS.items())
-_COLUMNS = (
-    f"ended_at IS NULL AND {VISIBLE}",
-    *("length", "created_at", "referenced_at", "loaded", "referenced"),
-    "instr(text, '?') OR instr(text, '？')",
-    f"CASE {_HALF_LIFE} END",
-)
 
 
 @dataclass(frozen=True)
@@ -35,6 +31,13 @@ class Hit:
     """In meaning alone, from 0 to 1; None without vectors."""
     related: bool
     """It shares a term with the query or is near it in meaning, and is not just the best of what there is."""
+
+
+@dataclass(frozen=True)
+class _Query:
+    floor: float
+    """The embedder's cosine between unrelated texts."""
+    vector: Vectors
 
 
 def effectiveness(loaded: Scores, referenced: Scores) -> Scores:
@@ -72,15 +75,31 @@ def _from_neighbours(counts: list[Scores], length: Scores, meaning: Scores, aske
 
 
 class Index:
-    def __init__(self, store: Store, meanings: Meanings) -> None:
-        self._store, self._db, self._meanings = store, store.db, meanings
-        self._table = np.zeros((len(_COLUMNS), 1))
-        self._revision = 0
+    """The embedder may be absent, down or replaced at any time. Words then do alone, and the vectors catch up."""
 
-    def rank(self, text: str, vector: Vectors | None, limit: int) -> list[Hit]:
-        """The best first. Without a `vector`, only memories that share a term with `text`."""
+    def __init__(self, store: Store, embedder: Embedder | None, say: Say) -> None:
+        self._store, self._say = store, say
+        self._vectors = VectorIndex(store.db, embedder, say, MEMORIES) if embedder else None
+        self._table = np.zeros((len(RANKING_FIGURES), 1))
+        self._revision = 0
+        self._warned = False
+
+    def catch_up(self, limit: int | None = BATCH) -> bool:
+        """Embeds the newest `limit` memories that lack a vector, or all. False if no embedder answers."""
+        if self._vectors is None:
+            return False
+        try:
+            self._vectors.embed_missing(limit)
+        except AgentError as error:
+            self._warn(error)
+            return False
+        return True
+
+    def rank(self, text: str, limit: int, *, patient: bool = False) -> list[Hit]:
+        """The best first. A `patient` search embeds all that lacks a vector, others one batch, so no chat stalls."""
+        query = self._query(text) if self.catch_up(None if patient else BATCH) else None
         wanted = list(dict.fromkeys(stems([text[:MAX_CHARS]])[0]))[:_MAX_TERMS]
-        with self._db.lock:
+        with self._store.db.lock:
             self._refresh()
             numbers = np.flatnonzero(self._table[0])
             if not len(numbers):
@@ -88,7 +107,7 @@ class Index:
             _, length, created, touched, loaded, referenced, asks, half_life = self._table.take(numbers, axis=1)
             counts, opens = self._occurrences(wanted, numbers)
             by_words = bm25(counts, length)
-            by_meaning, embedded = self._closeness(vector, numbers)
+            by_meaning, embedded = self._closeness(query, numbers)
             scores = _OWN_WORDS * by_words + by_meaning
             scores += _from_neighbours(counts, length, by_meaning, asks * (by_words + by_meaning), created)
             # A memory that opens with a word of the query is about it. One far briefer than the rest says little.
@@ -100,36 +119,49 @@ class Index:
             if len(places) > limit:
                 places = places[scores[places] >= np.partition(scores[places], -limit)[-limit]]
             best = places[np.argsort(-scores[places], kind="stable")[:limit]]
-            memories = [self._store.where("number = ?", int(number))[0] for number in numbers[best]]
+            memories = [self._store.numbered(int(number)) for number in numbers[best]]
         return [
             Hit(memory, float(scores[i]), float(by_meaning[i]) if embedded[i] else None, bool(related[i]))
             for memory, i in zip(memories, best, strict=True)
         ]
 
-    def _closeness(self, vector: Vectors | None, numbers: NDArray[np.intp]) -> tuple[Scores, NDArray[np.bool_]]:
+    def _query(self, text: str) -> _Query | None:
+        if self._vectors is None:
+            return None
+        embedder = self._vectors.embedder
+        try:
+            return _Query(embedder.floor, embedder.embed([text[:_QUERY_CHARS]], query=True)[0])
+        except AgentError as error:
+            self._warn(error)
+            return None
+
+    def _warn(self, error: AgentError) -> None:
+        if not self._warned:
+            self._say(f"Recall goes by words alone for now. {error}")
+        self._warned = True
+
+    def _closeness(self, query: _Query | None, numbers: NDArray[np.intp]) -> tuple[Scores, NDArray[np.bool_]]:
         """From 0 for an unrelated text to 1 for the same one, under any embedder; and which memories have a vector."""
-        if vector is None:
+        if query is None or self._vectors is None:
             return np.zeros(len(numbers)), np.zeros(len(numbers), np.bool_)
-        cosines = self._meanings.cosines(vector, self._table.shape[1])[numbers]
+        cosines = self._vectors.cosines(query.vector, self._table.shape[1])[numbers]
         embedded = ~np.isnan(cosines)
         # Some embedders put a question further from any statement than statements are from each other.
-        floor = min(self._meanings.floor, cosines[embedded].mean() if embedded.any() else 1)
+        floor = min(query.floor, cosines[embedded].mean() if embedded.any() else 1)
         return np.fmax(cosines - floor, 0) / (1 - floor), embedded
 
     def _occurrences(self, wanted: list[str], numbers: NDArray[np.intp]) -> tuple[list[Scores], Scores]:
-        """How often each memory holds each term, and whether it opens with one. One string reads faster than rows."""
+        """How often each memory holds each term, and whether it opens with one."""
         counts, opens = [], np.zeros(size := self._table.shape[1])
-        query = "SELECT group_concat(iif(offset, doc, -doc)) FROM memory_stems WHERE term = ? AND doc < ?"
         for stem in wanted:
-            listed = self._db.value(query, stem, size)
+            listed = self._store.occurrences(stem, size)
             places = np.fromstring(listed, np.int64, sep=",") if listed else np.empty(0, np.int64)
             counts.append(np.bincount(np.abs(places), minlength=size)[numbers].astype(np.float64))
             opens[-places[places < 0]] = 1
         return counts, opens[numbers]
 
     def _refresh(self) -> None:
-        changed = f"SELECT revision, number, {', '.join(_COLUMNS)} FROM memories WHERE revision > ?"
-        rows = np.array([tuple(row) for row in self._db.run(changed, self._store.project_zone, self._revision)])
+        rows = np.array(self._store.figures_since(self._revision))
         if len(rows):
             numbers = rows[:, 1].astype(np.int64)
             self._table = np.pad(self._table, ((0, 0), (0, max(0, numbers.max() + 1 - self._table.shape[1]))))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.text import one_line, words
-from contemplative_agent.llm.embedder import BATCH
 from self_agent.memory.index import Hit, Index
 from self_agent.memory.review import WHY, Queue
 from self_agent.memory.statements import (
@@ -20,7 +19,6 @@ from self_agent.memory.statements import (
     zone_for,
 )
 from self_agent.memory.store import MAX_CHARS, Memory, Store, key_of
-from self_agent.memory.vectors import Meanings
 
 Judge = Callable[[str, str], bool]
 """Whether, in a model's view, a new statement contradicts an old one."""
@@ -47,21 +45,20 @@ def _mostly(about: set[str], text: str) -> bool:
 class Intake:
     """Its methods return a notice for the user, which is empty when there is nothing new."""
 
-    def __init__(self, store: Store, index: Index, meanings: Meanings, queue: Queue) -> None:
-        self._store, self._index, self._meanings, self._queue = store, index, meanings, queue
+    def __init__(self, store: Store, index: Index, queue: Queue) -> None:
+        self._store, self._index, self._queue = store, index, queue
 
     def known(self, text: str) -> list[Memory]:
-        return self._store.visible("key = ? AND ended_at IS NULL", key_of(text))
+        return [memory for memory in self._store.with_text(text) if memory.ended_at is None]
 
     def nearby(self, text: str) -> list[Hit]:
         """Other memories on the same subject, best first."""
-        vector = self._meanings.query(text) if self._meanings.catch_up(BATCH) else None
-        return [hit for hit in self._index.rank(text, vector, 12) if key_of(hit.memory.text) != key_of(text)]
+        return [hit for hit in self._index.rank(text, 12) if key_of(hit.memory.text) != key_of(text)]
 
     def conflicts(self, text: str, cue: Cue = "", judge: Judge | None = None) -> list[Memory]:
         """By the words first. Failing that, the memory that a correction most likely means; and last, by the model."""
         near, about = {hit.memory: hit.closeness for hit in self.nearby(text)}, subjects(text)
-        newest = self._store.visible("ended_at IS NULL AND key != ? ORDER BY number DESC LIMIT 20", key_of(text))
+        newest = self._store.newest_besides(text, 20)
         others = list(dict.fromkeys([*near, *newest]))
         if found := [memory for memory in others if contradicts(text, memory.text)]:
             return found
@@ -90,7 +87,7 @@ class Intake:
         zone, fresh = self._store.zone(zone or zone_for(text)), source == "heard"
         if not fresh and self._queue.state_of(text) in ("waiting", "rejected"):
             return ""
-        if not fresh and (ended := self._store.visible("key = ? ORDER BY ended_at DESC", key_of(text))):
+        if not fresh and (ended := self._store.with_text(text)):
             # Reflection reads old turns again, and they must not bring back what a later turn corrected.
             recent = self._store.clock.now() - (ended[0].ended_at or 0) < DAY
             return "" if recent else self._wait(text, zone, "user", "dropped", self.conflicts(text))
@@ -103,7 +100,7 @@ class Intake:
             old = [memory for memory in self._store.named(m.id for m in old) if memory.ended_at is None]
             saved = self._store.add(text, old[0].zone if old else zone, "user", source, [m.id for m in old])
             self._queue.withdraw(text)
-        self._meanings.catch_up(BATCH)
+        self._index.catch_up()
         replaced = "".join(f" (in place of: {one_line(memory.text, 200)})" for memory in old)
         return f"Remembered in {saved.zone}: {one_line(text, 200)}{replaced}"
 
@@ -111,7 +108,7 @@ class Intake:
         """What the model or a tool put into words, or the user did not say plainly."""
         if holds_secret(text):
             return SECRET
-        if self._store.visible("key = ?", key_of(text)) or not (about := subjects(text)):
+        if self._store.with_text(text) or not (about := subjects(text)):
             return ""
         old = self.conflicts(text)
         if not old and any(about <= subjects(hit.memory.text) for hit in self.nearby(text)):

@@ -1,9 +1,13 @@
-"""What is put before the model for one turn, and which of it the answer really used."""
+"""What is put before the model for one turn, and which of it the answer really used.
+
+A profile is a short text, written by the model, that stands in for many memories.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count, one_line, whole_sentences
@@ -14,9 +18,10 @@ from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
 from self_agent.memory.skills import Skill
 from self_agent.memory.statements import holds_secret, subjects
-from self_agent.memory.store import VISIBLE, Memory, Store
+from self_agent.memory.store import Memory, Store
 
 _SHOWN_CHARS = 600
+_PROFILE_TOKENS, _SOURCE_TOKENS = 240, 1500
 
 
 @dataclass(frozen=True)
@@ -53,30 +58,27 @@ def draws_on(answer: str, name: str, text: str, asked: str) -> bool:
     return bool(named) or (used > 0 and used >= min(len(own) / 3, 5))
 
 
-_PROFILE_TOKENS, _SOURCE_TOKENS = 240, 1500
-
-
 @dataclass(frozen=True)
 class Profile:
     text: str
     covers: list[str]
     """The memories whose words it kept. The others are still recalled singly."""
-    basis: list[float]
+    basis: list[int]
+    """The store's counts when it was made. It is out of date once they differ."""
 
 
-def _basis(store: Store) -> list[float]:
-    query = f"SELECT count(*), count(ended_at) FROM memories WHERE {VISIBLE}"
-    return list(store.db.rows(query, store.project_zone)[0])
+def _stored_profile(store: Store) -> State[Profile | None]:
+    return State(f"profile {store.project_zone}", Profile | None, None)
 
 
 def current_profile(store: Store) -> Profile | None:
-    stored = store.db.get(f"profile {store.project_zone}")
-    return Profile(**stored) if stored and stored["basis"] == _basis(store) else None
+    profile = _stored_profile(store).get(store.db)
+    return profile if profile and profile.basis == store.counts() else None
 
 
 def compile_profile(store: Store, model: Model, prompts: Prompts) -> str:
-    basis = _basis(store)
-    ranked = store.visible("ended_at IS NULL ORDER BY zone != 'core', referenced DESC, number DESC LIMIT 200")
+    basis = store.counts()
+    ranked = store.most_used(200)
     if not (memories := within([memory for memory in ranked if not holds_secret(memory.text)], _SOURCE_TOKENS)):
         raise UsageError("There are no memories to make a profile of.", 'Say "Remember that I..." first.')
     forms = [Prompt("", prompts.render("profile", memories=listed(memories)))]
@@ -87,6 +89,6 @@ def compile_profile(store: Store, model: Model, prompts: Prompts) -> str:
     kept = subjects(text)
     covers = [memory.id for memory in memories if len((own := subjects(memory.text)) & kept) > len(own) / 2]
     with store.db.transaction():
-        store.db.put(f"profile {store.project_zone}", vars(Profile(text, covers, basis)))
+        _stored_profile(store).put(store.db, Profile(text, covers, basis))
         store.audit.record("compiled", "command", memories=covers, text=digest(text))
     return f"{text}\n\nThis stands in for {count(len(covers), 'memory', 'memories')} until your memories change."

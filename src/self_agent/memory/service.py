@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,24 +14,21 @@ from contemplative_agent.home.logs import AuditLog, CallLog
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.terminal import say
 from contemplative_agent.home.text import inert, one_line
-from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.home.workspace import new_id
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend, ModelUnavailable
 from contemplative_agent.llm.chat import Message
 from contemplative_agent.llm.embedder import BATCH, Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import Wrapper, neutralise
-from contemplative_agent.values.gate import Gate
 from self_agent.memory.index import Hit, Index
 from self_agent.memory.intake import Intake, said_in
 from self_agent.memory.recall import Recall, compile_profile, current_profile, draws_on, listed, within
 from self_agent.memory.reflection import Reflection, said_by_user
 from self_agent.memory.review import Queue
-from self_agent.memory.skills import Skills
+from self_agent.memory.skills import SkillRecords, Skills
 from self_agent.memory.statements import statements, zone_for
 from self_agent.memory.store import MIGRATIONS, Memory, Store, checked
-from self_agent.memory.vectors import Meanings
-from self_agent.provider import shared_defaults
 
 PUT_OFF = "Reflection is put off."
 _MATCHED, _MATCHED_TOKENS, _CORE_TOKENS = 6, 500, 400
@@ -58,17 +54,15 @@ class MemoryService:
             opened.callback((db := Database(home / "memory.db", MIGRATIONS, threads=True)).close)
             opened.callback((gate_db := Database(home / "skills.db", threads=True)).close)
             self._opened = opened.pop_all()
-        shared = Workspace(place, shared_defaults(), gate_db, clock, run_id, self.calls, audit, say)
         self._home = home
         self._model = Model(backend, clock, self.calls) if backend else None
         self._reflecting = threading.Lock()
-        self.gate = Gate(shared)
-        self.store = Store(replace(shared, db=db), project)
-        self.meanings = Meanings(db, Embedder(embeddings, shared.db, shared.calls) if embeddings else None, say)
-        self.index = Index(self.store, self.meanings)
-        self.skills = Skills(shared, db, self.gate)
+        self.store = Store(db, clock, audit, project)
+        self.index = Index(self.store, Embedder(embeddings, gate_db, self.calls) if embeddings else None, say)
+        self.skills = Skills(SkillRecords(place, gate_db, clock, audit), self.store, say)
+        self.gate = self.skills.gate
         self.queue = Queue(self.store, self.gate)
-        self._intake = Intake(self.store, self.index, self.meanings, self.queue)
+        self._intake = Intake(self.store, self.index, self.queue)
 
     def close(self) -> None:
         self._opened.close()
@@ -82,22 +76,20 @@ class MemoryService:
         """A person's own command, which needs no review."""
         memory = self.store.add(text, zone, "user", "command", replaces)
         self.queue.withdraw(memory.text)
-        self.meanings.catch_up(BATCH)
+        self.index.catch_up()
         return memory
 
     def find(self, query: str, limit: int = 10, *, patient: bool = False) -> list[Hit]:
-        """A `patient` search first embeds all that lacks a vector. Others embed one batch, so a chat never stalls."""
-        if not (query := inert(query).strip()) or not self.store.db.value("SELECT 1 FROM memories"):
+        if not (query := inert(query).strip()) or self.store.is_empty():
             return []
-        ready = self.meanings.catch_up(None if patient else BATCH)
-        return self.index.rank(query, self.meanings.query(query) if ready else None, limit)
+        return self.index.rank(query, limit, patient=patient)
 
     def recall(self, user_text: str) -> Recall:
         profile = current_profile(self.store)
         covered = profile.covers if profile else []
         related = [hit.memory for hit in self.find(user_text, 3 * _MATCHED) if hit.related][:_MATCHED]
         matched = within([memory for memory in related if memory.id not in covered], _MATCHED_TOKENS)
-        core = self.store.visible("zone = 'core' AND ended_at IS NULL ORDER BY number DESC LIMIT 50")
+        core = self.store.newest_core(50)
         core = within([memory for memory in core if memory.id not in covered], _CORE_TOKENS)[::-1]
         skills = self.skills.matching(user_text)
         text = self._prompts.render(
@@ -177,7 +169,7 @@ class MemoryService:
                 notices.append(
                     f"{PUT_OFF if isinstance(error, ModelUnavailable) else 'Reflection stopped early.'} {error}"
                 )
-            self.meanings.catch_up(8 * BATCH)
+            self.index.catch_up(8 * BATCH)
         return [notice for notice in dict.fromkeys(notices) if notice]
 
     def compile(self) -> str:

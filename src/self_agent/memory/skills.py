@@ -7,18 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 import yaml
 
+from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode, markdown_files, read_bytes
+from contemplative_agent.home.logs import AuditLog
+from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping, split_front_matter
 from contemplative_agent.home.text import inert, words
-from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.home.workspace import Say
 from contemplative_agent.memory.search import bm25, stems
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent.memory.index import effectiveness
-from self_agent.memory.store import MAX_CHARS
+from self_agent.memory.store import MAX_CHARS, Store
 
 _MATCHED = 3
 
@@ -41,10 +44,21 @@ def _triggered(trigger: str, text: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9]){phrase}(?![a-z0-9])" if trigger.isascii() else phrase, text.casefold()))
 
 
+@dataclass(frozen=True)
+class SkillRecords:
+    """Where the gate keeps the proposed skills and the history of changes."""
+
+    home: Home
+    db: Database
+    clock: Clock
+    audit: AuditLog
+
+
 class Skills:
-    def __init__(self, workspace: Workspace, db: Database, gate: Gate) -> None:
-        self._workspace, self._db, self._gate = workspace, db, gate
-        self.folder = workspace.home.root / "skills"
+    def __init__(self, records: SkillRecords, store: Store, say: Say) -> None:
+        self.gate = Gate(records)
+        self.folder = records.home.root / "skills"
+        self._db, self._clock, self._say = store.db, records.clock, say
         self._warned: set[str] = set()
 
     def all(self) -> list[Skill]:
@@ -53,12 +67,12 @@ class Skills:
         for file in markdown_files(self.folder):
             try:
                 found.append(skill := self._parse(f"skills/{file.name}", read_bytes(file)))
-                problem = skill.problem and f"{skill.problem} Its triggers and always_active are ignored."
+                problem = f"{skill.problem} Its triggers and always_active are ignored." if skill.problem else ""
             except UsageError as error:
                 problem = f"A skill is left out. {error}"
             if problem and problem not in self._warned:
                 self._warned.add(problem)
-                self._workspace.say(problem)
+                self._say(problem)
         return found
 
     def _parse(self, path: str, data: bytes) -> Skill:
@@ -99,7 +113,7 @@ class Skills:
     def propose(self, title: str, description: str, triggers: Sequence[str], body: str, origin: str) -> Proposal | None:
         """None if such a skill exists, waits or was turned down."""
         name = "-".join(words(title))[:50].strip("-")
-        earlier = [*self._gate.waiting(), *self._gate.in_state("rejected")]
+        earlier = [*self.gate.waiting(), *self.gate.in_state("rejected")]
         known = [*self.all(), *(self._parse(p.edits[0].path, p.text.encode()) for p in earlier)]
         new, *old = map(set, stems([body, *(skill.body for skill in known)]))
         path = f"skills/{name}.md"
@@ -113,9 +127,9 @@ class Skills:
             kind="skill",
             title=name,
             command="/reflect",
-            created_at=self._workspace.clock.now(),
+            created_at=self._clock.now(),
             edits=(Edit.of(path, None, text),),
             evidence={"origin": origin},
         )
-        self._gate.stage(proposal)
+        self.gate.stage(proposal)
         return proposal

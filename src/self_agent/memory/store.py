@@ -1,14 +1,18 @@
-"""The memory palace. A memory is superseded or retired, never rewritten or removed."""
+"""The assistant's memories, in `memory.db`. A memory is superseded or retired, never rewritten or removed."""
 
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 
+from contemplative_agent.home.clock import Clock
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
+from contemplative_agent.home.logs import AuditLog
 from contemplative_agent.home.text import inert, one_line, words
-from contemplative_agent.home.workspace import Workspace, new_id
+from contemplative_agent.home.workspace import new_id
 from contemplative_agent.memory.search import TOKENIZER, terms
+from contemplative_agent.memory.vectors import TextTable
 
 MAX_CHARS = 4000
 HALF_LIFE_DAYS = {"core": float("inf"), "work": 90.0, "project": 120.0, "episode": 14.0, "general": 180.0}
@@ -41,6 +45,14 @@ CREATE TABLE skill_use (name TEXT PRIMARY KEY, loaded INTEGER NOT NULL, referenc
 """,
 )
 VISIBLE = "(zone NOT LIKE 'project:%' OR zone = ?)"
+MEMORIES = TextTable("memories", "SELECT number FROM memories WHERE ended_at IS NULL")
+_HALF_LIFE = " ".join(f"WHEN zone LIKE '{zone}%' THEN {min(days, 1e99)}" for zone, days in HALF_LIFE_DAYS.items())
+RANKING_FIGURES = (
+    f"ended_at IS NULL AND {VISIBLE}",
+    *("length", "created_at", "referenced_at", "loaded", "referenced"),
+    "instr(text, '?') OR instr(text, '？')",
+    f"CASE {_HALF_LIFE} END",
+)
 _NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM memories)"
 
 
@@ -60,7 +72,9 @@ class Memory:
 
     @property
     def state(self) -> str:
-        return "superseded" if self.superseded_by else "active" if self.ended_at is None else "retired"
+        if self.superseded_by:
+            return "superseded"
+        return "active" if self.ended_at is None else "retired"
 
 
 _FIELDS = ", ".join(field.name for field in fields(Memory))
@@ -80,8 +94,8 @@ def checked(text: str) -> str:
 
 
 class Store:
-    def __init__(self, workspace: Workspace, project: str) -> None:
-        self.db, self.clock, self.audit = workspace.db, workspace.clock, workspace.audit
+    def __init__(self, db: Database, clock: Clock, audit: AuditLog, project: str) -> None:
+        self.db, self.clock, self.audit = db, clock, audit
         self.project_zone = f"project:{one_line(project, 255)}"
 
     def zone(self, name: str) -> str:
@@ -95,20 +109,59 @@ class Store:
             )
         return kind.lower()
 
-    def where(self, condition: str, *parameters: object) -> list[Memory]:
+    def _where(self, condition: str, *parameters: object) -> list[Memory]:
         return [Memory(*row) for row in self.db.rows(f"SELECT {_FIELDS} FROM memories WHERE {condition}", *parameters)]
 
-    def visible(self, condition: str = "1", *parameters: object) -> list[Memory]:
-        return self.where(f"{VISIBLE} AND {condition}", self.project_zone, *parameters)
+    def _visible(self, condition: str, *parameters: object) -> list[Memory]:
+        return self._where(f"{VISIBLE} AND {condition}", self.project_zone, *parameters)
 
     def active(self, zone: str | None = None) -> list[Memory]:
         """Oldest first. A zone that is asked for by name may be another project's."""
         if zone:
-            return self.where("zone = ? AND ended_at IS NULL ORDER BY number", self.zone(zone))
-        return self.visible("ended_at IS NULL ORDER BY number")
+            return self._where("zone = ? AND ended_at IS NULL ORDER BY number", self.zone(zone))
+        return self._visible("ended_at IS NULL ORDER BY number")
+
+    def all(self) -> list[Memory]:
+        """Oldest first, with those superseded and retired."""
+        return self._visible("1 ORDER BY number")
+
+    def newest_core(self, limit: int) -> list[Memory]:
+        return self._visible("zone = 'core' AND ended_at IS NULL ORDER BY number DESC LIMIT ?", limit)
+
+    def newest_besides(self, text: str, limit: int) -> list[Memory]:
+        return self._visible("ended_at IS NULL AND key != ? ORDER BY number DESC LIMIT ?", key_of(text), limit)
+
+    def most_used(self, limit: int) -> list[Memory]:
+        """The core zone comes first."""
+        return self._visible("ended_at IS NULL ORDER BY zone != 'core', referenced DESC, number DESC LIMIT ?", limit)
+
+    def with_text(self, text: str) -> list[Memory]:
+        """In any state. The one that ended last comes first."""
+        return self._visible("key = ? ORDER BY ended_at DESC", key_of(text))
+
+    def numbered(self, number: int) -> Memory:
+        return self._where("number = ?", number)[0]
+
+    def is_empty(self) -> bool:
+        return not self.db.value("SELECT 1 FROM memories")
+
+    def counts(self) -> list[int]:
+        """How many memories are visible here, and how many of those have ended."""
+        query = f"SELECT count(*), count(ended_at) FROM memories WHERE {VISIBLE}"
+        return list(self.db.rows(query, self.project_zone)[0])
+
+    def figures_since(self, revision: int) -> list[tuple[float, ...]]:
+        """The revision, the number and the `RANKING_FIGURES` of each memory that has changed."""
+        query = f"SELECT revision, number, {', '.join(RANKING_FIGURES)} FROM memories WHERE revision > ?"
+        return [tuple(row) for row in self.db.rows(query, self.project_zone, revision)]
+
+    def occurrences(self, stem: str, below: int) -> str:
+        """A memory's number for each use of `stem`, negative where it is the first term. One string reads fastest."""
+        query = "SELECT group_concat(iif(offset, doc, -doc)) FROM memory_stems WHERE term = ? AND doc < ?"
+        return self.db.value(query, stem, below) or ""
 
     def get(self, memory_id: str) -> Memory:
-        if not (found := self.visible("id = ?", one_line(memory_id).strip("[]").lower())):
+        if not (found := self._visible("id = ?", one_line(memory_id).strip("[]").lower())):
             raise UsageError(f"There is no memory {one_line(memory_id)} here.", "`self-agent memory list` shows them.")
         return found[0]
 
@@ -122,7 +175,7 @@ class Store:
         text, zone, now = checked(text), self.zone(zone), self.clock.now()
         with self.db.transaction():
             old = [self.standing(memory_id).id for memory_id in replaces]
-            same = self.where("key = ? AND zone = ? AND ended_at IS NULL", key_of(text), zone)
+            same = self._where("key = ? AND zone = ? AND ended_at IS NULL", key_of(text), zone)
             if not (same := [memory for memory in same if memory.id not in old]):
                 memory_id, found = new_id("m"), terms(text)
                 number = self.db.run(
@@ -132,7 +185,7 @@ class Store:
                 ).lastrowid
                 self.db.run("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", number, " ".join(found))
                 self.audit.record("saved", source, memory=memory_id, zone=zone, origin=origin, text=digest(text))
-                same = self.where("id = ?", memory_id)
+                same = self._where("id = ?", memory_id)
             for memory_id in old:
                 self._update(memory_id, "ended_at = ?, superseded_by = ?", now, same[0].id)
                 self.audit.record("superseded", source, memory=memory_id, by=same[0].id)
@@ -152,10 +205,10 @@ class Store:
                 SELECT ? UNION SELECT iif(m.id = chain.id, m.superseded_by, m.id)
                 FROM chain JOIN memories m ON m.id = chain.id OR m.superseded_by = chain.id
             ) SELECT id FROM chain"""
-        return self.visible(f"id IN ({chain}) ORDER BY number", memory_id)
+        return self._visible(f"id IN ({chain}) ORDER BY number", memory_id)
 
     def named(self, ids: Iterable[str]) -> list[Memory]:
-        return self.where("id IN (SELECT value FROM json_each(?)) ORDER BY number", json.dumps(list(ids)))
+        return self._where("id IN (SELECT value FROM json_each(?)) ORDER BY number", json.dumps(list(ids)))
 
     def count_use(self, memory_id: str, referenced: bool) -> None:
         changes = "loaded = loaded + 1, referenced = referenced + ?, referenced_at = coalesce(?, referenced_at)"
