@@ -44,7 +44,7 @@ def open_home(
     domain.json. `overrides` are settings that beat every other source.
     """
     if not create and not home.root.is_dir():
-        raise UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
+        raise no_home(home)
     settings = load_settings(home, environ, cwd, domain, keyless=keyless)
     with open_workspace(home, settings, clock, say, verbose=verbose) as workspace:
         if domain is None:
@@ -55,3 +55,7 @@ def open_home(
         if needs != "nothing":
             catch_up(workspace, needs)
         yield workspace
+
+
+def no_home(home: Home) -> UsageError:
+    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")

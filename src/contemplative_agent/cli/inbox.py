@@ -71,7 +71,7 @@ def approve(
     from contemplative_agent.social.review import Drafts
     from contemplative_agent.values.gate import Gate
 
-    if edit + (text is not None) + (clauses is not None) > 1:
+    if sum([edit, text is not None, clauses is not None]) > 1:
         raise UsageError("--clauses, --edit and --text exclude one another.", "Give one of them.")
     if edit and not has_terminal():
         raise UsageError("--edit needs a terminal.", "Save your wording in a file and give it to --text.")

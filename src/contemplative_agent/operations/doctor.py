@@ -25,10 +25,11 @@ from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_t
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.llm.providers import PROVIDERS, announcement, backend_for, embeddings_for
 from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.opening import no_home
 from contemplative_agent.operations.backup import damage_in
 from contemplative_agent.operations.health import account_state, claim_advice, job_health, other_platform
 from contemplative_agent.operations.jobs import load_schedule
-from contemplative_agent.operations.schedule import REINSTALL, Installer, no_home
+from contemplative_agent.operations.schedule import REINSTALL, Installer
 from contemplative_agent.operations.schedulers import schedulers
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.values.documents import Values, value_files

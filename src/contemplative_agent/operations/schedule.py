@@ -13,6 +13,7 @@ from contemplative_agent.home.secrets import is_secret, variables_in
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.providers import announcement
+from contemplative_agent.opening import no_home
 from contemplative_agent.operations.jobs import CATCH_UP, Job, Schedule, load_schedule, schedule_file, tag_of
 from contemplative_agent.operations.schedulers import Entries, schedulers
 from contemplative_agent.values.documents import value_files
@@ -151,7 +152,3 @@ class Installer:
         if not pretend and (backend is None or backend == recorded):
             schedule_file(self.home).unlink(missing_ok=True)
         return removed
-
-
-def no_home(home: Home) -> UsageError:
-    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
