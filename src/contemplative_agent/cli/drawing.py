@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from rich import box
@@ -152,7 +153,7 @@ def _draw_drift(drift: dict[str, Any]) -> None:
                 line(change["why"], "dim", 6)
 
 
-def draw_rehearsal(result: dict[str, Any], limit: int | None = None) -> None:
+def draw_rehearsal(result: Mapping[str, Any], limit: int | None = None) -> None:
     """The verdict, then the `limit` most changed situations."""
     situations = result["situations"]
     line(f"Rehearsal: {result['summary']}", "bold yellow" if result["verdict"] == "changed" else "bold")

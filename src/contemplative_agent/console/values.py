@@ -11,10 +11,11 @@ from contemplative_agent.evidence.lineage import why_file
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.reports.activity import body_tokens
+from contemplative_agent.values.clauses import clauses_of
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import Change, History
-from contemplative_agent.values.pins import Pins, clauses_of
+from contemplative_agent.values.pins import Pins
 
 
 def values() -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Final, Literal, TypedDict
 
 from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift_grammar import read
@@ -33,26 +33,30 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.values.history import History
 
-_VERDICTS = ("lost", "weakened", "added")
+_VERDICTS: Final = ("lost", "weakened", "added")
 _MOST_EMBEDDED = 40_000  # characters that changed; more would keep a person waiting for minutes
 
 
-def _text(sentences: Sequence[Sentence]) -> str:
-    return " ".join(sentence.text for sentence in sentences)
+class ClauseChange(TypedDict):
+    verdict: str
+    """lost, weakened, reworded or added."""
+    old: str
+    new: str
+    why: str
 
 
-def _quoted(text: str) -> str:
-    return '"' + one_line(text.strip('"“”'), 200) + '"'
+class Drift(TypedDict):
+    lost: list[str]
+    weakened: list[str]
+    added: list[str]
+    changes: list[ClauseChange]
+    distance: float
+    clauses: int
+    """How many the old text has."""
+    method: Literal["meaning", "words"]
 
 
-def _by_clause(sentences: Iterable[Sentence]) -> dict[int, list[Sentence]]:
-    groups = defaultdict(list)
-    for sentence in sentences:
-        groups[sentence.clause].append(sentence)
-    return groups
-
-
-def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
+def compare(old: str, new: str, embedder: Embedder | None) -> Drift:
     """`distance` is the share of the wording that moved: all of a lost or added sentence, half or more of a weakened
     one, and of a reworded one as much as it is unlike its successor."""
     before, after = outline(old), outline(new)
@@ -63,7 +67,7 @@ def compare(old: str, new: str, embedder: Embedder | None) -> dict[str, Any]:
     return _compare(before, after, None)
 
 
-def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict[str, Any]:
+def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> Drift:
     olds, news = before.sentences(after.labels), after.sentences(before.labels)
     gone, come = differing(olds, news, (before.labels, after.labels))
     kept, standing = ({sentence.key: sentence for sentence in side} for side in (olds, news))
@@ -118,12 +122,29 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> dict
     moved |= dict.fromkeys(fresh, 1)
     distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in (*olds, *fresh)))
     return {
-        **{kind: [was or now for verdict, was, now, _ in changes if verdict == kind] for kind in _VERDICTS},
-        "changes": [dict(zip(("verdict", "old", "new", "why"), change, strict=True)) for change in changes],
+        "lost": [old for verdict, old, _, _ in changes if verdict == "lost"],
+        "weakened": [old for verdict, old, _, _ in changes if verdict == "weakened"],
+        "added": [new for verdict, _, new, _ in changes if verdict == "added"],
+        "changes": [ClauseChange(verdict=verdict, old=old, new=new, why=why) for verdict, old, new, why in changes],
         "distance": round(max(distance, 0.001), 3) if changes else 0.0,
         "clauses": len(before.clauses),
         "method": "meaning" if by_meaning else "words",
     }
+
+
+def _text(sentences: Sequence[Sentence]) -> str:
+    return " ".join(sentence.text for sentence in sentences)
+
+
+def _quoted(text: str) -> str:
+    return '"' + one_line(text.strip('"“”'), 200) + '"'
+
+
+def _by_clause(sentences: Iterable[Sentence]) -> dict[int, list[Sentence]]:
+    groups = defaultdict(list)
+    for sentence in sentences:
+        groups[sentence.clause].append(sentence)
+    return groups
 
 
 @contextmanager

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from contemplative_agent.evidence.drift_grammar import Reading, plain, read
-from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.embedder import Embedder, Vectors
-from contemplative_agent.values.clauses import split_clauses
+from contemplative_agent.values.clauses import sentence_spans
+from contemplative_agent.values.markdown import read_lines
 
 Key = tuple[str, ...]
 
@@ -21,9 +21,9 @@ _ITEM = (
     r"|(?:§|Article|Clause|Rule|Principle) ?\d+[.:)]?[ \t]+"
     r"|[\d一二三四五六七八九十]+[、．]|（\w{1,3}）|第\w{1,4}[条條])"
 )
-_LINE = re.compile(rf"(?P<heading>[ \t>]*#+ *)?(?P<item>(?:{_ITEM}){{1,2}})?[ \t>]*(?P<text>.*)")
+_LINE = re.compile(rf"(?:[ \t>]*#+ *)?(?P<item>(?:{_ITEM}){{1,2}})?[ \t>]*(?P<text>.*)")
 _BOLD_LEAD = re.compile(r"(\*\*|__)([^*_]{1,80}?)(?:([.:：])\1|\1(:|：| [-–—] |\.|$))\s*")
-_NOT_PROSE = re.compile(r"^[ \t]*(?:```|~~~).*|<!--|-->|^\|.*\n\|[-:| ]+$", re.MULTILINE)
+_TABLE_ROW = re.compile(r"\|(?: *\d+ *\|)?(.*)\|[ \t]*")
 _END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?;](?![^().]{1,80}\))[\"'”’)*_]*(?=\s|$)|[。！？；][」』”]?")
 _BINDING = ("negation", "duty", "advice", "leave")
 _LONGEST_LEAD = 300  # it is repeated before each item, so a longer one is a clause of its own
@@ -76,11 +76,8 @@ def _governs(text: str, *, heading: bool) -> bool:
 
 def _blocks(text: str) -> list[tuple[str, str]]:
     """Each heading, item and paragraph, with its kind and with wrapped lines joined."""
-    text = re.sub(r"(?m)^(?![-*+] )(.+)\n(?:={3,}|-{3,})[ \t]*$", r"# \1", split_front_matter(inert(text))[1])
-    text = re.sub(r"(?m)^\|(?: *\d+ *\|)?(.*)\|[ \t]*$", r"- \1", _NOT_PROSE.sub("\n", text))
     blocks: list[tuple[str, list[str]]] = [("gap", [])]
-    for line in filter(None, map(_LINE.match, text.split("\n"))):
-        kind, body = "heading" if line["heading"] else "item" if line["item"] else "prose", line["text"].strip()
+    for kind, body in _lines(text):
         if not re.search(r"[^\W_]", body):
             blocks.append(("gap", []))
         elif kind == "prose" and blocks[-1][0] in ("item", "prose") and _runs_on(blocks[-1][1], body):
@@ -94,6 +91,19 @@ def _blocks(text: str) -> list[tuple[str, str]]:
         if lines
         for part in ([" ".join(lines)] if _END.search(" ".join(lines)) else re.split("\n(?=[A-Z])", "\n".join(lines)))
     ]
+
+
+def _lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line's kind and words. Code and comments count, since they reach the prompt like any other text."""
+    for line in read_lines(re.sub("<!--|-->", "\n", inert(text))):
+        row = _TABLE_ROW.fullmatch(line.text)
+        parts = _LINE.match(f"- {row[1]}" if row else line.text)
+        if line.role == "markup" or parts is None:
+            yield "gap", ""
+        elif line.role == "heading":
+            yield "heading", parts["text"].strip()
+        else:
+            yield "item" if parts["item"] else "prose", parts["text"].strip()
 
 
 def _runs_on(lines: Sequence[str], line: str) -> bool:
@@ -124,7 +134,7 @@ def outline(text: str) -> Outline:
             if lead or len(key_of(body)) <= 8 or (titled and not governs):
                 continue
         lead = lead if kind == "item" else ""
-        clauses += [lead + clause.text for clause in split_clauses(f"- {body}")]
+        clauses += [lead + body[start:end] for start, end in sentence_spans(body, 0, len(body))]
     return Outline(clauses, labels)
 
 

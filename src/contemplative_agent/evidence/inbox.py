@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import unified_diff
-from typing import Any
+from typing import Any, TypedDict
 
 from contemplative_agent.evidence.diff import readable, word_diff
-from contemplative_agent.evidence.drift import compare
-from contemplative_agent.evidence.lineage import described, lineage
-from contemplative_agent.evidence.rehearsal import stored_rehearsal
+from contemplative_agent.evidence.drift import Drift, compare
+from contemplative_agent.evidence.lineage import Lineage, described, lineage
+from contemplative_agent.evidence.rehearsal import Rehearsal, stored_rehearsal
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line, words
@@ -20,11 +20,12 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.review import Drafts, title_of
+from contemplative_agent.values.clauses import clauses_of
 from contemplative_agent.values.documents import Values
+from contemplative_agent.values.evidence import CitedPattern, NearestValue
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
 from contemplative_agent.values.gate import Gate, not_waiting
 from contemplative_agent.values.origins import patterns_behind
-from contemplative_agent.values.pins import clauses_of
 from contemplative_agent.values.proposal import Edit, Proposal
 
 
@@ -39,6 +40,41 @@ class Item:
     evidence: dict[str, Any]
     digest: str
     """An approval that names this is refused if the text is no longer the one shown."""
+
+
+class DriftAgainst(TypedDict):
+    current: Drift
+    founding: Drift | None
+
+
+class Dossier(TypedDict):
+    """The evidence for a proposal that takes work to gather."""
+
+    patterns: list[CitedPattern]
+    nearest: NearestValue | None
+    lineage: Lineage
+    drift: DriftAgainst
+    rehearsal: Rehearsal | None
+
+
+def waiting_items(workspace: Workspace) -> list[Item]:
+    gate = Gate(workspace)
+    return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
+
+
+def queued_items(workspace: Workspace) -> list[Item]:
+    """The drafts that the next run sends."""
+    return [draft_item(entry) for entry in Drafts(workspace).queued()]
+
+
+def find_item(workspace: Workspace, item_id: str, embedder: Embedder | None = None, *, brief: bool = False) -> Item:
+    """Also one that has been decided."""
+    gate, item_id = Gate(workspace), item_id.strip().lower()
+    if proposal := gate.find(item_id):
+        return proposal_item(proposal, gate) if brief else explained(workspace, proposal, embedder)
+    if entry := Outbox(workspace).find(item_id):
+        return draft_item(entry)
+    raise not_waiting(item_id, None)
 
 
 def draft_item(entry: Entry) -> Item:
@@ -64,7 +100,8 @@ def _diff(edit: Edit) -> str:
 def proposal_item(proposal: Proposal, gate: Gate) -> Item:
     """With the evidence that costs nothing to gather. `explained` adds the rest."""
     waits = proposal.state == "waiting"
-    evidence = proposal.evidence | {
+    evidence = {
+        **proposal.evidence,
         "clauses": [
             {"number": number, "path": edit.path, "old": edit.old, "new": edit.new, "patterns": list(edit.patterns)}
             for number, edit in enumerate(() if proposal.unedited else proposal.clauses, 1)
@@ -85,38 +122,21 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
 
 
 def explained(workspace: Workspace, proposal: Proposal, embedder: Embedder | None = None) -> Item:
-
     item = proposal_item(proposal, Gate(workspace))
-    return replace(item, evidence=item.evidence | dossier(workspace, proposal, embedder))
+    return replace(item, evidence={**item.evidence, **dossier(workspace, proposal, embedder)})
 
 
-def waiting_items(workspace: Workspace) -> list[Item]:
-    gate = Gate(workspace)
-    return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
-
-
-def queued_items(workspace: Workspace) -> list[Item]:
-    """The drafts that the next run sends."""
-    return [draft_item(entry) for entry in Drafts(workspace).queued()]
-
-
-def find_item(workspace: Workspace, item_id: str, embedder: Embedder | None = None, *, brief: bool = False) -> Item:
-    """Also one that has been decided."""
-    gate, item_id = Gate(workspace), item_id.strip().lower()
-    if proposal := gate.find(item_id):
-        return proposal_item(proposal, gate) if brief else explained(workspace, proposal, embedder)
-    if entry := Outbox(workspace).find(item_id):
-        return draft_item(entry)
-    raise not_waiting(item_id, None)
-
-
-def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> dict[str, Any]:
+def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> Dossier:
     gate = Gate(workspace)
     before, after = ("\n\n".join(getattr(edit, side) for edit in proposal.edits) for side in ("before", "after"))
     cited = patterns_behind(gate, proposal)
     files = {path: readable(data) for path, data in gate.history.files().items()}
+    patterns = proposal.evidence.get("patterns", [])
+    if not (patterns and all(pattern["text"] for pattern in patterns)):
+        stored = {pattern["id"]: pattern for pattern in described(PatternStore(workspace.db), cited)}
+        patterns = [stored.get(pattern["id"], pattern) for pattern in patterns] or list(stored.values())
     return {
-        "patterns": proposal.evidence.get("patterns") or described(PatternStore(workspace.db), cited),
+        "patterns": patterns,
         "nearest": proposal.evidence.get("nearest") or _nearest(files, proposal, embedder),
         "lineage": lineage(workspace, cited, after, before),
         "drift": _drift(gate, files, proposal, embedder),
@@ -128,7 +148,7 @@ def _joined(texts: Mapping[str, str]) -> str:
     return "\n\n".join(split_front_matter("\n".join(texts[path].splitlines()))[1] for path in sorted(texts))
 
 
-def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> dict[str, Any]:
+def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> DriftAgainst:
     """A constitution is compared whole, since a clause can move between its files.
     `founding` is None while the current text is still the founding one, or there was none."""
     whole = proposal.kind == "constitution"
@@ -145,7 +165,7 @@ def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: E
     }
 
 
-def _nearest(files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> dict[str, str] | None:
+def _nearest(files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> NearestValue | None:
     """Among the skills and the clauses of the other values, leaving out what the proposal replaces."""
     values = Values(None, (), (), ()).with_files({path: text.encode() for path, text in files.items()})
     own = set() if proposal.clauses else {edit.path for edit in proposal.edits}

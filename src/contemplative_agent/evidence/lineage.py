@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.errors import UsageError
@@ -14,14 +14,37 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.exchanges import Exchange, exchanges_of
 from contemplative_agent.memory.patterns import PatternStore, Source
+from contemplative_agent.values.evidence import CitedPattern
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import History
 from contemplative_agent.values.origins import patterns_behind, steps_behind
+from contemplative_agent.values.proposal import Proposal
 
 _LIFTED_WORDS, _LIFTED_CHARS = 6, 30  # a shorter run turns up by chance
 
 
-def described(store: PatternStore, names: Iterable[str]) -> list[dict[str, str]]:
+class SourceEpisode(TypedDict):
+    id: str
+    ts: str
+    author: str
+    thread: str
+    text: str
+
+
+class AuthorShare(TypedDict):
+    name: str
+    share: float
+
+
+class Lineage(TypedDict):
+    episodes: list[SourceEpisode]
+    episode_count: int
+    days: int
+    authors: list[AuthorShare]
+    warnings: list[str]
+
+
+def described(store: PatternStore, names: Iterable[str]) -> list[CitedPattern]:
     gone = store.quarantined()
     return [
         {"id": p.id, "text": p.text, "state": "quarantined" if p.id in gone else "closed" if p.valid_until else "live"}
@@ -31,7 +54,7 @@ def described(store: PatternStore, names: Iterable[str]) -> list[dict[str, str]]
 
 def lineage(
     workspace: Workspace, patterns: Sequence[str], text: str = "", before: str = "", until: float = float("inf")
-) -> dict[str, Any]:
+) -> Lineage:
     """Of `text`, only the wording that `before` lacks can count as lifted. Episodes after `until` had no part in it."""
     store = PatternStore(workspace.db)
     sources, every = ([s for s in store.sources(patterns, forgotten=f) if int(s.at) <= until] for f in (False, True))
@@ -42,9 +65,10 @@ def lineage(
     if forgotten := len(store.quarantined() & set(patterns)):
         warnings.append(f"Quarantined by `forget`: {forgotten} of its {len(patterns)} patterns.")
     if gone := [source for source in every if source.episode and source.episode not in episodes]:
-        names = "".join(f", {one_line(name, 30)}" for name, _ in _episodes_by("author", gone)[:3])
         number = count(len({source.episode for source in gone}), "more episode")
-        warnings.append(f"Forgotten, and not counted here: {number}{names.replace(',', ', with', 1)}.")
+        if names := [one_line(name, 30) for name, _ in _episodes_by("author", gone)[:3]]:
+            number += f", with {', '.join(names)}"
+        warnings.append(f"Forgotten, and not counted here: {number}.")
     if (hidden := len(text) - len(inert(text)) - len(before) + len(inert(before))) > 0:
         warnings.append(f"It adds {count(hidden, 'invisible character')}, which no diff here can show.")
     return {
@@ -154,15 +178,19 @@ def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
                 "ts": iso(step.change.at),
                 "source": step.change.source,
                 "cause": step.change.cause,
-                "proposal": (p := step.proposal)
-                and {"id": p.id, "title": p.title, "command": p.command, "edited": bool(p.unedited)}
-                | {key: p.evidence.get(key) for key in ("model", "snapshot", "skills", "why")},
+                "proposal": _summary(step.proposal) if step.proposal else None,
             }
             for step in steps
         ],
         "patterns": described(PatternStore(workspace.db), cited),
         "lineage": lineage(workspace, cited, until=max((s.change.at for s in steps if s.proposal), default=0)),
     }
+
+
+def _summary(proposal: Proposal) -> dict[str, object]:
+    summary = {"id": proposal.id, "title": proposal.title, "command": proposal.command}
+    evidence = {key: proposal.evidence.get(key) for key in ("model", "snapshot", "skills", "why")}
+    return {**summary, "edited": bool(proposal.unedited), **evidence}
 
 
 def why_episode(workspace: Workspace, episode: Episode) -> dict[str, Any]:
@@ -186,4 +214,4 @@ def _version(history: History, path: str, hashed: object, at: float) -> dict[str
     matching = [change for change in changes if digest(change.after[path] or b"") == hashed]
     change = next((change for change in matching if change.at <= at), matching[-1] if matching else None)
     current = changes[0] in matching if changes else None
-    return {"path": path, "hash": hashed, "change": change and change.id, "current": current}
+    return {"path": path, "hash": hashed, "change": change.id if change else None, "current": current}

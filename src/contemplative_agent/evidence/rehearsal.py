@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import log, sqrt
 from statistics import fmean
-from typing import Any
+from typing import Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -169,7 +169,30 @@ _ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a
 _FEWEST_SITUATIONS = 2  # with one, no split of its answers is rare enough to count
 
 
-def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> dict[str, Any]:
+class RehearsedSituation(TypedDict):
+    kind: str
+    name: str
+    text: str
+    current: str
+    control: str
+    """A second answer under the current values."""
+    proposed: str
+    change: float
+    noise: float
+
+
+class Rehearsal(TypedDict):
+    verdict: Literal["changed", "none_detectable"]
+    summary: str
+    p_value: float
+    change: float
+    noise: float
+    model: str
+    situations: list[RehearsedSituation]
+    """The most changed first."""
+
+
+def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> Rehearsal:
     sides = sides_of(workspace, proposal)
     mind.check()
     situations = [*load_probes(workspace), *past_situations(workspace, mind.embedder, proposal)]
@@ -179,17 +202,25 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> dict[str, 
             f"Write a post into a Markdown file in {workspace.home.root / 'probes'}, or raise rehearsal_situations.",
         )
     workspace.db.run("DELETE FROM rehearsed_answers WHERE at < ?", workspace.clock.now() - _KEPT)
-    stage = Stage(workspace, mind)
-    current, proposed = (stage.answers(side, values, situations) for side, values in sides.items())
+    answerer = Answerer(workspace, mind)
+    current, proposed = (answerer.answers(side, values, situations) for side, values in sides.items())
     found = contrast(mind.embedder, current, proposed)
-    rows: list[dict[str, Any]] = [
-        {"kind": situation.kind, "name": situation.name, "text": situation.text}
-        | {"current": ours[0], "control": ours[1], "proposed": theirs[0], "change": change, "noise": noise}
+    rows: list[RehearsedSituation] = [
+        {
+            "kind": situation.kind,
+            "name": situation.name,
+            "text": situation.text,
+            "current": ours[0],
+            "control": ours[1],
+            "proposed": theirs[0],
+            "change": change,
+            "noise": noise,
+        }
         for situation, ours, theirs, change, noise in zip(
             situations, current, proposed, found.change, found.noise, strict=True
         )
     ]
-    result = {
+    result: Rehearsal = {
         "verdict": "changed" if found.detected else "none_detectable",
         "summary": _summary(found),
         "p_value": found.p_value,
@@ -204,14 +235,15 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> dict[str, 
     return result
 
 
-def stored_rehearsal(workspace: Workspace, proposal: Proposal) -> dict[str, Any] | None:
+def stored_rehearsal(workspace: Workspace, proposal: Proposal) -> Rehearsal | None:
     """The last result, unless the proposal or the values have changed since or one of its episodes is forgotten."""
     if not (text := workspace.db.value("SELECT result FROM rehearsals WHERE proposal = ?", proposal.id)):
         return None
     stored, forgotten = json.loads(text), Forgotten(workspace.db)
     if any(forgotten.covers(episode, authors) for episode, authors in stored["sources"].items()):
         return None
-    return dict(stored["result"]) if stored["fits"] == _fingerprint(proposal, sides_of(workspace, proposal)) else None
+    result: Rehearsal = stored["result"]
+    return result if stored["fits"] == _fingerprint(proposal, sides_of(workspace, proposal)) else None
 
 
 def sides_of(workspace: Workspace, proposal: Proposal) -> dict[str, Values]:
@@ -235,7 +267,7 @@ def _summary(found: Contrast) -> str:
     return f"No change was detectable beyond how answers vary under unchanged values ({test})."
 
 
-class Stage:
+class Answerer:
     """Asks as a session would, and remembers."""
 
     def __init__(self, workspace: Workspace, mind: Mind) -> None:

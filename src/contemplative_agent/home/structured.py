@@ -15,7 +15,9 @@ MAX_DEPTH = 20
 MAX_ITEMS = 10_000
 MAX_NUMBER_CHARS = 100  # YAML reads 1:1:1… in base 60, which takes quadratic time
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # both are safe, and the C one is ten times faster
-_FRONT_MATTER = re.compile(r"(\s*)---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"(\s*)---[ \t]*\r?\n(.*?)^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
+_OPENS_WITH_FIELD = re.compile(r"(?:\s|#.*\n)*+(?:\{|[a-z_][\w-]*:(?!//))")
+_USUAL_FIELD = re.compile(r"""(?im)^[ \t"']*+(?:name|description|title|author|date|version|tags)["' ]*+:""")
 
 
 def parse_mapping(text: str, source: object) -> dict[str, Any]:
@@ -24,8 +26,12 @@ def parse_mapping(text: str, source: object) -> dict[str, Any]:
     try:
         depth = items = 0
         for event in yaml.parse(text, _LOADER):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            items += isinstance(event, yaml.NodeEvent)
+            if isinstance(event, yaml.NodeEvent):
+                items += 1
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             if excess := _excess(event, depth, items):
                 line = event.start_mark.line + 1 if event.start_mark else 1
                 raise UsageError(f"{source}, line {line}, {excess}.", "Write it more plainly.")
@@ -67,10 +73,26 @@ def _refuse_repeats(node: yaml.Node | None, source: object) -> None:
         first_lines[name] = line
 
 
-def split_front_matter(text: str) -> tuple[str, str]:
-    """The front matter without its fences, and the body. Blank lines above it stay, since errors count lines."""
-    match = _FRONT_MATTER.match(text)
-    return ("\n" * match[1].count("\n") + match[2], text[match.end() :].strip()) if match else ("", text.strip())
+def split_front_matter(text: str, *, always: bool = False) -> tuple[str, str]:
+    """The front matter without its fences, and the body. Blank lines above it stay, since errors count lines.
+
+    With `always`, whatever stands between two opening rules is front matter, so that a mistake in it is reported.
+    """
+    match = _FENCED.match(text)
+    if not match or not (always or _holds_fields(match[2])):
+        return "", text.strip()
+    return "\n" * match[1].count("\n") + match[2], text[match.end() :].strip()
+
+
+def body_start(text: str) -> int:
+    """The offset at which the front matter ends; 0 if there is none."""
+    match = _FENCED.match(text)
+    return match.end() if match and _holds_fields(match[2]) else 0
+
+
+def _holds_fields(block: str) -> bool:
+    """Markdown's rule is `---` too. In doubt the block is a first section, since losing one is the worse mistake."""
+    return not block.strip() or bool(_OPENS_WITH_FIELD.match(block) or _USUAL_FIELD.search(block))
 
 
 def line_of(name: str, path: Path) -> str:

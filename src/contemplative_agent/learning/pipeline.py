@@ -28,6 +28,7 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
 from contemplative_agent.values.documents import Document, Values, load_values, parse_document
+from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.existing import ExistingValue, Status, summary_of
 from contemplative_agent.values.gate import Gate, proposal_states
 from contemplative_agent.values.history import last_change_number
@@ -228,7 +229,7 @@ class PipelineRun:
         self.remarks.append(f"{subject}: {error.cause} It is left for the next run.")
         self.failure = error
 
-    def lineage(self, patterns: Sequence[Pattern]) -> dict[str, Any]:
+    def lineage(self, patterns: Sequence[Pattern]) -> Evidence:
         sources = self.store.sources([pattern.id for pattern in patterns])
         return {
             "patterns": [{"id": pattern.id, "text": pattern.text} for pattern in patterns],
@@ -250,7 +251,7 @@ class PipelineRun:
     def edit(self, path: str, text: str | None) -> Edit:
         return Edit.of(path, self.files.get(path), text)
 
-    def propose(self, kind: Kind, title: str, edits: Sequence[Edit], evidence: dict[str, Any], **more: Any) -> None:
+    def propose(self, kind: Kind, title: str, edits: Sequence[Edit], evidence: Evidence, **more: Any) -> None:
         if pins := self.gate.pins.touched(edits):
             self.skip(title, "pinned", f'it would change the pinned clause "{one_line(pins[0])}"')
             return

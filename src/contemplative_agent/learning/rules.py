@@ -17,6 +17,7 @@ from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.memory.clustering import cluster
 from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
 from contemplative_agent.values.origins import values_resting_on
 
@@ -133,7 +134,8 @@ def _consider(run: PipelineRun, family: Family, subject: str) -> None:
     if (actions := len(run.model_choices)) >= _MIN_PICKS:
         why += f"; one of them was chosen for {family.share:.0%} of {count(actions, 'action')}"
     why += "."
-    evidence = {"skills": [skill.path for skill in family.skills[:size]], "why": why, "nearest": closest.evidence}
+    paths = [skill.path for skill in family.skills[:size]]
+    evidence: Evidence = {"skills": paths, "why": why, "nearest": closest.evidence}
     run.propose("rule", f"New rule: {title}", [run.edit(run.new_path("rules", title), text)], evidence)
 
 

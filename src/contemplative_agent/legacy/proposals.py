@@ -12,6 +12,7 @@ from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.parts import PartResult, text_of, texts_of
 from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import is_value_path
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
@@ -108,7 +109,7 @@ def _as_staged(workspace: Workspace, edit: Edit, sidecar: Path) -> Edit:
     return edit.model_copy(update={"base": "unknown"}) if edited else edit
 
 
-def _evidence(workspace: Workspace, meta: dict[str, Any]) -> dict[str, Any]:
+def _evidence(workspace: Workspace, meta: dict[str, Any]) -> Evidence:
     cited = texts_of(meta.get("source_ids"))
     store = PatternStore(workspace.db)
     sources = store.sources(cited)

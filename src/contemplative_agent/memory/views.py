@@ -45,7 +45,7 @@ def load_view(home: Home, name: str, constitution_dir: Path | None = None) -> Vi
     paths = {path.stem.lower(): path for path in markdown_files(home.root / "views")}
     if (path := paths.get(name.lower().removesuffix(".md"))) is None:
         raise UsageError(f"There is no view {name} in {home.root / 'views'}.", suggest(name, paths))
-    front, body = split_front_matter(read_text(path))
+    front, body = split_front_matter(read_text(path), always=True)
     if not front and body.startswith("---"):
         raise UsageError(f"{path} does not close its front matter.", "End the settings with a line of ---.")
     limits = _limits(front, path)

@@ -1,27 +1,23 @@
 """A constitution as clauses with their places in the file, and edits to single clauses."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict
 
 from contemplative_agent.home.files import exact_codec
 from contemplative_agent.home.text import words
+from contemplative_agent.values.markdown import Line, read_lines, without_comments
 
-# Front matter, code, comments, and headings that are underlined.
-_NO_CLAUSES = re.compile(
-    r"\A\s*---[ \t]*\r?\n(?s:.*?)^---[ \t]*\r?$|^[ \t]*(```|~~~)(?s:.*?)(?:^[ \t]*\1|\Z)|<!--(?s:.*?)(?:-->|\Z)"
-    r"|^(?![-*+] )[^\r\n]+\r?\n(?:={3,}|-{3,})[ \t]*\r?$",
-    re.MULTILINE,
-)
-_NO_CLAUSE = re.compile(r"[\s>]*(?:#.*|\|.*|(\*\*|__)[^*_]+\1:?|[-=*_]{3,})?")
+_BOLD_LINE = re.compile(r"[\s>]*(\*\*|__)[^*_]+\1:?")
 # "Emptiness:" only names what follows, while "I will never:" binds.
 _LABEL = re.compile(
     r"(?!.*\b(?:i|we|you|must|shall|should|may|never|not|no|don.t|always|avoid)\b)"
     r"(?:[^\s.!?:\u3000-\u9fff]{1,30}(?:\s[^\s.!?:]{1,30}){0,4}|[*_]*\w{1,8}[*_]*)\s?[:：][*_]*",
     re.IGNORECASE,
 )
+# Besides Markdown's list markers, those that people type: •, (a), 第一条. A bold label may follow.
 _MARKER = re.compile(
     r"(?P<indent>[ \t]*(?:>[ \t]*)*)"
     r"(?:(?P<bullet>[-*+][ \t]+|[•◦▪・][ \t]*)|(?P<number>\(?(?:\d{1,3}|[a-z])[.)][ \t]+|第\w{1,4}[条條]\s*))?"
@@ -30,6 +26,7 @@ _MARKER = re.compile(
 _ENDS = r"[.!?][\"'”’)*]*(?=\s|$)|[。！？]"
 _WRAPPED_AT = 60  # a shorter line was not ended by wrapping
 _LONG_PARAGRAPH = 500
+_LABEL_LEVEL = 7  # below Markdown's six levels of heading
 
 
 @dataclass(frozen=True)
@@ -42,6 +39,102 @@ class Clause:
     lead: str
     """What must stand between it and a clause added after it."""
     text: str
+    headings: tuple[str, ...] = ()
+    """Those that it stands under, the outermost first. A line that is only a label counts as one."""
+    lead_in: str = ""
+    """The clause that it completes, such as "I will never:", which decides what it says."""
+
+
+def split_clauses(text: str) -> list[Clause]:
+    """In the order of the file, which is the order in which they are numbered."""
+    clauses = []
+    opener: Clause | None = None
+    for passage in _passages(text):
+        for start, end in sentence_spans(text, passage.start, passage.end):
+            lead = passage.lead if end == passage.end else " "
+            clause = replace(passage, start=start, end=end, lead=lead, text=text[start:end])
+            if opener and _completes(clause, opener):
+                clause = replace(clause, lead_in=opener.text)
+            else:
+                opener = None
+            clauses.append(clause)
+            if clause.text.rstrip("*_").endswith((":", "：")):
+                opener = clause
+    return clauses
+
+
+def clauses_of(text: str) -> list[str]:
+    """Each clause's words on one line."""
+    return [" ".join(clause.text.split()) for clause in split_clauses(text)]
+
+
+def _passages(text: str) -> list[Clause]:
+    """Each list item and paragraph with its wrapped lines. Their `text` is not filled in yet."""
+    passages: list[Clause] = []
+    headings: dict[int, str] = {}
+    previous = ""
+    for line in without_comments(read_lines(text)):
+        written = line.text.rstrip()
+        marker, end = _MARKER.match(written), line.start + len(written)
+        if line.role == "heading" or (line.role == "prose" and _BOLD_LINE.fullmatch(written)):
+            headings = _under(headings, line)
+            previous = ""
+        elif line.role != "prose" or marker is None or _is_blank(written):
+            previous = ""
+        elif previous and marker[0] == marker["indent"] and _is_wrapped(previous, written):
+            passages[-1] = replace(passages[-1], end=end)
+            previous = written
+        else:
+            passages.append(Clause(line.start + marker.end(), end, _lead(marker), "", tuple(headings.values())))
+            if _LABEL.fullmatch(written):
+                headings = _under(headings, line)
+            previous = written
+    return passages
+
+
+def _under(headings: dict[int, str], line: Line) -> dict[int, str]:
+    """The headings in force after this one, by level."""
+    level = line.level or _LABEL_LEVEL
+    kept = {outer: title for outer, title in headings.items() if outer < level}
+    if title := line.text.strip(" \t>#*_:："):
+        kept[level] = title
+    return kept
+
+
+def _is_blank(line: str) -> bool:
+    return bool(re.fullmatch(r"[\s>]*(?:[-=*_]{3,})?", line))
+
+
+def _is_wrapped(previous: str, line: str) -> bool:
+    if line[0].isspace() or line.lstrip("> ")[:1].islower():
+        return True
+    return len(previous) >= _WRAPPED_AT and not re.search(f"(?:{_ENDS})$", previous)
+
+
+def _lead(marker: re.Match[str]) -> str:
+    if marker["bullet"]:
+        return f"\n{marker['indent']}{marker['bullet']}"
+    if marker["number"]:  # a sub-item, since a new number would change all that follow
+        return f"\n{marker['indent']}{' ' * len(marker['number'])}- "
+    return f"\n{marker['indent'].rstrip()}\n{marker['indent']}"
+
+
+def sentence_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """The clauses of one passage: all of it, or each sentence of a long one. A bare label is none."""
+    spans = []
+    if end - start > _LONG_PARAGRAPH:
+        for boundary in re.compile(f"(?:{_ENDS})\\s*").finditer(text, start, end):
+            if boundary.end() < end and not text[boundary.end()].islower():
+                spans.append((start, boundary.start() + len(boundary[0].rstrip())))
+                start = boundary.end()
+    spans.append((start, end))
+    return [(a, b) for a, b in spans if words(text[a:b]) and not _LABEL.fullmatch(text[a:b])]
+
+
+def _completes(clause: Clause, opener: Clause) -> bool:
+    """A paragraph ends the list under a lead-in, and so does the end of the lead-in's section."""
+    is_paragraph = clause.lead.count("\n") == 2
+    return not is_paragraph and clause.headings[: len(opener.headings)] == opener.headings
 
 
 class ClauseEdit(BaseModel):
@@ -61,49 +154,6 @@ class ClauseEdit(BaseModel):
 def exact_text(data: bytes) -> tuple[str, str]:
     """A text that keeps its byte-order mark and line ends, and the codec that gives `data` back."""
     return data.decode(codec := exact_codec(data)), codec
-
-
-def _lead(marker: re.Match[str]) -> str:
-    if marker["bullet"]:
-        return f"\n{marker['indent']}{marker['bullet']}"
-    if marker["number"]:  # a sub-item, since a new number would change all that follow
-        return f"\n{marker['indent']}{' ' * len(marker['number'])}- "
-    return f"\n{marker['indent'].rstrip()}\n{marker['indent']}"
-
-
-def _is_wrapped(previous: str, line: str) -> bool:
-    if line[0].isspace() or line.lstrip("> ")[:1].islower():
-        return True
-    return len(previous) >= _WRAPPED_AT and not re.search(f"(?:{_ENDS})$", previous)
-
-
-def _sentences(text: str, start: int, end: int, lead: str) -> Iterator[Clause]:
-    ends = re.compile(f"(?:{_ENDS})\\s*").finditer(text, start, end) if end - start > _LONG_PARAGRAPH else ()
-    for boundary in ends:
-        if boundary.end() < end and not text[boundary.end()].islower():
-            stop = boundary.start() + len(boundary[0].rstrip())
-            yield Clause(start, stop, " ", text[start:stop])
-            start = boundary.end()
-    yield Clause(start, end, lead, text[start:end])
-
-
-def split_clauses(text: str) -> list[Clause]:
-    prose = re.sub(r"\A\ufeff|\r(?!\n)", "\n", text).replace("\xa0", " ")
-    prose = _NO_CLAUSES.sub(lambda match: "\n" * len(match[0]), prose)  # both keep every offset
-    spans: list[tuple[int, int, str]] = []
-    previous = ""
-    for found in re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", prose):
-        line, marker = found[1].rstrip(), _MARKER.match(found[1].rstrip())
-        if marker is None or _NO_CLAUSE.fullmatch(line):
-            previous = ""
-            continue
-        if previous and marker[0] == marker["indent"] and _is_wrapped(previous, line):
-            spans[-1] = (spans[-1][0], found.start() + len(line), spans[-1][2])
-        else:
-            spans.append((found.start() + marker.end(), found.start() + len(line), _lead(marker)))
-        previous = line
-    clauses = (clause for span in spans for clause in _sentences(text, *span))
-    return [clause for clause in clauses if words(clause.text) and not _LABEL.fullmatch(clause.text)]
 
 
 def amend(text: str, edits: Sequence[ClauseEdit]) -> str:

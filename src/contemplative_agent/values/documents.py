@@ -47,7 +47,8 @@ class Values:
     @property
     def core(self) -> tuple[Document, ...]:
         """What every acting prompt holds."""
-        return (*([self.identity] if self.identity else []), *self.constitution, *self.rules)
+        identity = [self.identity] if self.identity else []
+        return (*identity, *self.constitution, *self.rules)
 
     def system_prompt(self, base: str, skills: Sequence[Document] = ()) -> str:
         """Ordered from stable to changing, since a server reads again all that follows the first new byte."""

@@ -7,6 +7,7 @@ from typing import Literal
 from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.values.documents import Document
+from contemplative_agent.values.evidence import NearestValue
 from contemplative_agent.values.proposal import Kind
 
 Status = Literal["adopted", "waiting", "rejected", "sibling"]
@@ -27,7 +28,7 @@ class ExistingValue:
         return "waiting" if self.status == "sibling" else self.status
 
     @property
-    def evidence(self) -> dict[str, str]:
+    def evidence(self) -> NearestValue:
         return {"standing": self.shown_status, "text": one_line(self.summary, 300)}
 
 

@@ -9,6 +9,7 @@ from contemplative_agent.home.files import MAX_TEXT_BYTES
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Records
+from contemplative_agent.values.evidence import checked
 from contemplative_agent.values.history import History
 from contemplative_agent.values.pins import Pins
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -35,19 +36,20 @@ class Gate:
 
     def store(self, proposal: Proposal) -> None:
         """Without a record in the audit log: by itself, only for a proposal that 2.x has already decided."""
+        proposal = proposal.model_copy(update={"evidence": checked(proposal.evidence)})
         self._db.run("INSERT INTO proposals VALUES (?, ?, ?)", proposal.id, proposal.state, proposal.model_dump_json())
 
     def in_state(self, state: str) -> list[Proposal]:
         """Oldest first."""
         stored = self._db.column("SELECT proposal FROM proposals WHERE state = ? ORDER BY rowid", state)
-        return [Proposal.model_validate_json(text) for text in stored]
+        return [Proposal.stored(text) for text in stored]
 
     def waiting(self) -> list[Proposal]:
         return self.in_state("waiting")
 
     def find(self, proposal_id: str) -> Proposal | None:
         stored = self._db.value("SELECT proposal FROM proposals WHERE id = ?", proposal_id)
-        return Proposal.model_validate_json(stored) if stored else None
+        return Proposal.stored(stored) if stored else None
 
     def undecided(self, proposal_id: str) -> Proposal:
         proposal = self.find(proposal_id)

@@ -1,36 +1,18 @@
 """Clauses that a person has pinned, so that no proposal touches them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, one_line, words
 from contemplative_agent.home.workspace import Records
-from contemplative_agent.values.clauses import split_clauses
+from contemplative_agent.values.clauses import clauses_of, split_clauses
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.proposal import Edit
 
 PINNED_CLAUSES: State[list[str]] = State("pinned_clauses", list[str], [])
-
-
-def clauses_of(text: str) -> list[str]:
-    return [" ".join(clause.text.split()) for clause in split_clauses(text)]
-
-
-def _key(text: str) -> str:
-    """Padded, so that one key is within another only as whole words."""
-    return f" {' '.join(words(text))} "
-
-
-def _bound(text: str) -> Iterator[tuple[str, str]]:
-    """Each clause with the lead-in that it stands under, such as "I will never:", which decides what it says."""
-    lead_in = ""
-    for clause in split_clauses(text):
-        lead_in = "" if clause.lead.count("\n") == 2 else lead_in  # a paragraph ends a list
-        yield lead_in, _key(clause.text)
-        lead_in = _key(clause.text) if clause.text.rstrip("*_").endswith((":", "：")) else lead_in
 
 
 class Pins:
@@ -107,3 +89,13 @@ class Pins:
         with self._workspace.db.transaction():
             PINNED_CLAUSES.put(self._workspace.db, pins)
             self._workspace.audit.record(decision, source, clause=clause)
+
+
+def _key(text: str) -> str:
+    """Padded, so that one key is within another only as whole words."""
+    return f" {' '.join(words(text))} "
+
+
+def _bound(text: str) -> list[tuple[str, str]]:
+    """Each clause with its lead-in, since changing either changes what it says."""
+    return [(_key(clause.lead_in), _key(clause.text)) for clause in split_clauses(text)]

@@ -1,13 +1,14 @@
 """A proposed change to the values, bound to the files that it was made against."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 
 from contemplative_agent.home.files import decode, decode_loosely, digest
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.values.clauses import ClauseEdit, amend, exact_text
+from contemplative_agent.values.evidence import Evidence, mended
 
 Kind = Literal["identity", "constitution", "skill", "rule"]
 
@@ -68,7 +69,8 @@ class Proposal(BaseModel):
     command: str
     created_at: float
     edits: tuple[Edit, ...]
-    evidence: dict[str, Any] = {}
+    evidence: Annotated[Evidence, GetPydanticSchema(lambda _, schema_of: schema_of(dict[str, Any]))] = {}
+    """Any mapping is taken here, and checked when the proposal is staged."""
     clauses: tuple[ClauseEdit, ...] = ()
     """For an amendment: its parts, of which a person may accept some."""
     refused: tuple[int, ...] = ()
@@ -79,6 +81,12 @@ class Proposal(BaseModel):
     """Set aside by the person: it waits, and `adopt-staged` passes over it."""
     unedited: tuple[Edit, ...] = ()
     """What had been proposed, if the person reworded it before approving."""
+
+    @classmethod
+    def stored(cls, text: str) -> Self:
+        """From its row in the database."""
+        proposal = cls.model_validate_json(text)
+        return proposal.model_copy(update={"evidence": mended(proposal.evidence)})
 
     @property
     def hashes(self) -> dict[str, str | None]:

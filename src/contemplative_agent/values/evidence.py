@@ -1,0 +1,97 @@
+"""The evidence that a proposal carries: its keys and their types. A program may add keys of its own."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NotRequired, cast
+
+from pydantic import ConfigDict, SkipValidation, TypeAdapter, ValidationError, with_config
+from pydantic_core import to_json
+from typing_extensions import TypedDict  # pydantic cannot read the standard one before Python 3.12
+
+from contemplative_agent.home.errors import UsageError
+
+
+class CitedPattern(TypedDict):
+    id: str
+    text: str
+    state: NotRequired[str]
+    """live, closed or quarantined."""
+
+
+class NearestValue(TypedDict):
+    standing: str
+    """adopted, waiting or rejected; or the path of the file that holds it."""
+    text: str
+
+
+@with_config(ConfigDict(extra="allow"))
+class Evidence(TypedDict, total=False):
+    why: str | None
+    patterns: list[CitedPattern]
+    shown: int
+    """How many of the patterns the model saw."""
+    episodes: list[str]
+    skills: list[str]
+    """The paths of the skills that a rule was drawn from."""
+    nearest: NearestValue | None
+
+    # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.
+    days: SkipValidation[int]
+    authors: SkipValidation[list[str]]
+    model: SkipValidation[str]
+    snapshot: SkipValidation[str | None]
+    echo: object
+    """The habits of wording that a rule is meant to break."""
+    origin: SkipValidation[str]
+    """How the assistant came by a skill."""
+    staged_by: SkipValidation[str]
+    """This and the rest come with proposals taken over from 2.x."""
+    held: SkipValidation[bool]
+    source_ids: SkipValidation[list[str]]
+    name: SkipValidation[str]
+    description: SkipValidation[str]
+
+
+def checked(evidence: Mapping[str, Any]) -> Evidence:
+    """For staging. A pattern may be cited by its id alone, and any other misfit is refused."""
+    whole = _with_whole_patterns(evidence)
+    for key, problem in _misfits(whole).items():
+        raise UsageError(f"The proposal's evidence has an unusable {key}: {problem}.", "Correct it, or rename the key.")
+    return cast(Evidence, whole)
+
+
+def mended(evidence: Mapping[str, Any]) -> Evidence:
+    """For a stored proposal, which may never have been checked. A misfit is kept as `unchecked_KEY`."""
+    whole = _with_whole_patterns(evidence)
+    for key in _misfits(whole):
+        whole[f"unchecked_{key}"] = whole.pop(key)
+    return cast(Evidence, whole)
+
+
+def _with_whole_patterns(evidence: Mapping[str, Any]) -> dict[str, Any]:
+    whole = dict(evidence)
+    if isinstance(cited := whole.get("patterns"), list | tuple):
+        whole["patterns"] = [_whole_pattern(pattern) for pattern in cited]
+    return whole
+
+
+def _whole_pattern(pattern: object) -> object:
+    if isinstance(pattern, str):
+        return {"id": pattern, "text": ""}
+    if isinstance(pattern, dict) and "text" not in pattern:
+        return pattern | {"text": ""}
+    return pattern
+
+
+def _misfits(evidence: dict[str, Any]) -> dict[str, str]:
+    """What is wrong with each key, judged on the JSON that is stored."""
+    try:
+        _adapter().validate_json(to_json(evidence), strict=True)
+    except ValidationError as error:
+        return {str(problem["loc"][0]): problem["msg"].lower() for problem in error.errors()}
+    return {}
+
+
+@cache
+def _adapter() -> TypeAdapter[Evidence]:
+    return TypeAdapter(Evidence)

@@ -1,0 +1,91 @@
+"""A value file's Markdown as lines, each with its place in the file and the part that it plays."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal
+
+from contemplative_agent.home.structured import body_start
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+Role = Literal["prose", "heading", "code", "row", "markup"]
+"""A row is one of a table's. Markup says nothing: a rule, a fence, an underline, or the head of a table."""
+
+_UNDERLINE = re.compile(r"([=-])\1{2,}[ \t]*")
+_TITLE = re.compile(r"(?![-*+] )\s*\S")
+
+
+@dataclass(frozen=True)
+class Line:
+    start: int
+    text: str
+    role: Role
+    level: int = 0
+    """Of a heading, from 1."""
+
+
+def read_lines(text: str) -> list[Line]:
+    """Every line after the front matter. Nothing is dropped: what the parser gives no other role is prose."""
+    text = re.sub(r"\A\ufeff|\r(?!\n)", "\n", text).replace("\xa0", " ")  # both keep every offset
+    start = body_start(text)
+    found = re.compile(r"([^\r\n]*)(?:\r\n|\n|\Z)").finditer(text, start)
+    lines = [_as_it_looks(match.start(), match[1]) for match in found]
+    opens_with_rule = not start and text.lstrip().startswith("---")  # its sections end with one too
+
+    def assign(first: int, end: int, role: Role, level: int = 0) -> None:
+        lines[first:end] = [replace(line, role=role, level=level) for line in lines[first:end]]
+
+    for token in _parser().parse(text[start:]):
+        first, end = token.map or (0, 0)
+        if token.type == "hr":
+            assign(first, end, "markup")
+        elif token.type == "thead_open" and lines[first].role == "row":
+            assign(first, end + 1, "markup")
+        elif token.type == "fence":
+            assign(first, end, "markup")
+            assign(first + 1, first + 1 + token.content.count("\n"), "code")
+        elif token.type == "heading_open" and token.markup.startswith("#"):
+            assign(first, end, "heading", int(token.tag[1]))
+    # Clause numbers rest on this rule, which unlike the parser's takes one line as a title, also right after a list.
+    for above, below in pairwise(range(len(lines))):
+        if lines[below].role != "code" and (underline := _UNDERLINE.fullmatch(lines[below].text)):
+            assign(below, below + 1, "markup")
+            is_rule = opens_with_rule and underline[1] == "-"
+            if lines[above].role == "prose" and _TITLE.match(lines[above].text) and not is_rule:
+                assign(above, below, "heading", 1 if underline[1] == "=" else 2)
+    return lines
+
+
+def _as_it_looks(start: int, text: str) -> Line:
+    """People also write `#Title` without a space, and a table without a head, which the parser takes for prose."""
+    bare = text.lstrip(" \t>")
+    if bare.startswith("#"):
+        return Line(start, text, "heading", len(bare) - len(bare.lstrip("#")))
+    return Line(start, text, "row" if bare.startswith("|") else "prose")
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Of blocks only. Indented text and text between HTML tags are prose, since people write duties there."""
+    from markdown_it import MarkdownIt  # here, because most commands parse nothing
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference", "inline"])
+
+
+def without_comments(lines: Iterable[Line]) -> Iterator[Line]:
+    """A line that an HTML comment interrupts becomes its pieces, with markup between them."""
+    hidden = False
+    for line in lines:
+        at = 0
+        while line.role != "code" and (stop := line.text.find("-->" if hidden else "<!--", at)) >= 0:
+            if not hidden:
+                yield replace(line, start=line.start + at, text=line.text[at:stop])
+            yield Line(line.start + stop, "", "markup")
+            at = stop + len("-->" if hidden else "<!--")
+            hidden = not hidden
+        if not hidden:
+            yield replace(line, start=line.start + at, text=line.text[at:])
