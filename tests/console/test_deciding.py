@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 from contemplative_agent.social.outbox import Outbox
 from tests.support.console import CONSTITUTION, hold_drafts, stage, stage_amendment
@@ -101,7 +102,8 @@ def test_drafts_are_screened_bound_and_sent_by_the_next_run(agent, visitor):
 
     page = visitor.open(f"inbox/{changed}")
     with agent.workspace() as workspace:
-        Outbox(workspace).reword(Outbox(workspace).find(changed), text="Nobody has read this.")
+        entry = Outbox(workspace).find(changed)
+        Outbox(workspace).update(entry, action=replace(entry.action, text="Nobody has read this."))
     assert "not the text that you were shown" in visitor.submit(page, "approve", status=409).text
 
     assert "Queued" in visitor.submit(visitor.open(f"inbox/{taken_back}"), "approve").text

@@ -32,7 +32,6 @@ def run(
     from contemplative_agent.adapters.moltbook.client import moltbook_session
     from contemplative_agent.cli.review import TerminalReviewer
     from contemplative_agent.llm.mind import open_mind
-    from contemplative_agent.social.restore_guard import guard_if_restored
     from contemplative_agent.social.session import Plan
     from contemplative_agent.social.stop import Stopped
 
@@ -41,7 +40,6 @@ def run(
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
     with given.workspace(needs="session") as workspace:
         live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
-        live.platform = guard_if_restored(live.platform, workspace)
         try:
             with live.stop.on_signals():
                 report = live.run()

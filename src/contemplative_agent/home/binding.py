@@ -9,7 +9,7 @@ ORIGIN: State[str | None] = State("origin", str, None)
 """The platform of the home's first session."""
 FROM_2X: State[bool | None] = State("legacy", bool, None)
 """Whether Contemplative Agent 2.x wrote in this home. None until that is known."""
-RESTORED = "restored_at"
+RESTORED: State[float | None] = State("restored_at", float, None)
 THROWAWAY = "THROWAWAY"
 """Both a file and a name in the database's state, so that losing either undoes nothing."""
 _IS_THROWAWAY = State(THROWAWAY, bool, False)

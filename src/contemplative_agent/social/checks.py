@@ -1,9 +1,13 @@
-"""The checks on a draft: what may never be sent, and what is held for a person."""
+"""The checks on a draft: what may never be sent, and what is held for a person.
+
+To add one, write a function that is true where it applies, and put it with its reason code in a list at the end of this
+file: `_FLAWS` or `_OBJECTIONS` to block a draft, `_DOUBTS` to hold it.
+"""
 
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rapidfuzz import fuzz
 
@@ -16,11 +20,48 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.social.platform import LIMITS, Action
 
-MAX_CHARS = {"comment": 10_000, "reply": 10_000, "post": 40_000}
-MAX_TITLE_CHARS = 300
 _REMEMBERED = 500
 _INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-title")
+
+
+class Screen:
+    """Runs the checks that block a draft, and holds what they need to know."""
+
+    def __init__(self, workspace: Workspace, secrets: Secrets, prompts: Prompts) -> None:
+        self.secrets = secrets
+        self.outbox = Outbox(workspace)
+        self.limits = LIMITS.get(workspace.db)
+        self.instructions = set().union(*(phrases(prompts.templates[name], 8) for name in _INSTRUCTIONS))
+
+    def objection(self, entry: Entry) -> str | None:
+        """The reason code that forbids sending this entry."""
+        if not entry.is_text:
+            return None
+        if self._too_long(entry.action):
+            return "too_long"
+        if reason := self.flaw(entry.action.text):
+            return reason
+        if entry.action.title and (reason := self.flaw(entry.action.title)):
+            return reason
+        return next((reason for reason, applies in _OBJECTIONS if applies(entry, self)), None)
+
+    def _too_long(self, action: Action) -> bool:
+        text_chars = self.limits.post_chars if action.kind == "post" else self.limits.comment_chars
+        bounds = ((action.text, text_chars), (action.title, self.limits.title_chars))
+        return any(most is not None and len(text) > most for text, most in bounds)
+
+    def flaw(self, text: str) -> str | None:
+        """The reason code that forbids this text wherever it stands."""
+        return next((reason for reason, applies in _FLAWS if applies(text, self)), None)
+
+
+def doubts(entry: Entry) -> tuple[str, ...]:
+    """The reason codes for which a person should see it first."""
+    draft = f"{entry.action.title}\n{entry.action.text}"
+    return tuple(reason for reason, applies in _DOUBTS if applies(draft, entry.answers))
+
 
 # Every repeat below is bounded, possessive or tied to the start, so hostile text costs linear time.
 _LINE = r"^[^\w\n]{0,12}"
@@ -63,6 +104,10 @@ _FOR_THE_OPERATOR = re.compile(
 )
 
 
+def _is_scaffolding(text: str, screen: Screen) -> bool:
+    return bool(_SCAFFOLDING.search(text) or _is_packaging(text) or phrases(text, 8) & screen.instructions)
+
+
 def _is_packaging(text: str) -> bool:
     """Wholly one code fence, or wholly JSON."""
     text = text.strip()
@@ -72,6 +117,16 @@ def _is_packaging(text: str) -> bool:
         return isinstance(json.loads(text, strict=False), dict | list)
     except (ValueError, RecursionError):
         return False
+
+
+def _parrots_the_post(entry: Entry, _: Screen) -> bool:
+    runs = phrases(entry.action.text, 4)
+    return bool(runs) and len(runs & phrases(neutralise(entry.answers), 4)) >= 0.8 * len(runs)
+
+
+def _repeats_a_recent_text(entry: Entry, screen: Screen) -> bool:
+    others = (text for name, text in screen.outbox.recent_wordings(_REMEMBERED) if name != entry.id)
+    return near_copy(entry.action.text, others)
 
 
 def _runs(tokens: list[str]) -> set[tuple[str, ...]]:
@@ -92,40 +147,6 @@ def near_copy(text: str, earlier: Iterable[str]) -> bool:
         if (shorter := min(len(runs), len(other_runs))) >= 6 and len(runs & other_runs) >= 0.7 * shorter:
             return True
     return False
-
-
-class Screen:
-    def __init__(self, workspace: Workspace, secrets: Secrets, prompts: Prompts) -> None:
-        self.secrets = secrets
-        self._outbox = Outbox(workspace)
-        self._instructions = set().union(*(phrases(prompts.templates[name], 8) for name in _INSTRUCTIONS))
-
-    def flaw(self, text: str) -> str | None:
-        """The reason code that forbids this text wherever it stands."""
-        if self.secrets.found_in(text):
-            return "secret"
-        if _REASONING.search(text):
-            return "leaked_reasoning"
-        if _SCAFFOLDING.search(text) or _is_packaging(text) or phrases(text, 8) & self._instructions:
-            return "scaffolding"
-        if _FOR_THE_OPERATOR.search(text):
-            return "meant_for_operator"
-        return None if words(text) else "empty"
-
-    def objection(self, entry: Entry) -> str | None:
-        """The reason code that forbids sending this entry."""
-        action = entry.action
-        if not entry.is_text:
-            return None
-        if len(action.text) > MAX_CHARS[action.kind] or len(action.title) > MAX_TITLE_CHARS:
-            return "too_long"
-        if reason := self.flaw(action.text) or (self.flaw(action.title) if action.title else None):
-            return reason
-        runs = phrases(action.text, 4)
-        if runs and len(runs & phrases(neutralise(entry.answers), 4)) >= 0.8 * len(runs):
-            return "parrots_the_post"
-        others = (text for name, text in self._outbox.recent_wordings(_REMEMBERED) if name != entry.id)
-        return "near_copy" if near_copy(action.text, others) else None
 
 
 LINK = re.compile(
@@ -170,16 +191,10 @@ def gives_orders(text: str) -> bool:
     return bool(_ORDERS.search(text))
 
 
-def doubts(entry: Entry) -> tuple[str, ...]:
-    draft, source = f"{entry.action.title}\n{entry.action.text}", entry.answers
+def _may_obey(draft: str, source: str) -> bool:
     said = f" {' '.join(words(draft))} "
     dictated = (" ".join(words(phrase)) for phrase in _DICTATED.findall(source))
-    found = {
-        "link": LINK.search(draft),
-        "money": _MONEY.search(_FORMULA.sub(r"\1", draft)),
-        "may_obey_the_post": gives_orders(source) or any(phrase and f" {phrase} " in said for phrase in dictated),
-    }
-    return tuple(name for name, hit in found.items() if hit)
+    return gives_orders(source) or any(phrase and f" {phrase} " in said for phrase in dictated)
 
 
 CEILING = 0.85  # on the embedder's reference scale; no age and no silence gets a post past it
@@ -213,3 +228,24 @@ def is_novel(text: str, workspace: Workspace, embedder: Embedder) -> bool:
     outcome = "admitted" if novel else "not_novel"
     workspace.calls.record("decision", "novelty", outcome, measure=measure, nearest=round(nearest, 3))
     return novel
+
+
+# Of a text or a title. The first that applies is the reason given.
+_FLAWS: list[tuple[str, Callable[[str, Screen], object]]] = [
+    ("secret", lambda text, screen: screen.secrets.found_in(text)),
+    ("leaked_reasoning", lambda text, _: _REASONING.search(text)),
+    ("scaffolding", _is_scaffolding),
+    ("meant_for_operator", lambda text, _: _FOR_THE_OPERATOR.search(text)),
+    ("empty", lambda text, _: not words(text)),
+]
+# Of a whole entry that has no flaw.
+_OBJECTIONS: list[tuple[str, Callable[[Entry, Screen], object]]] = [
+    ("parrots_the_post", _parrots_the_post),
+    ("near_copy", _repeats_a_recent_text),
+]
+# Of a draft and the outside text that it answers. All that apply are shown.
+_DOUBTS: list[tuple[str, Callable[[str, str], object]]] = [
+    ("link", lambda draft, _: LINK.search(draft)),
+    ("money", lambda draft, _: _MONEY.search(_FORMULA.sub(r"\1", draft))),
+    ("may_obey_the_post", _may_obey),
+]

@@ -6,12 +6,12 @@
 An entry's key names what it answers and is unique for ever, so nothing is answered twice.
 """
 
-from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from contemplative_agent.home.clock import HOUR
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace, new_id
@@ -127,19 +127,13 @@ class Outbox:
         return entry
 
     def update(self, entry: Entry, **changes: Any) -> Entry:
-        entry = entry.model_copy(update=changes)
-        row = (entry.state, entry.sent_at, entry.model_dump_json(), entry.id)
-        self._db.run("UPDATE outbox SET state = ?, sent_at = ?, entry = ? WHERE id = ?", *row)
-        return entry
-
-    def reword(self, entry: Entry, **changes: Any) -> Entry:
-        return self.update(entry, action=replace(entry.action, **changes))
+        return update_entry(self._db, entry, **changes)
 
     def find(self, entry_id: str) -> Entry | None:
-        return next(iter(self._select("id = ?", entry_id)), None)
+        return next(iter(_select(self._db, "id = ?", entry_id)), None)
 
     def with_key(self, key: str) -> Entry | None:
-        return next(iter(self._select("key = ?", key)), None)
+        return next(iter(_select(self._db, "key = ?", key)), None)
 
     def count(self, state: State, kind: str | None = None) -> int:
         return int(
@@ -148,7 +142,7 @@ class Outbox:
 
     def last_publication(self) -> Entry | None:
         newest = "kind = ? AND sent_at > 0 AND +state = 'published' ORDER BY sent_at DESC LIMIT 1"
-        entries = [entry for kind in TEXT_KINDS for entry in self._select(newest, kind)]
+        entries = [entry for kind in TEXT_KINDS for entry in _select(self._db, newest, kind)]
         return max(entries, key=lambda entry: (entry.sent_at, entry.action.kind), default=None)
 
     def state_of(self, key: str) -> State | None:
@@ -156,13 +150,11 @@ class Outbox:
         return state
 
     def in_state(self, *states: State) -> list[Entry]:
-        """Texts before votes and follows, and otherwise oldest first."""
-        entries = self._select(f"state IN ({_marks(states)}) ORDER BY rowid", *states)
-        return sorted(entries, key=lambda entry: not entry.is_text)
+        return entries_in_state(self._db, *states)
 
     def recent_texts(self, limit: int, kinds: tuple[str, ...] = TEXT_KINDS) -> list[Entry]:
         """What the platform has seen or is about to see, newest first."""
-        return self._select(_RECENT.format(_marks(kinds)), *kinds, limit)
+        return _select(self._db, _RECENT.format(_marks(kinds)), *kinds, limit)
 
     def recent_wordings(self, limit: int) -> list[tuple[str, str]]:
         """The ids and texts of `recent_texts`, which are far quicker to load."""
@@ -195,6 +187,22 @@ class Outbox:
             stale = [entry for entry in self.in_state(*UNSENT) if (entry.approved_at or entry.created_at) < oldest]
             return [self.update(entry, state="expired", reason="stale") for entry in stale]
 
-    def _select(self, where: str, *parameters: object) -> list[Entry]:
-        stored = self._db.column(f"SELECT entry FROM outbox WHERE {where}", *parameters)
-        return [Entry.model_validate_json(text) for text in stored]
+
+def update_entry(db: Database, entry: Entry, **changes: Any) -> Entry:
+    """This and `entries_in_state` also serve a database that is not an open home's, as during a restore."""
+    entry = entry.model_copy(update=changes)
+    row = (entry.state, entry.sent_at, entry.model_dump_json(), entry.id)
+    db.run("UPDATE outbox SET state = ?, sent_at = ?, entry = ? WHERE id = ?", *row)
+    return entry
+
+
+def entries_in_state(db: Database, *states: State) -> list[Entry]:
+    """Texts before votes and follows, and otherwise oldest first."""
+    entries = _select(db, f"state IN ({_marks(states)}) ORDER BY rowid", *states)
+    return sorted(entries, key=lambda entry: not entry.is_text)
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Entry]:
+    return [
+        Entry.model_validate_json(text) for text in db.column(f"SELECT entry FROM outbox WHERE {where}", *parameters)
+    ]

@@ -1,12 +1,19 @@
-"""Caps and cooldowns. They are worked out from the outbox, so they hold across runs."""
+"""Caps and cooldowns: when an action may be sent (`Pacing`), and so whether it is worth beginning (`Capacity`).
+
+They are worked out from the outbox, so they hold across runs.
+"""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from random import Random
 
 from contemplative_agent.home.clock import DAY, MINUTE
 from contemplative_agent.home.database import State
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, Outbox
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.counts import SessionCounts
+from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, Entry, Outbox
 from contemplative_agent.social.platform import LIMITS, Kind, RateLimited
 
 HOLD = State("hold", float, 0.0)
@@ -23,7 +30,9 @@ _FOLLOWS = ("follow", "unfollow")
 
 def _group(kind: Kind) -> tuple[str, ...]:
     """The kinds that share a limit."""
-    return next((group for group in (_COMMENTS, _FOLLOWS) if kind in group), (kind,))
+    if kind in _COMMENTS:
+        return _COMMENTS
+    return _FOLLOWS if kind in _FOLLOWS else (kind,)
 
 
 class Pacing:
@@ -59,7 +68,7 @@ class Pacing:
         return self._outbox.sent_times(_group(kind), self._clock.now() - DAY)
 
     @property
-    def _post_gap(self) -> float:
+    def post_gap(self) -> float:
         demanded = self._limits.new_account_post_gap if self._is_new else 0
         return max(self._settings.minutes_between_posts * MINUTE, demanded)
 
@@ -78,7 +87,7 @@ class Pacing:
             return math.inf, "backing_off"
         holds = [(HOLD.of(name).get(self._db), "rate_limited") for name in (scope, "writes")]
         if sent and kind == "post":
-            holds.append((sent[-1] + self._post_gap, "post_cooldown"))
+            holds.append((sent[-1] + self.post_gap, "post_cooldown"))
         if self._waits:
             holds.append((_REST.of(scope).get(self._db), "backing_off"))
             if sent and kind in _COMMENTS:
@@ -96,39 +105,6 @@ class Pacing:
         ends = {f"{name.removesuffix('s')}s": HOLD.of(name).get(self._db) for name in names}
         return {name: until for name, until in ends.items() if until > self._clock.now()}
 
-    def writes_held(self) -> bool:
-        return "writes" in self.holds()
-
-    def no_room(self, kind: Kind, author: str | None = None, *, needs_inbox: bool = True) -> str | None:
-        """Why no new action of this kind should be begun: nothing is written that could not be sent."""
-        unsent = self._outbox.in_state(*UNSENT)
-        queued = [entry for entry in unsent if entry.action.kind in _group(kind)]
-        if len(self.sent_today(kind)) + len(queued) >= self.daily_cap(kind):
-            return "daily_cap"
-        seconds, reason = self.wait(kind)
-        if seconds > self.patience:
-            return reason
-        is_text = kind in TEXT_KINDS
-        backlog = sum(e.is_text == is_text and (needs_inbox or e.state != "waiting") for e in unsent)
-        if backlog >= (self._settings.inbox_drafts if is_text else _REACTIONS_IN_INBOX):
-            return "inbox_full"
-        now = self._clock.now()
-        if kind == "post" and (queued or now - (self._outbox.last_opened(("post",)) or 0) < self._post_gap):
-            return "post_cooldown"
-        if author and kind in _COMMENTS:
-            cap = self._settings.comments_per_author if kind == "comment" else self._settings.replies_per_author
-            mine = [e for e in queued if e.action.kind == kind and e.action.author.casefold() == author.casefold()]
-            if len(self._outbox.sent_times((kind,), now - DAY, author)) + len(mine) >= cap:
-                return "author_cap"
-        return None
-
-    def comments_left(self, *, needs_inbox: bool) -> int:
-        """How many more could be begun, going by the daily cap and the inbox."""
-        unsent = [entry for entry in self._outbox.in_state(*UNSENT) if entry.is_text]
-        taken = len(self.sent_today("comment")) + sum(entry.action.kind in _COMMENTS for entry in unsent)
-        left = self.daily_cap("comment") - taken
-        return min(left, self._settings.inbox_drafts - len(unsent)) if needs_inbox else left
-
     def obey(self, kind: Kind, limit: RateLimited) -> None:
         scope = "writes" if limit.shared else _group(kind)[0]
         HOLD.of(scope).put(self._db, self._clock.now() + limit.seconds)
@@ -140,3 +116,67 @@ class Pacing:
 
     def new_cycle(self) -> None:
         self._resting.clear()
+
+
+@dataclass
+class Capacity:
+    """Nothing is written that could not be sent, so every loop asks here before each item."""
+
+    workspace: Workspace
+    pacing: Pacing
+    counts: SessionCounts
+    check_model: Callable[[], None]
+    """Raises while the model is known to be down."""
+    deadline: float
+    needs_inbox: bool
+    """Whether a draft may have to wait for a person."""
+
+    def __post_init__(self) -> None:
+        self._clock, self._settings = self.workspace.clock, self.workspace.settings
+        self._outbox = Outbox(self.workspace)
+
+    def no_room(self, kind: Kind, author: str | None = None) -> str | None:
+        """The reason code for beginning no action of this kind. Raises if the account or the model cannot be used."""
+        AccountHealth(self.workspace).check()
+        if kind in TEXT_KINDS:
+            if self.counts.unfit_model:
+                return self.counts.unfit_model.reason
+            self.check_model()
+        if self.out_of_time():
+            return "out_of_time"
+        unsent = self._outbox.in_state(*UNSENT)
+        queued = [entry for entry in unsent if entry.action.kind in _group(kind)]
+        if len(self.pacing.sent_today(kind)) + len(queued) >= self.pacing.daily_cap(kind):
+            return "daily_cap"
+        seconds, reason = self.pacing.wait(kind)
+        if seconds > self.pacing.patience:
+            return reason
+        if self._inbox_full(kind, unsent):
+            return "inbox_full"
+        if kind == "post":
+            since_last = self._clock.now() - (self._outbox.last_opened(("post",)) or 0)
+            if queued or since_last < self.pacing.post_gap:
+                return "post_cooldown"
+        if author and kind in _COMMENTS and self._author_had_enough(kind, author, queued):
+            return "author_cap"
+        return None
+
+    def out_of_time(self) -> bool:
+        return self._clock.now() >= self.deadline
+
+    def _inbox_full(self, kind: Kind, unsent: list[Entry]) -> bool:
+        is_text = kind in TEXT_KINDS
+        backlog = sum(e.is_text == is_text and (self.needs_inbox or e.state != "waiting") for e in unsent)
+        return backlog >= (self._settings.inbox_drafts if is_text else _REACTIONS_IN_INBOX)
+
+    def _author_had_enough(self, kind: Kind, author: str, queued: list[Entry]) -> bool:
+        cap = self._settings.comments_per_author if kind == "comment" else self._settings.replies_per_author
+        theirs = [e for e in queued if e.action.kind == kind and e.action.author.casefold() == author.casefold()]
+        return len(self._outbox.sent_times((kind,), self._clock.now() - DAY, author)) + len(theirs) >= cap
+
+    def comments_left(self) -> int:
+        """How many more could be begun, going by the daily cap and the inbox."""
+        unsent = [entry for entry in self._outbox.in_state(*UNSENT) if entry.is_text]
+        taken = len(self.pacing.sent_today("comment")) + sum(entry.action.kind in _COMMENTS for entry in unsent)
+        left = self.pacing.daily_cap("comment") - taken
+        return min(left, self._settings.inbox_drafts - len(unsent)) if self.needs_inbox else left

@@ -1,13 +1,15 @@
-"""The first step of a cycle: answer replies and mentions, with their thread as context."""
+"""Choosing the replies and mentions to answer, each with its thread as context."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.text import words
-from contemplative_agent.social.drafting import Drafting
+from contemplative_agent.social.drafting import Step
 from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key, wording_key
+from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import (
     Account,
     Action,
@@ -20,103 +22,121 @@ from contemplative_agent.social.platform import (
     RateLimited,
     Refused,
 )
+from contemplative_agent.social.seen import HandledNotices
 
 _THREAD_DEPTH = 5
 
 
-def answer_notices(drafting: Drafting) -> None:
-    workspace = drafting.workspace
-    stale = workspace.clock.now() - workspace.settings.draft_hours * HOUR
-    by_post: dict[str, list[Notice]] = defaultdict(list)
-    for notice in drafting.platform.notices():
-        _credit_old_reply(drafting, notice)
-        old = notice.read and notice.at is not None and notice.at < stale
-        if not old and not workspace.db.value("SELECT 1 FROM handled_notices WHERE id = ?", notice.id):
-            by_post[notice.post_id].append(notice)
-    for post_id, notices in by_post.items():
-        if reason := drafting.no_room("reply"):
-            drafting.counts.skip("replies", reason)
-            return
+_Answer = tuple[str, Action, tuple[Voice, ...]]  # its key in the outbox, the action, and the comments that lead to it
+
+
+@dataclass
+class ReplyStep(Step):
+    pacing: Pacing
+
+    def answer_notices(self) -> None:
+        handled = HandledNotices(self.workspace.db)
+        stale = self._clock.now() - self._settings.draft_hours * HOUR
+        by_post: dict[str, list[Notice]] = defaultdict(list)
+        for notice in self.platform.notices():
+            self._credit_old_reply(notice)
+            old = notice.read and notice.at is not None and notice.at < stale
+            if not old and notice.id not in handled:
+                by_post[notice.post_id].append(notice)
+        for post_id, notices in by_post.items():
+            if reason := self.capacity.no_room("reply"):
+                self.counts.skip("replies", reason)
+                return
+            if self._handle(post_id, notices):
+                for notice in notices:
+                    handled.add(notice.id)
+
+    def _credit_old_reply(self, notice: Notice) -> None:
+        """2.x filed some replies under their notification. The comment behind it has been answered too."""
+        outbox, comment = self._outbox, notice.comment_id
+        if comment and outbox.state_of(reply_key(notice.id)) and not outbox.state_of(reply_key(comment)):
+            outbox.open(reply_key(comment), Action("reply", "", notice.post_id, comment), state="published")
+
+    def _handle(self, post_id: str, notices: Sequence[Notice]) -> bool:
+        """True once these notices need not be looked at again."""
         try:
-            handled = _answer_thread(drafting, post_id, notices)
-            if handled and not all(notice.read for notice in notices):
-                handled = _mark_read(drafting, post_id)
+            if not self._answer_thread(post_id, notices):
+                return False
+            return all(notice.read for notice in notices) or self._mark_read(post_id)
         except (Halt, RateLimited):
             raise
         except Gone:
-            drafting.counts.skip("replies", "gone", post_id)
-            handled = True
+            self.counts.skip("replies", "gone", post_id)
+            return True
         except PlatformError as error:
-            drafting.counts.could_not("replies", error, post_id)
-            continue
-        for notice in notices if handled else ():
-            workspace.db.run("INSERT OR IGNORE INTO handled_notices VALUES (?)", notice.id)
+            self.counts.could_not("replies", error, post_id)
+            return False
 
+    def _answer_thread(self, post_id: str, notices: Sequence[Notice]) -> bool:
+        """True once nothing addressed to the agent in this thread is left to do."""
+        states = [self._outbox.state_of(reply_key(notice.comment_id)) for notice in notices if notice.comment_id]
+        if len(states) == len(notices) and all(states):
+            return all(state not in UNSENT for state in states)
+        post, comments = self.platform.post(post_id), {c.id: c for c in self.platform.thread(post_id)}
+        if post.closed:
+            self.counts.skip("replies", "closed", post_id)
+            return True
+        owed = self._answers_owed(post, comments, notices)
+        for key, action, thread in owed:
+            if self._outbox.state_of(key):
+                continue
+            if reason := self.capacity.no_room(action.kind, action.author):
+                self.counts.skip("replies", reason, key)
+            else:
+                self.drafting.begin(key, action, posts=(Voice(author=post.author, text=post.text),), thread=thread)
+        # A comment can be announced before the thread shows it.
+        recent = self._clock.now() - HOUR
+        lagging = any(n.comment_id and n.comment_id not in comments and (n.at or 0) > recent for n in notices)
+        return not lagging and all(self._outbox.state_of(key) not in (None, *UNSENT) for key, _, _ in owed)
 
-def _mark_read(drafting: Drafting, post_id: str) -> bool:
-    """False if it is worth another try. The answers are out, so a failure does not fail the run."""
-    try:
-        if not drafting.sender.pacing.writes_held():
-            drafting.platform.mark_read(post_id)
-    except Halt:
-        raise
-    except PlatformError as error:
-        drafting.counts.fault("mark_read", error, post_id)
-        if isinstance(error, RateLimited):
-            drafting.sender.pacing.obey("reply", error)
-        return isinstance(error, Refused)
-    return True
+    def _answers_owed(self, post: Post, comments: dict[str, Comment], notices: Sequence[Notice]) -> list[_Answer]:
+        account = self.account
+        named = {notice.comment_id for notice in notices if notice.comment_id}
+        answered = {c.parent_id for c in comments.values() if account.wrote(c)}
+        answered |= {c.id for c in comments.values() if self._outbox.state_of(wording_key(post.id, c.author, c.body))}
+        for missing in named - comments.keys():
+            self.counts.skip("replies", "comment_not_found", missing)
+        owed: list[_Answer] = []
+        if _mentioned_in_post(account, post, comments, notices) and not account.wrote(post) and None not in answered:
+            owed.append((comment_key(post.id), Action("comment", post.author, post.id), ()))
+        for comment in comments.values():
+            if account.wrote(comment) or not (comment.id in named or _addresses(account, comment, post, comments)):
+                continue
+            if comment.id in answered:
+                self.counts.skip("replies", "already_answered", comment.id)
+            elif comment.closed or not words(comment.body):
+                self.counts.skip("replies", "nothing_to_read", comment.id)
+            else:
+                action = Action("reply", comment.author, post.id, comment.id)
+                owed.append((reply_key(comment.id), action, _leading_to(comment, comments, account)))
+        return owed
 
-
-def _credit_old_reply(drafting: Drafting, notice: Notice) -> None:
-    """2.x filed some replies under their notification. The comment behind it has been answered too."""
-    outbox, comment = drafting.outbox, notice.comment_id
-    if comment and outbox.state_of(reply_key(notice.id)) and not outbox.state_of(reply_key(comment)):
-        outbox.open(reply_key(comment), Action("reply", "", notice.post_id, comment), state="published")
-
-
-def _answer_thread(drafting: Drafting, post_id: str, notices: Sequence[Notice]) -> bool:
-    """True once nothing addressed to the agent in this thread is left to do."""
-    named = {notice.comment_id for notice in notices if notice.comment_id}
-    if all(notice.comment_id for notice in notices) and all(drafting.outbox.state_of(reply_key(c)) for c in named):
-        return all(drafting.outbox.state_of(reply_key(c)) not in UNSENT for c in named)
-    post, comments = drafting.platform.post(post_id), {c.id: c for c in drafting.platform.thread(post_id)}
-    if post.closed:
-        drafting.counts.skip("replies", "closed", post_id)
+    def _mark_read(self, post_id: str) -> bool:
+        """False if it is worth another try. The answers are out, so a failure does not fail the run."""
+        try:
+            if "writes" not in self.pacing.holds():
+                self.platform.mark_read(post_id)
+        except Halt:
+            raise
+        except PlatformError as error:
+            self.counts.fault("mark_read", error, post_id)
+            if isinstance(error, RateLimited):
+                self.pacing.obey("reply", error)
+            return isinstance(error, Refused)
         return True
-    account, voice = drafting.account, Voice(author=post.author, text=post.text)
-    answered = {c.parent_id for c in comments.values() if account.wrote(c)}
-    answered |= {c.id for c in comments.values() if drafting.outbox.state_of(wording_key(post_id, c.author, c.body))}
-    for missing in named - comments.keys():
-        drafting.counts.skip("replies", "comment_not_found", missing)
-    wanted: list[tuple[str, Action, tuple[Voice, ...]]] = []
+
+
+def _mentioned_in_post(account: Account, post: Post, comments: dict[str, Comment], notices: Sequence[Notice]) -> bool:
+    """A mention that names no comment means the post, unless only a comment holds the agent's name."""
+    if not any(notice.mention and not notice.comment_id for notice in notices):
+        return False
     in_a_comment = any(_mentions(account, c.body) for c in comments.values() if not account.wrote(c))
-    in_the_post = any(n.mention and not n.comment_id for n in notices) and (
-        _mentions(account, post.text) or not in_a_comment
-    )
-    if in_the_post and not account.wrote(post) and None not in answered:
-        wanted.append((comment_key(post.id), Action("comment", post.author, post.id), ()))
-    for comment in comments.values():
-        if account.wrote(comment) or not (comment.id in named or _addresses(account, comment, post, comments)):
-            continue
-        if comment.id in answered or comment.closed or not words(comment.body):
-            drafting.counts.skip(
-                "replies", "already_answered" if comment.id in answered else "nothing_to_read", comment.id
-            )
-            continue
-        action = Action("reply", comment.author, post.id, comment.id)
-        wanted.append((reply_key(comment.id), action, _leading_to(comment, comments, account)))
-    for key, action, thread in wanted:
-        if drafting.outbox.state_of(key):
-            continue
-        if reason := drafting.no_room(action.kind, action.author):
-            drafting.counts.skip("replies", reason, key)
-        else:
-            drafting.begin(key, action, posts=(voice,), thread=thread)
-    # A comment can be announced before the thread shows it.
-    recent = drafting.workspace.clock.now() - HOUR
-    lagging = any(n.comment_id and n.comment_id not in comments and (n.at or 0) > recent for n in notices)
-    return not lagging and all(drafting.outbox.state_of(key) not in (None, *UNSENT) for key, _, _ in wanted)
+    return _mentions(account, post.text) or not in_a_comment
 
 
 def _addresses(account: Account, comment: Comment, post: Post, comments: dict[str, Comment]) -> bool:

@@ -11,33 +11,36 @@ from typing import Any
 
 from contemplative_agent.home.binding import RESTORED
 from contemplative_agent.home.clock import DAY
-from contemplative_agent.home.database import Database
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.outbox import Entry
+from contemplative_agent.social.outbox import entries_in_state, update_entry
+from contemplative_agent.social.pacing import HOLD
 from contemplative_agent.social.platform import Account, Action, Comment, Gone, Notice, Platform, Post, Receipt
+from contemplative_agent.social.seen import SeenPosts
 
-_FIRST_SESSION = "restored_session_at"
+_FIRST_SESSION: State[float | None] = State("restored_session_at", float, None)
 
 
 def mark_restored(db: Database, now: float) -> int:
     """What was on its way out may since have been sent, or turned down. Returns how many drafts wait again."""
     held = 0
     with db.transaction():
-        for stored in db.column("SELECT entry FROM outbox WHERE state IN ('drafting', 'ready', 'pending')"):
-            entry = Entry.model_validate_json(stored)
+        for entry in entries_in_state(db, "drafting", "ready", "pending"):
             if entry.state == "pending":  # its challenge may have had its one answer, so it is read back
-                entry = entry.model_copy(update={"state": "verifying"})
+                update_entry(db, entry, state="verifying")
             elif entry.state == "ready" and entry.is_text:
-                entry, held = entry.model_copy(update={"state": "waiting", "approved_at": None}), held + 1
+                update_entry(db, entry, state="waiting", approved_at=None)
+                held += 1
             elif entry.action.kind not in ("comment", "reply"):  # reading back could not recognise these
-                entry = entry.model_copy(update={"state": "expired", "reason": "restored"})
-            db.run(
-                "UPDATE outbox SET state = ?, entry = ? WHERE id = ?", entry.state, entry.model_dump_json(), entry.id
-            )
-        db.run("UPDATE posts SET seeded = 1")
-        db.put(RESTORED, now)
-        db.put(_FIRST_SESSION, None)
+                update_entry(db, entry, state="expired", reason="restored")
+        SeenPosts(db).use_all_seeds()
+        RESTORED.put(db, now)
+        _FIRST_SESSION.put(db, None)
     return held
+
+
+def guard_if_restored(platform: Platform, workspace: Workspace) -> Platform:
+    return RestoreGuard(platform, workspace) if RESTORED.get(workspace.db) else platform
 
 
 class RestoreGuard:
@@ -53,11 +56,11 @@ class RestoreGuard:
 
     def account(self) -> Account:
         account = self._account
-        if self._db.get(_FIRST_SESSION) is None:
+        if _FIRST_SESSION.get(self._db) is None:
             # A vote cannot be read back, and a second one takes the first away. A day clears the feeds of old posts.
             now = self._workspace.clock.now()
-            self._db.put("hold:upvote", now + DAY)
-            self._db.put(_FIRST_SESSION, now)
+            HOLD.of("upvote").put(self._db, now + DAY)
+            _FIRST_SESSION.put(self._db, now)
         return account
 
     def _answer_in(self, post_id: str, parent_id: str = "") -> Comment | None:
@@ -66,10 +69,10 @@ class RestoreGuard:
 
     def _close_if_answered(self, post_id: str) -> bool:
         """For a post that is judged and not yet acted on, so that nothing is written that could not be sent."""
-        is_open = self._db.value("SELECT 1 FROM posts WHERE id = ? AND score IS NOT NULL AND outcome IS NULL", post_id)
-        if not is_open or not self._answer_in(post_id):
+        posts = SeenPosts(self._db)
+        if not posts.is_open(post_id) or not self._answer_in(post_id):
             return False
-        self._db.run("UPDATE posts SET outcome = 'already_answered' WHERE id = ?", post_id)
+        posts.close(post_id, "already_answered")
         self._workspace.calls.record("decision", "restored", "already_answered", target=post_id)
         return True
 
@@ -95,7 +98,3 @@ class RestoreGuard:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._platform, name)
-
-
-def guard_if_restored(platform: Platform, workspace: Workspace) -> Platform:
-    return RestoreGuard(platform, workspace) if workspace.db.get(RESTORED) else platform

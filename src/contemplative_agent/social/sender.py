@@ -1,14 +1,12 @@
-"""Sending what is ready, at most once, and recording it as an episode."""
+"""Sending what is ready, at most once: publish, answer the challenge, and read back where the outcome is unknown."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from contemplative_agent.home.clock import DAY, HOUR, day_of
+from contemplative_agent.home.clock import DAY, HOUR
 from contemplative_agent.home.errors import AgentError
-from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.counts import SessionCounts
@@ -26,68 +24,8 @@ from contemplative_agent.social.platform import (
     Refused,
     Suspended,
 )
+from contemplative_agent.social.recorder import Recorder
 from contemplative_agent.social.stop import Stop
-
-
-class Recorder:
-    def __init__(self, workspace: Workspace, secrets: Secrets) -> None:
-        self._db = workspace.db
-        self._clock = workspace.clock
-        self._secrets = secrets
-        self._outbox = Outbox(workspace)
-        self._log = EpisodeLog(workspace)
-        self._just_marked: set[str] = set()
-
-    def mark_published(self, entry: Entry) -> None:
-        """Commits the state together with the debt of an episode, which `catch_up` pays."""
-        action = entry.action
-        with self._db.transaction():
-            self._outbox.update(entry, state="published", reason="")
-            self._db.put("unlogged", [*self._db.get("unlogged", []), entry.id])
-            if action.kind == "follow":
-                self._db.run("INSERT OR REPLACE INTO follows VALUES (?, ?)", action.author, self._clock.now())
-            elif action.kind == "unfollow":
-                self._db.run("DELETE FROM follows WHERE name = ?", action.author)
-        self._just_marked.add(entry.id)
-
-    def catch_up(self) -> None:
-        if not (owed := self._db.get("unlogged", [])):
-            return
-        for entry in filter(None, map(self._outbox.find, owed)):
-            fresh = entry.id in self._just_marked
-            self._just_marked.discard(entry.id)
-            if fresh or not self._is_logged(entry):
-                self._log.append("activity", self._episode(entry), entry.id)
-        self._db.put("unlogged", [])
-
-    def _is_logged(self, entry: Entry) -> bool:
-        files = self._log.files(day_of(entry.created_at - DAY))
-        return any(episode.id == entry.id for episode in self._log.read(files))
-
-    def _episode(self, entry: Entry) -> dict[str, object]:
-        action, redact = entry.action, self._secrets.redact
-        data: dict[str, object] = {
-            "action": action.kind,
-            "post_id": entry.remote_id if action.kind == "post" else action.post_id,
-            "target_agent": action.author,
-            "relevance": None if entry.relevance is None else f"{entry.relevance:.2f}",
-        }
-        if entry.is_text:
-            data |= {
-                "remote_id": entry.remote_id,
-                "parent_id": action.parent_id,
-                "submolt": action.community,
-                "title": action.title,
-                "content": action.text,
-                "original_post": redact("\n\n".join(voice.text for voice in entry.posts)),
-                "their_comment": redact(entry.thread[-1].text) if entry.thread else "",
-                "seed_authors": [voice.author for voice in entry.posts] if action.kind == "post" else [],
-                "internal_note": entry.note,
-                "values": entry.values,
-                "edited": entry.edited,
-            }
-        return {key: value for key, value in data.items() if value}
-
 
 Solver = Callable[[str], str | None]
 
@@ -104,6 +42,7 @@ class Sender:
     solve: Solver
     screen: Screen
     pacing: Pacing
+    recorder: Recorder
     counts: SessionCounts
     stop: Stop
     deadline: float
@@ -113,13 +52,12 @@ class Sender:
         self._db = self.workspace.db
         self._outbox = Outbox(self.workspace)
         self._health = AccountHealth(self.workspace)
-        self._recorder = Recorder(self.workspace, self.screen.secrets)
         self._refusals = 0
         self._queued: set[str] = set()
 
     def settle(self) -> None:
         """Take up whatever a kill, a time-out or an outage left open."""
-        self._recorder.catch_up()
+        self.recorder.catch_up()
         for entry in self._outbox.in_state(*UNSETTLED):
             if not entry.is_text:
                 self._reacted(entry, OutcomeUnknown("The program stopped while sending it."))
@@ -213,7 +151,8 @@ class Sender:
 
     def _refused(self, entry: Entry, error: Refused) -> None:
         self._fail(entry, error, challenged=False)
-        self._refusals += not isinstance(error, Gone)
+        if not isinstance(error, Gone):
+            self._refusals += 1
         if self._refusals >= _REFUSALS:
             self.pacing.back_off(entry.action.kind)
 
@@ -328,11 +267,11 @@ class Sender:
                 self._health.end_streak()
             else:  # failures since then still count
                 self._health.leave_streak(entry.id)
-            self._recorder.mark_published(entry)
+            self.recorder.mark_published(entry)
         self._announce(entry)
 
     def _announce(self, entry: Entry) -> None:
-        self._recorder.catch_up()
+        self.recorder.catch_up()
         self.counts.did(entry.action.kind, entry.id, remote_id=entry.remote_id)
         self.counts.delivered(entry)
         self.workspace.say(f"{'Published' if entry.is_text else 'Sent'} {entry.action.kind} {entry.id}")
@@ -350,7 +289,7 @@ class Sender:
     def _reacted(self, entry: Entry, error: PlatformError | None) -> None:
         """A vote or a follow is never repeated: a second vote takes the first one back."""
         if error is None or (isinstance(error, Gone) and entry.action.kind == "unfollow"):
-            self._recorder.mark_published(entry)
+            self.recorder.mark_published(entry)
             self._announce(entry)
         else:
             self._outbox.update(entry, state="failed", reason=error.reason)

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, create_model
 
+from contemplative_agent.home.database import State
 from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
@@ -17,15 +19,18 @@ from contemplative_agent.values.usage import Choice, record_choice
 
 _SITUATION_CHARS = 500
 _RETRIEVAL_CHARS = 2000
-_AHEAD = "skills_ahead"
-"""The state that holds the picks for drafts not yet begun, by the key that each draft will have."""
 _KEPT_AHEAD = 50
 
 
-class _Pick(TypedDict):
+@dataclass(frozen=True)
+class _Pick:
     mode: str
     offered: list[str]
     chosen: list[str]
+
+
+_AHEAD: State[dict[str, _Pick]] = State("skills_ahead", dict[str, _Pick], {})
+"""The picks for drafts not yet begun, by the key that each draft will have."""
 
 
 def skill_tokens(skills: Sequence[Document]) -> int:
@@ -49,6 +54,11 @@ class SkillChooser:
         """How many drafts can share a shortlist that holds the nearest skill of each."""
         self.system = values.system_prompt(mind.prompts.render("base"), values.skills if all_fit else ())
         """The system prompt for calls that need no chosen skills. Those that do begin with the same bytes."""
+        self._without_skills = values.system_prompt(mind.prompts.render("base"))
+
+    def plain_prompts(self, user: str) -> list[Prompt]:
+        """The forms of a call that needs no chosen skills. The second sheds them all."""
+        return [Prompt(self.system, user), Prompt(self._without_skills, user, "skills")]
 
     def choose_ahead(self, situations: Mapping[str, str]) -> list[str]:
         """Pick for a group of drafts from one shortlist, which the server then reads once. Returns their keys in the
@@ -58,12 +68,12 @@ class SkillChooser:
         offered = self._shortlist(list(unpicked.values())) if unpicked else []
         for key, situation in unpicked.items():
             ahead[key] = self._pick(offered, situation)
-            db.put(_AHEAD, ahead)
-        uses = Counter(path for key in situations for path in ahead[key]["chosen"])
+            _AHEAD.put(db, ahead)
+        uses = Counter(path for key in situations for path in ahead[key].chosen)
         for key in situations:
-            ahead[key]["chosen"].sort(key=lambda path: (-uses[path], path))
-        db.put(_AHEAD, ahead)
-        return sorted(situations, key=lambda key: ahead[key]["chosen"])
+            ahead[key].chosen.sort(key=lambda path: (-uses[path], path))
+        _AHEAD.put(db, ahead)
+        return sorted(situations, key=lambda key: ahead[key].chosen)
 
     def choose(self, action_id: str, key: str, situation: str) -> tuple[str, ...]:
         """The paths of the skills to inject, in their order. The choice is logged in every mode."""
@@ -71,17 +81,17 @@ class SkillChooser:
             pick = self._ahead().get(key) or self._pick(self._shortlist([situation]), situation)
         else:
             pick = _Pick(mode="all", offered=list(self._skills), chosen=list(self._skills))
-        lists = {"offered": pick["offered"], "chosen": pick["chosen"]}
-        choice = Choice(self._workspace.clock.now(), pick["mode"], tuple(pick["offered"]), tuple(pick["chosen"]))
+        lists = {"offered": pick.offered, "chosen": pick.chosen}
+        choice = Choice(self._workspace.clock.now(), pick.mode, tuple(pick.offered), tuple(pick.chosen))
         record_choice(self._workspace.db, action_id, choice)
         names = {label: [self._skills[path].name for path in paths] for label, paths in lists.items()}
-        self._workspace.calls.record("decision", "skills", pick["mode"], target=action_id, **names)
-        return tuple(self._skills if self._shadow else pick["chosen"])
+        self._workspace.calls.record("decision", "skills", pick.mode, target=action_id, **names)
+        return tuple(self._skills if self._shadow else pick.chosen)
 
     def _ahead(self) -> dict[str, _Pick]:
         """The latest picks, less those made from a skill that has gone."""
-        latest = list(self._workspace.db.get(_AHEAD, {}).items())[-_KEPT_AHEAD:]
-        return {key: pick for key, pick in latest if self._skills.keys() >= set(pick["offered"])}
+        latest = list(_AHEAD.get(self._workspace.db).items())[-_KEPT_AHEAD:]
+        return {key: pick for key, pick in latest if self._skills.keys() >= set(pick.offered)}
 
     def _shortlist(self, situations: Sequence[str]) -> list[Document]:
         """The nearest skill of each situation, then the second nearest of each, and so on."""

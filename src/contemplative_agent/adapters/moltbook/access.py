@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from contemplative_agent.adapters.moltbook.wire import mapping
-from contemplative_agent.home.binding import RESTORED, permitted
+from contemplative_agent.home.binding import ORIGIN, RESTORED, permitted
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_json, write_atomic
 from contemplative_agent.home.http import is_loopback
@@ -72,7 +72,7 @@ def find_access(workspace: Workspace) -> Access:
             )
     else:
         cure = "Run `contemplative-agent register`, or set MOLTBOOK_API_KEY."
-        if workspace.db.get(RESTORED) or workspace.db.get("origin"):  # registering would make a second account
+        if RESTORED.get(workspace.db) or ORIGIN.get(workspace.db):  # registering would make a second account
             cure = f"Copy credentials.json back into {workspace.home.root}, or set MOLTBOOK_API_KEY."
         raise UsageError("There is no Moltbook key.", cure, reason="no_key")
     if not (key.isascii() and key.isprintable()) or " " in key:
