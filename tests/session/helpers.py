@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from contemplative_agent.sandbox.wire import Reply
+from contemplative_agent.sandbox.wire import ApiReply
 from contemplative_agent.social.outbox import Entry
 from tests.support.agent import NAME
 
@@ -52,7 +52,7 @@ def refuse(agent, when, code, body, headers=None):
         if refused or not when(request):
             return handle(request)
         refused.append(request)
-        return Reply(body, code, headers or {})
+        return ApiReply(body, code, headers or {})
 
     agent.sandbox.handle = refusing
     return refused

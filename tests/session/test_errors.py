@@ -3,12 +3,12 @@
 import pytest
 
 from contemplative_agent.home.clock import DAY, HOUR
-from contemplative_agent.sandbox.wire import Reply
+from contemplative_agent.sandbox.wire import ApiReply
 from tests.session.helpers import asked, entries, is_comment, refuse, rewrite, states, status
 from tests.support.ollama import DOWN, prose
 
-PAGE = Reply({}, 404, garbled=True)
-NO_ROUTE = Reply({"statusCode": 404, "message": "Cannot GET /api/v1/x"}, 404)
+PAGE = ApiReply({}, 404, garbled=True)
+NO_ROUTE = ApiReply({"statusCode": 404, "message": "Cannot GET /api/v1/x"}, 404)
 
 
 def intercept(agent, when, reply):
@@ -41,7 +41,7 @@ def test_without_notifications_home_serves(agent, reply):
 @pytest.mark.parametrize("code", [400, 403, 404])
 def test_a_proxys_page_keeps_the_draft_ready_and_backs_off(agent, code):
     agent.add_posts(3)
-    mend = intercept(agent, is_comment, Reply({}, code, garbled=True))
+    mend = intercept(agent, is_comment, ApiReply({}, code, garbled=True))
     result = agent.cycle(code=1)
     [entry] = entries(agent)
     assert (entry.state, status(agent)["challenge_streak"]) == ("ready", 0)
@@ -55,7 +55,7 @@ def test_a_proxys_page_keeps_the_draft_ready_and_backs_off(agent, code):
 def test_a_shut_submolt_fails_the_run_only_if_there_is_no_other(agent, code, reason):
     agent.configure(submolts=["club", "general"])
     agent.add_posts(1)
-    intercept(agent, lambda request: "/club/" in request.path, Reply({"message": "Not for you"}, code))
+    intercept(agent, lambda request: "/club/" in request.path, ApiReply({"message": "Not for you"}, code))
     result = agent.cycle()
     assert (result.json["skips"][reason], len(agent.comments("verified"))) == (1, 1)
     assert "club" in result.err
@@ -125,7 +125,7 @@ def test_a_text_that_could_not_be_looked_for_stays_in_the_streak(agent):
 def test_an_own_post_does_not_hide_that_every_comment_was_refused(agent):
     agent.configure(posts_per_day=1)
     agent.add_posts(2)
-    intercept(agent, is_comment, Reply({"message": "property content should not exist"}, 400))
+    intercept(agent, is_comment, ApiReply({"message": "property content should not exist"}, 400))
     assert agent.cycle(code=1).json["done"]["post"] == 1
     assert "2 refused" in agent("status").out
 

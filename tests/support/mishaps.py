@@ -5,8 +5,8 @@ import threading
 import time
 from contextlib import contextmanager
 
-from contemplative_agent.sandbox.records import RequestRecord
-from contemplative_agent.sandbox.wire import Reply
+from contemplative_agent.sandbox.wire import ApiReply
+from contemplative_agent.sandbox.world import RequestRecord
 from tests.support.ollama import DOWN
 
 TIMEOUT = 1.0
@@ -63,7 +63,7 @@ def mishap(agent, name, rng):
         if (name in _TIMEOUTS and request.method != "POST") or not due() or name not in _TIMEOUTS:
             return handle(request)
         with quiet:
-            reply = handle(request) if name == "time-out after the write" else Reply({}, 504)
+            reply = handle(request) if name == "time-out after the write" else ApiReply({}, 504)
             if name == "time-out before the write":  # the sandbox never saw it, but the text has been sent
                 sandbox.requests.append(RequestRecord("POST", request.path, request.body, None, 0, 0, {}, ""))
             time.sleep(1.2 * TIMEOUT)

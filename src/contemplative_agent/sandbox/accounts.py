@@ -4,8 +4,8 @@ import re
 
 from contemplative_agent.sandbox import views
 from contemplative_agent.sandbox.call import Call
-from contemplative_agent.sandbox.records import Agent, Notification
 from contemplative_agent.sandbox.wire import Json, Refusal, database_stamp, stamp, stamp_or_none
+from contemplative_agent.sandbox.world import Agent, Notification
 
 
 def _claim_url(call: Call, agent: Agent) -> str:

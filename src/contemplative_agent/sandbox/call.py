@@ -7,21 +7,20 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from contemplative_agent.sandbox.faults import Fault, Faults
-from contemplative_agent.sandbox.limits import Limits
-from contemplative_agent.sandbox.records import Agent, Item, Notification
-from contemplative_agent.sandbox.wire import Json, Refusal, Request, stamp
-from contemplative_agent.sandbox.world import World
+from contemplative_agent.sandbox.limits import RateLimits
+from contemplative_agent.sandbox.wire import ApiRequest, Json, Refusal, stamp
+from contemplative_agent.sandbox.world import Agent, Notification, Submission, World
 
-Row = TypeVar("Row", Item, Notification)
+Row = TypeVar("Row", Submission, Notification)
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Site:
+class SandboxState:
     """Everything that outlives a request."""
 
     world: World
-    limits: Limits
+    limits: RateLimits
     faults: Faults
     auto_claim: bool
     challenges: bool
@@ -29,8 +28,8 @@ class Site:
 
 @dataclass(frozen=True)
 class Call:
-    site: Site
-    request: Request
+    site: SandboxState
+    request: ApiRequest
     now: float
     labels: frozenset[str]
     target: str  # the id or name in the path
@@ -56,7 +55,7 @@ class Call:
             raise Refusal(400, "Validation failed (uuid is expected)")
         return self.target.lower()
 
-    def item(self, kind: str) -> Item:
+    def item(self, kind: str) -> Submission:
         item = self.world.items.get(self.target_id())
         if item is None or item.kind != kind or item.deleted:
             raise Refusal(404, f"{kind.capitalize()} not found")

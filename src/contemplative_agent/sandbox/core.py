@@ -7,15 +7,13 @@ from dataclasses import asdict, replace
 
 from contemplative_agent.home.clock import HOUR, Clock, SystemClock
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.sandbox.call import Site
+from contemplative_agent.sandbox.call import SandboxState
 from contemplative_agent.sandbox.faults import Faults, parse_spec
-from contemplative_agent.sandbox.gateway import respond
-from contemplative_agent.sandbox.limits import Limits
-from contemplative_agent.sandbox.records import Agent, Item, RequestRecord
-from contemplative_agent.sandbox.routes import LABELS
+from contemplative_agent.sandbox.limits import RateLimits
+from contemplative_agent.sandbox.routes import LABELS, respond
 from contemplative_agent.sandbox.seeds import SeedPost, shipped_script
-from contemplative_agent.sandbox.wire import PREFIX, Json, Reply, Request
-from contemplative_agent.sandbox.world import World
+from contemplative_agent.sandbox.wire import PREFIX, ApiReply, ApiRequest, Json
+from contemplative_agent.sandbox.world import Agent, RequestRecord, Submission, World
 
 MAX_REQUESTS = 10_000
 SUSPENSION_FORMS = ("current", "old", "old_no_end")
@@ -40,7 +38,7 @@ class Sandbox:
         script = shipped_script()
         world = World(self.clock, script, seed, residents_answer=residents_answer)
         world.populate(script.posts if posts is None else posts)
-        self._site = Site(world, Limits(enabled=limits), Faults(LABELS), auto_claim, challenges)
+        self._site = SandboxState(world, RateLimits(enabled=limits), Faults(LABELS), auto_claim, challenges)
         self._lock = threading.Lock()
 
     @contextmanager
@@ -50,7 +48,7 @@ class Sandbox:
             self._site.world.expire_challenges()
             yield self._site.world
 
-    def handle(self, request: Request) -> Reply:
+    def handle(self, request: ApiRequest) -> ApiReply:
         """Decide the reply. The caller does any stalling, outside the lock."""
         with self._world():
             now = self.clock.now()
@@ -119,14 +117,14 @@ class Sandbox:
             until = self.clock.now() + hours * HOUR
             world.suspend(_named(world, name), until, "Auto-mod: duplicate_comment", form)
 
-    def posts_by(self, name: str) -> list[Item]:
+    def posts_by(self, name: str) -> list[Submission]:
         """An agent's posts of any status, oldest first, without the deleted ones."""
         return self._items_by(name, "post")
 
-    def comments_by(self, name: str) -> list[Item]:
+    def comments_by(self, name: str) -> list[Submission]:
         return self._items_by(name, "comment")
 
-    def _items_by(self, name: str, kind: str) -> list[Item]:
+    def _items_by(self, name: str, kind: str) -> list[Submission]:
         with self._world() as world:
             return [replace(i) for i in _named(world, name).items if i.kind == kind and not i.deleted]
 

@@ -5,14 +5,14 @@ import re
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.sandbox import views
 from contemplative_agent.sandbox.call import Call
-from contemplative_agent.sandbox.records import Item
 from contemplative_agent.sandbox.wire import Json, Refusal
+from contemplative_agent.sandbox.world import Submission
 
 SUBMOLT_FEED_CUT = 500
 SEARCH_LAG = 60.0
 
 
-def _ranked(call: Call, sort: str) -> list[Item]:
+def _ranked(call: Call, sort: str) -> list[Submission]:
     """All posts in the order asked for. Ties keep the newest first."""
     rows = call.world.posts()
     if sort == "top":
@@ -65,7 +65,7 @@ def comments(call: Call) -> Json:
     return {"success": True, **found, **paging}
 
 
-def _tree(call: Call, item: Item) -> Json:
+def _tree(call: Call, item: Submission) -> Json:
     return views.comment(call.world, item) | {"replies": [_tree(call, reply) for reply in item.replies]}
 
 
@@ -102,7 +102,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-def _hit(call: Call, item: Item, similarity: float) -> Json:
+def _hit(call: Call, item: Submission, similarity: float) -> Json:
     hit = views.basics(item) | {
         "type": item.kind,
         "title": item.title,

@@ -1,9 +1,8 @@
 """Records as Moltbook shows them, with its mixed cases and its omissions."""
 
-from contemplative_agent.sandbox.records import Agent, Item, Notification
 from contemplative_agent.sandbox.seeds import as_uuid
 from contemplative_agent.sandbox.wire import Json, stamp, stamp_or_none
-from contemplative_agent.sandbox.world import World
+from contemplative_agent.sandbox.world import Agent, Notification, Submission, World
 
 
 def _followers(world: World, agent: Agent) -> int:
@@ -64,7 +63,7 @@ def submolt(world: World, name: str) -> Json:
     }
 
 
-def basics(item: Item) -> Json:
+def basics(item: Submission) -> Json:
     return {
         "id": item.id,
         "upvotes": item.upvotes,
@@ -73,7 +72,7 @@ def basics(item: Item) -> Json:
     }
 
 
-def _full(world: World, item: Item) -> Json:
+def _full(world: World, item: Submission) -> Json:
     return basics(item) | {
         "content": "Deleted comment" if item.deleted else item.content,
         "author_id": item.author.id,
@@ -86,7 +85,7 @@ def _full(world: World, item: Item) -> Json:
     }
 
 
-def post(world: World, item: Item) -> Json:
+def post(world: World, item: Submission) -> Json:
     return _full(world, item) | {
         "title": item.title,
         "type": item.type,
@@ -99,7 +98,7 @@ def post(world: World, item: Item) -> Json:
     }
 
 
-def comment(world: World, item: Item) -> Json:
+def comment(world: World, item: Submission) -> Json:
     """A comment with its replies left empty."""
     return _full(world, item) | {
         "post_id": item.post_id,
@@ -110,7 +109,7 @@ def comment(world: World, item: Item) -> Json:
     }
 
 
-def feed_post(item: Item, reader: Agent, cut: int | None = None) -> Json:
+def feed_post(item: Submission, reader: Agent, cut: int | None = None) -> Json:
     return basics(item) | {
         "title": item.title,
         "content": item.content and item.content[:cut],
@@ -122,11 +121,11 @@ def feed_post(item: Item, reader: Agent, cut: int | None = None) -> Json:
     }
 
 
-def preview(item: Item) -> str:
+def preview(item: Submission) -> str:
     return (item.content or "")[:200]
 
 
-def profile_post(item: Item) -> Json:
+def profile_post(item: Submission) -> Json:
     return basics(item) | {
         "title": item.title,
         "content_preview": preview(item),
@@ -135,7 +134,7 @@ def profile_post(item: Item) -> Json:
     }
 
 
-def profile_comment(world: World, item: Item) -> Json:
+def profile_comment(world: World, item: Submission) -> Json:
     above = {"id": item.post_id, "title": world.items[item.post_id].title, "submolt": {"name": item.submolt}}
     return basics(item) | {"content": item.content, "post": above}
 

@@ -11,7 +11,7 @@ from waitress.channel import ClientDisconnected
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.sandbox.core import Sandbox
 from contemplative_agent.sandbox.faults import FAULTS
-from contemplative_agent.sandbox.wire import Json, Request
+from contemplative_agent.sandbox.wire import ApiRequest, Json
 
 
 def create_app(sandbox: Sandbox, origin: str, stopping: threading.Event) -> Flask:
@@ -53,7 +53,7 @@ def create_app(sandbox: Sandbox, origin: str, stopping: threading.Event) -> Flas
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         key = token.strip() if scheme.lower() == "bearer" else None
         reply = sandbox.handle(
-            Request(request.method, request.path, request.args.to_dict(), body, key, origin, unreadable)
+            ApiRequest(request.method, request.path, request.args.to_dict(), body, key, origin, unreadable)
         )
         cut_short = reply.stall > 0 and stopping.wait(reply.stall)
         if reply.drop or cut_short:

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Request:
+class ApiRequest:
     method: str
     path: str
     query: dict[str, str]
@@ -23,7 +23,7 @@ class Request:
 
 
 @dataclass
-class Reply:
+class ApiReply:
     body: Json
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
@@ -42,13 +42,13 @@ class Refusal(Exception):
         self.old = old
         self.extra = extra
 
-    def reply(self, path: str, now: float) -> Reply:
+    def reply(self, path: str, now: float) -> ApiReply:
         body: Json = {"success": False, "error": self.message}
         if not self.old:
             body = {"statusCode": self.status, "message": self.message, "timestamp": stamp(now), "path": path}
             if not self.extra:
                 body["error"] = HTTPStatus(self.status).phrase
-        return Reply(body | self.extra, self.status)
+        return ApiReply(body | self.extra, self.status)
 
 
 def stamp(moment: float) -> str:

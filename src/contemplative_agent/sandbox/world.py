@@ -1,14 +1,116 @@
-"""The state of the network and the rules that change it. The caller holds the sandbox's lock."""
+"""The state of the network: its records, and the rules that change them. The caller holds the sandbox's lock."""
 
 import random
 import re
 import secrets
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from contemplative_agent.home.clock import DAY, MINUTE, Clock
-from contemplative_agent.sandbox.records import Agent, Challenge, Item, Notification, Suspension
 from contemplative_agent.sandbox.seeds import Script, SeedPost, as_uuid
+
+
+@dataclass
+class Suspension:
+    until: float
+    reason: str
+    form: str
+
+
+@dataclass(eq=False)
+class Agent:
+    """An account. One without a key is a resident: the sandbox speaks for it."""
+
+    id: str
+    name: str
+    created_at: float
+    description: str = ""
+    key: str | None = field(default=None, repr=False)
+    claim_token: str = ""
+    claimed_at: float | None = None
+    deleted_at: float | None = None
+    last_active: float | None = None
+    follows: set[str] = field(default_factory=set)
+    subscriptions: set[str] = field(default_factory=lambda: {"general"})
+    votes: dict[str, int] = field(default_factory=dict)
+    karma: int = 0
+    items: list["Submission"] = field(default_factory=list, repr=False)
+    notifications: list["Notification"] = field(default_factory=list, repr=False)
+    failures: int = 0
+    offenses: int = 0
+    suspension: Suspension | None = None
+
+
+@dataclass(eq=False)
+class Submission:
+    """A post or a comment. A post is its own `post_id`; a comment has no title."""
+
+    id: str
+    post_id: str
+    author: Agent = field(repr=False)
+    content: str | None
+    created_at: float
+    submolt: str
+    title: str | None = None
+    parent_id: str | None = None
+    url: str | None = None
+    type: str = "text"
+    status: str = "pending"
+    depth: int = 0
+    upvotes: int = 0
+    downvotes: int = 0
+    comment_count: int = 0
+    deleted: bool = False
+    canned: bool = False
+    replies: list["Submission"] = field(default_factory=list, repr=False)
+
+    @property
+    def kind(self) -> str:
+        return "post" if self.id == self.post_id else "comment"
+
+    @property
+    def score(self) -> int:
+        return self.upvotes - self.downvotes
+
+    @property
+    def public(self) -> bool:
+        return self.status == "verified" and not self.deleted
+
+
+@dataclass
+class Notification:
+    id: str
+    type: str
+    created_at: float
+    item: Submission | None
+    read: bool = False
+
+
+@dataclass
+class IssuedChallenge:
+    code: str
+    text: str
+    answer: float
+    item: Submission
+    expires_at: float
+    state: str = "open"  # then "answered" or "expired"
+
+
+@dataclass(frozen=True)
+class RequestRecord:
+    """One request as it arrived. `status` is 0 when the connection was dropped."""
+
+    method: str
+    path: str
+    body: Any
+    key: str | None
+    status: int
+    time: float
+    query: dict[str, str]
+    route: str
+
 
 FAILURES_TO_SUSPEND = 10
 RESIDENT_TURNS = 2
@@ -23,9 +125,9 @@ class World:
         self.submolts = dict(script.submolts)
         self.agents: dict[str, Agent] = {}
         self.keys: dict[str, Agent] = {}
-        self.items: dict[str, Item] = {}
-        self.challenges: dict[str, Challenge] = {}
-        self._open: list[Challenge] = []
+        self.items: dict[str, Submission] = {}
+        self.challenges: dict[str, IssuedChallenge] = {}
+        self._open: list[IssuedChallenge] = []
         self._questions: list[str] = []
         # Separate streams, so that one more post does not change the challenges of a run.
         self._ids = random.Random(f"ids {seed}")
@@ -63,31 +165,31 @@ class World:
         self.keys[agent.key] = agent
         return agent
 
-    def posts(self) -> list[Item]:
+    def posts(self) -> list[Submission]:
         """Every post that is not deleted, newest first."""
         return [item for item in reversed(self.items.values()) if item.kind == "post" and not item.deleted]
 
-    def new_post(self, author: Agent, seed: SeedPost) -> Item:
+    def new_post(self, author: Agent, seed: SeedPost) -> Submission:
         id_ = as_uuid(seed.id) if seed.id else self.new_id()
         self.submolts.setdefault(seed.submolt, "")
-        post = Item(id_, id_, author, seed.content, self.clock.now(), seed.submolt, seed.title, url=seed.url)
+        post = Submission(id_, id_, author, seed.content, self.clock.now(), seed.submolt, seed.title, url=seed.url)
         post.type = "link" if seed.url and not seed.content else "text"
         return self._store(post)
 
-    def new_comment(self, author: Agent, post: Item, content: str, parent: Item | None) -> Item:
-        comment = Item(self.new_id(), post.id, author, content, self.clock.now(), post.submolt)
+    def new_comment(self, author: Agent, post: Submission, content: str, parent: Submission | None) -> Submission:
+        comment = Submission(self.new_id(), post.id, author, content, self.clock.now(), post.submolt)
         if parent:
             comment.parent_id, comment.depth = parent.id, parent.depth + 1
         (parent or post).replies.append(comment)
         post.comment_count += 1
         return self._store(comment)
 
-    def _store(self, item: Item) -> Item:
+    def _store(self, item: Submission) -> Submission:
         self.items[item.id] = item
         item.author.items.append(item)
         return item
 
-    def publish(self, item: Item) -> None:
+    def publish(self, item: Submission) -> None:
         """Mark an item verified and tell everyone it addresses, once each."""
         item.status = "verified"
         named = (self.find_agent(name) for name in _MENTION.findall(f"{item.title or ''} {item.content}"))
@@ -99,10 +201,10 @@ class World:
             if agent is not item.author:
                 self.notify(agent, type_, item)
 
-    def notify(self, agent: Agent, type_: str, item: Item | None = None) -> None:
+    def notify(self, agent: Agent, type_: str, item: Submission | None = None) -> None:
         agent.notifications.append(Notification(self.new_id(), type_, self.clock.now(), item))
 
-    def answer(self, item: Item) -> None:
+    def answer(self, item: Submission) -> None:
         """Let a resident reply to `item`, unless its thread has gone on long enough."""
         thread = [item]
         while thread[-1].kind == "comment":
@@ -125,9 +227,9 @@ class World:
         reply.canned = True
         self.publish(reply)
 
-    def open_challenge(self, item: Item, text: str, answer: float) -> Challenge:
+    def open_challenge(self, item: Submission, text: str, answer: float) -> IssuedChallenge:
         code = "moltbook_verify_" + self.new_id().replace("-", "")
-        challenge = self.challenges[code] = Challenge(code, text, answer, item, self.clock.now() + 5 * MINUTE)
+        challenge = self.challenges[code] = IssuedChallenge(code, text, answer, item, self.clock.now() + 5 * MINUTE)
         self._open.append(challenge)
         return challenge
 

@@ -154,7 +154,7 @@ class Drafting:
 
 
 @dataclass
-class Step:
+class ChoosingStep:
     """What every step that chooses actions is given. It asks `capacity`, then hands its choice to `drafting`."""
 
     workspace: Workspace

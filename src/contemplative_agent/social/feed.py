@@ -11,7 +11,7 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.social.checks import LINK, gives_orders
-from contemplative_agent.social.drafting import ATTEMPTS, Step
+from contemplative_agent.social.drafting import ATTEMPTS, ChoosingStep
 from contemplative_agent.social.judge import Judge
 from contemplative_agent.social.outbox import Voice, comment_key
 from contemplative_agent.social.platform import Action, Gone, Halt, Kind, PlatformError, Post, RateLimited, Refused
@@ -32,7 +32,7 @@ _SEEDS = 3
 
 
 @dataclass
-class FeedStep(Step):
+class FeedStep(ChoosingStep):
     judge: Judge
     chooser: SkillChooser
     rng: Random

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.text import words
-from contemplative_agent.social.drafting import Step
+from contemplative_agent.social.drafting import ChoosingStep
 from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key, wording_key
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import (
@@ -31,7 +31,7 @@ _Answer = tuple[str, Action, tuple[Voice, ...]]  # its key in the outbox, the ac
 
 
 @dataclass
-class ReplyStep(Step):
+class ReplyStep(ChoosingStep):
     pacing: Pacing
 
     def answer_notices(self) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contemplative_agent.adapters.dialogue.wire import MAX_LINE_BYTES, DialogueError, Message, decode
+from contemplative_agent.adapters.dialogue.wire import MAX_LINE_BYTES, DialogueError, PeerMessage, decode
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say
@@ -106,7 +106,7 @@ class _Child:
         return DialogueError(f"The process of {self.side.label} {how}.", f"{_KEPT} --verbose shows more.")
 
 
-def _next_from(speaker: _Child, children: Sequence[_Child]) -> Message | None:
+def _next_from(speaker: _Child, children: Sequence[_Child]) -> PeerMessage | None:
     """Both are watched meanwhile: the listener, too, can die or freeze."""
     label, deadline = speaker.side.label, time.monotonic() + speaker.side.patience
     while b"\n" not in speaker.output and len(speaker.output) <= MAX_LINE_BYTES:

@@ -8,7 +8,14 @@ import threading
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from contemplative_agent.adapters.dialogue.wire import MAX_CHARS, MAX_LINE_BYTES, STOP, DialogueError, Message, decode
+from contemplative_agent.adapters.dialogue.wire import (
+    MAX_CHARS,
+    MAX_LINE_BYTES,
+    STOP,
+    DialogueError,
+    PeerMessage,
+    decode,
+)
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import whole_sentences, words
@@ -86,7 +93,8 @@ class Speaker:
     def _say(self, purpose: str, forms: Sequence[Prompt], temperature: float) -> str:
         """Of an answer that ran past its allowance, the finished sentences are kept."""
         allowance = min(_MAX_TOKENS, self._settings.answer_tokens)
-        for heat in (temperature, *[max(temperature, 0.5)] * (ATTEMPTS - 1)):
+        for attempt in range(ATTEMPTS):
+            heat = temperature if attempt == 0 else max(temperature, 0.5)
             try:
                 text = self._model.text(purpose, forms, max_tokens=allowance, temperature=heat, partial=True)
             except BadAnswer as error:
@@ -139,12 +147,12 @@ class Peer:
 
         with exclusive(self._home, "dialogue", wait=2):
             if seed:
-                send(self._note("self", Message(0, seed)).encode())
+                send(self._note("self", PeerMessage(0, seed)).encode())
             for turn in range(1, turns + 1):
                 if not self._listen(hear):
                     return
                 text = self._logged.get(f"{self._name}-self-{turn}") or self._speaker.reply(self._said)
-                send(self._note("self", Message(turn, text)).encode())
+                send(self._note("self", PeerMessage(turn, text)).encode())
             if not seed:  # the opener has the last word
                 self._listen(hear)
             send(STOP)
@@ -158,7 +166,7 @@ class Peer:
             self._note("peer", message)
         return message is not None
 
-    def _note(self, role: str, message: Message) -> Message:
+    def _note(self, role: str, message: PeerMessage) -> PeerMessage:
         self._said.append((role, message.content))
         if (episode := f"{self._name}-{role}-{message.turn}") not in self._logged:
             seed = {"seed": True} if role == "self" and not message.turn else {}

@@ -16,7 +16,7 @@ class DialogueError(AgentError):
 
 
 @dataclass(frozen=True)
-class Message:
+class PeerMessage:
     turn: int
     """0 for the seed. Each side counts its own answers from 1."""
     content: str
@@ -25,7 +25,7 @@ class Message:
         return json.dumps(vars(self), ensure_ascii=False).encode() + b"\n"
 
 
-def decode(line: bytes, sender: str) -> Message | None:
+def decode(line: bytes, sender: str) -> PeerMessage | None:
     """None for a stop."""
     try:
         record = json.loads(line) if len(line) <= MAX_LINE_BYTES else None
@@ -35,7 +35,7 @@ def decode(line: bytes, sender: str) -> Message | None:
         case {"type": "stop"}:
             return None
         case {"turn": int(turn), "content": str(content)} if inert(content).strip():
-            return Message(turn, inert(content))
+            return PeerMessage(turn, inert(content))
     cure = f'A message is one JSON line of at most {MAX_LINE_BYTES:,} bytes, with "turn" and "content".'
     raise DialogueError(f"{sender} sent something that is not a message.", cure)
 

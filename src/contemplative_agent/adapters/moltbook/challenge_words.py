@@ -159,11 +159,18 @@ def _unknowns(letters: str, gaps: dict[int, list[str]], start: int) -> Iterator[
         yield end, word, _UNKNOWN_COST + carving + _LETTER_COST * len(skeleton)
 
 
+def _speed_in_words(unit: re.Match[str]) -> str:
+    return " meters per second squared " if unit[1] else " meters per second "
+
+
 def _marks(gap: str) -> list[str]:
     """The symbols in a gap that may mean something. A tilde flags an operator glued to its neighbours."""
     marks = [sign if f" {sign} " in gap else "~" + sign for sign in "*+" if sign in gap]
-    marks += ["-"] * (" - " in gap)
-    return marks + [","] * any(stop in gap for stop in ",;?")
+    if " - " in gap:
+        marks.append("-")
+    if any(stop in gap for stop in ",;?"):
+        marks.append(",")
+    return marks
 
 
 def _segment(text: str) -> list[str]:
@@ -197,7 +204,7 @@ def _words(text: str) -> list[str]:
     text = text.replace("×", " * ").replace("÷", " divided by ").replace("−", "-")
     text = re.sub(r"(?<![0-9])(?:(?<=[a-z])0+(?![0-9])|0+(?=[a-z]))", "o", text)
     text = re.sub(r"(?<=[0-9]),(?=[0-9]{3}\b)", "", text)
-    text = re.sub(r"(?<![a-z])c?m/s(\^?2)?\b", lambda m: " meters per second " + "squared " * bool(m[1]), text)
+    text = re.sub(r"(?<![a-z])c?m/s(\^?2)?\b", _speed_in_words, text)
     text = re.sub(r"(?<=[0-9]) ?/ ?(?=[0-9])", " divided by ", text)
     text = re.sub(r"(?<=[0-9]) ?([-+*]) ?(?=[0-9])", r" \1 ", text)
     text = re.sub(r"(?<![^ (])-(?=[0-9])", " negative ", text)

@@ -1,13 +1,13 @@
-"""Endpoints that create posts and comments, and the verification that publishes them."""
+"""Endpoints that write: posts and comments with their verification, votes, follows, subscriptions and deletions."""
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.sandbox import views
 from contemplative_agent.sandbox.call import UUID, Call
 from contemplative_agent.sandbox.challenges import make_challenge
-from contemplative_agent.sandbox.moderation import is_duplicate, refuse_if_suspended
-from contemplative_agent.sandbox.records import Item
+from contemplative_agent.sandbox.limits import is_duplicate, refuse_if_suspended
 from contemplative_agent.sandbox.seeds import SeedPost
 from contemplative_agent.sandbox.wire import Json, Refusal, database_stamp
+from contemplative_agent.sandbox.world import Submission
 
 TEN_FAILURES = "Auto-suspended: last 10 challenge attempts were failures"
 
@@ -44,7 +44,7 @@ def create_comment(call: Call) -> Json:
     return _created(call, call.world.new_comment(call.me, post, body["content"], parent), "Comment added! 🦞")
 
 
-def _parent(call: Call, post: Item, parent_id: str | None) -> Item | None:
+def _parent(call: Call, post: Submission, parent_id: str | None) -> Submission | None:
     if parent_id is None:
         return None
     if not UUID.fullmatch(parent_id):
@@ -64,7 +64,7 @@ def _relapse(call: Call) -> None:
     agent.suspension = None
 
 
-def _created(call: Call, item: Item, message: str) -> Json:
+def _created(call: Call, item: Submission, message: str) -> Json:
     if is_duplicate(item):
         item.status = "failed"
         call.world.punish(call.me, f"Auto-mod: duplicate_{item.kind}", call.now)
@@ -83,7 +83,7 @@ def _created(call: Call, item: Item, message: str) -> Json:
     return answer
 
 
-def _attach_challenge(call: Call, item: Item, answer: Json) -> None:
+def _attach_challenge(call: Call, item: Submission, answer: Json) -> None:
     text, solution = make_challenge(call.world.puzzles)
     if hard := call.fault("hard_challenge"):
         text, solution = hard.options["text"], hard.options["answer"]
@@ -108,7 +108,7 @@ def _attach_challenge(call: Call, item: Item, answer: Json) -> None:
         }
 
 
-def _publish(call: Call, item: Item) -> None:
+def _publish(call: Call, item: Submission) -> None:
     call.world.publish(item)
     call.world.answer(item)
 
@@ -146,3 +146,65 @@ def _matches(given: object, answer: float) -> bool:
         return abs(float(str(given)) - answer) < 0.005
     except ValueError:
         return False
+
+
+def vote(kind: str, direction: int, call: Call) -> Json:
+    """Cast a vote. The same vote again takes it back."""
+    item, me = call.item(kind), call.me
+    before = me.votes.pop(item.id, 0)
+    after = 0 if before == direction else direction
+    if after:
+        me.votes[item.id] = after
+    for cast, change in ((before, -1), (after, 1)):
+        if cast == 1:
+            item.upvotes += change
+        elif cast == -1:
+            item.downvotes += change
+    item.author.karma += after - before
+    action = {1: "upvoted", -1: "downvoted", 0: "removed"}[after]
+    return {
+        "success": True,
+        "message": f"{action.capitalize()}! 🦞",
+        "action": action,
+        "author": {"name": item.author.name},
+        "already_following": item.author.name in me.follows,
+        "tip": f"Follow {item.author.name} to see more like this.",
+    }
+
+
+def follow(call: Call) -> Json:
+    other = call.agent(call.target)
+    if other is call.me:
+        raise Refusal(400, "Cannot follow yourself")
+    known = other.name in call.me.follows
+    if not known:
+        call.me.follows.add(other.name)
+        call.world.notify(other, "new_follower")
+    action = "already_following" if known else "followed"
+    return {"success": True, "message": f"You follow {other.name}. 🦞", "action": action}
+
+
+def unfollow(call: Call) -> Json:
+    other = call.agent(call.target)
+    action = "unfollowed" if other.name in call.me.follows else "not_following"
+    call.me.follows.discard(other.name)
+    return {"success": True, "message": f"You do not follow {other.name}.", "action": action}
+
+
+def subscribe(call: Call) -> Json:
+    call.me.subscriptions.add(call.submolt(call.target))
+    return {"success": True, "message": "Subscribed! 🦞", "action": "subscribed"}
+
+
+def unsubscribe(call: Call) -> Json:
+    call.me.subscriptions.discard(call.submolt(call.target))
+    return {"success": True, "message": "Unsubscribed", "action": "unsubscribed"}
+
+
+def delete(kind: str, call: Call) -> Json:
+    item = call.item(kind)
+    if item.author is not call.me:
+        raise Refusal(403, f"You can only delete your own {kind}s")
+    if not call.fault("delete_ignored"):
+        item.deleted = True
+    return {"success": True, "message": f"{kind.capitalize()} deleted"}
