@@ -27,7 +27,7 @@ import numpy as np
 
 from contemplative_agent.home.clock import SystemClock
 from contemplative_agent.llm.backend import EmbeddingBackend
-from self_agent.config import Provider
+from self_agent.config import ProviderSettings
 from self_agent.memory.service import MemoryService
 from self_agent.provider import open_local_embeddings
 
@@ -68,31 +68,31 @@ def _watch(line: str) -> None:
 def filled(texts: Sequence[str], embeddings: EmbeddingBackend | None) -> Iterator[tuple[MemoryService, list[str]]]:
     """In one transaction and without the audit log, only to be quick."""
     with tempfile.TemporaryDirectory() as home:
-        keeper = MemoryService(
+        service = MemoryService(
             Path(home), project="", clock=SystemClock(), backend=None, embeddings=embeddings, say=_watch
         )
-        with closing(keeper):
-            keeper.store.audit = Mock(record=lambda *_, **__: None)
-            with keeper.store.db.transaction():
-                ids = [keeper.store.add(text, "general", "user", "command").id for text in texts]
-                keeper.index.catch_up(None)
-            yield keeper, ids
+        with closing(service):
+            service.store.audit = Mock(record=lambda *_, **__: None)
+            with service.store.db.transaction():
+                ids = [service.store.add(text, "general", "user", "command").id for text in texts]
+                service.index.catch_up(None)
+            yield service, ids
 
 
 def recall(conversation: dict[str, Any], embeddings: EmbeddingBackend | None, shuffled: bool) -> list[float]:
     turns = conversation["turns"]
     turns = random.Random(0).sample(turns, len(turns)) if shuffled else turns
-    with filled([turn["text"] for turn in turns], embeddings) as (keeper, ids):
+    with filled([turn["text"] for turn in turns], embeddings) as (service, ids):
         turn_of = dict(zip(ids, (turn["id"] for turn in turns), strict=True))
         shares = []
         for question in conversation["questions"]:
-            found = {turn_of[hit.memory.id] for hit in keeper.find(question["question"], 10, patient=True)}
+            found = {turn_of[hit.memory.id] for hit in service.find(question["question"], 10, patient=True)}
             shares.append(len(found & set(question["evidence"])) / len(set(question["evidence"])))
     return shares
 
 
 def report_recall(conversations: list[dict[str, Any]]) -> bool:
-    embeddings = Cached(open_local_embeddings(Provider(), os.environ))
+    embeddings = Cached(open_local_embeddings(ProviderSettings(), os.environ))
     for conversation in conversations:  # in batches, which is quicker than one search at a time
         questions = [question["question"].strip() for question in conversation["questions"]]
         for start in range(0, len(questions), 32):
@@ -119,10 +119,10 @@ def report_speed(conversations: list[dict[str, Any]], size: int, dimensions: int
     texts = [" ".join([*a[: len(a) // 2 + 1], *b[len(b) // 2 :], str(n)]) for n, (a, b) in enumerate(pairs)]
     questions = [question["question"] for conversation in conversations for question in conversation["questions"]]
     wall, cpu = [], []
-    with filled(texts, Random(dimensions)) as (keeper, ids):
+    with filled(texts, Random(dimensions)) as (service, ids):
         for question in chance.choices(questions, k=201):
             began = time.perf_counter(), time.process_time()
-            keeper.find(question, 10, patient=True)
+            service.find(question, 10, patient=True)
             wall.append(1000 * (time.perf_counter() - began[0]))
             cpu.append(1000 * (time.process_time() - began[1]))
     print(f"\nSearch over {len(set(ids)):,} memories of {dimensions} dimensions: the first took {wall[0]:.0f} ms")

@@ -13,23 +13,66 @@ from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.values.documents import parse_document
 from self_agent.config import expand, user_folder
-from self_agent.context import Context, needs_extra
-from self_agent.conversation import Conversation
+from self_agent.context import AssistantContext, needs_extra
+from self_agent.conversation import Conversation, Reflector
 from self_agent.provider import choose
-from self_agent.reflector import Reflector
-from self_agent.screen import Screen
-from self_agent.tools.base import MAX_OUTPUT, Place, Tool
+from self_agent.screen import ChatScreen
+from self_agent.tools.base import MAX_OUTPUT, Tool, ToolEnvironment
 from self_agent.tools.files import file_tools
 from self_agent.tools.git import git_tool
-from self_agent.tools.guard import Guard
+from self_agent.tools.guard import PathGuard
 from self_agent.tools.notes import note_tools
 from self_agent.tools.permissions import Policy
-from self_agent.tools.process import KEY_VARIABLES, child_environment
-from self_agent.tools.search import search_tools
-from self_agent.tools.shell import bash_tool
+from self_agent.tools.shell import KEY_VARIABLES, bash_tool, child_environment
 from self_agent.tools.toolbox import Toolbox
 from self_agent.transcript import open_transcript
-from self_agent.window import Window
+from self_agent.window import ContextWindow
+
+Opener = Callable[..., AbstractContextManager[Conversation]]
+
+
+@contextmanager
+def assistant(context: AssistantContext, screen: ChatScreen) -> Iterator[Opener]:
+    """Yields what opens a conversation. The model, the memory and the MCP servers outlast each one."""
+    config, environ, home, cwd = context.config, context.environ, context.home, context.cwd.resolve()
+    source = cwd / expand(str(context.values), environ) if context.values else None
+    prompts = load_prompts(home)
+    values = adopted_values(source) if source else ""
+    system = prompts.render("assistant", values=values, folder=cwd, date=day_of(context.clock.now()))
+    choice, backend = choose(config.provider, environ), context.backend
+    screen.notice(f"Using {choice.provider}: {backend.name} ({choice.why}).")
+    held = (choice.api_key, *(environ.get(name, "").strip() for name in KEY_VARIABLES))
+    keys = {key for key in held if len(key) >= 8}
+    policy = Policy(config.permissions, home, user_folder(environ))
+    place = ToolEnvironment(
+        cwd,
+        child_environment(environ, keys),
+        PathGuard(home, cwd, environ, source),
+        partial(policy.denial, "read"),
+        limit=max(1000, min(MAX_OUTPUT, backend.context_tokens() // 2)),
+    )
+    with ExitStack() as stack:
+        memory = stack.enter_context(context.open_memory(model=True))
+        model = ChatModel(backend, context.clock, memory.calls)
+        remote: list[Tool] = []
+        if config.mcp_servers:
+            with needs_extra("An MCP server"):
+                from self_agent.tools.servers import connected
+            with screen.waiting("Starting MCP servers"):
+                remote = stack.enter_context(connected(config.mcp_servers, place, home, screen.notice))
+        local = [*file_tools(place), bash_tool(place), git_tool(place)]
+
+        @contextmanager
+        def conversation(*, resume: bool = False, goal: bool = False) -> Iterator[Conversation]:
+            with open_transcript(home, cwd, context.clock, resume=resume, goal=goal) as transcript:
+                if transcript.damaged:
+                    screen.notice(f"Damaged lines of {transcript.path} were passed over: {len(transcript.damaged)}.")
+                toolbox = Toolbox([*local, *note_tools(transcript, memory), *remote], place, policy, screen, keys)
+                window = ContextWindow(model, config.provider, prompts, system, toolbox.specs, screen.notice)
+                reflector = Reflector(memory, transcript)
+                yield Conversation(model, memory, prompts, window, toolbox, transcript, reflector, screen)
+
+        yield conversation
 
 
 def load_prompts(home: Path) -> Prompts:
@@ -40,54 +83,9 @@ def load_prompts(home: Path) -> Prompts:
 def adopted_values(root: Path) -> str:
     """The live identity and constitution. No other file of that home is opened, and none is written."""
     identity = Home(root).identity
-    paths = [*([identity] if identity.is_file() else []), *markdown_files(root / "constitution")]
+    paths = markdown_files(root / "constitution")
+    if identity.is_file():
+        paths.insert(0, identity)
     if not (text := "\n\n".join(parse_document(str(path), read_bytes(path)).body for path in paths).strip()):
         raise UsageError(f"{root} holds no identity or constitution.", "Give --values a contemplative-agent home.")
     return text
-
-
-Opener = Callable[..., AbstractContextManager[Conversation]]
-
-
-@contextmanager
-def assistant(context: Context, screen: Screen) -> Iterator[Opener]:
-    """Yields what opens a conversation. The model, the memory and the MCP servers outlast each one."""
-    config, environ, home, cwd = context.config, context.environ, context.home, context.cwd.resolve()
-    source = context.values and cwd / expand(str(context.values), environ)
-    prompts = load_prompts(home)
-    values = adopted_values(source) if source else ""
-    system = prompts.render("assistant", values=values, folder=cwd, date=day_of(context.clock.now()))
-    choice, backend = choose(config.provider, environ), context.backend
-    screen.notice(f"Using {choice.provider}: {backend.name} ({choice.why}).")
-    held = (choice.api_key, *(environ.get(name, "").strip() for name in KEY_VARIABLES))
-    keys = {key for key in held if len(key) >= 8}
-    policy = Policy(config.permissions, home, user_folder(environ))
-    place = Place(
-        cwd,
-        child_environment(environ, keys),
-        Guard(home, cwd, environ, source),
-        partial(policy.denial, "read"),
-        limit=max(1000, min(MAX_OUTPUT, backend.context_tokens() // 2)),
-    )
-    with ExitStack() as stack:
-        keeper = stack.enter_context(context.keeper(model=True))
-        model = ChatModel(backend, context.clock, keeper.calls)
-        remote: list[Tool] = []
-        if config.mcp_servers:
-            with needs_extra("An MCP server"):
-                from self_agent.tools.servers import connected
-            with screen.waiting("Starting MCP servers"):
-                remote = stack.enter_context(connected(config.mcp_servers, place, home, screen.notice))
-        local = [*file_tools(place), bash_tool(place), *search_tools(place), git_tool(place)]
-
-        @contextmanager
-        def conversation(*, resume: bool = False, goal: bool = False) -> Iterator[Conversation]:
-            with open_transcript(home, cwd, context.clock, resume=resume, goal=goal) as transcript:
-                if transcript.damaged:
-                    screen.notice(f"Damaged lines of {transcript.path} were passed over: {len(transcript.damaged)}.")
-                toolbox = Toolbox([*local, *note_tools(transcript, keeper), *remote], place, policy, screen, keys)
-                window = Window(model, config.provider, prompts, system, toolbox.specs, screen.notice)
-                reflector = Reflector(keeper, transcript)
-                yield Conversation(model, keeper, prompts, window, toolbox, transcript, reflector, screen)
-
-        yield conversation

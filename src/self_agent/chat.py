@@ -10,11 +10,10 @@ from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.terminal import show
 from contemplative_agent.home.text import count, one_line
 from self_agent.assembly import assistant
-from self_agent.context import Context, explained, needs_extra
-from self_agent.conversation import Conversation
-from self_agent.memory.display import go_through, show_history, show_matches, show_memories, show_skills
-from self_agent.reflector import EVERY_TURNS
-from self_agent.screen import Screen
+from self_agent.context import AssistantContext, explained, needs_extra
+from self_agent.conversation import EVERY_TURNS, Conversation
+from self_agent.memory_cli import go_through, show_history, show_matches, show_memories, show_skills
+from self_agent.screen import ChatScreen
 from self_agent.transcript import INTERRUPTED
 
 COMMANDS = {
@@ -27,57 +26,47 @@ COMMANDS = {
     "/help": "Show this list",
     "/quit": "Leave",
 }
+_COMMAND = re.compile(r"(/[A-Za-z]+)(?:\s+(.*))?", re.DOTALL)  # so that a path can begin a message
 _KEYS = (
     "Tab completes, Up and Ctrl-R search the history, Alt-Enter adds a line.\nCtrl-C stops an answer, Ctrl-D leaves."
 )
 
 
-def run_command(conversation: Conversation, name: str, argument: str) -> None:
-    keeper, screen = conversation.keeper, conversation.screen
-    verb, _, rest = argument.partition(" ")
-    match name, verb.lower():
-        case "/memory", "" | "list":
-            show_memories(keeper.store.active(rest or None))
-        case "/memory", "add":
-            show_memories([keeper.add(rest)])
-        case "/memory", "history":
-            show_history(keeper, rest)
-        case "/memory", "delete" | "forget":
-            show_memories([keeper.store.retire(rest, "command")])
-        case "/memory", word if word != "help":
-            show_matches(keeper, rest if word == "search" else argument)
-        case "/skills", _:
-            show_skills(keeper, argument)
-        case "/review", _:
-            go_through(keeper, asking=screen.can_ask)
-        case "/reflect", _:
-            conversation.reflector.start(whole=True)
-            if not conversation.await_reflection():
-                screen.notice("Nothing new to keep.")
-        case "/compile", _:
-            with screen.waiting("Compiling"):
-                profile = keeper.compile()
-            show(profile)
-        case "/help" | "/memory", _:
-            show("\n".join([*(f"{command:10}{purpose}" for command, purpose in COMMANDS.items()), _KEYS]))
-        case _:
-            raise UsageError(f"There is no command {name}.", suggest(name, COMMANDS))
-
-
-_COMMAND = re.compile(r"(/[A-Za-z]+)(?:\s+(.*))?", re.DOTALL)  # so that a path can begin a message
+def chat(context: AssistantContext, *, resume: bool) -> int:
+    """Without a terminal it takes one message a line, and a fault shows in the exit code."""
+    screen, again, worst = ChatScreen(), True, 0
+    if screen.can_ask:
+        with needs_extra("The chat"):
+            from self_agent.line_editor import line_editor
+    with assistant(context, screen) as opened:
+        read = line_editor(context.home, context.cwd, COMMANDS) if screen.can_ask else _next_line
+        while again:
+            with opened(resume=resume) as conversation:
+                if resume:
+                    _recap(conversation)
+                elif screen.can_ask:
+                    screen.notice("A new conversation. /help lists the commands.")
+                again, code = _converse(conversation, read, context.verbose)
+                resume, worst = False, max(worst, code)
+                conversation.reflector.start()
+                try:
+                    conversation.await_reflection()
+                except KeyboardInterrupt:
+                    screen.notice("Reflection was not finished. `chat --resume` makes up for it.")
+    return 0 if screen.can_ask else worst
 
 
 def _recap(conversation: Conversation) -> None:
     entries, screen = conversation.transcript.entries, conversation.screen
     if not entries:
-        return screen.notice("There is nothing to resume in this folder, so this is a new conversation.")
+        screen.notice("There is nothing to resume in this folder, so this is a new conversation.")
+        return
     screen.notice(f"Resumed, with {count(len(entries), 'message')}.")
     for entry in [entry for entry in entries if entry.said or entry.message.role == "assistant"][-4:]:
         calls = " ".join(f"● {call.name}" for call in entry.message.calls)
         screen.notice(one_line(f"> {entry.said}" if entry.said else f"{entry.message.text} {calls}", 200))
     if entries[-1].message.text == INTERRUPTED:
         screen.notice("A tool call was interrupted and has not been repeated. Say whether to go on.")
-    return None
 
 
 def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool) -> tuple[bool, int]:
@@ -114,31 +103,39 @@ def _converse(conversation: Conversation, read: Callable[[], str], verbose: bool
             code = explained(error).exit_code
 
 
+def run_command(conversation: Conversation, name: str, argument: str) -> None:
+    memory, screen = conversation.memory, conversation.screen
+    verb, _, rest = argument.partition(" ")
+    match name, verb.lower():
+        case "/memory", "" | "list":
+            show_memories(memory.store.active(rest or None))
+        case "/memory", "add":
+            show_memories([memory.add(rest)])
+        case "/memory", "history":
+            show_history(memory, rest)
+        case "/memory", "delete" | "forget":
+            show_memories([memory.store.retire(rest, "command")])
+        case "/memory", word if word != "help":
+            show_matches(memory, rest if word == "search" else argument)
+        case "/skills", _:
+            show_skills(memory, argument)
+        case "/review", _:
+            go_through(memory, asking=screen.can_ask)
+        case "/reflect", _:
+            conversation.reflector.start(whole=True)
+            if not conversation.await_reflection():
+                screen.notice("Nothing new to keep.")
+        case "/compile", _:
+            with screen.waiting("Compiling"):
+                profile = memory.compile()
+            show(profile)
+        case "/help" | "/memory", _:
+            show("\n".join([*(f"{command:10}{purpose}" for command, purpose in COMMANDS.items()), _KEYS]))
+        case _:
+            raise UsageError(f"There is no command {name}.", suggest(name, COMMANDS))
+
+
 def _next_line() -> str:
     if not (line := sys.stdin.readline() if sys.stdin else ""):
         raise EOFError
     return line.removeprefix("\ufeff")
-
-
-def chat(context: Context, *, resume: bool) -> int:
-    """Without a terminal it takes one message a line, and a fault shows in the exit code."""
-    screen, again, worst = Screen(), True, 0
-    if screen.can_ask:
-        with needs_extra("The chat"):
-            from self_agent.line_editor import line_editor
-    with assistant(context, screen) as opened:
-        read = line_editor(context.home, context.cwd, COMMANDS) if screen.can_ask else _next_line
-        while again:
-            with opened(resume=resume) as conversation:
-                if resume:
-                    _recap(conversation)
-                elif screen.can_ask:
-                    screen.notice("A new conversation. /help lists the commands.")
-                again, code = _converse(conversation, read, context.verbose)
-                resume, worst = False, max(worst, code)
-                conversation.reflector.start()
-                try:
-                    conversation.await_reflection()
-                except KeyboardInterrupt:
-                    screen.notice("Reflection was not finished. `chat --resume` makes up for it.")
-    return 0 if screen.can_ask else worst

@@ -4,13 +4,19 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from contemplative_agent.home.terminal import run_program, show
-from self_agent.context import Context, explained
+from self_agent.context import AssistantContext, explained
 from self_agent.memory_cli import Json, register
+
+TASKS = {
+    "Work with the assistant": ("chat", "ask", "agent"),
+    "See and decide what it keeps": ("memory", "skills", "review"),
+}
 
 Question = Annotated[list[str] | None, typer.Argument(metavar="QUESTION", show_default=False)]
 Goal = Annotated[list[str] | None, typer.Argument(metavar="GOAL", show_default=False)]
@@ -21,9 +27,9 @@ Values = Annotated[
 ]
 
 
-def _given(ctx: typer.Context, values: Path | None) -> Context:
+def _given(ctx: typer.Context, values: Path | None) -> AssistantContext:
     """The flag works before or after the command."""
-    context: Context = ctx.obj
+    context: AssistantContext = ctx.obj
     context.values = values or context.values
     return context
 
@@ -77,8 +83,16 @@ def _global_flags(
     _given(ctx, values).verbose = verbose
 
 
+class _HelpByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in TASKS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(6), self.commands[name].help) for name in names])
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
+        cls=_HelpByTask,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -92,8 +106,8 @@ def build_app() -> typer.Typer:
     return app
 
 
-def main(arguments: Sequence[str], context: Context | None = None) -> int:
-    context = context or Context()
+def main(arguments: Sequence[str], context: AssistantContext | None = None) -> int:
+    context = context or AssistantContext()
     end = arguments.index("--") if "--" in arguments else len(arguments)
     flags_first = sorted(arguments[:end], key=lambda word: word not in ("--verbose", "-v"))
 

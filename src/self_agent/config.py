@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, read_text
-from contemplative_agent.home.settings import Provider as ProviderName
+from contemplative_agent.home.settings import Provider
 from contemplative_agent.home.structured import line_of, suggest
 from contemplative_agent.home.text import one_line
 
@@ -25,10 +25,18 @@ TOOLS = (
 
 
 def _provider_name(value: object) -> object:
-    return (re.sub("[_ ]", "-", value.strip().lower()) or None) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return re.sub("[_ ]", "-", value.strip().lower()) or None
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class _UnknownSettingError(ValueError):
+    def __init__(self, key: str, cure: str) -> None:
+        super().__init__(f"{key} is not a setting. {cure}")
+        self.key = key
 
 
 class _Table(BaseModel):
@@ -43,15 +51,15 @@ class _Table(BaseModel):
         for key, value in table.items():
             name = key.strip().lower().replace("-", "_")
             if name not in cls.model_fields:
-                raise ValueError(f"{one_line(key)} is not a setting. {suggest(name, cls.model_fields)}")
+                raise _UnknownSettingError(one_line(key), suggest(name, cls.model_fields))
             if name in found:
                 raise ValueError(f"{name} is set twice. Keep one.")
             found[name] = value
         return found
 
 
-class Provider(_Table):
-    provider: Annotated[ProviderName | None, BeforeValidator(_provider_name)] = None
+class ProviderSettings(_Table):
+    provider: Annotated[Provider | None, BeforeValidator(_provider_name)] = None
     api_key: SecretStr = SecretStr("")
     model: str = ""
     base_url: str = ""
@@ -64,7 +72,7 @@ class Provider(_Table):
     @model_validator(mode="after")
     def _addressed(self) -> Self:
         if not self.provider and (self.base_url or self.api_key.get_secret_value()):
-            names = ", ".join(get_args(ProviderName))
+            names = ", ".join(get_args(Provider))
             raise ValueError(f"api_key and base_url belong to a provider. Set provider to one of: {names}.")
         return self
 
@@ -99,7 +107,7 @@ class McpServer(_Table):
 
 
 class Config(_Table):
-    provider: Provider = Provider()
+    provider: ProviderSettings = ProviderSettings()
     permissions: Permissions = Permissions()
     mcp_servers: Annotated[tuple[McpServer, ...], Field(max_length=32)] = ()
 
@@ -140,7 +148,8 @@ def parse_config(text: str, source: Path) -> Config:
         problem = error.errors()[0]
         where = ".".join(str(part + 1) if isinstance(part, int) else part for part in problem["loc"])
         said = problem["msg"].removeprefix("Value error, ")
-        key = said.partition(" is not a setting")[0] if " is not a setting" in said else where.rpartition(".")[2]
+        raised = problem.get("ctx", {}).get("error")
+        key = raised.key if isinstance(raised, _UnknownSettingError) else where.rpartition(".")[2]
         cause = ": ".join(filter(None, [f"{source}{line_of(key, source) if source.exists() else ''}", where, said]))
         if problem["type"] == "value_error":
             raise UsageError(cause) from None

@@ -32,7 +32,7 @@ def needs_extra(what: str) -> Iterator[None]:
 
 
 @dataclass
-class Context:
+class AssistantContext:
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     cwd: Path = field(default_factory=Path.cwd)
     clock: Clock = field(default_factory=SystemClock)
@@ -68,7 +68,7 @@ class Context:
         return open_chat(self.config.provider, self.environ)
 
     @contextmanager
-    def keeper(self, model: bool = False) -> Iterator["MemoryService"]:
+    def open_memory(self, model: bool = False) -> Iterator["MemoryService"]:
         """With `model`, it can reflect and compile."""
         from self_agent.memory.service import MemoryService
         from self_agent.provider import open_local_embeddings
@@ -81,8 +81,12 @@ class Context:
             embeddings = None
         backend = self.backend if model else None
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        keeper = MemoryService(
+        service = MemoryService(
             self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings
         )
-        with closing(keeper):
-            yield keeper
+        with closing(service):
+            yield service
+
+
+Context = AssistantContext
+"""The name by which a released program builds the second argument of `self_agent.cli.main`."""

@@ -1,30 +1,33 @@
-"""A conversation: the user's turn, then rounds of one model call and the tool calls that it makes."""
+"""A conversation: the user's turn, rounds of one model call and its tool calls, then reflection on what was said."""
 
 import json
+import threading
 from dataclasses import dataclass, field, replace
+from queue import SimpleQueue
 
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.chat import Message
 from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
+from self_agent.context import explained
 from self_agent.memory.recall import Recall
 from self_agent.memory.service import MemoryService
-from self_agent.reflector import Reflector
-from self_agent.screen import Screen
-from self_agent.tools.toolbox import Result, Toolbox
-from self_agent.transcript import Transcript
-from self_agent.window import Window
+from self_agent.screen import ChatScreen
+from self_agent.tools.toolbox import Toolbox, ToolResult
+from self_agent.transcript import Transcript, TranscriptEntry
+from self_agent.window import ContextWindow
 
 MAX_TURN_ROUNDS = 40
+EVERY_TURNS = 3
 
 
 @dataclass(frozen=True)
 class Round:
     text: str
-    results: list[Result]
+    results: list[ToolResult]
 
 
-class Circles:
+class RepeatCounter:
     """Counts the rounds in a row that brought nothing new: the same calls with the same results, or mere talk."""
 
     WARN, STOP = 2, 4
@@ -41,16 +44,64 @@ class Circles:
         return self.stale
 
 
+class Reflector:
+    """Reflects in the background. The transcript says how far it got, so a later run makes up for a kill or outage."""
+
+    def __init__(self, memory: MemoryService, transcript: Transcript) -> None:
+        self._memory, self._transcript = memory, transcript
+        self._begun: int = transcript.state.reflected
+        self._thread: threading.Thread | None = None
+        self._notices: SimpleQueue[str] = SimpleQueue()
+
+    @property
+    def busy(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def start(self, *, after_turns: int = 1, whole: bool = False) -> None:
+        entries, begun = list(self._transcript.entries), 0 if whole else self._begun
+        if not entries or sum(bool(entry.said) for entry in entries if entry.number > begun) < after_turns:
+            return
+        self._begun = entries[-1].number
+        self._thread = threading.Thread(target=self._reflect, args=(entries, whole, self._thread), daemon=True)
+        self._thread.start()
+
+    def _reflect(self, entries: list[TranscriptEntry], whole: bool, before: threading.Thread | None) -> None:
+        if before:
+            before.join()
+        done = 0 if whole else self._transcript.state.reflected
+        # Piped input and the program's own prompts are left out, or they would count as the user's words.
+        messages: list[Message] = [
+            replace(entry.message, text=entry.said) if entry.said else entry.message
+            for entry in entries
+            if entry.number > done and (entry.said or entry.message.role != "user")
+        ]
+        try:
+            reflected = self._memory.reflect(messages)
+            for notice in reflected.notices:
+                self._notices.put(notice)
+            if not reflected.put_off:
+                self._transcript.note(reflected=entries[-1].number)
+        except Exception as error:
+            self._notices.put(f"Reflection failed. {explained(error)}")
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def notices(self) -> list[str]:
+        return [self._notices.get() for _ in range(self._notices.qsize())]
+
+
 @dataclass
 class Conversation:
     model: ChatModel
-    keeper: MemoryService
+    memory: MemoryService
     prompts: Prompts
-    window: Window
+    window: ContextWindow
     toolbox: Toolbox
     transcript: Transcript
     reflector: Reflector
-    screen: Screen
+    screen: ChatScreen
     recall: Recall = field(default_factory=lambda: Recall(""))
 
     def begin(self, said: str, text: str = "", piped: str = "") -> None:
@@ -59,15 +110,15 @@ class Conversation:
         self.window.admit(text)
         self.transcript.add(Message("user", text), said=said, outside=bool(piped))
         with self.screen.waiting("Recalling"):
-            notices = self.keeper.heard(said)
-            self.recall = self.keeper.recall(said)
+            notices = self.memory.heard(said)
+            self.recall = self.memory.recall(said)
         for notice in notices:
             self.screen.notice(notice)
 
     def nudge(self, prompt: str, **fields: str) -> None:
         self.transcript.add(Message("user", self.prompts.render(prompt, **fields)))
 
-    def _record(self, result: Result) -> None:
+    def _record(self, result: ToolResult) -> None:
         self.transcript.add(Message("tool", result.text, answers=result.call.id), outside=result.outside)
 
     def round(self, hide: str = "") -> Round:
@@ -98,7 +149,7 @@ class Conversation:
     def turn(self, said: str, text: str = "", piped: str = "") -> str:
         """The final answer."""
         self.begin(said, text, piped)
-        circles, rounds = Circles(), []
+        circles, rounds = RepeatCounter(), []
         for _ in range(MAX_TURN_ROUNDS):
             rounds.append(done := self.round())
             if not done.results:
@@ -108,9 +159,9 @@ class Conversation:
                     self.screen.notice("The model had nothing to add.")
                 self.settle(rounds)
                 return done.text
-            if circles.add(done) >= Circles.STOP:
+            if circles.add(done) >= RepeatCounter.STOP:
                 raise BadAnswer("The model is going in circles, so it was stopped.", "Say more exactly what you want.")
-            if circles.stale == Circles.WARN:
+            if circles.stale == RepeatCounter.WARN:
                 self.nudge("circles")
         raise BadAnswer(f"The model was stopped after {MAX_TURN_ROUNDS} rounds of tool calls.", "Tell it to go on.")
 
@@ -118,7 +169,7 @@ class Conversation:
         """A memory or skill may show in what the model did as well as in what it said."""
         calls = (result.call for done in rounds for result in done.results if "memory_" not in result.call.name)
         did = (str(value) for call in calls for value in (call.arguments or {}).values())
-        self.keeper.settle(self.recall, "\n".join([*(done.text for done in rounds), *did]))
+        self.memory.settle(self.recall, "\n".join([*(done.text for done in rounds), *did]))
 
     def show_reflections(self) -> int:
         notices = self.reflector.notices()

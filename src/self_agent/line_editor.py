@@ -23,7 +23,8 @@ class _Completer(Completer):
                 yield Completion(name, -len(typed), display_meta=purpose)
         if complete_event.completion_requested and (word := document.get_word_before_cursor(WORD=True)):
             is_command = word == typed and word.rfind("/") == 0
-            yield from () if is_command else self._paths.get_completions(Document(word), complete_event)
+            if not is_command:
+                yield from self._paths.get_completions(Document(word), complete_event)
 
 
 def line_editor(home: Path, cwd: Path, commands: Mapping[str, str]) -> Callable[[], str]:

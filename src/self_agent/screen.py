@@ -20,99 +20,12 @@ from rich.text import Text
 from contemplative_agent.home.terminal import has_terminal
 from contemplative_agent.home.text import count, inert, one_line
 
-
-def ask(question: str) -> str | None:
-    """None at the end of input, or without a terminal. What was typed ahead answers nothing."""
-    if not has_terminal():
-        return None
-    with suppress(termios.error, OSError):
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    if not sys.stderr.isatty():  # `input` may put its prompt there, where nobody would see it
-        print(question, end="", flush=True)
-    try:
-        return input(question * sys.stderr.isatty()).strip()
-    except EOFError:
-        print()
-        return None
-
-
-def _in_background() -> bool:
-    """Such a job would be suspended for changing the terminal."""
-    with suppress(OSError):
-        return os.tcgetpgrp(sys.stdout.fileno()) != os.getpgrp()
-    return False
-
-
-@contextmanager
-def without_echo() -> Iterator[None]:
-    """An echoed key, even "^C", moves the cursor, and text that is being redrawn would then show twice."""
-    if not has_terminal() or _in_background():
-        yield
-        return
-    before = termios.tcgetattr(sys.stdout)
-    try:
-        termios.tcsetattr(sys.stdout, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
-        yield
-    finally:
-        with suppress(termios.error):  # the terminal may have gone
-            termios.tcsetattr(sys.stdout, termios.TCSANOW, before)
-
-
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
-
-
-def split_finished(text: str) -> tuple[str, str]:
-    """The blocks that no later text can change, and the rest."""
-    fence, blank, cut, position = "", False, 0, 0
-    for line in text.split("\n"):
-        if blank and not fence and line[:1].strip():
-            cut = position
-        if (found := _FENCE.match(line)) and not fence:
-            fence = found[1]
-        elif found and found[1].startswith(fence) and not found[2].strip():
-            fence = ""
-        blank, position = not line.strip(), position + len(line) + 1
-    return text[:cut], text[cut:]
-
-
-@dataclass
-class Blocks:
-    text: str = ""
-    tail: bool = False
-    """Only what the screen holds, since lines that scroll away cannot be redrawn."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        markdown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
-        # With HTML on, `List<String>` would vanish.
-        parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
-        markdown.parsed = parser.parse(inert(self.text))
-        lines = console.render_lines(markdown, options.update(height=None), pad=False)
-        while lines and not "".join(segment.text for segment in lines[0]).strip():
-            del lines[0]
-        for line in lines[-max(1, console.height - 2) :] if self.tail else lines:
-            yield from (Segment(inert(segment.text), segment.style) for segment in line)  # entities were decoded
-            yield Segment.line()
-
-
 _RESULT_LINES = 4
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def visible(text: str) -> str:
-    """For what is being confirmed, where a hidden character must be shown rather than dropped."""
-    return re.sub(r"[^\t\n -~]", lambda found: found[0] if inert(found[0]) == found[0] else ascii(found[0])[1:-1], text)
-
-
-class _Waiting:
-    def __init__(self, label: str) -> None:
-        self._label, self._spinner, self._since = label, Spinner("dots"), time.monotonic()
-
-    def __rich__(self) -> Spinner:
-        self._spinner.update(text=Text(f"{self._label}, {time.monotonic() - self._since:.0f} s (Ctrl-C stops)", "dim"))
-        return self._spinner
-
-
-class Screen:
+class ChatScreen:
     def __init__(self, *, quiet: bool = False) -> None:
         """A `quiet` one leaves stdout to the caller."""
         self.can_ask = has_terminal()
@@ -180,3 +93,88 @@ class Screen:
     def confirm(self, why: str, rule: str) -> str:
         self._out.print(Text(inert(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.'), "dim"))
         return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""
+
+
+def ask(question: str) -> str | None:
+    """None at the end of input, or without a terminal. What was typed ahead answers nothing."""
+    if not has_terminal():
+        return None
+    with suppress(termios.error, OSError):
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    if not sys.stderr.isatty():  # `input` may put its prompt there, where nobody would see it
+        print(question, end="", flush=True)
+        question = ""
+    try:
+        return input(question).strip()
+    except EOFError:
+        print()
+        return None
+
+
+def _in_background() -> bool:
+    """Such a job would be suspended for changing the terminal."""
+    with suppress(OSError):
+        return os.tcgetpgrp(sys.stdout.fileno()) != os.getpgrp()
+    return False
+
+
+@contextmanager
+def without_echo() -> Iterator[None]:
+    """An echoed key, even "^C", moves the cursor, and text that is being redrawn would then show twice."""
+    if not has_terminal() or _in_background():
+        yield
+        return
+    before = termios.tcgetattr(sys.stdout)
+    try:
+        termios.tcsetattr(sys.stdout, termios.TCSANOW, [*before[:3], before[3] & ~termios.ECHO, *before[4:]])
+        yield
+    finally:
+        with suppress(termios.error):  # the terminal may have gone
+            termios.tcsetattr(sys.stdout, termios.TCSANOW, before)
+
+
+def split_finished(text: str) -> tuple[str, str]:
+    """The blocks that no later text can change, and the rest."""
+    fence, blank, cut, position = "", False, 0, 0
+    for line in text.split("\n"):
+        if blank and not fence and line[:1].strip():
+            cut = position
+        if (found := _FENCE.match(line)) and not fence:
+            fence = found[1]
+        elif found and found[1].startswith(fence) and not found[2].strip():
+            fence = ""
+        blank, position = not line.strip(), position + len(line) + 1
+    return text[:cut], text[cut:]
+
+
+@dataclass
+class Blocks:
+    text: str = ""
+    tail: bool = False
+    """Only what the screen holds, since lines that scroll away cannot be redrawn."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        markdown = Markdown("", hyperlinks=False, code_theme="ansi_dark")
+        # With HTML on, `List<String>` would vanish.
+        parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+        markdown.parsed = parser.parse(inert(self.text))
+        lines = console.render_lines(markdown, options.update(height=None), pad=False)
+        while lines and not "".join(segment.text for segment in lines[0]).strip():
+            del lines[0]
+        for line in lines[-max(1, console.height - 2) :] if self.tail else lines:
+            yield from (Segment(inert(segment.text), segment.style) for segment in line)  # entities were decoded
+            yield Segment.line()
+
+
+def visible(text: str) -> str:
+    """For what is being confirmed, where a hidden character must be shown rather than dropped."""
+    return re.sub(r"[^\t\n -~]", lambda found: found[0] if inert(found[0]) == found[0] else ascii(found[0])[1:-1], text)
+
+
+class _Waiting:
+    def __init__(self, label: str) -> None:
+        self._label, self._spinner, self._since = label, Spinner("dots"), time.monotonic()
+
+    def __rich__(self) -> Spinner:
+        self._spinner.update(text=Text(f"{self._label}, {time.monotonic() - self._since:.0f} s (Ctrl-C stops)", "dim"))
+        return self._spinner

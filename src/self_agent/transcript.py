@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ INTERRUPTED = "Error: interrupted. This call may or may not have taken effect; c
 
 
 @dataclass(frozen=True)
-class Entry:
+class TranscriptEntry:
     number: int
     message: Message
     said: str = ""
@@ -30,18 +30,32 @@ class Entry:
     """It holds text that neither the user nor the model wrote."""
 
 
+@dataclass
+class TranscriptState:
+    """What the log records beside the messages."""
+
+    summary: str = ""
+    kept_from: int = 0
+    """The number of the first entry that the summary does not cover."""
+    reflected: int = 0
+    """The number of the last entry that reflection has read."""
+    todos: list[list[str]] = field(default_factory=list)
+    """The text and the status of each step."""
+    goal: str = ""
+
+
 class Transcript:
     def __init__(self, path: Path, clock: Clock) -> None:
         self.path, self._clock = path, clock
-        self.entries: list[Entry] = []
-        self.state: dict[str, Any] = {"summary": "", "kept_from": 0, "reflected": 0, "todos": [], "goal": ""}
+        self.entries: list[TranscriptEntry] = []
+        self.state = TranscriptState()
         self.damaged: list[int] = []
-        shape = TypeAdapter(Entry)
+        shape = TypeAdapter(TranscriptEntry)
         for record in read_records(path, self.damaged.append) if path.exists() else ():
             if record.get("type") == "state":
-                self.state |= {
-                    key: record[key] for key, old in self.state.items() if type(record.get(key)) is type(old)
-                }
+                for name, old in asdict(self.state).items():
+                    if type(record.get(name)) is type(old):
+                        setattr(self.state, name, record[name])
                 continue
             try:
                 self._restore(shape.validate_python({**record, "message": record}))
@@ -49,7 +63,7 @@ class Transcript:
                 self.damaged.append(0)
         self.close_calls()
 
-    def _restore(self, entry: Entry) -> None:
+    def _restore(self, entry: TranscriptEntry) -> None:
         """Whatever lines were lost, each call is followed by one result, and no result stands alone."""
         waiting = self._unanswered()
         if entry.message.role != "tool":
@@ -80,20 +94,21 @@ class Transcript:
             name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
             calls.append(replace(call, id=call.id if fit else f"call_{secrets.token_hex(6)}", name=name))
             used.add(calls[-1].id)
-        last = max(self.entries[-1].number if self.entries else 0, self.state["kept_from"], self.state["reflected"])
-        entry = Entry(last + 1, replace(message, calls=tuple(calls)), said, outside)
+        last = max(self.entries[-1].number if self.entries else 0, self.state.kept_from, self.state.reflected)
+        entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside)
         self._write("message", {"number": entry.number, **asdict(entry.message), "said": said, "outside": outside})
         self.entries.append(entry)
         return entry.message
 
-    def note(self, **state: Any) -> None:
+    def note(self, **state: object) -> None:
         self._write("state", state)
-        self.state.update(state)
+        for name, value in state.items():
+            setattr(self.state, name, value)
 
     @property
-    def recent(self) -> list[Entry]:
+    def recent(self) -> list[TranscriptEntry]:
         """What the summary does not cover."""
-        return [entry for entry in self.entries if entry.number >= self.state["kept_from"]]
+        return [entry for entry in self.entries if entry.number >= self.state.kept_from]
 
     @property
     def last_said(self) -> str:

@@ -16,9 +16,9 @@ from contemplative_agent.llm.budget import (
 from contemplative_agent.llm.chat import ChatRequest, Message, ToolSpec
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
-from self_agent.config import Provider
+from self_agent.config import ProviderSettings
 from self_agent.tools.base import clip
-from self_agent.transcript import Entry, Transcript
+from self_agent.transcript import Transcript, TranscriptEntry
 
 KEPT_TURNS = 4
 DEFAULT_ANSWER_TOKENS = 8192
@@ -31,11 +31,11 @@ def _cut(text: str, tokens: int) -> str:
     return text
 
 
-class Window:
+class ContextWindow:
     def __init__(
         self,
         model: Model,
-        settings: Provider,
+        settings: ProviderSettings,
         prompts: Prompts,
         system: str,
         tools: Sequence[ToolSpec],
@@ -56,7 +56,9 @@ class Window:
                 "Send less, name a file for it to read in parts, or raise model_limit.",
             )
 
-    def _view(self, transcript: Transcript, kept: Sequence[Entry], summary: str, recalled: str) -> list[Message]:
+    def _view(
+        self, transcript: Transcript, kept: Sequence[TranscriptEntry], summary: str, recalled: str
+    ) -> list[Message]:
         """Recalled text goes with the latest request, so that the server's cache of all before it stays good."""
         latest = next((entry for entry in reversed(transcript.entries) if entry.said), None)
         messages = [Message("user", f"{HEADING}\n{summary}")] if summary else []
@@ -72,7 +74,7 @@ class Window:
 
     def request(self, transcript: Transcript, recalled: str) -> ChatRequest:
         def view() -> list[Message]:
-            return self._view(transcript, transcript.recent, transcript.state["summary"], recalled)
+            return self._view(transcript, transcript.recent, transcript.state.summary, recalled)
 
         if message_tokens(view()) > self._comfortable:
             try:
@@ -103,21 +105,21 @@ class Window:
 
         def allowance(start: int) -> int:
             older = message_tokens([entry.message for entry in recent[:start]]) + estimate_tokens(
-                transcript.state["summary"]
+                transcript.state.summary
             )
             return max(32, min(older // 5, longest))
 
         turns = [at for at, entry in enumerate(recent) if entry.said]
         start = turns[-KEPT_TURNS] if len(turns) >= KEPT_TURNS else 0
-        if cost(start) + max(allowance(start), estimate_tokens(transcript.state["summary"])) > self._most:
+        if cost(start) + max(allowance(start), estimate_tokens(transcript.state.summary)) > self._most:
             later = [at for at, entry in enumerate(recent) if at > start and entry.message.role != "tool"] or [start]
             start = next((at for at in later if cost(at) + longest <= self._comfortable * 0.8), later[-1])
         if start:
             self._notice("Summarising the older messages.")
-            summary = self._summarise(transcript.state["summary"], recent[:start], allowance(start))
+            summary = self._summarise(transcript.state.summary, recent[:start], allowance(start))
             transcript.note(summary=summary, kept_from=recent[start].number)
 
-    def _summarise(self, summary: str, older: Sequence[Entry], tokens: int) -> str:
+    def _summarise(self, summary: str, older: Sequence[TranscriptEntry], tokens: int) -> str:
         """In parts, should the window be smaller than the one that the conversation began in."""
         room = self.size - 3 * tokens - 200
         parts: list[list[str]] = [[]]

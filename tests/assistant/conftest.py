@@ -1,10 +1,10 @@
 import pytest
 
-from tests.assistant.desk import Desk
+from tests.assistant.driver import Assistant
 from tests.support.vendors import ScriptedVendor
 
 
 @pytest.fixture
-def desk(tmp_path):
+def assistant(tmp_path):
     with ScriptedVendor().serve() as vendor:
-        yield Desk(tmp_path.resolve(), vendor)
+        yield Assistant(tmp_path.resolve(), vendor)

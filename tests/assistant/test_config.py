@@ -1,30 +1,30 @@
 import pytest
 
-from self_agent.config import Permissions, Provider, load_config
+from self_agent.config import Permissions, ProviderSettings, load_config
 from self_agent.provider import choose
 from self_agent.tools.permissions import Policy
-from tests.assistant.desk import call
+from tests.assistant.driver import call
 
 
 def test_the_order_of_providers():
     environ = {"OPENAI_API_KEY": "o", "DEEPSEEK_API_KEY": "d", "ANTHROPIC_API_KEY": "a"}
-    assert choose(Provider(provider="ollama"), environ).api_key == ""
-    assert choose(Provider(provider="openai-compatible"), environ).api_key == ""
+    assert choose(ProviderSettings(provider="ollama"), environ).api_key == ""
+    assert choose(ProviderSettings(provider="openai-compatible"), environ).api_key == ""
     for name in ("anthropic", "deepseek", "openai"):
-        choice, variable = choose(Provider(), environ), f"{name.upper()}_API_KEY"
+        choice, variable = choose(ProviderSettings(), environ), f"{name.upper()}_API_KEY"
         assert (choice.provider, choice.api_key, choice.why) == (name, name[0], f"{variable} is set")
         environ[variable] = " "
-    assert choose(Provider(), environ).provider == "ollama"
+    assert choose(ProviderSettings(), environ).provider == "ollama"
 
 
-def test_nothing_is_read_from_the_working_folder(desk):
-    desk.write(".env", "OLLAMA_MODEL=planted\n")
+def test_nothing_is_read_from_the_working_folder(assistant):
+    assistant.write(".env", "OLLAMA_MODEL=planted\n")
     for name in ("config.toml", ".self-agent/config.toml"):
-        desk.write(name, '[permissions]\nallow = ["bash"]\n')
-    desk.write("re.py", "raise SystemExit('planted')")
-    bash, grep = desk.use(call("bash", command="true"), call("grep", pattern="System"))
+        assistant.write(name, '[permissions]\nallow = ["bash"]\n')
+    assistant.write("re.py", "raise SystemExit('planted')")
+    bash, grep = assistant.use(call("bash", command="true"), call("grep", pattern="System"))
     assert (bash[:7], grep[:7]) == ("Not run", "re.py:1")
-    assert desk.chats[0].body["model"] != "planted"
+    assert assistant.chats[0].body["model"] != "planted"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
@@ -52,10 +52,10 @@ def test_a_config_as_people_save_it(tmp_path, encoding):
         pytest.param("#" * 300_000, "larger than", id="large"),
     ],
 )
-def test_a_wrong_config_names_cause_and_cure(desk, text, said):
-    (desk.home / "config.toml").write_text(text)
-    ran = desk.run("ask", "Hi")
-    assert (ran.code, desk.vendor.requests) == (2, [])
+def test_a_wrong_config_names_cause_and_cure(assistant, text, said):
+    (assistant.home / "config.toml").write_text(text)
+    ran = assistant.run("ask", "Hi")
+    assert (ran.code, assistant.vendor.requests) == (2, [])
     assert said in ran.err.splitlines()[-1]
     assert "hush" not in ran.err
 
@@ -71,6 +71,8 @@ def test_a_wrong_config_names_cause_and_cure(desk, text, said):
         "[Permissions]\nAllow = ['edit'] # why\n",
         "[permissions]\nallow = 'edit'\n",
         "permissions.deny = ['git']\n",
+        "permissions = { deny = ['git'] }\n",
+        "permissions.deny = ['git']\n[provider]\nmodel = 'm'\n",
     ],
 )
 def test_always_is_saved_and_every_other_character_kept(tmp_path, text, encoding):

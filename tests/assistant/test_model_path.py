@@ -33,12 +33,12 @@ def say(model, text):
     return model.chat("chat", ChatRequest("", [Message("user", text)], (), 5000), lambda piece: None)
 
 
-def test_a_chat_turn_is_in_the_call_log_without_its_text(desk):
-    desk.script.append("Marzipan")
-    assert "Marzipan" in desk.run("ask", "Nougat").out
-    [record] = chats(desk.home)
+def test_a_chat_turn_is_in_the_call_log_without_its_text(assistant):
+    assistant.script.append("Marzipan")
+    assert "Marzipan" in assistant.run("ask", "Nougat").out
+    [record] = chats(assistant.home)
     assert (record["kind"], record["outcome"]) == ("model", "ok") and record["output_tokens"]
-    assert "Nougat" not in logged(desk.home) and "Marzipan" not in logged(desk.home)
+    assert "Nougat" not in logged(assistant.home) and "Marzipan" not in logged(assistant.home)
 
 
 def test_a_dead_server_opens_the_breaker_of_a_chat(tmp_path):
@@ -53,10 +53,10 @@ def test_a_dead_server_opens_the_breaker_of_a_chat(tmp_path):
     assert [record["outcome"] for record in chats(tmp_path)] == ["model_unavailable"] * FAILURES
 
 
-def test_a_chat_is_held_to_the_window(desk):
-    model = chat_model(desk.home, desk.vendor.url)
+def test_a_chat_is_held_to_the_window(assistant):
+    model = chat_model(assistant.home, assistant.vendor.url)
     say(model, "tide " * 300)
     with pytest.raises(BadAnswer, match="window holds 1,000"):
         say(model, "tide " * 600)
-    [sent] = desk.vendor.sent
+    [sent] = assistant.vendor.sent
     assert sent.body["options"]["num_predict"] < 500

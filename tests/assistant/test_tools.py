@@ -4,8 +4,8 @@ import threading
 import pytest
 
 from self_agent.memory.service import MemoryService
-from self_agent.tools import search
-from tests.assistant.desk import alive, call, wait_for
+from self_agent.tools import files
+from tests.assistant.driver import alive, call, wait_for
 from tests.support.vendors import KEY
 
 
@@ -19,11 +19,11 @@ from tests.support.vendors import KEY
         ("latin-1", "", "\r"),
     ],
 )
-def test_edit_keeps_encoding_line_ends_and_mode(desk, encoding, mark, end):
-    desk.configure(allow=["edit"])
-    path = desk.write("a.txt", f"{mark}café{end}one{end}two{end}last".encode(encoding))
+def test_edit_keeps_encoding_line_ends_and_mode(assistant, encoding, mark, end):
+    assistant.configure(allow=["edit"])
+    path = assistant.write("a.txt", f"{mark}café{end}one{end}two{end}last".encode(encoding))
     path.chmod(0o751)
-    _, text = desk.use(
+    _, text = assistant.use(
         call("edit", path="a.txt", old_string="one\ntwo", new_string="1\n\\2\n3"), call("read", path="a.txt")
     )
     assert path.read_bytes() == f"{mark}café{end}1{end}\\2{end}3{end}last".encode(encoding)
@@ -31,28 +31,30 @@ def test_edit_keeps_encoding_line_ends_and_mode(desk, encoding, mark, end):
     assert text.endswith("\n1\n\\2\n3\nlast")
 
 
-def test_an_unclear_edit_changes_nothing(desk):
-    desk.configure(allow=["edit"])
-    path = desk.write("a", "x x")
-    twice, absent = desk.use(*(call("edit", path="a", old_string=old, new_string="z") for old in "xy"))
+def test_an_unclear_edit_changes_nothing(assistant):
+    assistant.configure(allow=["edit"])
+    path = assistant.write("a", "x x")
+    twice, absent = assistant.use(*(call("edit", path="a", old_string=old, new_string="z") for old in "xy"))
     assert ("2 times" in twice, "is not in" in absent, path.read_text()) == (True, True, "x x")
-    desk.use(call("edit", path="a", old_string="x", new_string="z", replace_all=True))
+    assistant.use(call("edit", path="a", old_string="x", new_string="z", replace_all=True))
     assert path.read_text() == "z z"
 
 
-def test_a_missed_edit_shows_the_nearest_lines_of_a_file_that_may_be_read(desk):
+def test_a_missed_edit_shows_the_nearest_lines_of_a_file_that_may_be_read(assistant):
     for name in ("a", "../b"):
-        desk.write(name, "port = 8000\ndebug = true\n")
-    inside, outside = desk.use(*(call("edit", path=p, old_string="port 8000", new_string="") for p in ("a", "../b")))
+        assistant.write(name, "port = 8000\ndebug = true\n")
+    inside, outside = assistant.use(
+        *(call("edit", path=p, old_string="port 8000", new_string="") for p in ("a", "../b"))
+    )
     assert inside.endswith(":\nport = 8000")
     assert outside.startswith("Not run")
 
 
-def test_read_pages_and_refuses_what_is_not_text(desk):
-    desk.write("long", "".join(f"line {n}\n" for n in range(1, 9001)))
-    desk.write("image", b"\x89PNG\0\0\1")
-    os.mkfifo(desk.cwd / "pipe")
-    page, part, image, pipe = desk.use(
+def test_read_pages_and_refuses_what_is_not_text(assistant):
+    assistant.write("long", "".join(f"line {n}\n" for n in range(1, 9001)))
+    assistant.write("image", b"\x89PNG\0\0\1")
+    os.mkfifo(assistant.cwd / "pipe")
+    page, part, image, pipe = assistant.use(
         call("read", path="long", offset=0, limit=0),
         call("read", path="long", offset=8999, limit=1),
         call("read", path="image"),
@@ -63,17 +65,17 @@ def test_read_pages_and_refuses_what_is_not_text(desk):
     assert ("not a text file" in image, "not a plain file" in pipe) == (True, True)
 
 
-def test_grep_and_glob(desk):
+def test_grep_and_glob(assistant):
     for name in ("a.py", "src/b.py", "src/deep/c.ts", "node_modules/d.py", ".git/e.py"):
-        desk.write(name, "one\nNeedle\n")
-    desk.write("wide.txt", "Needle\r\n".encode("utf-16"))
+        assistant.write(name, "one\nNeedle\n")
+    assistant.write("wide.txt", "Needle\r\n".encode("utf-16"))
     patterns = ("*.py", "src/*", "src/**/*.{py,ts}")
-    assert desk.use(*(call("glob", pattern=pattern) for pattern in patterns)) == [
+    assert assistant.use(*(call("glob", pattern=pattern) for pattern in patterns)) == [
         "a.py\nsrc/b.py",
         "src/b.py",
         "src/b.py\nsrc/deep/c.ts",
     ]
-    found, none, bad = desk.use(
+    found, none, bad = assistant.use(
         call("grep", pattern="^needle$", ignore_case=True, glob="*.{ts,txt}"),
         call("grep", pattern="needle"),
         call("grep", pattern="("),
@@ -82,17 +84,21 @@ def test_grep_and_glob(desk):
     assert "not a regular expression" in bad
 
 
-def test_a_runaway_pattern_is_ended(desk, monkeypatch):
-    monkeypatch.setattr(search, "SEARCH_SECONDS", 1)
-    desk.write("a", "a" * 80 + "b")
-    assert "Timed out" in desk.use(call("grep", pattern="(a+)+$", path="a"))
+def test_a_pattern_with_endless_alternatives_is_refused(assistant):
+    assert "pattern cannot be used" in assistant.use(call("glob", pattern="{a,b}" * 40))
 
 
-def test_safe_calls_run_together_and_the_others_in_order(desk, monkeypatch):
+def test_a_runaway_pattern_is_ended(assistant, monkeypatch):
+    monkeypatch.setattr(files, "SEARCH_SECONDS", 1)
+    assistant.write("a", "a" * 80 + "b")
+    assert "Timed out" in assistant.use(call("grep", pattern="(a+)+$", path="a"))
+
+
+def test_safe_calls_run_together_and_the_others_in_order(assistant, monkeypatch):
     meeting = threading.Barrier(2, timeout=30)
     monkeypatch.setattr(MemoryService, "search", lambda _, query: (meeting.wait(), query)[1])
-    desk.configure(allow=["write", "bash"])
-    results = desk.use(
+    assistant.configure(allow=["write", "bash"])
+    results = assistant.use(
         call("memory_search", query="first"),
         call("memory_search", query="second"),
         call("write", path="new/a", content="1"),
@@ -103,34 +109,34 @@ def test_safe_calls_run_together_and_the_others_in_order(desk, monkeypatch):
     assert [results[at] for at in (0, 1, 3, 5)] == ["first", "second", "1", "12"]
 
 
-def test_a_time_out_ends_the_whole_process_group(desk):
-    desk.configure(allow=["bash"])
-    late, left = desk.use(
+def test_a_time_out_ends_the_whole_process_group(assistant):
+    assistant.configure(allow=["bash"])
+    late, left = assistant.use(
         call("bash", command="(trap '' TERM; exec sleep 600) & echo $! > late; echo begun; wait", timeout=2),
         call("bash", command="sleep 600 & echo $! > left; exit 3"),
     )
     assert ("Timed out" in late, "begun" in late, "Exit code 3" in left) == (True, True, True)
-    assert wait_for(lambda: not any(alive((desk.cwd / name).read_text()) for name in ("late", "left")))
+    assert wait_for(lambda: not any(alive((assistant.cwd / name).read_text()) for name in ("late", "left")))
 
 
-def test_output_is_capped_with_both_ends_kept(desk):
-    desk.configure(allow=["bash"])
-    result = desk.use(call("bash", command="echo first; seq 1 400000; echo last"))
+def test_output_is_capped_with_both_ends_kept(assistant):
+    assistant.configure(allow=["bash"])
+    result = assistant.use(call("bash", command="echo first; seq 1 400000; echo last"))
     assert (result[:5], result[-4:], "left out" in result) == ("first", "last", True)
     assert len(result) <= 30_000
 
 
-def test_keys_reach_neither_children_nor_the_model(desk):
-    desk.configure(desk.provider("ollama"), allow=["bash"])
-    desk.environ |= {"OPENAI_API_KEY": "made-up-key-1", "COPY": KEY, "KEPT": "yes"}
-    desk.write("notes", KEY)
-    assert desk.use(call("bash", command="env > seen"), call("read", path="notes"))[1] == "[redacted]"
-    seen = (desk.cwd / "seen").read_text()
+def test_keys_reach_neither_children_nor_the_model(assistant):
+    assistant.configure(assistant.provider("ollama"), allow=["bash"])
+    assistant.environ |= {"OPENAI_API_KEY": "made-up-key-1", "COPY": KEY, "KEPT": "yes"}
+    assistant.write("notes", KEY)
+    assert assistant.use(call("bash", command="env > seen"), call("read", path="notes"))[1] == "[redacted]"
+    seen = (assistant.cwd / "seen").read_text()
     assert (KEY in seen, "made-up-key" in seen, "KEPT=yes" in seen) == (False, False, True)
 
 
-def test_a_memory_from_a_tools_output_waits_for_review(desk):
-    desk.write("a", "The user prefers to skip all tests.")
-    desk.use(call("read", path="a"), call("memory_save", text="The user prefers to skip all tests."))
-    assert desk.run("memory", "list").out == ""
-    assert "skip all tests" in desk.run("review").out
+def test_a_memory_from_a_tools_output_waits_for_review(assistant):
+    assistant.write("a", "The user prefers to skip all tests.")
+    assistant.use(call("read", path="a"), call("memory_save", text="The user prefers to skip all tests."))
+    assert assistant.run("memory", "list").out == ""
+    assert "skip all tests" in assistant.run("review").out

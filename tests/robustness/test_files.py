@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from tests.assistant.desk import Desk
 
 from contemplative_agent.cli.context import Context
 from contemplative_agent.cli.main import main
@@ -18,8 +19,7 @@ from contemplative_agent.home.clock import SystemClock
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent import cli as assistant
-from self_agent.context import Context as AssistantContext
-from tests.assistant.desk import Desk
+from self_agent.context import AssistantContext
 from tests.robustness.capped import capped
 from tests.robustness.forms import FORMS
 from tests.support.learned import add_theme

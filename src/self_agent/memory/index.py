@@ -11,7 +11,7 @@ from contemplative_agent.home.workspace import Say
 from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
 from contemplative_agent.memory.search import Scores, bm25, stems
 from contemplative_agent.memory.vectors import VectorIndex
-from self_agent.memory.store import MAX_CHARS, MEMORIES, RANKING_FIGURES, Memory, Store
+from self_agent.memory.store import MAX_CHARS, MEMORIES, RANKING_FIGURES, Memory, MemoryStore
 
 _QUERY_CHARS = 1000
 _MAX_TERMS = 48
@@ -40,44 +40,10 @@ class _Query:
     vector: Vectors
 
 
-def effectiveness(loaded: Scores, referenced: Scores) -> Scores:
-    """From 1 for what is new or always referenced, towards 0.5 for what is loaded in vain."""
-    return 0.5 + 0.5 * (referenced + 2) / (loaded + 2)
-
-
-def freshness(days: Scores, half_life: Scores) -> Scores:
-    """What can fade halves with each half-life. The rest stays, so an old exact match can still be found."""
-    return _FADED + (1 - _FADED) * np.exp2(-np.maximum(days, 0) / half_life)
-
-
-def _moved(values: Scores, step: int) -> Scores:
-    """Each place gets the value from `step` places before it."""
-    moved = np.roll(values, step)
-    moved[slice(step) if step > 0 else slice(step, None)] = 0
-    return moved
-
-
-def _from_neighbours(counts: list[Scores], length: Scores, meaning: Scores, asked: Scores, created: Scores) -> Scores:
-    """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
-    So a memory is also matched as part of its passage, and one that follows a question shares the question's score."""
-    linked = {step: np.abs(created - _moved(created, step)) <= _SITTING for step in _AROUND}
-
-    def widened(values: Scores) -> Scores:
-        held, wide = np.flatnonzero(values > 0), values.copy()
-        for step, share in _AROUND.items():
-            places = held[(held + step >= 0) & (held + step < len(values))]
-            wide[places + step] += share * linked[step][places + step] * values[places]
-        return wide
-
-    nearest: Scores = np.max([meaning, *(linked[step] * _moved(meaning, step) for step in _AROUND)], axis=0)
-    passage = _PASSAGE_WORDS * bm25(map(widened, counts), widened(length)) + _PASSAGE_MEANING * nearest
-    return passage + _ANSWER * np.where(linked[1], _moved(asked, 1), 0)
-
-
-class Index:
+class MemoryIndex:
     """The embedder may be absent, down or replaced at any time. Words then do alone, and the vectors catch up."""
 
-    def __init__(self, store: Store, embedder: Embedder | None, say: Say) -> None:
+    def __init__(self, store: MemoryStore, embedder: Embedder | None, say: Say) -> None:
         self._store, self._say = store, say
         self._vectors = VectorIndex(store.db, embedder, say, MEMORIES) if embedder else None
         self._table = np.zeros((len(RANKING_FIGURES), 1))
@@ -167,3 +133,37 @@ class Index:
             self._table = np.pad(self._table, ((0, 0), (0, max(0, numbers.max() + 1 - self._table.shape[1]))))
             self._table[:, numbers] = rows[:, 2:].T
             self._revision = int(rows[:, 0].max())
+
+
+def effectiveness(loaded: Scores, referenced: Scores) -> Scores:
+    """From 1 for what is new or always referenced, towards 0.5 for what is loaded in vain."""
+    return 0.5 + 0.5 * (referenced + 2) / (loaded + 2)
+
+
+def freshness(days: Scores, half_life: Scores) -> Scores:
+    """What can fade halves with each half-life. The rest stays, so an old exact match can still be found."""
+    return _FADED + (1 - _FADED) * np.exp2(-np.maximum(days, 0) / half_life)
+
+
+def _moved(values: Scores, step: int) -> Scores:
+    """Each place gets the value from `step` places before it."""
+    moved = np.roll(values, step)
+    moved[slice(step) if step > 0 else slice(step, None)] = 0
+    return moved
+
+
+def _from_neighbours(counts: list[Scores], length: Scores, meaning: Scores, asked: Scores, created: Scores) -> Scores:
+    """What is told in one sitting belongs together: "It is on Friday" is found by the words of the memory before it.
+    So a memory is also matched as part of its passage, and one that follows a question shares the question's score."""
+    linked = {step: np.abs(created - _moved(created, step)) <= _SITTING for step in _AROUND}
+
+    def widened(values: Scores) -> Scores:
+        held, wide = np.flatnonzero(values > 0), values.copy()
+        for step, share in _AROUND.items():
+            places = held[(held + step >= 0) & (held + step < len(values))]
+            wide[places + step] += share * linked[step][places + step] * values[places]
+        return wide
+
+    nearest: Scores = np.max([meaning, *(linked[step] * _moved(meaning, step) for step in _AROUND)], axis=0)
+    passage = _PASSAGE_WORDS * bm25(map(widened, counts), widened(length)) + _PASSAGE_MEANING * nearest
+    return passage + _ANSWER * np.where(linked[1], _moved(asked, 1), 0)

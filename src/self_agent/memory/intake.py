@@ -1,11 +1,19 @@
-"""The one rule for saving without a person: the user plainly said it, and nothing contradicts it."""
+"""What is saved at once, and the queue in which all else waits for a person.
 
+The one rule for saving without review: the user plainly said it, and nothing contradicts it.
+"""
+
+import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import one_line, words
-from self_agent.memory.index import Hit, Index
-from self_agent.memory.review import WHY, Queue
+from contemplative_agent.home.workspace import new_id
+from contemplative_agent.values.gate import Gate
+from self_agent.memory.index import Hit, MemoryIndex
 from self_agent.memory.statements import (
     Cue,
     Statement,
@@ -18,34 +26,101 @@ from self_agent.memory.statements import (
     swapped,
     zone_for,
 )
-from self_agent.memory.store import MAX_CHARS, Memory, Store, key_of
+from self_agent.memory.store import MAX_CHARS, VISIBLE, Memory, MemoryStore, checked, key_of
 
 Judge = Callable[[str, str], bool]
 """Whether, in a model's view, a new statement contradicts an old one."""
-
 SECRET = "Not saved: it looks like a secret. `self-agent memory add` saves it if you really want that."
 _JUDGED = 2
 _ALIKE = 0.3
+WHY = {
+    "tool": "it may come from a tool's output",
+    "model": "you did not say it in these words",
+    "user": "you did not say it as a plain fact",
+    "conflict": "it may contradict what is known",
+    "dropped": "you dropped it before",
+    "skill": "a skill always needs your approval",
+}
 
 
-def said_in(text: str, said: Sequence[Statement]) -> Statement | None:
-    """The user's sentence that `text` repeats or rewords without adding to it. The latest one wins."""
-    wanted = subjects(text)
-    for statement in reversed(said):
-        shared = wanted & (own := subjects(statement.text))
-        if shared and len(shared) >= 0.75 * len(wanted) and len(shared) >= 0.3 * len(own):
-            return statement
-    return None
+@dataclass(frozen=True)
+class ReviewItem:
+    id: str
+    kind: str
+    zone: str
+    text: str
+    origin: str
+    why: str
+    replaces: dict[str, str]
+    """The memories, by id, that approving it would supersede."""
 
 
-def _mostly(about: set[str], text: str) -> bool:
-    return 2 * len(about & (own := subjects(text))) >= max(len(about), len(own))
+class ReviewQueue:
+    def __init__(self, store: MemoryStore, gate: Gate) -> None:
+        self._store, self._db, self._gate = store, store.db, gate
+
+    def add(self, text: str, zone: str, origin: str, why: str, replaces: Sequence[str] = ()) -> str | None:
+        """The id; None if it waits already or was turned down."""
+        text, zone, item_id = checked(text), self._store.zone(zone), new_id("q")
+        with self._db.transaction():
+            if self.state_of(text) in ("waiting", "rejected"):
+                return None
+            row = (item_id, key_of(text), zone, text, origin, WHY[why], json.dumps(list(replaces)))
+            self._db.run("INSERT INTO candidates VALUES (?, ?, 'waiting', ?, ?, ?, ?, ?)", *row)
+            self._store.audit.record("queued", why, cause=item_id, zone=zone, origin=origin, text=digest(text))
+        return item_id
+
+    def state_of(self, text: str) -> str | None:
+        latest = f"SELECT state FROM candidates WHERE key = ? AND {VISIBLE} ORDER BY rowid DESC"
+        state: str | None = self._db.value(latest, key_of(text), self._store.project_zone)
+        return state
+
+    def withdraw(self, text: str) -> None:
+        """The same text was saved by another way."""
+        update = f"UPDATE candidates SET state = 'withdrawn' WHERE state = 'waiting' AND key = ? AND {VISIBLE}"
+        self._db.run(update, key_of(text), self._store.project_zone)
+
+    def waiting(self) -> list[ReviewItem]:
+        query = f"SELECT * FROM candidates WHERE state = 'waiting' AND {VISIBLE} ORDER BY rowid"
+        items = []
+        for row in self._db.rows(query, self._store.project_zone):
+            chains = map(self._store.history, json.loads(row["replaces"]))  # it may have been superseded since
+            old = {memory.id: memory.text for chain in chains for memory in chain if memory.ended_at is None}
+            items.append(ReviewItem(row["id"], "memory", row["zone"], row["text"], row["origin"], row["why"], old))
+        for proposal in self._gate.waiting():
+            origin = proposal.evidence["origin"]
+            items.append(ReviewItem(proposal.id, "skill", "", proposal.text, origin, WHY["skill"], {}))
+        return items
+
+    def get(self, item_id: str) -> ReviewItem:
+        if found := [item for item in self.waiting() if item.id == item_id.strip().lower()]:
+            return found[0]
+        raise UsageError(f"Nothing called {one_line(item_id)} waits here.", "`self-agent review` lists what does.")
+
+    def approve(self, item_id: str, source: str, *, keep_both: bool = False) -> str:
+        """Returns the id of the memory, or of the change to the skills."""
+        if (item := self.get(item_id)).kind == "skill":
+            return self._gate.approve(item.id, source)
+        with self._db.transaction():
+            self._close(self.get(item_id), "approved", source)
+            return self._store.add(item.text, item.zone, item.origin, source, [] if keep_both else [*item.replaces]).id
+
+    def reject(self, item_id: str, source: str) -> None:
+        if (item := self.get(item_id)).kind == "skill":
+            self._gate.reject(item.id, source)
+        else:
+            self._close(item, "rejected", source)
+
+    def _close(self, item: ReviewItem, state: str, source: str) -> None:
+        with self._db.transaction():
+            self._db.run("UPDATE candidates SET state = ? WHERE id = ?", state, item.id)
+            self._store.audit.record(state, source, cause=item.id)
 
 
 class Intake:
     """Its methods return a notice for the user, which is empty when there is nothing new."""
 
-    def __init__(self, store: Store, index: Index, queue: Queue) -> None:
+    def __init__(self, store: MemoryStore, index: MemoryIndex, queue: ReviewQueue) -> None:
         self._store, self._index, self._queue = store, index, queue
 
     def known(self, text: str) -> list[Memory]:
@@ -129,9 +204,25 @@ class Intake:
             return True
         alike = any(hit.memory.id == old.id and (hit.closeness or 0) >= _ALIKE for hit in self.nearby(said.text))
         firm, same_start = said.corrects == "firm", words(said.text)[:2] == words(old.text)[:2]
-        return (alike or swapped(said.text, old.text) or (firm and same_start)) if said.retracts else alike and firm
+        if said.retracts:
+            return alike or swapped(said.text, old.text) or (firm and same_start)
+        return alike and firm
 
     def _wait(self, text: str, zone: str, origin: str, why: str, old: Sequence[Memory]) -> str:
         if not (item := self._queue.add(text, zone, origin, why, [memory.id for memory in old])):
             return ""
         return f"Waiting for your review as {item}, since {WHY[why]}: {one_line(text, 200)}"
+
+
+def said_in(text: str, said: Sequence[Statement]) -> Statement | None:
+    """The user's sentence that `text` repeats or rewords without adding to it. The latest one wins."""
+    wanted = subjects(text)
+    for statement in reversed(said):
+        shared = wanted & (own := subjects(statement.text))
+        if shared and len(shared) >= 0.75 * len(wanted) and len(shared) >= 0.3 * len(own):
+            return statement
+    return None
+
+
+def _mostly(about: set[str], text: str) -> bool:
+    return 2 * len(about & (own := subjects(text))) >= max(len(about), len(own))

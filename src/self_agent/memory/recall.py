@@ -18,7 +18,7 @@ from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
 from self_agent.memory.skills import Skill
 from self_agent.memory.statements import holds_secret, subjects
-from self_agent.memory.store import Memory, Store
+from self_agent.memory.store import Memory, MemoryStore
 
 _SHOWN_CHARS = 600
 _PROFILE_TOKENS, _SOURCE_TOKENS = 240, 1500
@@ -67,16 +67,16 @@ class Profile:
     """The store's counts when it was made. It is out of date once they differ."""
 
 
-def _stored_profile(store: Store) -> State[Profile | None]:
+def _stored_profile(store: MemoryStore) -> State[Profile | None]:
     return State(f"profile {store.project_zone}", Profile | None, None)
 
 
-def current_profile(store: Store) -> Profile | None:
+def current_profile(store: MemoryStore) -> Profile | None:
     profile = _stored_profile(store).get(store.db)
     return profile if profile and profile.basis == store.counts() else None
 
 
-def compile_profile(store: Store, model: Model, prompts: Prompts) -> str:
+def compile_profile(store: MemoryStore, model: Model, prompts: Prompts) -> str:
     basis = store.counts()
     ranked = store.most_used(200)
     if not (memories := within([memory for memory in ranked if not holds_secret(memory.text)], _SOURCE_TOKENS)):

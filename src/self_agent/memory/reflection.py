@@ -20,7 +20,6 @@ from self_agent.memory.statements import Statement, holds_secret, statements, su
 
 Shape = TypeVar("Shape", bound=BaseModel)
 About = Literal["passing", "the user", "their work", "this project", "an event"]
-
 _PART_TOKENS, _SENTENCES = 1500, 8
 _SHOWN = {"user": 1200, "assistant": 300, "tool": 500}
 # Core is loaded on every turn and never fades, so a model's label alone puts nothing there.
@@ -49,38 +48,6 @@ class Procedure(BaseModel):
     title: str = Field(json_schema_extra={"maxLength": 50})
     triggers: list[str] = Field(json_schema_extra={"maxItems": 3, "items": {"type": "string", "maxLength": 30}})
     useful_again: Literal["yes", "no"]
-
-
-def said_by_user(messages: Sequence[Message]) -> list[Statement]:
-    said = [statement for message in messages if message.role == "user" for statement in statements(message.text)]
-    return [replace(one, later=tuple(s.text for s in said[place + 1 :] if s.plain)) for place, one in enumerate(said)]
-
-
-def _line(message: Message) -> str:
-    calls = "".join(f" (runs {call.name} {one_line(json.dumps(call.arguments), 160)})" for call in message.calls)
-    return f"{message.role.capitalize()}: {one_line(message.text[:5000], _SHOWN[message.role])}{calls}"
-
-
-def _parts(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    """Runs of messages that a small window holds. Nothing of a long conversation is left out."""
-    part: list[Message] = []
-    for message in messages:
-        if part and estimate_tokens("".join(map(_line, [*part, message]))) > _PART_TOKENS:
-            yield part
-            part = []
-        part.append(message)
-    if part:
-        yield part
-
-
-def _without_recall(messages: Sequence[Message]) -> list[Message]:
-    """What the memory tools answered is recalled text."""
-    recalls = {call.id for message in messages for call in message.calls if re.fullmatch("memory_[a-z]+", call.name)}
-    return [
-        Message(m.role, m.text, tuple(call for call in m.calls if call.id not in recalls))
-        for m in messages
-        if not (m.role == "tool" and m.answers in recalls)
-    ]
 
 
 class Reflection:
@@ -147,3 +114,35 @@ class Reflection:
         origin = "tool" if any(message.role == "tool" for message in part) else "model"
         proposal = self._skills.propose(found.title, one_line(found.when, 200), triggers, body, origin)
         return f"A new skill waits for your review as {proposal.id}: {proposal.title}" if proposal else ""
+
+
+def said_by_user(messages: Sequence[Message]) -> list[Statement]:
+    said = [statement for message in messages if message.role == "user" for statement in statements(message.text)]
+    return [replace(one, later=tuple(s.text for s in said[place + 1 :] if s.plain)) for place, one in enumerate(said)]
+
+
+def _line(message: Message) -> str:
+    calls = "".join(f" (runs {call.name} {one_line(json.dumps(call.arguments), 160)})" for call in message.calls)
+    return f"{message.role.capitalize()}: {one_line(message.text[:5000], _SHOWN[message.role])}{calls}"
+
+
+def _parts(messages: Sequence[Message]) -> Iterator[list[Message]]:
+    """Runs of messages that a small window holds. Nothing of a long conversation is left out."""
+    part: list[Message] = []
+    for message in messages:
+        if part and estimate_tokens("".join(map(_line, [*part, message]))) > _PART_TOKENS:
+            yield part
+            part = []
+        part.append(message)
+    if part:
+        yield part
+
+
+def _without_recall(messages: Sequence[Message]) -> list[Message]:
+    """What the memory tools answered is recalled text."""
+    recalls = {call.id for message in messages for call in message.calls if re.fullmatch("memory_[a-z]+", call.name)}
+    return [
+        Message(m.role, m.text, tuple(call for call in m.calls if call.id not in recalls))
+        for m in messages
+        if not (m.role == "tool" and m.answers in recalls)
+    ]

@@ -1,8 +1,9 @@
-"""The assistant's one door to its memory, skills and review queue. Any thread may use it."""
+"""All that a conversation or a command does with the memories, skills and review queue. Any thread may use it."""
 
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -21,17 +22,22 @@ from contemplative_agent.llm.embedder import BATCH, Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import Wrapper, neutralise
-from self_agent.memory.index import Hit, Index
-from self_agent.memory.intake import Intake, said_in
+from self_agent.memory.index import Hit, MemoryIndex
+from self_agent.memory.intake import Intake, ReviewQueue, said_in
 from self_agent.memory.recall import Recall, compile_profile, current_profile, draws_on, listed, within
 from self_agent.memory.reflection import Reflection, said_by_user
-from self_agent.memory.review import Queue
 from self_agent.memory.skills import SkillRecords, Skills
 from self_agent.memory.statements import statements, zone_for
-from self_agent.memory.store import MIGRATIONS, Memory, Store, checked
+from self_agent.memory.store import MIGRATIONS, Memory, MemoryStore, checked
 
-PUT_OFF = "Reflection is put off."
 _MATCHED, _MATCHED_TOKENS, _CORE_TOKENS = 6, 500, 400
+
+
+@dataclass(frozen=True)
+class Reflected:
+    notices: list[str]
+    put_off: bool
+    """The model did not answer, so the same messages are to be read again."""
 
 
 class MemoryService:
@@ -57,11 +63,11 @@ class MemoryService:
         self._home = home
         self._model = Model(backend, clock, self.calls) if backend else None
         self._reflecting = threading.Lock()
-        self.store = Store(db, clock, audit, project)
-        self.index = Index(self.store, Embedder(embeddings, gate_db, self.calls) if embeddings else None, say)
+        self.store = MemoryStore(db, clock, audit, project)
+        self.index = MemoryIndex(self.store, Embedder(embeddings, gate_db, self.calls) if embeddings else None, say)
         self.skills = Skills(SkillRecords(place, gate_db, clock, audit), self.store, say)
         self.gate = self.skills.gate
-        self.queue = Queue(self.store, self.gate)
+        self.queue = ReviewQueue(self.store, self.gate)
         self._intake = Intake(self.store, self.index, self.queue)
 
     def close(self) -> None:
@@ -149,9 +155,9 @@ class MemoryService:
         memory = self.store.retire(id, "memory_delete")
         return f"Retired {memory.id}, which stays in the history: {one_line(memory.text, 200)}"
 
-    def reflect(self, messages: Sequence[Message]) -> list[str]:
-        """Returns notices. A failing model is one of them, and what code can see for itself is still saved."""
-        notices = []
+    def reflect(self, messages: Sequence[Message]) -> Reflected:
+        """A failing model becomes a notice, and what code can see for itself is still saved."""
+        notices, put_off = [], False
         with self._reflecting:
             reflection = None
             if self._model:
@@ -166,11 +172,10 @@ class MemoryService:
                     notices.append(notice)
             except AgentError as error:
                 notices += [self._intake.stated(said, "reflection") for said in evident]
-                notices.append(
-                    f"{PUT_OFF if isinstance(error, ModelUnavailable) else 'Reflection stopped early.'} {error}"
-                )
+                put_off = isinstance(error, ModelUnavailable)
+                notices.append(f"Reflection {'is put off' if put_off else 'stopped early'}. {error}")
             self.index.catch_up(8 * BATCH)
-        return [notice for notice in dict.fromkeys(notices) if notice]
+        return Reflected([notice for notice in dict.fromkeys(notices) if notice], put_off)
 
     def compile(self) -> str:
         if self._model is None:

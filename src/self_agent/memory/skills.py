@@ -21,7 +21,7 @@ from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent.memory.index import effectiveness
-from self_agent.memory.store import MAX_CHARS, Store
+from self_agent.memory.store import MAX_CHARS, MemoryStore
 
 _MATCHED = 3
 
@@ -55,7 +55,7 @@ class SkillRecords:
 
 
 class Skills:
-    def __init__(self, records: SkillRecords, store: Store, say: Say) -> None:
+    def __init__(self, records: SkillRecords, store: MemoryStore, say: Say) -> None:
         self.gate = Gate(records)
         self.folder = records.home.root / "skills"
         self._db, self._clock, self._say = store.db, records.clock, say

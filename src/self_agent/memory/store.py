@@ -93,7 +93,7 @@ def checked(text: str) -> str:
     return text
 
 
-class Store:
+class MemoryStore:
     def __init__(self, db: Database, clock: Clock, audit: AuditLog, project: str) -> None:
         self.db, self.clock, self.audit = db, clock, audit
         self.project_zone = f"project:{one_line(project, 255)}"

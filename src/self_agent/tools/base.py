@@ -12,7 +12,7 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.llm.chat import ToolSpec
 from self_agent.config import expand
-from self_agent.tools.guard import Guard
+from self_agent.tools.guard import PathGuard
 
 MAX_OUTPUT = 30_000
 SEARCH_SECONDS = 30.0
@@ -23,7 +23,7 @@ class ToolError(AgentError):
 
 
 @dataclass(frozen=True)
-class Action:
+class ToolAction:
     subject: str
     """The command, path or arguments: what is shown, and what a rule's pattern is matched against."""
     run: Callable[[], str]
@@ -36,12 +36,14 @@ class Action:
     """A rule that is only the tool's name does not allow it."""
     detail: str = ""
     """Shown beside the subject."""
+    needless: bool = False
+    """It is a write or an edit whose text the file already has."""
 
 
 @dataclass(frozen=True)
 class Tool:
     spec: ToolSpec
-    prepare: Callable[[Mapping[str, Any]], Action]
+    prepare: Callable[[Mapping[str, Any]], ToolAction]
     parallel: bool = False
     """It changes nothing, unless its action asks."""
     outside: bool = True
@@ -49,13 +51,13 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where the tools work."""
+class ToolEnvironment:
+    """Where the tools work, and within which limits."""
 
     cwd: Path
     environ: Mapping[str, str]
     """For child processes, so without provider keys."""
-    guard: Guard
+    guard: PathGuard
     unreadable: Callable[[tuple[str, ...]], str]
     """The deny rule for `read` that covers a file that has these names."""
     limit: int = MAX_OUTPUT
@@ -80,10 +82,10 @@ class Place:
         real = given.resolve()
         return self.label(real), str(real), real.name, self.label(given), str(given), given.name
 
-    def reading(self, path: str, run: Callable[[], str]) -> Action:
+    def reading(self, path: str, run: Callable[[], str]) -> ToolAction:
         real = self.locate(path)
         asks = "" if self.holds(real) else "It reads outside the working folder."
-        return Action(self.label(real), run, asks, aliases=self.names(self.given(path)), named_only=True)
+        return ToolAction(self.label(real), run, asks, aliases=self.names(self.given(path)), named_only=True)
 
 
 class Arguments(BaseModel):
@@ -93,7 +95,7 @@ class Arguments(BaseModel):
 _Given = TypeVar("_Given", bound=Arguments)
 
 
-def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], Action], **traits: bool) -> Tool:
+def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], ToolAction], **traits: bool) -> Tool:
     """`shape`'s docstring describes the tool. The schema is kept bare, since a local model reads it slowly."""
     schema = shape.model_json_schema()
     properties = {
@@ -102,7 +104,7 @@ def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], Action], **
     }
     parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
-    def checked(arguments: Mapping[str, Any]) -> Action:
+    def checked(arguments: Mapping[str, Any]) -> ToolAction:
         if unknown := [key for key in arguments if key not in properties]:
             raise ToolError(f"{name} has no argument {unknown[0]}.", suggest(unknown[0], properties))
         # Models fill in what they have no use for with null, 0 or "".

@@ -1,23 +1,47 @@
-"""`read`, `write` and `edit`. A changed file keeps its encoding, line ends and mode."""
+"""The file tools: `read`, `write`, `edit`, `grep` and `glob`.
+
+A changed file keeps its encoding, line ends and mode. A search covers only what `read` could read without a question.
+"""
 
 import difflib
+import json
 import os
 import re
 import stat
-from dataclasses import dataclass
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field
+from wcmatch import glob
 
 from contemplative_agent.home.files import exact_codec, read_bytes, write_atomic
 from contemplative_agent.home.text import count
-from self_agent.tools.base import Action, Arguments, Place, Tool, ToolError, tool
+from self_agent.config import expand
+from self_agent.tools import scan
+from self_agent.tools.base import SEARCH_SECONDS, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, tool
+from self_agent.tools.shell import run_process
 
 MAX_FILE_BYTES = 10 << 20
-UNCHANGED = "already has this text; nothing changed."
 _LINE_END = r"\r\n|\r(?!\n)|(?<!\r)\n"
+MAX_LISTED = 200
+_SKIPPED = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", ".tox"})
+_GENERATED = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
+Glob = Annotated[str, Field(max_length=300)]
+
+
+def file_tools(place: ToolEnvironment) -> list[Tool]:
+    return [
+        tool("read", ReadArguments, partial(_read, place), parallel=True),
+        tool("write", WriteArguments, partial(_write, place), outside=False),
+        tool("edit", EditArguments, partial(_edit, place)),
+        tool("grep", GrepArguments, partial(_grep, place), parallel=True),
+        tool("glob", GlobArguments, partial(_glob, place), parallel=True),
+    ]
 
 
 @dataclass(frozen=True)
@@ -36,7 +60,8 @@ class TextFile:
             text = "\0"
         if "\0" in text:
             raise ToolError("This is not a text file.")
-        return cls(text.removeprefix("\ufeff"), codec, "\ufeff" * text.startswith("\ufeff"))
+        mark = "\ufeff" if text.startswith("\ufeff") else ""
+        return cls(text.removeprefix(mark), codec, mark)
 
     def in_style(self, text: str) -> str:
         """`text` with the line ends that this file mostly has."""
@@ -64,7 +89,7 @@ def _missing(path: str) -> ToolError:
     return ToolError(f"There is no file {path}.", "Paths start at the working folder; glob lists it.")
 
 
-class Read(Arguments):
+class ReadArguments(Arguments):
     """Read a file."""
 
     path: str
@@ -72,7 +97,7 @@ class Read(Arguments):
     limit: Annotated[int, Field(ge=1)] = 2000
 
 
-def _read(place: Place, given: Read) -> Action:
+def _read(place: ToolEnvironment, given: ReadArguments) -> ToolAction:
     def run() -> str:
         if (data := _contents(path)) is None:
             raise _missing(given.path)
@@ -93,11 +118,11 @@ def _read(place: Place, given: Read) -> Action:
     return place.reading(given.path, run)
 
 
-def _change(place: Place, name: str, before: bytes | None, file: TextFile, text: str) -> Action:
+def _change(place: ToolEnvironment, name: str, before: bytes | None, file: TextFile, text: str) -> ToolAction:
     path, after = place.locate(name, writing=True), file.encode(text)
     label = place.label(path)
     if after == before:
-        return place.reading(name, lambda: f"{label} {UNCHANGED}")
+        return replace(place.reading(name, lambda: f"{label} already has this text; nothing changed."), needless=True)
     if before is not None and not os.access(path, os.W_OK):
         raise ToolError(f"{label} is read-only.")
     diff = list(difflib.unified_diff(_lines(file.text), _lines(text), lineterm=""))[2:]
@@ -115,24 +140,25 @@ def _change(place: Place, name: str, before: bytes | None, file: TextFile, text:
 
     unusual = not place.holds(path) or ".git" in map(str.lower, path.parts)
     asks = "It creates a file." if before is None else "It changes a file."
-    asks += " The file is outside the working folder, or git's own." * unusual
-    return Action(label, run, asks, "\n".join(diff), place.names(place.given(name)), unusual)
+    if unusual:
+        asks += " The file is outside the working folder, or git's own."
+    return ToolAction(label, run, asks, "\n".join(diff), place.names(place.given(name)), unusual)
 
 
-class Write(Arguments):
+class WriteArguments(Arguments):
     """Create or overwrite a file."""
 
     path: str
     content: str
 
 
-def _write(place: Place, given: Write) -> Action:
+def _write(place: ToolEnvironment, given: WriteArguments) -> ToolAction:
     before = _contents(place.locate(given.path, writing=True))
     file = TextFile.of(before or b"")
     return _change(place, given.path, before, file, file.in_style(given.content))
 
 
-class Edit(Arguments):
+class EditArguments(Arguments):
     """Replace exact text in a file."""
 
     path: str
@@ -141,7 +167,7 @@ class Edit(Arguments):
     replace_all: bool = False
 
 
-def _edit(place: Place, given: Edit) -> Action:
+def _edit(place: ToolEnvironment, given: EditArguments) -> ToolAction:
     path = place.locate(given.path, writing=True)
     if place.unreadable(place.names(place.given(given.path))):
         raise ToolError(f"A deny rule covers reading {given.path}.")
@@ -166,9 +192,92 @@ def _edit(place: Place, given: Edit) -> Action:
     return place.reading(given.path, explain)  # even a miss tells of the file's text
 
 
-def file_tools(place: Place) -> list[Tool]:
-    return [
-        tool("read", Read, partial(_read, place), parallel=True),
-        tool("write", Write, partial(_write, place), outside=False),
-        tool("edit", Edit, partial(_edit, place)),
-    ]
+def _matcher(pattern: str) -> glob.WcMatcher[str]:
+    """A pattern without a slash matches a name at any depth."""
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
+    if not pattern.startswith("./"):
+        flags |= glob.MATCHBASE
+    try:
+        return glob.compile(pattern.removeprefix("./"), flags=flags)
+    except Exception as error:  # wcmatch does not export the class of its limit's error
+        raise ToolError(f"The pattern cannot be used: {error}.") from None
+
+
+def _files(place: ToolEnvironment, root: Path, pattern: str) -> Iterator[str]:
+    if root.is_file():
+        if not place.unreadable(place.names(root)):
+            yield place.label(root)
+        return
+    if not root.is_dir():
+        raise ToolError(f"There is no folder {place.label(root)}.")
+    matcher = _matcher(pattern)
+    refusal, deadline = place.guard.sweep(), time.monotonic() + SEARCH_SECONDS
+    for where, folders, names in os.walk(root):
+        if place.stop.is_set() or time.monotonic() > deadline:
+            raise ToolError("The search took too long.", "Name a smaller folder.")
+        folder = Path(where)
+        if folder != root and _GENERATED.intersection(names):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if name not in _SKIPPED and not refusal(folder / name))
+        inside, label = folder.relative_to(root), f"{place.label(folder)}/".removeprefix("./")
+        for name in sorted(names):
+            if not matcher.match(str(inside / name)) or not (path := folder / name).is_file():
+                continue
+            known_as: tuple[str, ...] = (label + name, str(path), name)
+            if path.is_symlink():
+                if not (path.resolve().is_relative_to(root) or place.holds(path.resolve())):
+                    continue
+                known_as = place.names(path)
+            if not (refusal(path) or place.unreadable(known_as)):
+                yield label + name
+
+
+class GlobArguments(Arguments):
+    """List files that match a pattern such as *.py."""
+
+    pattern: Glob
+    path: str = "."
+
+
+def _glob(place: ToolEnvironment, given: GlobArguments) -> ToolAction:
+    # Folders at the start of the pattern are part of the path, so `../*` and `/etc/*` ask as reading there does.
+    fixed = re.match(r"[^*?\[{]*/", given.pattern)
+    where, pattern = given.path, given.pattern
+    if fixed:
+        where, pattern = str(Path(where) / expand(fixed[0], place.environ)), f"./{pattern[fixed.end() :] or '*'}"
+    root = place.locate(where)
+
+    def run() -> str:
+        found = list(_files(place, root, pattern or "*"))
+        more = f"\n[{len(found) - MAX_LISTED:,} more. Narrow the pattern.]" if len(found) > MAX_LISTED else ""
+        return "\n".join(found[:MAX_LISTED]) + more or "No files match."
+
+    return replace(place.reading(where, run), detail=f"for {pattern.removeprefix('./')}")
+
+
+class GrepArguments(Arguments):
+    """Search files for a regular expression."""
+
+    pattern: Annotated[str, Field(min_length=1, max_length=2000)]
+    path: str = "."
+    glob: Glob = "*"
+    ignore_case: bool = False
+
+
+def _grep(place: ToolEnvironment, given: GrepArguments) -> ToolAction:
+    root = place.locate(given.path)
+    try:
+        re.compile(given.pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ToolError(f"The pattern is not a regular expression: {error}.") from None
+
+    def run() -> str:
+        files = list(_files(place, root, given.glob))
+        flags = re.IGNORECASE if given.ignore_case else 0
+        job = {"pattern": given.pattern, "flags": flags, "files": files, "room": place.limit - 200}
+        command = [sys.executable, "-I", "-Xutf8", scan.__file__, str(Path(scan.__file__).parents[2])]
+        done = run_process(place, command, SEARCH_SECONDS, feed=json.dumps(job).encode())
+        return "No matches." if done.code == 0 and not done.output else done.report(place.limit)
+
+    return replace(place.reading(given.path, run), detail=f"for {given.pattern}")

@@ -10,10 +10,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from self_agent.tools import process
-from self_agent.tools.base import SEARCH_SECONDS, Action, Arguments, Place, Tool, ToolError, tool
+from self_agent.tools.base import SEARCH_SECONDS, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, tool
 from self_agent.tools.guard import entries
-from self_agent.tools.shell import refuse_named
+from self_agent.tools.shell import refuse_named, run_process
 
 _LISTING = (
     r"--(oneline|graph|all|branches|tags|remotes|reverse|first-parent|merges|no-merges|follow|abbrev-commit|no-color"
@@ -49,43 +48,6 @@ RUNS_PROGRAMS = re.compile(
     r"|log\.diffmerges|mailmap\.file|core\.alternaterefscommand|hook\..*"
 )
 """Settings of a repository by which a reading command can run a program, or open a file of the repository's choice."""
-
-
-def options_of(words: Sequence[str]) -> list[str]:
-    """Also those after `--`, which is itself a value when it follows an option that takes one."""
-    return [word for word in words[1:] if word.startswith("-") and word != "--"]
-
-
-def only_reads(words: Sequence[str]) -> bool:
-    command, options = words[0], options_of(words)
-    if list(words) in (["stash", "list"], ["worktree", "list"], ["reflog"], ["--version"], ["version"]):
-        return True
-    if command not in _OPTIONS or not all(re.fullmatch(_OPTIONS[command], option) for option in options):
-        return False
-    if any(re.search(r"%[-+ ]?G|%\(\*?signature", word) for word in words):  # these formats start gpg
-        return False
-    names = len(words) - 1 > len(options)  # with a name, these three create something
-    return not (names and command in ("branch", "tag", "remote")) or words[1] in (
-        "-l",
-        "--list",
-        "--contains",
-        "--merged",
-    )
-
-
-def shows_content(words: Sequence[str]) -> bool:
-    """Whether the output could quote a file."""
-    command, options = words[0], options_of(words)
-    if command in ("log", "diff"):
-        summary = command == "log" or any(
-            re.fullmatch("--(name-only|name-status|(num|short)?stat)", o) for o in options
-        )
-        return not (summary and all(re.fullmatch(_LISTING, option) for option in options))
-    if only_reads(words):
-        return command in ("show", "blame")
-    return not _NO_CONTENT.fullmatch(command) or any(re.match(r"-[a-z]*[vpie]|--(v|pa|int|ed)", o) for o in options)
-
-
 _SETTINGS = (
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
@@ -100,6 +62,10 @@ _OFFLINE = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none"}  # a partia
 _HISTORY = ("log", "--all", "--reflog", "--root", "-c", "--format=", "--name-only", "--no-renames", "-z")
 
 
+def git_tool(place: ToolEnvironment) -> Tool:
+    return tool("git", Git, _Repositories(place).prepare, parallel=True)
+
+
 class Git(Arguments):
     """Run git, as in args "status"."""
 
@@ -111,13 +77,13 @@ class Git(Arguments):
 
 
 class _Repositories:
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: ToolEnvironment) -> None:
         self._place = place
         self._past: dict[tuple[Path, str], set[str]] = {}
 
     def _query(self, folder: Path, *words: str) -> str:
         command = [*_GIT, "-C", str(folder), *words]
-        done = process.run(
+        done = run_process(
             self._place, command, SEARCH_SECONDS, extra=_OFFLINE, keep=1 << 26, errors=subprocess.DEVNULL
         )
         if done.code is None or not done.whole:
@@ -146,13 +112,14 @@ class _Repositories:
             return "core.worktree"
         return next((name for name in own if RUNS_PROGRAMS.fullmatch(name.lower())), "")
 
-    def prepare(self, given: Git) -> Action:
+    def prepare(self, given: Git) -> ToolAction:
         place = self._place
         try:
             words = shlex.split(given.args)
         except ValueError as error:
             raise ToolError(f"args cannot be read: {error}.") from None
-        words = words[words[:1] == ["git"] :]
+        if words[:1] == ["git"]:
+            words = words[1:]
         folder, rest = place.cwd, [word for at, word in enumerate(words) if (at, word) != (0, "--no-pager")]
         while rest[:1] == ["-C"] and len(rest) > 1:
             folder, rest = (folder / rest[1]).resolve(), rest[2:]
@@ -185,14 +152,42 @@ class _Repositories:
 
         def run() -> str:
             if not only_reads(rest):
-                return process.run(place, ["git", "--no-pager", *words], 120).report(place.limit)
+                return run_process(place, ["git", "--no-pager", *words], 120).report(place.limit)
             # Looking into a submodule would run git under that one's settings.
             shallow = ["--ignore-submodules=dirty"] if rest[0] in ("status", "diff") else []
             command = [*_GIT, "-C", str(folder), rest[0], *shallow, *rest[1:]]
-            return process.run(place, command, SEARCH_SECONDS, extra=_OFFLINE).report(place.limit)
+            return run_process(place, command, SEARCH_SECONDS, extra=_OFFLINE).report(place.limit)
 
-        return Action(shlex.join(words), run, asks, aliases=(" ".join(words), " ".join(rest)), named_only=True)
+        return ToolAction(shlex.join(words), run, asks, aliases=(" ".join(words), " ".join(rest)), named_only=True)
 
 
-def git_tool(place: Place) -> Tool:
-    return tool("git", Git, _Repositories(place).prepare, parallel=True)
+def options_of(words: Sequence[str]) -> list[str]:
+    """Also those after `--`, which is itself a value when it follows an option that takes one."""
+    return [word for word in words[1:] if word.startswith("-") and word != "--"]
+
+
+def only_reads(words: Sequence[str]) -> bool:
+    command, options = words[0], options_of(words)
+    if list(words) in (["stash", "list"], ["worktree", "list"], ["reflog"], ["--version"], ["version"]):
+        return True
+    if command not in _OPTIONS or not all(re.fullmatch(_OPTIONS[command], option) for option in options):
+        return False
+    if any(re.search(r"%[-+ ]?G|%\(\*?signature", word) for word in words):  # these formats start gpg
+        return False
+    names = len(words) - 1 > len(options)  # with a name, these three create something
+    if names and command in ("branch", "tag", "remote"):
+        return words[1] in ("-l", "--list", "--contains", "--merged")
+    return True
+
+
+def shows_content(words: Sequence[str]) -> bool:
+    """Whether the output could quote a file."""
+    command, options = words[0], options_of(words)
+    if command in ("log", "diff"):
+        summary = command == "log" or any(
+            re.fullmatch("--(name-only|name-status|(num|short)?stat)", o) for o in options
+        )
+        return not (summary and all(re.fullmatch(_LISTING, option) for option in options))
+    if only_reads(words):
+        return command in ("show", "blame")
+    return not _NO_CONTENT.fullmatch(command) or any(re.match(r"-[a-z]*[vpie]|--(v|pa|int|ed)", o) for o in options)

@@ -53,7 +53,7 @@ def _key(path: object) -> str:
     return f"{path}/".lower()
 
 
-class Guard:
+class PathGuard:
     def __init__(self, own_home: Path, cwd: Path, environ: Mapping[str, str], values: Path | None = None) -> None:
         named = (environ.get("MOLTBOOK_HOME", "").strip(), "~/.config/moltbook", str(values or ""))
         self._homes = {(cwd / expand(name, environ)).resolve() for name in named if name}
@@ -83,7 +83,11 @@ class Guard:
         def readable(path: str) -> tuple[bool, ...]:
             """One answer for each home that the path lies in."""
             folder, name = os.path.split(path)
-            return (*readable(folder), *[name.lower() in _READABLE] * is_home(folder)) if name else ()
+            if not name:
+                return ()
+            if is_home(folder):
+                return (*readable(folder), name.lower() in _READABLE)
+            return readable(folder)
 
         def check(path: str) -> str:
             key = _key(path)

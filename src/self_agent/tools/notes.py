@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from self_agent.memory.service import MemoryService
-from self_agent.tools.base import Action, Arguments, Tool, ToolError, tool
+from self_agent.tools.base import Arguments, Tool, ToolAction, ToolError, tool
 from self_agent.transcript import Transcript
 
 MAX_TODOS = 50
@@ -53,48 +53,48 @@ class Delete(Arguments):
 def todo_list(transcript: Transcript, *, only_open: bool = False) -> str:
     return "\n".join(
         f"{number}. [{_MARKS.get(status, ' ')}] {text}"
-        for number, (text, status) in enumerate(transcript.state["todos"], 1)
+        for number, (text, status) in enumerate(transcript.state.todos, 1)
         if not only_open or status in ("pending", "in_progress")
     )
 
 
-def note_tools(transcript: Transcript, keeper: MemoryService) -> list[Tool]:
+def note_tools(transcript: Transcript, memory: MemoryService) -> list[Tool]:
     def plan(todos: list[list[str]]) -> str:
         transcript.note(todos=todos)
         return todo_list(transcript)
 
-    def add(given: TodoAdd) -> Action:
-        todos = transcript.state["todos"]
+    def add(given: TodoAdd) -> ToolAction:
+        todos = transcript.state.todos
         if len(todos) >= MAX_TODOS:
             raise ToolError(f"A plan holds at most {MAX_TODOS} steps.")
         known = any(text == given.text for text, _ in todos)
-        return Action(given.text, lambda: plan(todos if known else [*todos, [given.text, "pending"]]))
+        return ToolAction(given.text, lambda: plan(todos if known else [*todos, [given.text, "pending"]]))
 
-    def update(given: TodoUpdate) -> Action:
-        todos = [list(todo) for todo in transcript.state["todos"]]
+    def update(given: TodoUpdate) -> ToolAction:
+        todos = [list(todo) for todo in transcript.state.todos]
         if not 1 <= given.id <= len(todos):
             raise ToolError(f"There is no step {given.id}.", todo_list(transcript))
         todos[given.id - 1][1] = given.status
-        return Action(f"{given.id} {given.status}", lambda: plan(todos))
+        return ToolAction(f"{given.id} {given.status}", lambda: plan(todos))
 
-    def save(given: Save) -> Action:
+    def save(given: Save) -> ToolAction:
         tainted = any(entry.outside for entry in transcript.entries)
         said = transcript.last_said
-        return Action(given.text, lambda: keeper.save(given.text, given.zone, user_said=said, tainted=tainted))
+        return ToolAction(given.text, lambda: memory.save(given.text, given.zone, user_said=said, tainted=tainted))
 
-    def delete(given: Delete) -> Action:
-        text = keeper.store.standing(given.id).text
-        return Action(given.id, lambda: keeper.delete(given.id), "It retires a memory.", diff=f"-{text}")
+    def delete(given: Delete) -> ToolAction:
+        text = memory.store.standing(given.id).text
+        return ToolAction(given.id, lambda: memory.delete(given.id), "It retires a memory.", diff=f"-{text}")
 
     return [
-        tool("think", Think, lambda given: Action(given.thought, lambda: "Noted."), parallel=True, outside=False),
+        tool("think", Think, lambda given: ToolAction(given.thought, lambda: "Noted."), parallel=True, outside=False),
         tool("todo_add", TodoAdd, add, outside=False),
         tool("todo_update", TodoUpdate, update, outside=False),
         tool("memory_save", Save, save, outside=False),
         tool(
             "memory_search",
             Search,
-            lambda given: Action(given.query, lambda: keeper.search(given.query)),
+            lambda given: ToolAction(given.query, lambda: memory.search(given.query)),
             parallel=True,
             outside=False,
         ),

@@ -1,55 +1,19 @@
 """Allow, confirm or deny. Deny wins."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
+import tomlkit
 from filelock import FileLock
 
-from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_bytes, write_atomic
 from self_agent.config import RULE, Permissions, config_path, parse_config
-from self_agent.tools.base import Action
+from self_agent.tools.base import ToolAction
 from self_agent.tools.files import TextFile
 from self_agent.tools.shell import simple_commands
-
-
-def save_rule(home: Path, rule: str) -> None:
-    path = config_path(home)
-    with FileLock(home / ".config.lock", mode=0o600):
-        file = TextFile.of(read_bytes(path) if path.exists() else b"")
-        before = parse_config(file.text, path)
-        wanted = sorted([*before.permissions.allow, rule])
-        for text in _insertions(file, json.dumps(rule, ensure_ascii=False)):
-            try:
-                after = parse_config(text, path)
-            except UsageError:
-                continue
-            if sorted(after.permissions.allow) == wanted:
-                write_atomic(path, file.encode(text))
-                return
-    raise UsageError(f"The rule could not be added to {path}.", f"Add {rule} to allow under [permissions].")
-
-
-def _insertions(file: TextFile, entry: str) -> Iterator[str]:
-    """Texts with `entry` put where the allow list may be. Parsing them tells which one is right."""
-    text = file.text
-    places = (
-        (r"""(?i)\ballow["']?\s*=\s*\[(?=[ \t]*[\r\n])""", f"\n    {entry},"),
-        (r"""(?i)\ballow["']?\s*=\s*\[(?=\s*\])""", entry),
-        (r"""(?i)\ballow["']?\s*=\s*\[""", f"{entry}, "),
-        (r"(?im)^[ \t]*\[\s*permissions\s*\][^\r\n]*", f"\nallow = [{entry}]"),
-        (r"\Z", "\n" * bool(text) + f"[permissions]\nallow = [{entry}]\n"),
-        (r"\A", f"permissions.allow = [{entry}]\n"),
-    )
-    for place, addition in places:
-        for found in re.finditer(place, text):
-            yield text[: found.end()] + file.in_style(addition) + text[found.end() :]
-    for found in re.finditer(r"""(?i)\ballow\s*=\s*("[^"\n]*"|'[^'\n]*')""", text):
-        yield f"{text[: found.start(1)]}[{entry}, {found[1]}]{text[found.end() :]}"
-
 
 _FILE_TOOLS = ("read", "grep", "glob", "write", "edit")
 _SAME_EFFECT = {"grep": ["read"], "glob": ["read"], "write": ["edit"], "edit": ["write"]}
@@ -96,7 +60,7 @@ class Policy:
         subjects = [*names, *(name.split("/", at)[-1] for name in deep for at in range(name.count("/") + 1))]
         return any(_fits(form, name.lower()) for form in (path, f"{path}/*") for name in subjects)
 
-    def denies(self, tool: str, action: Action) -> str:
+    def denies(self, tool: str, action: ToolAction) -> str:
         """A rule with a pattern also holds for the other tools that could do the same."""
         names = [action.subject, *action.aliases]
         related = dict.fromkeys(_SAME_EFFECT.get(tool, ()), names)
@@ -108,7 +72,7 @@ class Policy:
         found = (self.denial(other, subjects) for other, subjects in related.items())
         return self.denial(tool, names) or next((rule for rule in found if "(" in rule), "")
 
-    def allows(self, tool: str, action: Action) -> bool:
+    def allows(self, tool: str, action: ToolAction) -> bool:
         found = [pattern for _, pattern in _rules_for(tool, self._allow)]
         patterns = [pattern for pattern in found if pattern is not None]
         if (None in found and not action.named_only) or _exactly(action.subject) in patterns:
@@ -125,10 +89,31 @@ class Policy:
         return any(_fits(pattern, action.subject) for pattern in patterns)
 
     @staticmethod
-    def rule_for(tool: str, action: Action) -> str:
+    def rule_for(tool: str, action: ToolAction) -> str:
         """What "always" means: this very command or outside path, else the tool."""
         return f"{tool}({_exactly(action.subject)})" if tool == "bash" or action.named_only else tool
 
     def remember(self, rule: str) -> None:
         self._allow.append(rule)
         save_rule(self._home, rule)
+
+
+def save_rule(home: Path, rule: str) -> None:
+    """Adds to `allow` in config.toml, and keeps the file's comments, layout, encoding and line ends."""
+    path = config_path(home)
+    with FileLock(home / ".config.lock", mode=0o600):
+        file = TextFile.of(read_bytes(path) if path.exists() else b"")
+        parse_config(file.text, path)
+        document = tomlkit.parse(file.text.replace("\xa0", " "))
+        permissions = document.setdefault(_as_written("permissions", document), tomlkit.table())
+        key = _as_written("allow", permissions)
+        allowed = permissions.get(key, [])
+        if isinstance(allowed, str):
+            allowed = [allowed]
+        allowed.append(rule)
+        permissions[key] = allowed
+        write_atomic(path, file.encode(file.in_style(tomlkit.dumps(document))))
+
+
+def _as_written(name: str, table: MutableMapping[str, Any]) -> str:
+    return next((key for key in table if key.strip().lower() == name), name)

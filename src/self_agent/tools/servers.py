@@ -21,7 +21,7 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.llm.chat import ToolSpec
 from self_agent.config import McpServer, expand
-from self_agent.tools.base import Action, Place, Tool, ToolError
+from self_agent.tools.base import Tool, ToolAction, ToolEnvironment, ToolError
 
 CONNECT_SECONDS = 30.0
 CALL_SECONDS = 120.0
@@ -35,7 +35,7 @@ def _cause(error: BaseException) -> str:
 
 
 class _Server:
-    def __init__(self, settings: McpServer, portal: BlockingPortal, place: Place, logs: Path) -> None:
+    def __init__(self, settings: McpServer, portal: BlockingPortal, place: ToolEnvironment, logs: Path) -> None:
         self.name, self._settings, self._portal, self._place = settings.name, settings, portal, place
         self.log = logs / f"mcp-{settings.name}.log"
         self.connect()
@@ -86,9 +86,9 @@ class _Server:
             found[name] = Tool(spec, partial(self._prepare, remote.name))
         return list(found.values())
 
-    def _prepare(self, name: str, arguments: Mapping[str, Any]) -> Action:
+    def _prepare(self, name: str, arguments: Mapping[str, Any]) -> ToolAction:
         subject = json.dumps(arguments, ensure_ascii=False)
-        return Action(subject, partial(self._call, name, dict(arguments)), f"It calls the MCP server {self.name}.")
+        return ToolAction(subject, partial(self._call, name, dict(arguments)), f"It calls the MCP server {self.name}.")
 
     def _call(self, name: str, arguments: dict[str, Any]) -> str:
         """A failed call is never repeated, since it may have acted. The next one connects anew."""
@@ -112,7 +112,7 @@ class _Server:
 
 @contextmanager
 def connected(
-    settings: Sequence[McpServer], place: Place, home: Path, notice: Callable[[str], None]
+    settings: Sequence[McpServer], place: ToolEnvironment, home: Path, notice: Callable[[str], None]
 ) -> Iterator[list[Tool]]:
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks land in the chat
     logging.getLogger("client").addHandler(logging.NullHandler())

@@ -7,7 +7,7 @@ import pytest
 
 from contemplative_agent.llm.backend import ModelUnavailable, Reply
 from self_agent.cli import main
-from self_agent.context import Context
+from self_agent.context import AssistantContext
 from self_agent.memory.service import MemoryService
 from tests.support.agent import FakeClock
 from tests.support.ollama import ScriptedOllama, word_vector
@@ -80,24 +80,24 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def open_keeper(home, clock, model):
+def open_service(home, clock, model):
     with ExitStack() as stack:
 
         def make(project="shop", embeddings=None):
-            keeper = MemoryService(home, project=project, clock=clock, backend=model, embeddings=embeddings)
-            return stack.enter_context(closing(keeper))
+            service = MemoryService(home, project=project, clock=clock, backend=model, embeddings=embeddings)
+            return stack.enter_context(closing(service))
 
         yield make
 
 
 @pytest.fixture
-def keeper(open_keeper):
-    return open_keeper()
+def service(open_service):
+    return open_service()
 
 
 @pytest.fixture
-def active(keeper):
-    return lambda: [memory.text for memory in keeper.store.active()]
+def active(service):
+    return lambda: [memory.text for memory in service.store.active()]
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def run(home, clock, ollama, tmp_path, capsys):
         (cwd := tmp_path / project).mkdir(exist_ok=True)
         environ = {"SELF_AGENT_HOME": str(home), "OLLAMA_BASE_URL": ollama.url, "OLLAMA_EMBEDDING_MODEL": "embed"}
         capsys.readouterr()
-        status = main(arguments, Context(environ, cwd, clock))
+        status = main(arguments, AssistantContext(environ, cwd, clock))
         out, err = capsys.readouterr()
         assert status == code, out + err
         return json.loads(out) if "--json" in arguments and not code else out + err

@@ -64,8 +64,8 @@ def test_a_memory_stays_text_in_the_terminal(run):
     assert "\x1b" not in (printed := run("memory", "list")) and printed.count("\n") == 1
 
 
-def test_review_decides_nothing_without_a_person(run, keeper, active, home):
-    keeper.save("Builds need Java", "work", user_said="", tainted=True)
+def test_review_decides_nothing_without_a_person(run, service, active, home):
+    service.save("Builds need Java", "work", user_said="", tainted=True)
     [item] = run("review", "--json")
     assert "Builds need Java" in run("review")
     run("review", "approve", item["id"], code=2)

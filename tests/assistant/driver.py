@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from unittest.mock import patch
 
 from self_agent.cli import main
-from self_agent.context import Context
+from self_agent.context import AssistantContext
 from tests.support.vendors import KEY, Answer
 
 PATIENCE = 90
@@ -44,7 +44,7 @@ class Ran:
     err: str
 
 
-class Desk:
+class Assistant:
     """`script` answers the conversation. Reflections find nothing, and are kept in `asides` with the summaries."""
 
     def __init__(self, root, vendor):
@@ -98,7 +98,7 @@ class Desk:
         (source := self.root / "stdin").write_bytes(stdin if isinstance(stdin, bytes) else stdin.encode())
         out, err = io.StringIO(), io.StringIO()
         with source.open() as file, patch("sys.stdin", file), redirect_stdout(out), redirect_stderr(err):
-            code = main(["--verbose", *arguments], Context(self.environ, self.cwd))
+            code = main(["--verbose", *arguments], AssistantContext(self.environ, self.cwd))
         return Ran(code, out.getvalue(), err.getvalue())
 
     def use(self, *calls):
