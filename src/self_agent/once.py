@@ -1,5 +1,6 @@
 """`ask` and `agent`: one request, worked on until a verdict, and an exit code."""
 
+import codecs
 import os
 import re
 import select
@@ -55,7 +56,9 @@ def piped_input() -> str:
         say("Waiting for the piped input to end. If there is none, add </dev/null.")
     if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise UsageError(f"The piped input is over the limit of {MAX_TEXT_BYTES:,} bytes.", "Send a part of it.")
-    if "\0" in (text := decode_loosely(data)):
+    text = decode_loosely(data)
+    binary_header = data.startswith(b"\0\0") and not data.startswith(codecs.BOM_UTF32_BE)  # it would pass for UTF-32
+    if binary_header or "\0" in text:
         raise UsageError("The piped input is not text.", "Convert it first.")
     return text.replace("\r\n", "\n").strip("\n")
 
