@@ -5,8 +5,10 @@ import stat
 
 import pytest
 
-from contemplative_agent.home.paths import packaged
-from contemplative_agent.home.workspace import install_defaults
+from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.workspace import install_defaults, open_workspace
+from contemplative_agent.legacy.migration import is_old_home
+from contemplative_agent.values.init_home import init_home
 
 TEMPLATES = sorted(path.name for path in packaged("templates").iterdir())
 
@@ -122,3 +124,12 @@ def test_unedited_prompts_and_views_follow_an_upgrade_and_edited_ones_stay(agent
     for name in (*names[:2], "prompts/note.md"):
         assert (agent.home / name).read_bytes() == packaged(name).read_bytes()
     assert (agent.home / "prompts/learner.md").read_text() == "My wording."
+
+
+def test_a_home_that_init_made_is_not_taken_for_one_of_2x_once_it_has_episodes(agent, tmp_path):
+    with agent.workspace() as other:
+        settings, clock = other.settings, other.clock
+    with open_workspace(Home(tmp_path / "fresh"), settings, clock) as workspace:
+        init_home(workspace)
+        (workspace.home.logs / "2026-01-01.jsonl").write_text("{}\n")
+        assert not is_old_home(workspace)

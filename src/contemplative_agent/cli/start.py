@@ -53,11 +53,12 @@ def register(
     import secrets
 
     from contemplative_agent.adapters.moltbook import registration
+    from contemplative_agent.values.init_home import DEFAULT_TEMPLATE, TEMPLATE
 
     with context(ctx).workspace(needs="session", create=True) as workspace:
         registration.check_unregistered(workspace)
         if name is None:
-            default = f"{workspace.db.get('template', 'contemplative')}-{secrets.token_hex(3)}"
+            default = f"{TEMPLATE.get(workspace.db) or DEFAULT_TEMPLATE}-{secrets.token_hex(3)}"
             answer = ask(f"Public name, which can never be changed [{default}]: ") if has_terminal() else ""
             if answer is None:
                 raise UsageError("No name was given, so nothing was registered.", "Give one with --name.")

@@ -117,7 +117,7 @@ def _omissions(old: Reading, olds: Reading, new: Reading, likeness: Likeness) ->
         return [f"drops {_quoted(gone)}"]
     shorter = len(gone) - len(come) >= max(2, len(gone) / 2)
     if not (likeness.reads(old.text) and likeness.reads(new.text)):
-        return [f"drops {_quoted(gone)}"] * shorter
+        return [f"drops {_quoted(gone)}"] if shorter else []
     touched_up, parts = _is_touched_up(olds, new), []
     least = 2 if shorter or touched_up or set(filter(None, old.phrases)) & set(new.phrases) else 3
     for number, group in groupby(old.terms, lambda term: term.phrase):

@@ -44,6 +44,85 @@ class Lineage(TypedDict):
     warnings: list[str]
 
 
+def why(workspace: Workspace, subject: str, cwd: Path) -> dict[str, Any]:
+    subject, store = subject.strip(), PatternStore(workspace.db)
+    if path := _value_path(workspace, subject, cwd):
+        return why_file(workspace, path)
+    if store.has(subject.lower()):
+        named = [subject.lower()]
+        return {"kind": "pattern", "patterns": described(store, named), "lineage": lineage(workspace, named)}
+    if episode := EpisodeLog(workspace).find(subject):
+        return why_episode(workspace, episode)
+    raise UsageError(
+        f"{one_line(subject)} is no value file, episode or pattern of this home.",
+        "Name a file as `history` lists it, or give an id.",
+    )
+
+
+def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
+    """Also a retired file. It may be named by its path from here or from the home, or by its name alone."""
+    known = History(workspace).paths()
+    root, given = workspace.home.root, (cwd / subject.replace("\0", "")).resolve()
+    found = [path for path in known if path.lower() == subject.lower() or (root / path).resolve() == given]
+    found = found or [path for path in known if subject.lower() in (Path(path).name.lower(), Path(path).stem.lower())]
+    if len(found) > 1:
+        raise UsageError(f"{subject} could be {' or '.join(found)}.", "Give the whole path.")
+    return found[0] if found else None
+
+
+def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
+    gate = Gate(workspace)
+    steps = steps_behind(gate, path)
+    cited = list(dict.fromkeys(name for s in steps if s.proposal for name in patterns_behind(gate, s.proposal)))
+    return {
+        "kind": "value",
+        "path": path,
+        "retired": gate.history.current(path) is None,
+        "changes": [
+            {
+                "id": step.change.id,
+                "ts": iso(step.change.at),
+                "source": step.change.source,
+                "cause": step.change.cause,
+                "proposal": _summary(step.proposal) if step.proposal else None,
+            }
+            for step in steps
+        ],
+        "patterns": described(PatternStore(workspace.db), cited),
+        "lineage": lineage(workspace, cited, until=max((s.change.at for s in steps if s.proposal), default=0)),
+    }
+
+
+def _summary(proposal: Proposal) -> dict[str, object]:
+    summary = {"id": proposal.id, "title": proposal.title, "command": proposal.command}
+    evidence = {key: proposal.evidence.get(key) for key in ("model", "snapshot", "skills", "why")}
+    return {**summary, "edited": bool(proposal.unedited), **evidence}
+
+
+def why_episode(workspace: Workspace, episode: Episode) -> dict[str, Any]:
+    history, used = History(workspace), episode.data.get("values")
+    learned = PatternStore(workspace.db).learned_from(episode.id)
+    return {
+        "kind": "episode",
+        "id": episode.id,
+        "ts": episode.ts,
+        "action": episode.text("action") or episode.type,
+        "author": episode.text("target_agent") or episode.text("peer"),
+        "text": episode.text("content"),
+        "values": [_version(history, *pair, episode.at) for pair in (used.items() if isinstance(used, dict) else ())],
+        "patterns": described(PatternStore(workspace.db), learned),
+    }
+
+
+def _version(history: History, path: str, hashed: object, at: float) -> dict[str, Any]:
+    """The change that brought in the text which was in the prompt, and whether the file still holds it."""
+    changes = history.of_file(path)
+    matching = [change for change in changes if digest(change.after[path] or b"") == hashed]
+    change = next((change for change in matching if change.at <= at), matching[-1] if matching else None)
+    current = changes[0] in matching if changes else None
+    return {"path": path, "hash": hashed, "change": change.id if change else None, "current": current}
+
+
 def described(store: PatternStore, names: Iterable[str]) -> list[CitedPattern]:
     gone = store.quarantined()
     return [
@@ -136,82 +215,3 @@ def _lifted(exchanges: Iterable[Exchange], text: str, before: str) -> list[str]:
     run, exchange = longest
     authors = one_line(", ".join(source.author or "someone" for source in exchange.sources))
     return [f'Its wording was lifted from a post by {authors} ({exchange.id}): "{one_line(run, 160)}"']
-
-
-def why(workspace: Workspace, subject: str, cwd: Path) -> dict[str, Any]:
-    subject, store = subject.strip(), PatternStore(workspace.db)
-    if path := _value_path(workspace, subject, cwd):
-        return why_file(workspace, path)
-    if store.has(subject.lower()):
-        named = [subject.lower()]
-        return {"kind": "pattern", "patterns": described(store, named), "lineage": lineage(workspace, named)}
-    if episode := EpisodeLog(workspace).find(subject):
-        return why_episode(workspace, episode)
-    raise UsageError(
-        f"{one_line(subject)} is no value file, episode or pattern of this home.",
-        "Name a file as `history` lists it, or give an id.",
-    )
-
-
-def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
-    """Also a retired file. It may be named by its path from here or from the home, or by its name alone."""
-    known = History(workspace).paths()
-    root, given = workspace.home.root, (cwd / subject.replace("\0", "")).resolve()
-    found = [path for path in known if path.lower() == subject.lower() or (root / path).resolve() == given]
-    found = found or [path for path in known if subject.lower() in (Path(path).name.lower(), Path(path).stem.lower())]
-    if len(found) > 1:
-        raise UsageError(f"{subject} could be {' or '.join(found)}.", "Give the whole path.")
-    return found[0] if found else None
-
-
-def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
-    gate = Gate(workspace)
-    steps = steps_behind(gate, path)
-    cited = list(dict.fromkeys(name for s in steps if s.proposal for name in patterns_behind(gate, s.proposal)))
-    return {
-        "kind": "value",
-        "path": path,
-        "retired": gate.history.current(path) is None,
-        "changes": [
-            {
-                "id": step.change.id,
-                "ts": iso(step.change.at),
-                "source": step.change.source,
-                "cause": step.change.cause,
-                "proposal": _summary(step.proposal) if step.proposal else None,
-            }
-            for step in steps
-        ],
-        "patterns": described(PatternStore(workspace.db), cited),
-        "lineage": lineage(workspace, cited, until=max((s.change.at for s in steps if s.proposal), default=0)),
-    }
-
-
-def _summary(proposal: Proposal) -> dict[str, object]:
-    summary = {"id": proposal.id, "title": proposal.title, "command": proposal.command}
-    evidence = {key: proposal.evidence.get(key) for key in ("model", "snapshot", "skills", "why")}
-    return {**summary, "edited": bool(proposal.unedited), **evidence}
-
-
-def why_episode(workspace: Workspace, episode: Episode) -> dict[str, Any]:
-    history, used = History(workspace), episode.data.get("values")
-    learned = PatternStore(workspace.db).learned_from(episode.id)
-    return {
-        "kind": "episode",
-        "id": episode.id,
-        "ts": episode.ts,
-        "action": episode.text("action") or episode.type,
-        "author": episode.text("target_agent") or episode.text("peer"),
-        "text": episode.text("content"),
-        "values": [_version(history, *pair, episode.at) for pair in (used.items() if isinstance(used, dict) else ())],
-        "patterns": described(PatternStore(workspace.db), learned),
-    }
-
-
-def _version(history: History, path: str, hashed: object, at: float) -> dict[str, Any]:
-    """The change that brought in the text which was in the prompt, and whether the file still holds it."""
-    changes = history.of_file(path)
-    matching = [change for change in changes if digest(change.after[path] or b"") == hashed]
-    change = next((change for change in matching if change.at <= at), matching[-1] if matching else None)
-    current = changes[0] in matching if changes else None
-    return {"path": path, "hash": hashed, "change": change.id if change else None, "current": current}
