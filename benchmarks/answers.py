@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from hashlib import sha256
 from pathlib import Path
 
@@ -65,7 +65,19 @@ class KeptBackend:
 
     def generate(self, request: Request) -> Reply:
         key = self._key(asdict(request), sampled=request.temperature > 0)
-        reply = Reply(**self._answers.get(key, lambda: asdict(self._backend.generate(request))))
+        return self._reply(key, request, self._backend.generate)
+
+    def identity(self) -> str:
+        return self._backend.identity() if hasattr(self._backend, "read") else self.name
+
+    def read(self, request: Request) -> Reply:
+        if not hasattr(self._backend, "read"):
+            return Reply("", finished=True)
+        return self._reply(self._key(asdict(request) | {"reading": True}, sampled=False), request, self._backend.read)
+
+    def _reply(self, key: str, request: Request, ask) -> Reply:
+        kept = self._answers.get(key, lambda: asdict(ask(request)))
+        reply = Reply(**{field.name: kept.get(field.name) for field in fields(Reply)})  # the release has fewer
         self.calls.append(Call(request.system, request.prompt, reply.prompt_tokens or 0, reply.output_tokens or 0))
         return reply
 

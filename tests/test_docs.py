@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from tests.assistant.desk import Desk
+
 from tests.support.learned import add_theme
 from tests.support.vendors import ScriptedVendor
 

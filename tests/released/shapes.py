@@ -3,6 +3,7 @@
 import json
 
 from tests.assistant.desk import Desk, call
+
 from tests.fixtures.make import live_a_little, talk_a_little
 from tests.operations.machine import Machine
 from tests.support.ollama import prose

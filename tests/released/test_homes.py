@@ -7,8 +7,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-
 from tests.assistant.desk import Desk
+
 from tests.fixtures.make import PROJECT
 from tests.operations.machine import Machine
 from tests.released.internals import MIGRATIONS

@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from tests.assistant.desk import Desk
 
 from contemplative_agent.adapters.moltbook.access import held_secrets
 from contemplative_agent.cli.context import Context
@@ -17,7 +18,6 @@ from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.social.session import Plan, Session
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
-from tests.assistant.desk import Desk
 from tests.released.surface import EXAMPLES
 from tests.support.ollama import PURPOSES, ScriptedOllama, prose, word_vector
 from tests.support.vendors import ScriptedVendor

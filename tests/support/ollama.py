@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import math
 import random
 import re
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from contemplative_agent.llm.untrusted import neutralise
 
 VOCABULARY = re.findall(
     r"\w+",
@@ -84,13 +87,33 @@ def cut_off(text):
     return Raw({"response": text, "done": True, "done_reason": "length"})
 
 
+def knowing(name, above, below, otherwise):
+    """An answer for `reads` that passes the known answers of the question `name`, and else is `otherwise(call)`."""
+    from contemplative_agent.llm.readings import known_answers  # the release, which also uses this file, lacks it
+
+    known = known_answers()[name]
+
+    def answer(call):
+        for cases, option in ((known.above, above), (known.below, below)):
+            if any(all(neutralise(text) in call.text for text in case.values()) for case in cases):
+                return option
+        return otherwise(call)
+
+    return answer
+
+
 DOWN = Raw({"error": "model runner has unexpectedly stopped"}, 500)
 
 
 class ScriptedOllama:
-    """`script` maps a purpose to an answer, a function of the call, or a list to be used up before the default."""
+    """`script` maps a purpose to an answer, a function of the call, or a list to be used up before the default.
+
+    It gives no token probabilities until a test calls `reads`. Readings go to `readings`, and not to `calls`.
+    """
 
     def __init__(self):
+        self.readings = []
+        self._readers = []
         self.script = {}
         self.calls = []
         self.embedded = []
@@ -124,7 +147,28 @@ class ScriptedOllama:
             "amendment": {"clause": prose(number), "cites": [1], "action": "revise"},
         }.get(call.purpose, prose(number))
 
+    def reads(self, words, answer):
+        """Answer the readings whose prompt holds `words`.
+
+        `answer(call)` gives an option, a dict of tokens and their probabilities, or a `Raw`. See `knowing`.
+        """
+        self._readers.insert(0, (words, answer))
+
+    def read(self, body):
+        call = Call("reading", body.get("system", ""), body["prompt"], body)
+        self.readings.append(call)
+        if not self._readers:
+            return cut_off("The")
+        answer = next((answer(call) for words, answer in self._readers if words in call.text), "The")
+        if isinstance(answer, Raw):
+            return answer
+        tokens = {answer: 0.99, "Hmm": 0.001} if isinstance(answer, str) else answer
+        top = [{"token": token, "logprob": math.log(probability)} for token, probability in tokens.items()]
+        return Raw(cut_off(top[0]["token"]).body | {"logprobs": [top[0] | {"top_logprobs": top}]})
+
     def generate(self, body):
+        if body.get("logprobs"):
+            return self.read(body)
         purpose = next((name for name, words in PURPOSES.items() if words in body["prompt"]), "other")
         call = Call(purpose, body.get("system", ""), body["prompt"], body)
         self.calls.append(call)

@@ -1,8 +1,9 @@
 """What the program needs from a model server, and the ways in which a call fails."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from contemplative_agent.home.errors import AgentError
 
@@ -29,6 +30,12 @@ class BadAnswer(ModelError):
     reason = "invalid_answer"
 
 
+class NoReadings(BadAnswer):
+    """The backend or its server does not give the probabilities of tokens."""
+
+    reason = "no_readings"
+
+
 @dataclass(frozen=True)
 class Request:
     system: str
@@ -46,6 +53,8 @@ class Reply:
     """False when the answer stopped at its token limit or for no stated reason."""
     prompt_tokens: int | None = None
     output_tokens: int | None = None
+    logprobs: Mapping[str, float] | None = None
+    """In a reading, the likeliest first tokens with their log-probabilities."""
 
 
 class LLMBackend(Protocol):
@@ -58,9 +67,26 @@ class LLMBackend(Protocol):
     def generate(self, request: Request) -> Reply: ...
 
 
+@runtime_checkable
+class ReadingBackend(Protocol):
+    """An ability that an `LLMBackend` may have as well. Without it, readings are switched off."""
+
+    def identity(self) -> str:
+        """Differs whenever the model's weights do, as far as the server tells."""
+
+    def read(self, request: Request) -> Reply:
+        """Generates one token, and gives `logprobs` if the server does."""
+
+
 class EmbeddingBackend(Protocol):
     def identity(self) -> str:
         """Differs whenever the vectors would. Raises if the server or the model is not fit for use."""
 
     def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
         """Raises `BadAnswer` if a text is longer than the model reads."""
+
+
+def with_schema_in_words(prompt: str, schema: Mapping[str, Any]) -> str:
+    """For a model that cannot be held to a schema. It goes last, so that the prompt's prefix stays the same."""
+    told = f"\n\nAnswer with one JSON object that fits this schema: {json.dumps(dict(schema))}"
+    return prompt.removesuffix(told) + told

@@ -46,6 +46,7 @@ class ChatRequest:
     temperature: float | None = None
     schema: Mapping[str, Any] | None = None
     stop: tuple[str, ...] = ()
+    logprobs: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class ChatReply:
     """False when the answer stopped at its token limit."""
     prompt_tokens: int | None = None
     output_tokens: int | None = None
+    logprobs: Mapping[str, float] | None = None
 
 
 class ChatBackend(LLMBackend, Protocol):

@@ -8,6 +8,7 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
 from contemplative_agent.llm.providers import announcement, backend_for, embeddings_for
+from contemplative_agent.llm.readings import Readings
 from contemplative_agent.llm.untrusted import Wrapper
 
 
@@ -17,6 +18,7 @@ class Mind:
     embedder: Embedder
     prompts: Prompts
     wrap: Wrapper
+    readings: Readings
 
     def check(self) -> None:
         """Raises unless both models are fit for use. Of a vendor, only that a key and any SDK are there."""
@@ -31,9 +33,11 @@ def open_mind(
     if backend is None and (notice := announcement(workspace.settings)):
         workspace.say(notice)
     prompts = Prompts(workspace.home.root / "prompts", SET_ASIDE.get(workspace.db))
+    model = Model(backend or backend_for(workspace.settings), workspace.clock, workspace.calls)
     return Mind(
-        Model(backend or backend_for(workspace.settings), workspace.clock, workspace.calls),
+        model,
         Embedder(embeddings or embeddings_for(workspace.settings), workspace.db, workspace.calls),
         prompts,
         Wrapper(prompts, workspace.calls),
+        Readings(model, prompts, workspace),
     )

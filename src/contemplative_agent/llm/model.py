@@ -1,7 +1,8 @@
-"""The one path to a model, for generation and chat alike: budget, breaker, validation and the call log."""
+"""The one path to a model, for generation, readings and chat alike: budget, breaker, validation and the call log."""
 
+import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
@@ -11,7 +12,17 @@ from pydantic import BaseModel, ValidationError
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.text import inert
-from contemplative_agent.llm.backend import BadAnswer, LLMBackend, ModelError, ModelUnavailable, Reply, Request
+from contemplative_agent.llm.backend import (
+    BadAnswer,
+    LLMBackend,
+    ModelError,
+    ModelUnavailable,
+    NoReadings,
+    ReadingBackend,
+    Reply,
+    Request,
+    with_schema_in_words,
+)
 from contemplative_agent.llm.breaker import Breaker
 from contemplative_agent.llm.budget import Prompt, answer_allowance, fit, message_tokens, preamble_tokens
 from contemplative_agent.llm.chat import ChatBackend, ChatReply, ChatRequest, OnText
@@ -19,13 +30,35 @@ from contemplative_agent.llm.chat import ChatBackend, ChatReply, ChatRequest, On
 Shape = TypeVar("Shape", bound=BaseModel)
 _AnyReply = TypeVar("_AnyReply", Reply, ChatReply)
 
-_REASONING = re.compile(r"\A\s*<(think|thinking|thought|reasoning)>.*?</\1>", re.DOTALL | re.IGNORECASE)
-_FENCE = re.compile(r"\A```\w*\s*(.*?)```\Z", re.DOTALL)
+_REASONING = re.compile(
+    r"\A(?:\s*+(?:<(think|thinking|thought|reasoning)>.*?</\1>|<\|channel>.*?<channel\|>|\[THINK\].*?\[/THINK\]))++",
+    re.DOTALL | re.IGNORECASE,
+)
 _CURE = "If this keeps happening, use a more capable model."
 
 
 def _answer(reply: Reply) -> str:
     return _REASONING.sub("", inert(reply.text)).strip()
+
+
+def _json_object(answer: str) -> str:
+    """Without the code fence or the words that a model puts around it when no schema holds it."""
+    return answer[answer.find("{") : answer.rfind("}") + 1]
+
+
+def _probabilities(logprobs: Mapping[str, float], options: Sequence[str]) -> list[float]:
+    """A token counts for the one option that it begins, whatever its case and spacing."""
+    masses = [0.0] * len(options)
+    for token, logprob in logprobs.items():
+        begun = [i for i, option in enumerate(options) if option.casefold().startswith(token.strip().casefold())]
+        if len(begun) == 1:
+            masses[begun[0]] += math.exp(logprob)
+    if not any(masses):
+        raise BadAnswer(f"The model answered with none of {', '.join(options)}.", _CURE)
+    # An option that is not listed is at most as likely as the last token that is.
+    unlisted = max(math.exp(min(logprobs.values())), 1e-12)
+    masses = [mass or unlisted for mass in masses]
+    return [mass / sum(masses) for mass in masses]
 
 
 class Model:
@@ -36,6 +69,8 @@ class Model:
         self.breaker = Breaker(clock)
         self._clock = clock
         self._log = log
+        self.ignores_schemas = False
+        """True once a schema that was put in words has been followed where the schema alone was not."""
 
     def text(
         self,
@@ -65,17 +100,43 @@ class Model:
         max_tokens: int,
         temperature: float = 0,
     ) -> Shape:
-        """An answer under `shape`'s schema. Servers may ignore a schema, so it is validated, and retried once."""
+        """An answer under `shape`'s schema. Servers may ignore one, so a second try also gives it in words."""
         form, allowance = self._fit(purpose, forms, max_tokens)
-        for heat in (temperature, max(temperature, 0.5)):  # the same cold call would fail in the same way
-            request = Request(form.system, form.user, allowance, heat, shape.model_json_schema())
+        schema = shape.model_json_schema()
+        in_words = with_schema_in_words(form.user, schema)
+        first = Request(form.system, in_words if self.ignores_schemas else form.user, allowance, temperature, schema)
+        second = replace(first, prompt=in_words, temperature=max(temperature, 0.5))
+        for request in (first, second):
             reply = self._generate(purpose, form, request)
             try:
                 if reply.finished:
-                    return shape.model_validate_json(_FENCE.sub(r"\1", _answer(reply)))
+                    answer = shape.model_validate_json(_json_object(_answer(reply)))
+                    self.ignores_schemas = request.prompt == in_words
+                    return answer
             except ValidationError:
                 self._log.record("decision", purpose, "invalid_answer")
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
+
+    def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str]) -> list[float]:
+        """A reading: how likely the answer is to begin with each of `options`. They sum to 1."""
+        reader = self._reader()
+        form, _ = self._fit(purpose, forms, 1)
+        request = Request(form.system, form.user, 1, 1.0)  # some servers scale the probabilities by the temperature
+        reply = self._call(purpose, lambda: reader.read(request), len(form.system + form.user), form.shed)
+        if not reply.logprobs:
+            raise NoReadings(f"The server of {self.backend.name} gives no token probabilities.")
+        return _probabilities(reply.logprobs, options)
+
+    def identity(self) -> str:
+        """Which weights a reading would come from."""
+        reader = self._reader()
+        with self._budgeting("reading"):
+            return reader.identity()
+
+    def _reader(self) -> ReadingBackend:
+        if not isinstance(self.backend, ReadingBackend):
+            raise NoReadings(f"The backend of {self.backend.name} gives no token probabilities.")
+        return self.backend
 
     def _fit(self, purpose: str, forms: Sequence[Prompt], max_tokens: int) -> tuple[Prompt, int]:
         with self._budgeting(purpose):

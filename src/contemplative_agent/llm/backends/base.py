@@ -1,26 +1,22 @@
 """What the backends have in common: `generate` and `chat` both become one `send`."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from contemplative_agent.llm.backend import Reply, Request
+from contemplative_agent.llm.backend import Reply, Request, with_schema_in_words
 from contemplative_agent.llm.backends.wire import Refused, Wire
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
+NOT_IMPLEMENTED = 501
 THINKING_TOKENS = 4096
 """Added to the limit of a model whose thinking cannot be turned off, since the thinking counts against it."""
 
 
 class Backend(ABC):
     def generate(self, request: Request) -> Reply:
-        messages = [Message("user", request.prompt)]
-        turn = ChatRequest(
-            request.system, messages, (), request.max_tokens, request.temperature, request.schema, request.stop
-        )
-        reply = self.send(turn, None)
+        reply = self.send(one_turn(request), None)
         text, finished = reply.message.text, reply.finished
         for stop in request.stop:  # some models take no stop sequence, and some refuse one of white space
             if stop in text:
@@ -33,6 +29,14 @@ class Backend(ABC):
     @abstractmethod
     def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
         """Builds the request's body and reads the answer, which is streamed if there is an `on_text`."""
+
+
+class BackendWithReadings(Backend):
+    """Its `send` heeds the request's `logprobs`."""
+
+    def read(self, request: Request) -> Reply:
+        reply = self.send(replace(one_turn(request), logprobs=True), None)
+        return Reply(reply.message.text, True, reply.prompt_tokens, reply.output_tokens, reply.logprobs)
 
 
 class NegotiatingBackend(Backend):
@@ -65,7 +69,9 @@ class NegotiatingBackend(Backend):
                     return self._read(events, on_text)
             except Refused as error:
                 named = {name for name in optional if name in error.said}
-                if error.status not in (400, 422) or not named:
+                if error.status == NOT_IMPLEMENTED:  # its words may name the feature and not the parameter
+                    named |= optional.keys() & {"response_format", "logprobs", "top_logprobs"}
+                if error.status not in (400, 422, NOT_IMPLEMENTED) or not named:
                     raise
                 self._refused |= named
 
@@ -81,10 +87,16 @@ class NegotiatingBackend(Backend):
     def _read(self, events: Iterator[dict[str, Any]], on_text: OnText | None) -> ChatReply: ...
 
 
+def one_turn(request: Request) -> ChatRequest:
+    messages = [Message("user", request.prompt)]
+    return ChatRequest(
+        request.system, messages, (), request.max_tokens, request.temperature, request.schema, request.stop
+    )
+
+
 def schema_in_words(request: ChatRequest) -> ChatRequest:
-    """For a model that cannot be held to a schema. It goes last, so that the prompt's prefix stays the same."""
     if not request.schema:
         return request
     *earlier, last = request.messages
-    text = f"{last.text}\n\nAnswer with one JSON object that fits this schema: {json.dumps(dict(request.schema))}"
+    text = with_schema_in_words(last.text, request.schema)
     return replace(request, messages=[*earlier, replace(last, text=text)])

@@ -3,16 +3,26 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import TransportError
-from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, NoReadings
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
-from contemplative_agent.llm.backends.base import Backend
+from contemplative_agent.llm.backends.base import NOT_IMPLEMENTED, BackendWithReadings, schema_in_words
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
-from contemplative_agent.llm.backends.wire import Endpoint, Refused, Wire, function_tools, shaped, tokens, tool_call
+from contemplative_agent.llm.backends.wire import (
+    Endpoint,
+    Refused,
+    Wire,
+    first_logprobs,
+    function_tools,
+    shaped,
+    tokens,
+    tool_call,
+)
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 _KEEP_ALIVE = "30m"  # the prompt cache dies with the model, and cycles can be minutes apart
@@ -75,11 +85,24 @@ class _OllamaWire(Wire):
             raise UsageError(f"The model {self.name} cannot do {self._capability}.", f"Set {variable} to one that can.")
         return shown
 
+    def identity(self) -> str:
+        return self._identity
 
-class OllamaBackend(_OllamaWire, Backend):
+    @cached_property
+    def _identity(self) -> str:
+        _ = self._shown
+        name = self.name.lower().removesuffix(":latest")
+        for model in shaped(self._call("tags", None).get("models"), list):
+            if isinstance(model, dict) and str(model.get("name")).lower().removesuffix(":latest") == name:
+                return f"{name}@{str(model.get('digest')).removeprefix('sha256:')[:12]}"
+        return name
+
+
+class OllamaBackend(_OllamaWire, BackendWithReadings):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "completion")
         self._tools = ToolFallback(self.send, self._calls_tools)
+        self._takes_schemas = True
 
     def context_tokens(self) -> int:
         info = shaped(self._shown.get("model_info"), dict)
@@ -95,6 +118,20 @@ class OllamaBackend(_OllamaWire, Backend):
         return not tiny and "tools" in (shaped(self._shown.get("capabilities"), list) or ["tools"])
 
     def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
+        """Some builds refuse every schema. They are told it in words from then on."""
+        if request.schema and not self._takes_schemas:
+            request = replace(schema_in_words(request), schema=None)
+        try:
+            return self._ask(request, on_text)
+        except Refused as error:
+            if error.status == NOT_IMPLEMENTED and request.logprobs:
+                raise NoReadings(error.cause) from None
+            if error.status != NOT_IMPLEMENTED or not request.schema:
+                raise
+        self._takes_schemas = False
+        return self.send(request, on_text)
+
+    def _ask(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
         body = self._body(request)
         if on_text:
             body |= {"messages": _messages(request), "stream": True} | function_tools(request.tools)
@@ -107,7 +144,7 @@ class OllamaBackend(_OllamaWire, Backend):
         if (read or 0) >= self.context_tokens():  # servers that predate `truncate`
             raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
         finished = last.get("done") is True and last.get("done_reason") == "stop"
-        return ChatReply(message, finished, read, tokens(last.get("eval_count")))
+        return ChatReply(message, finished, read, tokens(last.get("eval_count")), first_logprobs(last.get("logprobs")))
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
         options = {
@@ -126,6 +163,8 @@ class OllamaBackend(_OllamaWire, Backend):
         }
         if request.schema:
             body["format"] = request.schema
+        if request.logprobs:
+            body |= {"logprobs": True, "top_logprobs": 20}  # the most that it allows
         return body
 
     def _stream(self, body: dict[str, Any], on_text: OnText) -> tuple[Message, dict[str, Any]]:
@@ -161,18 +200,6 @@ def _messages(request: ChatRequest) -> list[dict[str, Any]]:
 class OllamaEmbeddings(_OllamaWire):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "embedding")
-
-    def identity(self) -> str:
-        return self._identity
-
-    @cached_property
-    def _identity(self) -> str:
-        _ = self._shown
-        name = self.name.lower().removesuffix(":latest")
-        for model in shaped(self._call("tags", None).get("models"), list):
-            if isinstance(model, dict) and str(model.get("name")).lower().removesuffix(":latest") == name:
-                return f"{name}@{str(model.get('digest')).removeprefix('sha256:')[:12]}"
-        return name
 
     def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
         prefix = task_prefix(self.identity(), query=query)

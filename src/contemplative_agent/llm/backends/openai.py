@@ -10,11 +10,26 @@ from typing import Any
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.llm.backend import ModelError, ModelUnavailable
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
-from contemplative_agent.llm.backends.base import THINKING_TOKENS, NegotiatingBackend, schema_in_words
+from contemplative_agent.llm.backends.base import (
+    THINKING_TOKENS,
+    BackendWithReadings,
+    NegotiatingBackend,
+    schema_in_words,
+)
 from contemplative_agent.llm.backends.ollama import task_prefix
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
-from contemplative_agent.llm.backends.wire import Endpoint, Wire, function_tools, shaped, tokens, tool_call
+from contemplative_agent.llm.backends.wire import (
+    Endpoint,
+    Wire,
+    first_logprobs,
+    function_tools,
+    shaped,
+    tokens,
+    tool_call,
+)
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
+
+_TOP_LOGPROBS = 11  # the most that mlx_lm.server allows
 
 
 class CompletionsBackend(NegotiatingBackend):
@@ -34,6 +49,8 @@ class CompletionsBackend(NegotiatingBackend):
             "stop": list(request.stop) or None,
             "stream_options": {"include_usage": True} if stream else None,
             "response_format": self._format(request.schema) if request.schema else None,
+            "logprobs": request.logprobs or None,
+            "top_logprobs": _TOP_LOGPROBS if request.logprobs else None,
         } | self._no_thinking()
 
     def _format(self, schema: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,10 +63,12 @@ class CompletionsBackend(NegotiatingBackend):
         text, ending = "", None
         usage: dict[str, Any] = {}
         parts: list[dict[str, Any]] = []
+        logprobs: dict[str, float] = {}
         for event in events:
             usage = shaped(event.get("usage"), dict) or usage
             choice = shaped(next(iter(shaped(event.get("choices"), list)), None), dict)
             ending = choice.get("finish_reason") or ending
+            logprobs = logprobs or first_logprobs(shaped(choice.get("logprobs"), dict).get("content"))
             delta = shaped(choice.get("delta") or choice.get("message"), dict)
             if piece := shaped(delta.get("content"), str):
                 text += piece
@@ -61,7 +80,7 @@ class CompletionsBackend(NegotiatingBackend):
             raise self._wire.broke_off()
         calls = tuple(tool_call(part["id"], part["name"], part["arguments"]) for part in parts)
         counts = tokens(usage.get("prompt_tokens")), tokens(usage.get("completion_tokens"))
-        return ChatReply(Message("assistant", text, calls), ending in ("stop", "tool_calls"), *counts)
+        return ChatReply(Message("assistant", text, calls), ending in ("stop", "tool_calls"), *counts, logprobs)
 
 
 class OpenAIBackend(CompletionsBackend):
@@ -155,7 +174,7 @@ def _discover(wire: Wire) -> _ServedModel:
     return _ServedModel(name, window, templated and (size or TOOL_PARAMETERS) >= TOOL_PARAMETERS)
 
 
-class CompatibleBackend(CompletionsBackend):
+class CompatibleBackend(CompletionsBackend, BackendWithReadings):
     def __init__(self, endpoint: Endpoint) -> None:
         refuse_cloud_name(endpoint.model)
         super().__init__(Wire(endpoint))
@@ -171,6 +190,10 @@ class CompatibleBackend(CompletionsBackend):
         served = _discover(self._wire)
         self._name = _short(served.model)
         return served
+
+    def identity(self) -> str:
+        """These servers give no digest, so the model's name stands in."""
+        return _short(self._served.model)
 
     def context_tokens(self) -> int:
         return min(self._wire.endpoint.window, self._served.window or self._wire.endpoint.window)

@@ -35,6 +35,17 @@ def tokens(value: object) -> int | None:
     return value if isinstance(value, int) else None
 
 
+def first_logprobs(positions: object) -> dict[str, float]:
+    """The likeliest tokens at an answer's first position, which Ollama and OpenAI list alike."""
+    first = shaped(next(iter(shaped(positions, list)), None), dict)
+    found: dict[str, float] = {}
+    for candidate in shaped(first.get("top_logprobs"), list):
+        token, logprob = shaped(candidate, dict).get("token"), shaped(candidate, dict).get("logprob")
+        if isinstance(token, str) and isinstance(logprob, int | float) and logprob < 1:  # NaN fails the last test
+            found.setdefault(token, logprob)
+    return found
+
+
 def parsed(text: str | bytes) -> object:
     try:
         return json.loads(text)
