@@ -14,6 +14,7 @@ from contemplative_agent.home.database import Database
 from contemplative_agent.home.text import words
 
 LIVE = "valid_until IS NULL AND quarantine IS NULL"
+LIVE_NUMBERS = f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE}"
 _FIELDS = "id, text, model, prompt, valid_from, valid_until, superseded_by"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
@@ -107,7 +108,7 @@ class PatternStore:
         return int(self.db.value(f"SELECT count(*) FROM patterns WHERE {LIVE}"))
 
     def live_numbers(self) -> list[int]:
-        return self.db.column(f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE} ORDER BY number")
+        return self.db.column(f"{LIVE_NUMBERS} ORDER BY number")
 
     def live_numbers_since(self, start: float) -> list[int]:
         return self.db.column(f"SELECT number FROM patterns WHERE {LIVE} AND valid_from >= ?", start)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Say
 from contemplative_agent.llm.embedder import BATCH, Embedder, Vectors
-from contemplative_agent.memory.patterns import LIVE
+from contemplative_agent.memory.patterns import LIVE_NUMBERS
 
 _CHUNK = 4 * BATCH
 
@@ -22,7 +22,7 @@ class TextTable:
     """A query that ends in a WHERE clause, for the rows that need a vector."""
 
 
-PATTERNS = TextTable("patterns", f"SELECT number FROM patterns INDEXED BY patterns_live WHERE {LIVE}")
+PATTERNS = TextTable("patterns", LIVE_NUMBERS)
 
 
 @dataclass(frozen=True)

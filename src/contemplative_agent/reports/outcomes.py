@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.outcomes import publications_since
+from contemplative_agent.social.outbox import publications_since
 from contemplative_agent.values.documents import load_values
 
 ALL = "all publications"

@@ -6,7 +6,8 @@
 An entry's key names what it answers and is unique for ever, so nothing is answered twice.
 """
 
-from typing import Any, Literal
+import json
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -180,6 +181,14 @@ class Outbox:
         query = "SELECT json_extract(entry, '$.remote_id') FROM outbox WHERE +sent_at IS NOT NULL"
         return frozenset(filter(None, self._db.column(f"{query} ORDER BY rowid DESC LIMIT 1000")))
 
+    def without_outcome(self, earliest: float, latest: float) -> list[str]:
+        """The ids of the texts published in that time whose replies and votes are not yet read, newest first."""
+        query = """
+            SELECT id FROM outbox LEFT JOIN outcomes ON action = id
+            WHERE kind IN ('comment', 'reply', 'post') AND sent_at BETWEEN ? AND ? AND +state = 'published'
+            AND json_extract(entry, '$.remote_id') != '' AND action IS NULL ORDER BY sent_at DESC"""
+        return self._db.column(query, earliest, latest)
+
     def expire(self) -> list[Entry]:
         """Close what has grown stale. An approval starts the clock again."""
         oldest = self._clock.now() - self._lifetime
@@ -200,6 +209,22 @@ def entries_in_state(db: Database, *states: State) -> list[Entry]:
     """Texts before votes and follows, and otherwise oldest first."""
     entries = _select(db, f"state IN ({_marks(states)}) ORDER BY rowid", *states)
     return sorted(entries, key=lambda entry: not entry.is_text)
+
+
+class Publication(NamedTuple):
+    value_paths: list[str]
+    """The value files in the prompt that wrote it."""
+    replies: int | None
+    """None if its outcome has not been read, or it was gone by then."""
+    votes: int | None
+
+
+def publications_since(db: Database, since: float) -> list[Publication]:
+    query = """
+        SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
+        WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
+    rows = db.rows(query, since)
+    return [Publication(list(json.loads(values or "{}")), replies, votes) for values, replies, votes in rows]
 
 
 def _select(db: Database, where: str, *parameters: object) -> list[Entry]:

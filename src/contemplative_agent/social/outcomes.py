@@ -3,12 +3,9 @@
 The figures go into the table `outcomes`, for a person's reports. Nothing that acts or learns reads them.
 """
 
-import json
 from contextlib import nullcontext
-from typing import NamedTuple
 
 from contemplative_agent.home.clock import DAY
-from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.counts import SessionCounts
@@ -28,13 +25,6 @@ from contemplative_agent.social.platform import (
 
 _YOUNGEST, _OLDEST = DAY, 7 * DAY
 _FAILURES = 2
-# Newest first, so that publications are compared at about the same age even when there are too many to read.
-_DUE = """
-SELECT id FROM outbox WHERE kind IN ('comment', 'reply', 'post') AND sent_at BETWEEN ? AND ? AND +state = 'published'
-AND json_extract(entry, '$.remote_id') != '' AND id NOT IN (SELECT action FROM outcomes) ORDER BY sent_at DESC"""
-_PUBLISHED = """
-SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
-WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
 
 
 class OutcomeReader:
@@ -49,9 +39,11 @@ class OutcomeReader:
     def read(self) -> None:
         """Each publication is read once. A failure is counted, and never fails the session."""
         now, platform, failures = self._workspace.clock.now(), self._platform, 0
-        due = self._workspace.db.column(_DUE, now - _OLDEST, now - _YOUNGEST)
+        outbox = Outbox(self._workspace)
+        # Newest first, so that publications are compared at about the same age even when there are too many to read.
+        due = outbox.without_outcome(now - _OLDEST, now - _YOUNGEST)
         with platform.spare_reads(self._left) if isinstance(platform, Metered) else nullcontext():
-            for entry in filter(None, map(Outbox(self._workspace).find, due)):
+            for entry in filter(None, map(outbox.find, due)):
                 try:
                     self._store(entry, *self._outcome(entry))
                 except NoReadsToSpare:
@@ -96,16 +88,3 @@ class OutcomeReader:
         row = (entry.id, self._workspace.clock.now(), replies, votes)
         self._workspace.db.run("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", *row)
         self._workspace.calls.record("decision", "outcomes", "gone" if replies is None else "read", target=entry.id)
-
-
-class Publication(NamedTuple):
-    value_paths: list[str]
-    """The value files in the prompt that wrote it."""
-    replies: int | None
-    """None if its outcome has not been read, or it was gone by then."""
-    votes: int | None
-
-
-def publications_since(db: Database, since: float) -> list[Publication]:
-    rows = db.rows(_PUBLISHED, since)
-    return [Publication(list(json.loads(values or "{}")), replies, votes) for values, replies, votes in rows]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from contemplative_agent.llm.backend import Reply, Request, with_schema_in_words
-from contemplative_agent.llm.backends.wire import Refused, Wire
+from contemplative_agent.llm.backends.wire import HttpRefusal, Wire
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 NOT_IMPLEMENTED = 501
@@ -67,7 +67,7 @@ class NegotiatingBackend(Backend):
             try:
                 with self._wire.events(self.route, self._required(request) | optional | {"stream": stream}) as events:
                     return self._read(events, on_text)
-            except Refused as error:
+            except HttpRefusal as error:
                 named = {name for name in optional if name in error.said}
                 if error.status == NOT_IMPLEMENTED:  # its words may name the feature and not the parameter
                     named |= optional.keys() & {"response_format", "logprobs", "top_logprobs"}

@@ -15,7 +15,7 @@ from contemplative_agent.llm.backends.base import NOT_IMPLEMENTED, BackendWithRe
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
 from contemplative_agent.llm.backends.wire import (
     Endpoint,
-    Refused,
+    HttpRefusal,
     Wire,
     first_logprobs,
     function_tools,
@@ -57,7 +57,7 @@ class _OllamaWire(Wire):
         try:
             with self.events(f"api/{route}", body, lookup=route in ("show", "tags")) as events:
                 yield map(self._local, events)
-        except Refused as error:
+        except HttpRefusal as error:
             if error.status == 404:
                 cure = f"Fetch it: `ollama pull {self.name}`."
                 raise ModelUnavailable(f"Ollama has no model {self.name}.", cure, reason="model_missing") from None
@@ -123,7 +123,7 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
             request = replace(schema_in_words(request), schema=None)
         try:
             return self._ask(request, on_text)
-        except Refused as error:
+        except HttpRefusal as error:
             if error.status == NOT_IMPLEMENTED and request.logprobs:
                 raise NoReadings(error.cause) from None
             if error.status != NOT_IMPLEMENTED or not request.schema:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from contemplative_agent.llm.backend import BadAnswer
-from contemplative_agent.llm.backends.wire import Refused, parsed, shaped, tool_call
+from contemplative_agent.llm.backends.wire import HttpRefusal, parsed, shaped, tool_call
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText, ToolCall, ToolSpec
 
 TOOL_PARAMETERS = 1_000_000_000
@@ -40,7 +40,7 @@ class ToolFallback:
             return self._send(request, on_text)
         try:
             return self._watched(request, request.tools, on_text) or self._constrained(request, on_text)
-        except Refused as error:
+        except HttpRefusal as error:
             if error.status == 200 or not _NO_TOOLS.search(error.said):
                 raise
         self._refused = True

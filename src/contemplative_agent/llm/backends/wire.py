@@ -79,7 +79,7 @@ class Endpoint:
     needs_key: bool = False
 
 
-class Refused(ModelUnavailable):
+class HttpRefusal(ModelUnavailable):
     """The server answered with an error of its own. `said` is its text, without secrets."""
 
     def __init__(self, cause: str, cure: str, reason: str | None, status: int, said: str) -> None:
@@ -159,7 +159,7 @@ class Wire:
         at = self.endpoint
         if status in (401, 403):  # vendors quote part of a wrong key, so their words are left out
             cause = f"{at.server} refused access (HTTP {status})."
-            return Refused(cause, f"Check {at.key_variable}.", "model_key_refused", status, "")
+            return HttpRefusal(cause, f"Check {at.key_variable}.", "model_key_refused", status, "")
         if not isinstance(answer, dict) and status != 429 and status < 500:
             return self.garbled(status)
         error = shaped(answer, dict).get("error") or answer or "no reason given"
@@ -167,16 +167,16 @@ class Wire:
         said = one_line(Secrets([at.key]).redact(words[:2000]), 300).rstrip(".")
         cause = f"{at.server} {'failed in mid-answer' if status == 200 else f'answered HTTP {status}'}: {said}."
         if status == 429:
-            return Refused(cause, "Wait, or check the account's limits.", "model_rate_limited", status, said)
+            return HttpRefusal(cause, "Wait, or check the account's limits.", "model_rate_limited", status, said)
         if status == 413 or _TOO_LONG.search(said) or (status < 500 and _WINDOW.search(said)):
             cure = "Make the context size in the settings no larger than the server's, or shorten the input."
             return BadAnswer(cause, cure, reason="over_budget")
         if _FILTERED.search(said):
             return BadAnswer(cause, "The vendor declines this input.")
         if status == 404:
-            return Refused(cause, "Check the model's name and the server's address.", "model_missing", status, said)
+            return HttpRefusal(cause, "Check the model's name and the server's address.", "model_missing", status, said)
         cure = "Check the model's settings." if 400 <= status < 500 else "Try again, or see the server's log."
-        return Refused(cause, cure, None, status, said)
+        return HttpRefusal(cause, cure, None, status, said)
 
     def unreachable(self, error: TransportError) -> ModelUnavailable:
         cure = "Try again, or allow it more time." if error.sent else "Check the address, and that the server is up."
