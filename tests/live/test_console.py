@@ -153,3 +153,16 @@ def test_markup_in_a_post_stays_text(agent, visit):
     assert [comment.content for comment in agent.comments()] == ["Low water comes later each day."]
     page.get_by_role("link", name="Activity").click()
     shows_text()
+
+
+def test_one_key_marks_a_published_text(agent, visit):
+    agent.add_episode()
+    agent.add_episode()
+    page = visit()
+    page.get_by_role("link", name="Activity").click()
+    page.wait_for_load_state()
+    keys(page, "j", "j", "b")
+    expect(page.locator(".markable").last).to_be_focused()
+    keys(page, "w", *"bug", "Enter")
+    marks = [(text["mark"], text["reason"]) for text in agent("activity", "--json").json]
+    assert marks == [(None, ""), ("bad", "bug")]

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from contemplative_agent.cli import experiment, inbox, learn, legacy, operate, reports, session, start, values
+from contemplative_agent.cli import experiment, feedback, inbox, learn, legacy, operate, reports, session, start, values
 from contemplative_agent.cli.context import Context, context
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.terminal import run_program, show
@@ -29,6 +29,10 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "status": session.status,
         "resume": session.resume,
         "solve": session.solve,
+    },
+    "Teach it": {
+        "activity": feedback.activity,
+        "feedback": feedback.feedback,
     },
     "Learn, and propose changes": {
         "distill": learn.distill,

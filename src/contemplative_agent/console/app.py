@@ -43,6 +43,7 @@ _FORMS: dict[str, RouteCallable] = {
     "inbox/<item_id>/edit": inbox.approve_edited,
     "inbox/<item_id>/reject": inbox.reject,
     "inbox/<item_id>/hold": inbox.hold,
+    "activity/mark": reports.mark,
     "values/<path:path>": values.pin,
     "history/<change_id>/revert": values.revert,
 }

@@ -99,7 +99,7 @@ def _approve_draft(found: Item, text: str | None) -> None:
         if entry.state == "waiting" and draft_item(entry).digest != request.form["seen"]:
             raise UsageError(f"{found.id} is not the text that you were shown.", "Look at it again.")
         if text is not None and text != entry.action.text:
-            drafts.edit(entry, text, Screen(home, site().secrets(), open_mind(home).prompts))
+            drafts.edit(entry, text, Screen(home, site().secrets(), open_mind(home).prompts), SOURCE)
         drafts.approve(entry.id, SOURCE)
 
 

@@ -1,13 +1,14 @@
-"""Pages that only read: patterns, activity and trends."""
+"""The pages on what the agent did and learned: patterns, activity with the owner's marks, and trends."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any
 
-from flask import abort, current_app, request
+from flask import abort, current_app, redirect, request, url_for
+from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
-from contemplative_agent.console.site import page, paged, with_embedder, workspace
+from contemplative_agent.console.site import SOURCE, page, paged, with_embedder, workspace
 from contemplative_agent.evidence.drift import drift_series
 from contemplative_agent.evidence.lineage import lineage
 from contemplative_agent.home.errors import AgentError
@@ -22,6 +23,7 @@ from contemplative_agent.reports.charts import line_chart
 from contemplative_agent.reports.echo import EchoReport, echo
 from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.reports.status import home_status
+from contemplative_agent.social.feedback import give_mark, read_marks, withdraw_marks
 from contemplative_agent.values.history import last_change_number
 
 _SHOWN = 20
@@ -64,9 +66,19 @@ def activity() -> str:
     rows = daily_series(workspace(), span["days"])
     sent = _daily("Published", "texts a day", rows, {"comments": "Comments", "replies": "Replies", "posts": "Posts"})
     outcomes = skill_outcomes(workspace(), span["days"])
-    return page(
-        "activity", **span, status=home_status(workspace()), sent=sent, outcomes=outcomes, texts=texts, pager=pager
-    )
+    listed = {"texts": texts, "pager": pager, "marks": {mark.id: mark for mark in read_marks(workspace())}}
+    return page("activity", **span, **listed, status=home_status(workspace()), sent=sent, outcomes=outcomes)
+
+
+def mark() -> ResponseReturnValue:
+    text_id, verdict = request.form["id"], request.form["verdict"]
+    if verdict == "none":
+        withdraw_marks(workspace(), text_id, SOURCE)
+    elif verdict in ("good", "bad"):
+        give_mark(workspace(), text_id, "good" if verdict == "good" else "bad", request.form.get("reason", ""), SOURCE)
+    else:
+        abort(400)
+    return redirect(url_for("activity", page=request.form.get("page", 1, int), _anchor=text_id), 303)
 
 
 def trends() -> str:

@@ -153,6 +153,9 @@ class Outbox:
     def in_state(self, *states: State) -> list[Entry]:
         return entries_in_state(self._db, *states)
 
+    def edited(self) -> list[Entry]:
+        return _select(self._db, "json_extract(entry, '$.edited')")
+
     def recent_texts(self, limit: int, kinds: tuple[str, ...] = TEXT_KINDS) -> list[Entry]:
         """What the platform has seen or is about to see, newest first."""
         return _select(self._db, _RECENT.format(_marks(kinds)), *kinds, limit)

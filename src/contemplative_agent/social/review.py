@@ -9,6 +9,7 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.checks import Screen, doubts
+from contemplative_agent.social.feedback import OwnText
 from contemplative_agent.social.outbox import Entry, Outbox, State
 from contemplative_agent.values.gate import not_waiting
 
@@ -57,14 +58,16 @@ class Drafts:
         """Also takes back a draft that is cleared but not yet sent."""
         return self._decide(entry_id, "rejected", source, ("waiting", "ready"), state="rejected", reason=reason)
 
-    def edit(self, entry: Entry, text: str, screen: Screen) -> Entry:
+    def edit(self, entry: Entry, text: str, screen: Screen, source: str = "prompt") -> Entry:
         """The same things are forbidden in a person's wording as in the model's."""
         action = replace(entry.action, text=inert(text).strip())
         edited = entry.model_copy(update={"action": action})
         if objection := screen.objection(edited):
             raise UsageError(f"That text cannot be sent ({objection}).", "The draft is unchanged.")
         with self._workspace.db.transaction():
-            return self._outbox.update(self._undecided(entry.id), action=action, edited=True, doubts=doubts(edited))
+            entry = self._undecided(entry.id)
+            self._workspace.audit.record("edited", source, **OwnText.of(entry).for_audit, edited_to=action.text)
+            return self._outbox.update(entry, action=action, edited=True, doubts=doubts(edited))
 
     def review(self, entry: Entry, reviewer: Reviewer, screen: Screen) -> Entry:
         """Ask until there is a decision. An edited draft is shown again."""
@@ -95,5 +98,7 @@ class Drafts:
         with self._workspace.db.transaction():
             entry = self._outbox.update(self._undecided(entry_id, states), **changes)
             details = {"draft": entry.id, "hash": digest(entry.action.text), "reason": entry.reason}
+            if decision == "rejected":
+                details |= OwnText.of(entry).for_audit
             self._workspace.audit.record(decision, source, **details)
         return entry

@@ -18,6 +18,18 @@ class CitedPattern(TypedDict):
     """live, closed or quarantined."""
 
 
+class CitedMark(TypedDict):
+    id: str
+    """Of the text that the owner marked, rejected or edited."""
+    key: str
+    label: str
+    """good, bad, rejected or edited."""
+    reason: str
+    """For an edit, what it changed."""
+    authors: list[str]
+    """Whom the text answered, if the model was shown any of it."""
+
+
 class NearestValue(TypedDict):
     standing: str
     """adopted, waiting or rejected; or the path of the file that holds it."""
@@ -33,6 +45,7 @@ class Evidence(TypedDict, total=False):
     episodes: list[str]
     skills: list[str]
     """The paths of the skills that a rule was drawn from."""
+    owner_marks: list[CitedMark]
     nearest: NearestValue | None
 
     # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.

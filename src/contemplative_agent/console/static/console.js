@@ -1,9 +1,10 @@
 // Keys only. Every page works without this file, and no key decides: it takes Enter to confirm.
+// A mark on a published text changes nothing by itself, so there one key is enough.
 document.documentElement.classList.add("keys");
 
 function walk(step) {
-  const rows = [...document.querySelectorAll("a.row")];
-  const place = rows.indexOf(document.activeElement);
+  const rows = [...document.querySelectorAll("a.row, .markable")];
+  const place = rows.findIndex((row) => row.contains(document.activeElement));
   rows[place < 0 ? 0 : place + step]?.focus();
 }
 
@@ -23,6 +24,12 @@ document.addEventListener("keydown", (event) => {
     return event.target.form?.querySelector("[data-save]")?.click();
   }
   if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const inRow = event.target.closest(".markable")?.querySelectorAll("[data-row-key]") ?? [];
+  const marker = [...inRow].find((element) => element.dataset.rowKey === event.key);
+  if (marker) {
+    event.preventDefault();
+    return marker.matches("input") ? marker.focus() : marker.click();
+  }
   const target = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
   if (target) {
     event.preventDefault();
