@@ -19,6 +19,7 @@ embedding_url: ""
 # The Ollama server. Any local server must be on loopback, or on a host listed as trusted.
 ollama_base_url: http://127.0.0.1:11434
 ollama_trusted_hosts: []
+# `init` names gemma4:e4b-it-qat in a new home. A home that names no model uses gemma4:e4b.
 ollama_model: gemma4:e4b
 ollama_embedding_model: nomic-embed-text
 # The context window to ask for. A model with a smaller one gets its own limit.

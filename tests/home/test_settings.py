@@ -39,9 +39,9 @@ def test_the_environment_beats_each_env_file_and_they_beat_the_config(agent):
         agent.cycle()
         return agent.ollama.calls[-1].body["model"]
 
-    agent.ollama.models |= {name: {} for name in ("gemma4:e4b", "config", "own", "local")}
+    agent.ollama.models |= {name: {} for name in ("gemma4:e4b-it-qat", "config", "own", "local")}
     agent.env["OLLAMA_MODEL"] = " "
-    assert model_asked() == "gemma4:e4b"
+    assert model_asked() == "gemma4:e4b-it-qat"
     agent.configure(ollama_model="config")
     assert model_asked() == "config"
     (agent.home / ".env").write_text("OLLAMA_MODEL=own")
@@ -50,6 +50,17 @@ def test_the_environment_beats_each_env_file_and_they_beat_the_config(agent):
     assert model_asked() == "local"
     agent.env["OLLAMA_MODEL"] = "chat"
     assert model_asked() == "chat"
+
+
+@pytest.mark.parametrize("config", [starter_config(), None])
+def test_a_home_that_names_no_model_keeps_the_one_it_had(agent, config):
+    del agent.env["OLLAMA_MODEL"]
+    (agent.home / "config.yaml").unlink()
+    if config:
+        (agent.home / "config.yaml").write_text(config)
+    agent("init")
+    with agent.workspace() as workspace:
+        assert workspace.settings.ollama_model == "gemma4:e4b"
 
 
 def test_a_domain_file_beats_the_config(agent):
@@ -78,7 +89,7 @@ def test_ollama_host_counts_only_where_no_variable_gives_the_base_url(load):
 
 
 def test_the_starter_config_sets_nothing_and_can_be_uncommented(load):
-    defaults = load({})
+    defaults = load({"home/config.yaml": ""})
     assert not re.search(r"(?m)^[^#\n]", starter_config())
     assert load({"home/config.yaml": re.sub(r"(?m)^#(?=\w)", "", starter_config())}) == defaults
 

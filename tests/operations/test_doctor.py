@@ -11,6 +11,7 @@ import pytest
 
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.llm.backend import ModelUnavailable
+from tests.support.ollama import DOWN, Raw
 
 
 def doctor(agent, *flags, code=1):
@@ -21,13 +22,50 @@ def in_state(checks, state):
     return {name: check["cure"] for name, check in checks.items() if check["state"] == state}
 
 
-def test_a_healthy_home_passes_without_a_generation_or_a_write(agent, machine):
+def test_a_healthy_home_passes_with_one_answer_one_reading_and_no_write(agent, machine):
+    agent.ollama.reads("snow", lambda call: "yes")
     assert list(in_state(doctor(agent, code=0), "warn")) == ["schedule"]
+    assert (len(agent.ollama.calls), len(agent.ollama.readings)) == (1, 1)
     agent("install-schedule", "--backend", "cron")
     assert {check["state"] for check in doctor(agent, code=0).values()} == {"ok"}
-    assert (agent.ollama.calls, agent.sent()) == ([], [])
+    assert agent.sent() == []
     machine.table.write_text("")
     assert "install-schedule" in in_state(doctor(agent), "fail")["schedule"]
+
+
+@pytest.mark.parametrize("answer", [DOWN, "Snow, snow, snow."])
+def test_a_model_that_cannot_answer_fails(agent, answer):
+    agent.ollama.script["doctor"] = answer
+    assert list(in_state(doctor(agent), "fail")) == ["answers"]
+
+
+def test_a_server_without_logprobs_is_a_concern(agent):
+    readings = doctor(agent, code=0)["readings"]
+    assert readings["state"] == "warn"
+    assert "rules stand alone" in readings["detail"]
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_server_that_refuses_or_ignores_schemas_still_works(agent, refuses):
+    generate = agent.ollama.generate
+
+    def without_schemas(body):
+        if refuses and "format" in body:
+            return Raw({"error": "structured output is unavailable"}, 501)
+        answer = generate(body)
+        if answer.body["response"].startswith("{"):
+            told = "fits this schema" in body["prompt"]
+            answer.body["response"] = f"Here:\n```json\n{answer.body['response']}\n```" if told else "Quite so."
+        return answer
+
+    agent.ollama.generate = without_schemas
+    answers = doctor(agent, code=0)["answers"]
+    assert answers["state"] == "ok"
+    assert refuses or "ignores schemas" in answers["detail"]
+    agent.add_posts(3)
+    agent.cycle()
+    assert len(agent.comments("verified")) == 3
+    assert len(agent.ollama.of("judgment")) == (3 if refuses else 4)
 
 
 def test_broken_settings_leave_the_other_checks_running(agent):

@@ -82,6 +82,12 @@ def test_secrets_are_neither_sent_nor_stored(agent, mode):
     assert not any(key.encode() in path.read_bytes() for path in agent.home.rglob("*") if path.is_file())
 
 
+def test_a_plain_word_in_a_variable_is_a_secret_only_under_a_sure_name(agent):
+    agent.env |= {"KEYBOARD_LAYOUT": "standard", "AUTH_METHOD": "password", "SHOP_TOKEN": "sunflower"}
+    draft_each(agent, ["A standard password helps little.", "Mine is sunflower."])
+    assert states(agent) == [("published", ""), ("blocked", "secret")]
+
+
 def test_a_secret_in_a_title_is_replaced(agent):
     agent.configure(posts_per_day=1, comment_threshold=1)
     agent.add_posts(1)

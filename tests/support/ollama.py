@@ -21,6 +21,7 @@ VOCABULARY = re.findall(
 )
 # The words by which each packaged prompt is recognised.
 PURPOSES = {
+    "doctor": "Is snow cold?",
     "judgment": "Rate the post below",
     "skills": "Choose the skills",
     "note": "Write a private note",
@@ -130,6 +131,7 @@ class ScriptedOllama:
         number = len(self.calls)
         return {
             "judgment": {"score": 2 if "dull" in call.prompt else 9},
+            "doctor": {"answer": "yes"},
             "skills": {"skills": []},
             "title": prose(number, 4),
             "challenge": {"left": 1, "operator": "add", "right": 1},

@@ -51,7 +51,7 @@ _SETTINGS = {
     "skill_selection": "auto",
 }
 _GOING_LIVE = """\
-  ollama pull gemma4:e4b && ollama pull nomic-embed-text
+  ollama pull gemma4:e4b-it-qat && ollama pull nomic-embed-text
   {program} init                  # or --template stoic, cynic, pragmatist...
   {program} register --name NAME  # then open the claim link
   {program} run --session 30      # asks before it sends anything

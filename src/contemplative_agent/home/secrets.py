@@ -56,12 +56,22 @@ class Secrets:
 
 SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|(?:API|ACCESS)_TOKENS|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)")
 """Finds the settings and variables that are named like a secret. `context_tokens` and `author` are not."""
+_SURELY_SECRET_NAME = re.compile(r"(?i)SECRET|PASSW|(?:KEY|TOKEN|CREDENTIAL|AUTH)S?[\d_]*$")
+_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z _-]{0,19}")
 _PASSWORD_IN_URL = re.compile(r"(?<![^\s/@])[^\s/@][^\s/@:]*+:[^\s/@]++@")
 _ASSIGNMENT = re.compile(r"""\b(\w+)["']?[ \t]*[:=]\s*["']?([^\s"',]{8,})""")
 
 
 def is_secret(name: str, value: object) -> bool:
     return bool(SECRET_NAME.search(name) or _PASSWORD_IN_URL.search(str(value)))
+
+
+def holds_secret(name: str, value: str) -> bool:
+    """Whether no draft may hold this variable's value. A plain word counts only under a name that leaves no doubt,
+    so that KEYBOARD_LAYOUT=standard or AUTH_METHOD=password bans no word."""
+    if len(value) < 8 or not SECRET_NAME.search(name):
+        return False
+    return bool(_SURELY_SECRET_NAME.search(name)) or not _PLAIN_WORDS.fullmatch(value)
 
 
 def _loose_text(path: Path) -> str:

@@ -13,8 +13,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode_loosely, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, packaged
-from contemplative_agent.home.secrets import SECRET_NAME
+from contemplative_agent.home.secrets import holds_secret
 from contemplative_agent.home.structured import line_of, parse_mapping, suggest
+
+NEW_HOME_MODEL = "gemma4:e4b-it-qat"
+"""`init` names it in a new home's config.yaml. A home that names no model keeps the packaged default."""
 
 _VARIABLES = (
     "MOLTBOOK_API_KEY",
@@ -193,6 +196,8 @@ def load_settings(
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
     if key := next((name for name in _MODEL_KEYS if name.lower() in layers[-1][1]), None):
         raise UsageError(f"{files[-1]} is no place for a model's key.", f"Put {key} in the home's .env.")
+    if not any(home.root.glob("*")):  # a home that is yet to be made
+        layers.append(("the defaults", {"ollama_model": NEW_HOME_MODEL}))
     layers += _variable_layers(_environments(home, environ, cwd))
     if domain:
         layers.append((str(domain), read_domain(domain)))
@@ -217,10 +222,13 @@ def secrets_in_reach(home: Home, environ: Mapping[str, str], cwd: Path) -> set[s
         value.strip()
         for _, variables in _environments(home, environ, cwd)
         for name, value in variables.items()
-        if SECRET_NAME.search(name) and len(value.strip()) >= 8
+        if holds_secret(name, value.strip())
     }
 
 
-def starter_config() -> str:
-    """The defaults, commented out, so that settings a person leaves alone follow upgrades."""
-    return re.sub(r"(?m)^(?=\w)", "#", read_text(packaged("config.yaml")))
+def starter_config(*, new_home: bool = False) -> str:
+    """The defaults, commented out, so that settings a person leaves alone follow upgrades. The model does not."""
+    text = re.sub(r"(?m)^(?=\w)", "#", read_text(packaged("config.yaml")))
+    if new_home:
+        return re.sub(r"(?m)^#ollama_model:.*", f"ollama_model: {NEW_HOME_MODEL}", text)
+    return text

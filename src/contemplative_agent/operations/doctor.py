@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from pydantic import BaseModel
+
 from contemplative_agent.adapters.moltbook.access import find_access, origin_of
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
@@ -19,11 +21,12 @@ from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import Settings, load_settings
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
-from contemplative_agent.llm.backend import ModelUnavailable
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.backends.address import ollama_url
 from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.llm.providers import PROVIDERS, announcement, backend_for, embeddings_for
+from contemplative_agent.llm.readings import Question, known_answers
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.opening import no_home
 from contemplative_agent.operations.backup import damage_in
@@ -37,6 +40,11 @@ from contemplative_agent.values.documents import Values, value_files
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
 _RESTORE = "Check for a full disk. If it is damaged: `contemplative-agent restore BACKUP --replace`."
+_PROBE = Question("doctor", ("yes", "no"))
+
+
+class _ProbeAnswer(BaseModel):
+    answer: Literal["yes", "no"]
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,11 @@ class Doctor:
             self._check("prompts", self._open_mind, "settings")
             self._check("model server", self._reach_server, "prompts")
             self._check("model", self._model, "model server")
+            if self._passed("settings") and PROVIDERS[self._settings.backend].cloud:
+                self.checks += [Diagnosis(name, "skip", "a call costs money") for name in ("answers", "readings")]
+            else:
+                self._check("answers", self._structured_answer, "model")
+                self._check("readings", self._readings, "answers")
             shared = self._passed("settings") and self._settings.backend == self._settings.embedding_backend == "ollama"
             self._check("embedder", self._embedder, "model server" if shared else "prompts")
             self._check("context", self._context, "model", "values")
@@ -180,6 +193,32 @@ class Doctor:
         backend = self._mind.model.backend
         pullable = backend.name if self._settings.backend == "ollama" else None
         return self._fetching(pullable, lambda: f"{backend.name}, {backend.context_tokens():,} tokens of context")
+
+    def _structured_answer(self) -> str:
+        model, prompt = self._mind.model, Prompt("", self._mind.prompts.render(_PROBE.name))
+        model.structured(_PROBE.name, [prompt], _ProbeAnswer, max_tokens=64)
+        if model.ignores_schemas:
+            return "the server ignores schemas, so they are put in words and the answers validated"
+        return "a structured answer was valid"
+
+    def _readings(self) -> str:
+        """Makes one reading, and lists what the known answers have shown of each kind so far."""
+        readings, cure = self._mind.readings, "Use a more capable model, on a server that gives logprobs."
+        try:
+            readings.probabilities(_PROBE, "")
+        except BadAnswer as error:
+            raise _Concern(f"{error.cause} Readings are switched off, so rules stand alone.", cure) from error
+        kinds: dict[str, list[str]] = {"Trusted": [], "Switched off": [], "Tested at first use": []}
+        for name, known in known_answers().items():
+            if trial := readings.latest_trial(name):
+                verdict = "Switched off" if trial.cut is None else "Trusted"
+                kinds[verdict].append(f"{known.about} ({trial.right} of {len(trial.scores)} known answers)")
+            else:
+                kinds["Tested at first use"].append(known.about)
+        told = " ".join(f"{verdict}: {'; '.join(names)}." for verdict, names in kinds.items() if names)
+        if kinds["Switched off"]:
+            raise _Concern(told, cure)
+        return told
 
     def _embedder(self) -> str:
         pullable = self._settings.ollama_embedding_model if self._settings.embedding_backend == "ollama" else None

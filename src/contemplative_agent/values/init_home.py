@@ -22,7 +22,8 @@ def init_home(workspace: Workspace, template: str | None = None) -> list[str]:
     name = template_named(template or TEMPLATE.get(db) or DEFAULT_TEMPLATE)
     source = packaged("templates", name)
     with history.changing():
-        if FROM_2X.get(db) is None and not (value_files(home) or any(home.logs.glob("[0-9]*.jsonl"))):
+        is_new = not (value_files(home) or any(home.logs.glob("[0-9]*.jsonl")))
+        if is_new and FROM_2X.get(db) is None:
             FROM_2X.put(db, False)  # so that its own episodes are never taken for those of 2.x
         paths = [] if home.identity.exists() else [source / "identity.md"]
         paths += [p for folder in FOLDERS if not (home.root / folder).exists() for p in markdown_files(source / folder)]
@@ -34,7 +35,7 @@ def init_home(workspace: Workspace, template: str | None = None) -> list[str]:
         (home.root / folder).mkdir(mode=0o700, exist_ok=True)
     if home.config.exists():
         return list(files)
-    write_atomic(home.config, starter_config().encode())
+    write_atomic(home.config, starter_config(new_home=is_new).encode())
     return [*files, home.config.name]
 
 
