@@ -8,11 +8,11 @@ from pathlib import Path
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_bytes
-from contemplative_agent.home.paths import Home
+from contemplative_agent.home.paths import Home, expand, user_folder
+from contemplative_agent.home.secrets import child_environment, keys_in_variables
 from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.values.documents import parse_document
-from self_agent.config import expand, user_folder
 from self_agent.context import AssistantContext, needs_extra
 from self_agent.conversation import Conversation, Reflector
 from self_agent.provider import choose
@@ -23,7 +23,7 @@ from self_agent.tools.git import git_tool
 from self_agent.tools.guard import PathGuard
 from self_agent.tools.notes import note_tools
 from self_agent.tools.permissions import Policy
-from self_agent.tools.shell import KEY_VARIABLES, bash_tool, child_environment
+from self_agent.tools.shell import KEY_VARIABLES, bash_tool
 from self_agent.tools.toolbox import Toolbox
 from self_agent.transcript import open_transcript
 from self_agent.window import ContextWindow
@@ -41,12 +41,13 @@ def assistant(context: AssistantContext, screen: ChatScreen) -> Iterator[Opener]
     system = prompts.render("assistant", values=values, folder=cwd, date=day_of(context.clock.now()))
     choice, backend = choose(config.provider, environ), context.backend
     screen.notice(f"Using {choice.provider}: {backend.name} ({choice.why}).")
-    held = (choice.api_key, *(environ.get(name, "").strip() for name in KEY_VARIABLES))
-    keys = {key for key in held if len(key) >= 8}
+    keys = keys_in_variables(environ, KEY_VARIABLES)
+    if len(choice.api_key) >= 8:
+        keys.add(choice.api_key)
     policy = Policy(config.permissions, home, user_folder(environ))
     place = ToolEnvironment(
         cwd,
-        child_environment(environ, keys),
+        child_environment(environ, KEY_VARIABLES, keys),
         PathGuard(home, cwd, environ, source),
         partial(policy.denial, "read"),
         limit=max(1000, min(MAX_OUTPUT, backend.context_tokens() // 2)),

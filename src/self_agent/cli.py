@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from contemplative_agent.home.terminal import run_program, show
+from contemplative_agent.home.program import AsJson, Version, new_app, run_program
 from self_agent.context import AssistantContext, explained
-from self_agent.memory_cli import Json, register
+from self_agent.memory_cli import register
 
 TASKS = {
     "Work with the assistant": ("chat", "ask", "agent"),
@@ -46,7 +46,11 @@ def chat(ctx: typer.Context, resume: Resume = False, values: Values = None) -> N
 
 
 def ask(
-    ctx: typer.Context, question: Question = None, resume: Resume = False, as_json: Json = False, values: Values = None
+    ctx: typer.Context,
+    question: Question = None,
+    resume: Resume = False,
+    as_json: AsJson = False,
+    values: Values = None,
 ) -> None:
     """Answer one question, about piped input if there is any."""
     from self_agent.once import ask
@@ -55,7 +59,7 @@ def ask(
 
 
 def agent(
-    ctx: typer.Context, goal: Goal = None, resume: Resume = False, as_json: Json = False, values: Values = None
+    ctx: typer.Context, goal: Goal = None, resume: Resume = False, as_json: AsJson = False, values: Values = None
 ) -> None:
     """Plan, act and verify, for at most 20 rounds. Exits 0 with [GOAL_COMPLETE] and 1 with [GOAL_FAILED]."""
     from self_agent.once import agent
@@ -63,21 +67,11 @@ def agent(
     raise typer.Exit(agent(_given(ctx, values), _text(goal), resume=resume, as_json=as_json))
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        show(version("contemplative-agent"))
-        raise typer.Exit
-
-
 def _global_flags(
     ctx: typer.Context,
     values: Values = None,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show tracebacks.")] = False,
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_version, is_eager=True)
-    ] = False,
+    version: Version = False,
 ) -> None:
     """A terminal assistant whose memory and skills evolve. Its home is SELF_AGENT_HOME, else ~/.self-agent."""
     _given(ctx, values).verbose = verbose
@@ -91,15 +85,7 @@ class _HelpByTask(TyperGroup):
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        cls=_HelpByTask,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    app.callback()(_global_flags)
+    app = new_app(_global_flags, _HelpByTask)
     for command in (chat, ask, agent):
         app.command()(command)
     register(app)

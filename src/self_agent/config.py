@@ -1,8 +1,7 @@
-"""The assistant's home and its `config.toml`. Nothing is read from the working folder."""
+"""The assistant's `config.toml`. Nothing is read from the working folder."""
 
 import re
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
@@ -117,18 +116,6 @@ class Config(_Table):
         if len(set(names)) < len(names):
             raise ValueError("Two MCP servers have the same name. Rename one.")
         return self
-
-
-def user_folder(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("HOME") or Path.home())
-
-
-def expand(path: str, environ: Mapping[str, str]) -> Path:
-    return Path(re.sub(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)", lambda _: str(user_folder(environ)), path))
-
-
-def find_home(environ: Mapping[str, str]) -> Path:
-    return expand(environ.get("SELF_AGENT_HOME", "").strip() or "~/.self-agent", environ).absolute()
 
 
 def config_path(home: Path) -> Path:

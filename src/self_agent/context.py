@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from contemplative_agent.home import errors
 from contemplative_agent.home.clock import Clock, SystemClock
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.paths import expand
 from contemplative_agent.home.terminal import say
 
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ class AssistantContext:
 
     @property
     def home(self) -> Path:
-        from self_agent.config import find_home
         from self_agent.tools.guard import looks_like_home
 
-        if looks_like_home(home := find_home(self.environ)):
+        home = expand(self.environ.get("SELF_AGENT_HOME", "").strip() or "~/.self-agent", self.environ).absolute()
+        if looks_like_home(home):
             raise UsageError(f"{home} is a contemplative-agent home.", "Set SELF_AGENT_HOME to a folder of its own.")
         return home
 

@@ -7,17 +7,16 @@ import typer
 
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.program import AsJson
 from contemplative_agent.home.structured import suggest
-from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count, one_line
-from self_agent.screen import ask
 
 if TYPE_CHECKING:
     from self_agent.memory.intake import ReviewItem
     from self_agent.memory.service import MemoryService
     from self_agent.memory.store import Memory
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Decide without asking; needed without a terminal.")]
 Zone = Annotated[str | None, typer.Option(help="core, work, project, project:NAME, episode or general.")]
 Words = Annotated[list[str], typer.Argument(metavar="TEXT")]
@@ -26,34 +25,24 @@ _NO_MEMORIES = 'No memories yet. Say "Remember that I..." in a chat, or use `sel
 
 
 def register(app: typer.Typer) -> None:
-    memory = typer.Typer(help="Add, search and list memories.", no_args_is_help=True)
-    groups: dict[str, tuple[typer.Typer, dict[str, Callable[..., None]]]] = {
-        "memory": (memory, {"add": add, "search": search, "list": list_memories, "history": history, "delete": delete}),
-        "skills": (
-            typer.Typer(callback=skills, invoke_without_command=True),
-            {"list": skills, "show": show_skill, "history": skill_history, "revert": revert},
-        ),
-        "review": (
-            typer.Typer(callback=review, invoke_without_command=True),
-            {"list": review, "approve": approve, "reject": reject},
-        ),
-    }
-    for name, (group, commands) in groups.items():
+    def group(name: str, parent: typer.Typer, **commands: Callable[..., None]) -> None:
         for verb, command in commands.items():
-            group.command(verb, short_help=command.__doc__)(command)
-        app.add_typer(group, name=name)
+            parent.command(verb, short_help=command.__doc__)(command)
+        app.add_typer(parent, name=name)
+
+    parent = typer.Typer(help="Add, search and list memories.", no_args_is_help=True)
+    group("memory", parent, add=add, search=search, list=list_memories, history=history, delete=delete)
+    parent = typer.Typer(callback=skills, invoke_without_command=True)
+    group("skills", parent, list=skills, show=show_skill, history=skill_history, revert=revert)
+    parent = typer.Typer(callback=review, invoke_without_command=True)
+    group("review", parent, list=review, approve=approve, reject=reject)
 
 
 def _confirmed(question: str, yes: bool) -> str:
-    """How the person said yes, for the audit log."""
-    if yes:
-        return "yes-flag"
-    if not has_terminal():
-        raise UsageError("There is no terminal to ask on, so nothing was changed.", "To decide without one, add --yes.")
-    if (ask(f"{question} [y/N] ") or "").lower() not in ("y", "yes"):
-        say("Nothing was changed.")
-        raise typer.Exit
-    return "prompt"
+    if source := confirmed(question, yes):
+        return source
+    say("Nothing was changed.")
+    raise typer.Exit
 
 
 def add(
@@ -61,7 +50,7 @@ def add(
     text: Words,
     zone: Zone = None,
     supersedes: Annotated[str | None, typer.Option(metavar="ID", help="The memory that this one replaces.")] = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Save a memory."""
     with ctx.obj.open_memory() as service:
@@ -73,48 +62,48 @@ def search(
     ctx: typer.Context,
     text: Words,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10_000, help="How many to show.")] = 10,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Find memories by words and meaning, best first."""
     with ctx.obj.open_memory() as service:
         show_matches(service, " ".join(text), limit, as_json)
 
 
-def list_memories(ctx: typer.Context, zone: Zone = None, as_json: Json = False) -> None:
+def list_memories(ctx: typer.Context, zone: Zone = None, as_json: AsJson = False) -> None:
     """List the active memories that are visible here."""
     with ctx.obj.open_memory() as service:
         show_memories(service.store.active(zone), as_json)
 
 
 def history(
-    ctx: typer.Context, memory: Annotated[str | None, typer.Argument(metavar="[ID]")] = None, as_json: Json = False
+    ctx: typer.Context, memory: Annotated[str | None, typer.Argument(metavar="[ID]")] = None, as_json: AsJson = False
 ) -> None:
     """Show one memory's chain, or every memory with those superseded and retired."""
     with ctx.obj.open_memory() as service:
         show_history(service, memory, as_json)
 
 
-def delete(ctx: typer.Context, memory: Id, yes: Yes = False, as_json: Json = False) -> None:
+def delete(ctx: typer.Context, memory: Id, yes: Yes = False, as_json: AsJson = False) -> None:
     """Retire a memory. It stays in the history."""
     with ctx.obj.open_memory() as service:
         source = _confirmed(f'Retire "{one_line(service.store.standing(memory).text)}"?', yes)
         show_memories([service.store.retire(memory, source)], as_json)
 
 
-def skills(ctx: typer.Context, as_json: Json = False) -> None:
+def skills(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List the skills."""
     if ctx.invoked_subcommand is None:
         with ctx.obj.open_memory() as service:
             show_skills(service, "", as_json)
 
 
-def show_skill(ctx: typer.Context, name: str, as_json: Json = False) -> None:
+def show_skill(ctx: typer.Context, name: str, as_json: AsJson = False) -> None:
     """Show one skill."""
     with ctx.obj.open_memory() as service:
         show_skills(service, name, as_json)
 
 
-def skill_history(ctx: typer.Context, as_json: Json = False) -> None:
+def skill_history(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List the changes to skills, newest first."""
     with ctx.obj.open_memory() as service:
         service.gate.history.catch_up()
@@ -135,7 +124,7 @@ def revert(ctx: typer.Context, change: str, yes: Yes = False) -> None:
         show(f"Reverted, as {service.gate.history.revert(change, source)}.")
 
 
-def review(ctx: typer.Context, as_json: Json = False) -> None:
+def review(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Go through the memories and skills that wait for you."""
     if ctx.invoked_subcommand is None:
         with ctx.obj.open_memory() as service:
@@ -192,8 +181,7 @@ def show_matches(service: "MemoryService", text: str, limit: int = 10, as_json: 
 
 def show_history(service: "MemoryService", memory_id: str | None, as_json: bool = False) -> None:
     store = service.store
-    memories = store.history(store.get(memory_id).id) if memory_id else store.all()
-    show_memories(memories, as_json)
+    show_memories(store.history(store.get(memory_id).id) if memory_id else store.all(), as_json)
 
 
 def show_skills(service: "MemoryService", name: str = "", as_json: bool = False) -> None:
@@ -229,7 +217,7 @@ def go_through(service: "MemoryService", *, asking: bool) -> None:
         draw(item := service.queue.get(item.id))  # an earlier decision can change what it replaces
         if not asking:
             continue
-        answer = ask(f"[a]pprove, {'keep [b]oth, ' if item.replaces else ''}[r]eject, [s]kip, [q]uit? ")
+        answer = ask(f"[a]pprove, {'keep [b]oth, ' if item.replaces else ''}[r]eject, [s]kip, [q]uit? ", fresh=True)
         if answer is None or (answer := answer.lower()) in ("q", "quit"):
             break
         if answer in ("a", "approve", "y", "yes", "b", "both"):

@@ -17,7 +17,7 @@ from rich.segment import Segment
 from rich.spinner import Spinner
 from rich.text import Text
 
-from contemplative_agent.home.terminal import has_terminal
+from contemplative_agent.home.terminal import ask, has_terminal
 from contemplative_agent.home.text import count, inert, one_line
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
@@ -79,8 +79,9 @@ class ChatScreen:
         shown = visible(subject.strip()).replace("\n", "\n  ") if whole else one_line(subject, 200)
         console = self._out if whole and self.can_ask else self._err  # beside the question, wherever stderr goes
         console.print(Text.assemble(("● ", "cyan"), (one_line(name), "bold"), " ", shown), soft_wrap=True)
-        for line in visible(diff).split("\n") if diff else ():
-            console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")), soft_wrap=True)
+        if diff:
+            for line in visible(diff).split("\n"):
+                console.print(Text(f"  {line}", _DIFF_STYLES.get(line[:1], "dim")), soft_wrap=True)
 
     def result(self, text: str, *, ok: bool) -> None:
         lines = inert(text).strip().split("\n")
@@ -92,23 +93,7 @@ class ChatScreen:
 
     def confirm(self, why: str, rule: str) -> str:
         self._out.print(Text(inert(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.'), "dim"))
-        return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ") or ""
-
-
-def ask(question: str) -> str | None:
-    """None at the end of input, or without a terminal. What was typed ahead answers nothing."""
-    if not has_terminal():
-        return None
-    with suppress(termios.error, OSError):
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    if not sys.stderr.isatty():  # `input` may put its prompt there, where nobody would see it
-        print(question, end="", flush=True)
-        question = ""
-    try:
-        return input(question).strip()
-    except EOFError:
-        print()
-        return None
+        return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ", fresh=True) or ""
 
 
 def _in_background() -> bool:
@@ -161,7 +146,9 @@ class Blocks:
         lines = console.render_lines(markdown, options.update(height=None), pad=False)
         while lines and not "".join(segment.text for segment in lines[0]).strip():
             del lines[0]
-        for line in lines[-max(1, console.height - 2) :] if self.tail else lines:
+        if self.tail:
+            lines = lines[-max(1, console.height - 2) :]
+        for line in lines:
             yield from (Segment(inert(segment.text), segment.style) for segment in line)  # entities were decoded
             yield Segment.line()
 

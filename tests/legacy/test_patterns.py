@@ -6,8 +6,8 @@ import pytest
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.legacy import patterns as knowledge_file
-from contemplative_agent.legacy.export import export_knowledge
 from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
+from contemplative_agent.operations.export import export_knowledge
 from tests.legacy.old_home import OldHome, id_of
 from tests.support.ollama import DOWN
 

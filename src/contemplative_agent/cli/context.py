@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from contemplative_agent.home.clock import Clock, SystemClock
+from contemplative_agent.home.program import AsJson as AsJson
 from contemplative_agent.home.terminal import say
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from contemplative_agent.opening import Needs
     from contemplative_agent.values.documents import Values
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit log records that.")]
 
 

@@ -8,10 +8,9 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]

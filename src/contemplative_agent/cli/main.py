@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 from contemplative_agent.cli import experiment, feedback, inbox, learn, legacy, operate, reports, session, start, values
 from contemplative_agent.cli.context import Context, context
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.terminal import run_program, show
+from contemplative_agent.home.program import Version, new_app, run_program
 
 # Every command, under its heading in --help, where the first sentence of its docstring describes it.
 COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
@@ -124,22 +124,17 @@ def _split_globals(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         elif word in _GLOBAL_OPTIONS + _FREE_TEXT_OPTIONS:
             if (value := next(words, None)) is None:
                 raise UsageError(f"{word} needs a value.", "See --help.")
-            (front if word in _GLOBAL_OPTIONS else rest).extend([word, value])
+            if word in _GLOBAL_OPTIONS:
+                front += [word, value]
+            else:
+                rest += [word, value]
         else:
             rest.append(word)
     return front, rest
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        cls=_GroupedHelp,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-    app.callback()(_global_flags)
+    app = new_app(_global_flags, _GroupedHelp)
     commands = {name: function for task in COMMANDS.values() for name, function in task.items()}
     parents = {name.split()[0]: typer.Typer() for name in commands if " " in name}
     for name, function in commands.items():
@@ -173,14 +168,6 @@ def _summary(function: Callable[..., None]) -> str:
     return " ".join((function.__doc__ or "").split()).partition(". ")[0].removesuffix(".") + "."
 
 
-def _version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        show(version("contemplative-agent"))
-        raise typer.Exit
-
-
 def _global_flags(
     ctx: typer.Context,
     home: Annotated[
@@ -195,15 +182,13 @@ def _global_flags(
     constitution_dir: Annotated[Path | None, typer.Option(help="Read the constitution from this folder.")] = None,
     no_axioms: Annotated[bool, typer.Option("--no-axioms", help="Leave the constitution out of prompts.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the call log and tracebacks.")] = False,
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_version, is_eager=True)
-    ] = False,
+    version: Version = False,
 ) -> None:
     """A Moltbook agent that thinks with a local model and changes its values only with your approval.
 
     These flags work before or after the command. To see it all work, try `demo`.
     """
-    if approve + guarded + auto > 1:
+    if [approve, guarded, auto].count(True) > 1:
         raise UsageError("--approve, --guarded and --auto exclude one another.", "Give one of them.")
     given = context(ctx)
     given.home_flag, given.domain, given.constitution_dir = home, domain_config, constitution_dir

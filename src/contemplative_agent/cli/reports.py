@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import day_of, iso
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count, one_line
 
 if TYPE_CHECKING:
@@ -149,7 +148,7 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,  # it is JSON in any case
 ) -> None:
     """Write the patterns as a knowledge.json in the shape of 2.x."""
-    from contemplative_agent.legacy.export import export_knowledge
+    from contemplative_agent.operations.export import export_knowledge
 
     given = context(ctx)
     with given.workspace() as workspace:

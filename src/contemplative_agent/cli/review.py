@@ -1,16 +1,19 @@
 """The dialogues in which a person decides on drafts and proposals at the terminal."""
 
+import contextlib
 import os
 import re
-from collections.abc import Sequence
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from contemplative_agent.cli.asking import ask, ask_text, choose, confirmed, edit_file, offer_for_editing
 from contemplative_agent.cli.drawing import draw
 from contemplative_agent.evidence.inbox import draft_item, explained
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.terminal import has_terminal, say, show
+from contemplative_agent.home.files import read_text, write_atomic
+from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say, show
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.providers import embeddings_for
@@ -132,3 +135,51 @@ def embedder_of(workspace: Workspace) -> Embedder | None:
     except AgentError:
         return None
     return embedder
+
+
+def choose(choices: Sequence[str]) -> str | None:
+    """One of `choices`, each of which may be given by its first letter."""
+    question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + "? "
+    answer = ask(question, fresh=True)
+    while answer is not None:
+        for choice in choices:
+            if answer.lower() in (choice, choice[0]):
+                return choice
+        answer = ask(question)
+    return None
+
+
+def ask_text() -> str | None:
+    """Typed at the prompt, since a session starts no editor."""
+    show("Type the new text, and end it with a line that holds only a full stop.")
+    lines = []
+    while (line := ask("> ")) != ".":
+        if line is None:
+            return None
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def offer_for_editing(text: str) -> None:
+    with contextlib.suppress(ImportError):
+        import readline
+
+        readline.clear_history()
+        for line in filter(None, text.splitlines()):
+            readline.add_history(line)
+        show("The Up key brings back the draft's paragraphs.")
+
+
+def edit_file(path: Path, text: str, environ: Mapping[str, str]) -> str:
+    """The file stays until the caller removes it, so a refused approval loses no work, and a second try resumes it."""
+    if not path.exists():
+        write_atomic(path, text.encode())
+    editor = environ.get("VISUAL") or environ.get("EDITOR") or "vi"
+    try:
+        subprocess.run([*shlex.split(editor), str(path)], check=True)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        raise UsageError(
+            f"The editor {editor} failed, so nothing was approved.",
+            f"Set EDITOR, or edit {path} and give it to --text.",
+        ) from error
+    return read_text(path)

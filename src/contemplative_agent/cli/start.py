@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from contemplative_agent.cli.asking import ask
 from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.terminal import ask, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
 

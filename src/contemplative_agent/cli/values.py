@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from contemplative_agent.cli.asking import confirmed
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import iso
-from contemplative_agent.home.terminal import has_terminal, say, show, show_json
+from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count, one_line
 
 _CLAUSE = "A constitution clause's number, or words from one clause of any value file."

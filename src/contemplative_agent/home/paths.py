@@ -1,5 +1,7 @@
 """Where things are: in a home, and in the package."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,15 @@ def packaged(*parts: str) -> Path:
     package = Path(__file__).resolve().parents[1]
     inside = package / "config"
     return (inside if inside.is_dir() else package.parents[1] / "config").joinpath(*parts)
+
+
+def user_folder(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def expand(path: str, environ: Mapping[str, str]) -> Path:
+    """With the user's folder in place of a leading `~` or `$HOME`."""
+    return Path(re.sub(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)", lambda _: str(user_folder(environ)), path))
 
 
 @dataclass(frozen=True)

@@ -112,3 +112,18 @@ def keyless_settings(path: Path, keys: Collection[str] = (), unwanted: str = "")
         return yaml.safe_dump(kept, allow_unicode=True, sort_keys=False).encode() if kept else b""
     quoted = {name: re.sub(r"(['\\])", r"\\\1", value) for name, value in kept.items()}
     return "".join(f"{name}='{value}'\n" for name, value in quoted.items()).encode()
+
+
+def keys_in_variables(environ: Mapping[str, str], names: Collection[str]) -> set[str]:
+    values = (value.strip() for name, value in environ.items() if name.upper() in names)
+    return {value for value in values if len(value) >= 8}
+
+
+def child_environment(environ: Mapping[str, str], names: Collection[str], keys: Iterable[str] = ()) -> dict[str, str]:
+    """Without the variables of these names, and without their keys or `keys` under any other name."""
+    hidden = keys_in_variables(environ, names).union(keys)
+    return {
+        name: value
+        for name, value in environ.items()
+        if name.upper() not in names and not any(key in value for key in hidden)
+    }

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode_loosely, read_bytes, read_json, read_text
-from contemplative_agent.home.paths import Home, packaged
+from contemplative_agent.home.paths import Home, expand, packaged, user_folder
 from contemplative_agent.home.secrets import holds_secret
 from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 
@@ -30,7 +30,6 @@ _VARIABLES = (
 # Variables only: in config.yaml a key would escape the screen on drafts, and travel with every copy of the home.
 _MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
 _KNOWN_VARIABLES = (*_VARIABLES, *_MODEL_KEYS, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last: Ollama's
-_USER_FOLDER = re.compile(r"\A(~|\$HOME|\$\{HOME\})(?=/|\Z)")
 
 
 def _listed(value: object) -> object:
@@ -131,15 +130,11 @@ def find_home(flag: Path | None, environ: Mapping[str, str], cwd: Path) -> Home:
     named = flag or environ.get("MOLTBOOK_HOME") or _dotenv(cwd / ".env", strict=False).get("MOLTBOOK_HOME")
     if not named:
         return default_home(environ)
-    return Home(cwd / _USER_FOLDER.sub(lambda _: str(_user_folder(environ)), str(named)))
-
-
-def _user_folder(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("HOME") or Path.home())
+    return Home(cwd / expand(str(named), environ))
 
 
 def default_home(environ: Mapping[str, str]) -> Home:
-    return Home(_user_folder(environ) / ".config" / "moltbook")
+    return Home(user_folder(environ) / ".config" / "moltbook")
 
 
 def _environments(home: Home, environ: Mapping[str, str], cwd: Path) -> list[tuple[str, Mapping[str, str]]]:

@@ -1,35 +1,12 @@
-"""What both programs do at a terminal: print with outside text made inert, and end with an exit code."""
+"""What both programs do at a terminal: print with outside text made inert, and ask the person."""
 
 import json
 import sys
-import traceback
-from collections.abc import Callable
+import termios
+from contextlib import suppress
 
-from contemplative_agent.home.errors import AgentError, explained
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import inert
-
-
-def run_program(
-    program: Callable[[], object], verbose: Callable[[], bool], explain: Callable[[Exception], AgentError] = explained
-) -> int:
-    """Run a command line and return its exit code. A failure is printed with its cause and cure.
-
-    `verbose` is asked only after a failure, since it is `program` that reads the flags.
-    """
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="replace")  # a scheduler's locale may be plain ASCII
-    try:
-        program()
-    except SystemExit as done:
-        return int(done.code or 0)
-    except Exception as error:
-        if verbose():
-            say(traceback.format_exc())
-        failure = explain(error)
-        say(f"Error: {failure}")
-        return failure.exit_code
-    return 0
 
 
 def say(line: str) -> None:
@@ -48,3 +25,28 @@ def show_json(result: object) -> None:
 
 def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def ask(question: str, *, fresh: bool = False) -> str | None:
+    """None at the end of input, which is never an answer. For a `fresh` one, what was typed ahead is dropped."""
+    if fresh and has_terminal():
+        with suppress(termios.error, OSError):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    if not sys.stderr.isatty():  # `input` may put its prompt there, where nobody would see it
+        print(question, end="", flush=True)
+        question = ""
+    try:
+        return input(question).strip()
+    except EOFError:
+        show()
+        return None
+
+
+def confirmed(question: str, yes: bool) -> str | None:
+    """How the person said yes, for the audit log; None if they did not."""
+    if yes:
+        return "yes-flag"
+    if not has_terminal():
+        raise UsageError("There is no terminal to ask on, so nothing was changed.", "To decide without one, add --yes.")
+    answer = ask(f"{question} [y/N] ", fresh=True) or ""
+    return "prompt" if answer.lower() in ("y", "yes") else None

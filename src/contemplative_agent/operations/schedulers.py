@@ -13,7 +13,7 @@ from pathlib import Path
 
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import write_atomic
-from contemplative_agent.home.paths import Home
+from contemplative_agent.home.paths import Home, user_folder
 from contemplative_agent.home.text import one_line
 from contemplative_agent.operations.jobs import CATCH_UP, WEEKDAYS, Job, Schedule, tag_of
 
@@ -30,7 +30,7 @@ class Scheduler(ABC):
 
     def __init__(self, home: Home, environ: Mapping[str, str]) -> None:
         self.home, self.tag, self._environ = home, tag_of(home), environ
-        self._user = Path(environ.get("HOME") or Path.home())
+        self._user = user_folder(environ)
         self.path = shutil.which(self.program, path=environ.get("PATH", ""))
 
     @abstractmethod

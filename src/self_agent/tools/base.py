@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.paths import expand
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.llm.chat import ToolSpec
-from self_agent.config import expand
 from self_agent.tools.guard import PathGuard
 
 MAX_OUTPUT = 30_000

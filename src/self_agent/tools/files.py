@@ -20,8 +20,8 @@ from pydantic import Field
 from wcmatch import glob
 
 from contemplative_agent.home.files import exact_codec, read_bytes, write_atomic
+from contemplative_agent.home.paths import expand
 from contemplative_agent.home.text import count
-from self_agent.config import expand
 from self_agent.tools import scan
 from self_agent.tools.base import SEARCH_SECONDS, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, tool
 from self_agent.tools.shell import run_process

@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from self_agent.config import config_path, expand
+from contemplative_agent.home.paths import expand
+from self_agent.config import config_path
 
 _VALUES = frozenset({"identity.md", "constitution"})
 _STATE = frozenset(

@@ -18,9 +18,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from contemplative_agent.home.files import digest
+from contemplative_agent.home.paths import expand
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.llm.chat import ToolSpec
-from self_agent.config import McpServer, expand
+from self_agent.config import McpServer
 from self_agent.tools.base import Tool, ToolAction, ToolEnvironment, ToolError
 
 CONNECT_SECONDS = 30.0

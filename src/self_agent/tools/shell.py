@@ -11,7 +11,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -169,12 +169,3 @@ def run_process(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
     return Finished(code, held.decode(errors="replace"), whole)
-
-
-def child_environment(environ: Mapping[str, str], keys: Collection[str]) -> dict[str, str]:
-    """Without the keys, under whatever name."""
-    return {
-        name: value
-        for name, value in environ.items()
-        if name.upper() not in KEY_VARIABLES and not any(key in value for key in keys)
-    }

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from contemplative_agent.adapters.dialogue.wire import MAX_LINE_BYTES, DialogueError, PeerMessage, decode
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.secrets import child_environment
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say
 
@@ -36,16 +37,6 @@ class Turn:
     content: str
 
 
-def _without_key(environ: Mapping[str, str]) -> dict[str, str]:
-    held = (value.strip() for name, value in environ.items() if name.upper() == "MOLTBOOK_API_KEY")
-    keys = [key for key in held if len(key) >= 8]
-    return {
-        name: value
-        for name, value in environ.items()
-        if name.upper() != "MOLTBOOK_API_KEY" and not any(key in value for key in keys)
-    }
-
-
 class _Child:
     def __init__(self, side: Side, arguments: Sequence[str], environ: Mapping[str, str], cwd: Path, say: Say) -> None:
         self.side, self._say = side, say
@@ -59,7 +50,7 @@ class _Child:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 bufsize=0,
-                env=_without_key(environ),
+                env=child_environment(environ, ["MOLTBOOK_API_KEY"]),
                 cwd=cwd,
                 pass_fds=[theirs.fileno()],
                 process_group=0,
