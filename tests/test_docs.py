@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.assistant.desk import Desk
 
+from tests.assistant.driver import Assistant
 from tests.support.learned import add_theme
 from tests.support.vendors import ScriptedVendor
 
@@ -48,7 +48,7 @@ def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
     }
     with ScriptedVendor().serve() as vendor:
         (tmp_path / "desk").mkdir()
-        desk = Desk(tmp_path / "desk", vendor)
+        desk = Assistant(tmp_path / "desk", vendor)
         for program, *words in commands(page):
             if program == "self-agent":
                 desk.script = ["[GOAL_COMPLETE]"] * 3

@@ -2,8 +2,7 @@
 
 import json
 
-from tests.assistant.desk import Desk, call
-
+from tests.assistant.driver import Assistant, call
 from tests.fixtures.make import live_a_little, talk_a_little
 from tests.operations.machine import Machine
 from tests.support.ollama import prose
@@ -105,7 +104,7 @@ def assistant_outputs(desk):
 def describe(agent):
     shapes = {}
     with ScriptedVendor().serve() as vendor:
-        desk = Desk(agent.home.parent, vendor)
+        desk = Assistant(agent.home.parent, vendor)
         programs = {"contemplative-agent": agent_outputs(agent), "self-agent": assistant_outputs(desk)}
         for program, outputs in programs.items():
             for command, output in outputs:

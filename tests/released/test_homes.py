@@ -7,8 +7,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from tests.assistant.desk import Desk
 
+from tests.assistant.driver import Assistant
 from tests.fixtures.make import PROJECT
 from tests.operations.machine import Machine
 from tests.released.internals import MIGRATIONS
@@ -64,7 +64,7 @@ def test_an_agents_home_opens_whole_and_goes_on(expected, make_agent, tmp_path):
 
 def test_an_assistants_home_opens_whole_and_goes_on(expected, tmp_path):
     with ScriptedVendor().serve() as vendor:
-        desk = Desk(tmp_path, vendor)
+        desk = Assistant(tmp_path, vendor)
         desk.cwd = PROJECT
         (tmp_path / "released" / "assistant").rename(desk.home)
         for words, wanted in expected["assistant"]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from tests.assistant.desk import Desk
 
 from contemplative_agent.adapters.moltbook.access import held_secrets
 from contemplative_agent.cli.context import Context
@@ -18,6 +17,7 @@ from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.social.session import Plan, Session
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
+from tests.assistant.driver import Assistant
 from tests.released.surface import EXAMPLES
 from tests.support.ollama import PURPOSES, ScriptedOllama, prose, word_vector
 from tests.support.vendors import ScriptedVendor
@@ -150,7 +150,7 @@ def test_an_agent_uses_the_prompts_that_its_owner_edited(agent):
 
 def test_an_assistant_uses_the_prompts_that_its_owner_edited(tmp_path):
     with ScriptedVendor().serve() as vendor:
-        desk = Desk(tmp_path, vendor)
+        desk = Assistant(tmp_path, vendor)
         edit_prompts(desk.home, "self-agent", {})
         assert desk.run("ask", "Remember that I prefer tabs.").code == 0
         assert "My own assistant.md." in str(desk.chats[-1])

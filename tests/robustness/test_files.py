@@ -11,7 +11,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from tests.assistant.desk import Desk
 
 from contemplative_agent.cli.context import Context
 from contemplative_agent.cli.main import main
@@ -20,6 +19,7 @@ from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent import cli as assistant
 from self_agent.context import AssistantContext
+from tests.assistant.driver import Assistant
 from tests.robustness.capped import capped
 from tests.robustness.forms import FORMS
 from tests.support.learned import add_theme
@@ -220,7 +220,7 @@ def user(kind, request, tmp_path):
     """The driver of a home in which the kind's command has work to do, and the arguments of `run`."""
     if kind.command[0] == "self-agent":
         with ScriptedVendor().serve() as vendor:
-            desk = Desk(tmp_path.resolve(), vendor)
+            desk = Assistant(tmp_path.resolve(), vendor)
             yield desk, (kind.command, desk.environ, desk.cwd)
         return
     agent = request.getfixturevalue("agent")
