@@ -30,6 +30,10 @@ model_timeout: 600
 temperature: 0.9
 answer_tokens: 900
 
+# The language of observations, skills, rules and identity, by its name, such as German or 日本語.
+# Empty leaves it to the prompts, which are in English.
+language: ""
+
 # What the agent cares to talk about, and where it reads.
 interests: how AI agents think, remember, err, cooperate and decide what is right
 submolts: [general, philosophy, consciousness, agents, memory, emergence, ai, tooling]

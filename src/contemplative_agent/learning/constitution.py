@@ -98,14 +98,13 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
 
     def build(size: int) -> Prompt:
         lines = [f"{number}. {pattern.text}" for number, pattern in enumerate(patterns[:size], 1)]
-        return run.prompt("amend-clause", patterns=run.listing("Observations", lines), **fields)
+        return run.prompt("amend-clause", language="", patterns=run.listing("Observations", lines), **fields)
 
     size, prompt = run.fitting(min(_SHOWN, len(patterns)), build, _ANSWER_TOKENS)
-    latin = any(letter.isascii() and letter.isalpha() for letter in clause.text[:3])
     number: Any = one_of(range(1, size + 1))
     shape = create_model(
         "Amendment",
-        clause=(str, sentences(_CLAUSE_CHARS) if latin else Field(json_schema_extra={"maxLength": _CLAUSE_CHARS})),
+        clause=(str, sentences(_CLAUSE_CHARS)),
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
         action=(one_of(["revise", "add", "keep"]), ...),
     )

@@ -18,7 +18,7 @@ from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.snapshot import write_snapshot
-from contemplative_agent.learning.wording import has_scaffolding, sentence_schema, tidy
+from contemplative_agent.learning.wording import has_scaffolding, in_language, tidy
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelError, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
@@ -46,8 +46,6 @@ _SIZES: State[dict[str, int] | None] = State("distilled_sizes", dict[str, int], 
 
 MAX_CHARS = 400
 _MIN_WORDS = 6
-# Left to itself a small model copies the other party's sentences. A set opening makes it report instead.
-_OPENING = "I noticed|I found|When I"
 _ABOUT_THE_TASK = re.compile(
     r"a month from now|\b(no|nothing) (\w+ )?(observations?|to remember)\b|\bexchange taught (me )?nothing",
     re.IGNORECASE,
@@ -76,7 +74,9 @@ _GENERIC = frozenset(
 
 class Observations(BaseModel):
     # The bounds on an item are in the schema only: an answer that breaks them is tidied, not refused.
-    observations: list[str] = Field(max_length=3, json_schema_extra={"items": sentence_schema(MAX_CHARS, _OPENING)})
+    observations: list[str] = Field(
+        max_length=3, json_schema_extra={"items": {"type": "string", "maxLength": MAX_CHARS}}
+    )
 
 
 @dataclass
@@ -226,7 +226,11 @@ class Distiller:
         forms = [
             Prompt(
                 mind.prompts.render("learner"),
-                mind.prompts.render("distill-episode", episode=exchange.render(mind.wrap, limit)),
+                in_language(
+                    mind.prompts,
+                    self._workspace.settings.language,
+                    mind.prompts.render("distill-episode", episode=exchange.render(mind.wrap, limit)),
+                ),
                 shed="" if limit == _PART_CHARS[0] else f"parts_cut_to_{limit}",
             )
             for limit in _PART_CHARS

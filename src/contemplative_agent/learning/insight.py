@@ -47,7 +47,7 @@ _COVERED = {
 
 
 class SkillText(BaseModel):
-    when: str = sentences(_WHEN, opening="When")
+    when: str = sentences(_WHEN)
     action: str = sentences(_ACTION)
     why: str = sentences(_WHY)
     title: str = title_field()

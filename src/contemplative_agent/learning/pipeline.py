@@ -19,7 +19,7 @@ from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.snapshot import write_snapshot
-from contemplative_agent.learning.wording import slug
+from contemplative_agent.learning.wording import in_language, slug
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
@@ -188,11 +188,16 @@ class PipelineRun:
         return self.mind.wrap(label, text, len(text))
 
     def prompt(self, name: str, /, **fields: Any) -> Prompt:
-        """Of `objections`, the reasons are the person's own, while the wordings may have been lifted from a post."""
+        """It ends by asking for the owner's language, unless the field `language` is empty.
+
+        Of `objections`, the reasons are the person's own, while the wordings may have been lifted from a post.
+        """
+        prompts = self.mind.prompts
+        language = fields.get("language", self.workspace.settings.language)
         numbered = list(enumerate(fields.get("objections", ()), 1))
         wordings = self.listing("Turned down", [f"{number}. {text}" for number, (text, _) in numbered])
         fields["objections"] = "\n".join([wordings, *(f"Reason for {number}: {why}" for number, (_, why) in numbered)])
-        return Prompt(self.mind.prompts.render("learner"), self.mind.prompts.render(name, **fields))
+        return Prompt(prompts.render("learner"), in_language(prompts, language, prompts.render(name, **fields)))
 
     def fitting(self, size: int, build: Callable[[int], Prompt], answer_tokens: int) -> tuple[int, Prompt]:
         """How many of `size` items fit the window, so that the evidence names only what the model saw."""
@@ -204,7 +209,8 @@ class PipelineRun:
     def saved_answer(self, purpose: str, about: object, make: Callable[[], str]) -> str:
         """`about` identifies the question, which the prompt cannot, since its nonces differ every time."""
         db, answers = self.workspace.db, ANSWERS.of(self.command)
-        key = digest(json.dumps([purpose, about, self.mind.model.backend.name, self.mind.prompts.version(purpose)]))
+        made_by = [self.mind.model.backend.name, self.mind.prompts.version(purpose), self.workspace.settings.language]
+        key = digest(json.dumps([purpose, about, *made_by]))
         if key not in (saved := answers.get(db)):
             saved[key] = make()
             answers.put(db, saved)

@@ -37,7 +37,7 @@ _PRACTICE, _RATIONALE, _ANSWER_TOKENS = 300, 300, 400
 
 class RuleText(BaseModel):
     # Named unlike the headings of a rule file, which a small model would take as a cue to copy one.
-    shared_habit: str = sentences(_PRACTICE, opening="Always|Never|Before you|Whenever")
+    shared_habit: str = sentences(_PRACTICE)
     reason: str = sentences(_RATIONALE)
     title: str = title_field()
     verdict: Literal["new rule", "already said", "nothing shared"]

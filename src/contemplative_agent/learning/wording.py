@@ -8,6 +8,7 @@ from pydantic import Field
 
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import whole_sentences, words
+from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
 
 _SCAFFOLDING = re.compile(
@@ -16,18 +17,18 @@ _SCAFFOLDING = re.compile(
 _TITLE_CHARS = 70
 
 
-def sentence_schema(chars: int, opening: str = "") -> dict[str, Any]:
-    """Bounds generation to whole sentences. A server may ignore it, so `tidy` does not rely on it."""
-    start = f"({opening}) " if opening else "[A-Z]"
-    return {"type": "string", "maxLength": chars, "pattern": f'^{start}[^"]{{20,{chars - 12}}}[.]$'}
+def in_language(prompts: Prompts, language: str, task: str) -> str:
+    """`task`, followed by the order to write in `language`, unless that is empty."""
+    return f"{task}\n\n{prompts.render('language', language=language)}".rstrip()
 
 
-def sentences(chars: int, opening: str = "") -> Any:
-    return Field(json_schema_extra=sentence_schema(chars, opening))
+def sentences(chars: int) -> Any:
+    """A text field in any script. A server may ignore the bound, so `tidy` does not rely on it."""
+    return Field(json_schema_extra={"maxLength": chars})
 
 
 def title_field() -> Any:
-    return Field(json_schema_extra={"maxLength": _TITLE_CHARS, "pattern": "^[A-Z][a-z]{1,15}( [A-Za-z-]{1,16}){1,8}$"})
+    return sentences(_TITLE_CHARS)
 
 
 def tidy(text: str, chars: int) -> str:
@@ -37,7 +38,7 @@ def tidy(text: str, chars: int) -> str:
 
 
 def tidy_title(text: str) -> str:
-    line = " ".join(neutralise(Secrets().redact(text)).split()).strip("#*\"'.: ")
+    line = " ".join(neutralise(Secrets().redact(text)).replace("_", " ").split()).strip("#*\"'.:。 ")
     line = line if len(line) <= _TITLE_CHARS else line[:_TITLE_CHARS].rsplit(" ", 1)[0]
     return "" if has_scaffolding(line) or not words(line) else line
 
