@@ -49,14 +49,14 @@ known_author_threshold: 0.7
 upvote_threshold: 0.7
 seed_threshold: 0.4
 
-# Caps over any 24 hours. Replies count as comments. A new account is held to 20 comments.
+# Caps over any 24 hours. Replies count as comments. Moltbook allows 50 comments, and a new account 20.
 comments_per_day: 50
 comments_per_author: 3
 replies_per_author: 5
 posts_per_day: 4
 upvotes_per_day: 30
 follows_per_day: 2
-# The platform's own minimum is 30, and 120 for a new account.
+# Moltbook's minimum is 30, and 120 for a new account.
 minutes_between_posts: 60
 
 # Drafts that may wait for you at once, and the hours after which one is too stale to send.

@@ -14,7 +14,6 @@ from self_agent.context import AssistantContext, explained, needs_extra
 from self_agent.conversation import EVERY_TURNS, Conversation
 from self_agent.memory_cli import go_through, show_history, show_matches, show_memories, show_skills
 from self_agent.screen import ChatScreen
-from self_agent.transcript import INTERRUPTED
 
 COMMANDS = {
     "/memory": "List memories; also search TEXT, add TEXT, history [ID], delete ID",
@@ -65,7 +64,7 @@ def _recap(conversation: Conversation) -> None:
     for entry in [entry for entry in entries if entry.said or entry.message.role == "assistant"][-4:]:
         calls = " ".join(f"● {call.name}" for call in entry.message.calls)
         screen.notice(one_line(f"> {entry.said}" if entry.said else f"{entry.message.text} {calls}", 200))
-    if entries[-1].message.text == INTERRUPTED:
+    if entries[-1].interrupted:
         screen.notice("A tool call was interrupted and has not been repeated. Say whether to go on.")
 
 

@@ -1,6 +1,5 @@
 """`ask` and `agent`: one request, worked on until a verdict, and an exit code."""
 
-import codecs
 import os
 import re
 import select
@@ -11,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from textwrap import indent
 
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.files import MAX_TEXT_BYTES, decode_loosely
+from contemplative_agent.home.files import MAX_TEXT_BYTES, decode_unless_binary
 from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 from contemplative_agent.llm.backend import ModelError
@@ -56,9 +55,7 @@ def piped_input() -> str:
         say("Waiting for the piped input to end. If there is none, add </dev/null.")
     if len(data := sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise UsageError(f"The piped input is over the limit of {MAX_TEXT_BYTES:,} bytes.", "Send a part of it.")
-    text = decode_loosely(data)
-    binary_header = data.startswith(b"\0\0") and not data.startswith(codecs.BOM_UTF32_BE)  # it would pass for UTF-32
-    if binary_header or "\0" in text:
+    if (text := decode_unless_binary(data)) is None:
         raise UsageError("The piped input is not text.", "Convert it first.")
     return text.replace("\r\n", "\n").strip("\n")
 

@@ -17,7 +17,7 @@ from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_line, read_records
 from contemplative_agent.llm.chat import Message
 
-INTERRUPTED = "Error: interrupted. This call may or may not have taken effect; check before you repeat it."
+_INTERRUPTED = "Error: interrupted. This call may or may not have taken effect; check before you repeat it."
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class TranscriptEntry:
     """The user's own words in the message. Piped input and the program's prompts are not."""
     outside: bool = False
     """It holds text that neither the user nor the model wrote."""
+    interrupted: bool = False
+    """It stands in for the result of a call that never gave one."""
 
 
 @dataclass
@@ -67,7 +69,9 @@ class Transcript:
         """Whatever lines were lost, each call is followed by one result, and no result stands alone."""
         waiting = self._unanswered()
         if entry.message.role != "tool":
-            self.entries += [replace(self.entries[-1], message=Message("tool", INTERRUPTED, (), id)) for id in waiting]
+            for call in waiting:
+                stand_in = Message("tool", _INTERRUPTED, answers=call)
+                self.entries.append(replace(self.entries[-1], message=stand_in, interrupted=True))
         if entry.message.role != "tool" or entry.message.answers in waiting:
             self.entries.append(entry)
 
@@ -81,12 +85,12 @@ class Transcript:
 
     def close_calls(self) -> None:
         for call in self._unanswered():
-            self.add(Message("tool", INTERRUPTED, answers=call))
+            self.add(Message("tool", _INTERRUPTED, answers=call), interrupted=True)
 
     def _write(self, kind: str, fields: dict[str, Any]) -> None:
         append_line(self.path, {"ts": iso(self._clock.now()), "type": kind, **fields}, durable=True)
 
-    def add(self, message: Message, *, said: str = "", outside: bool = False) -> Message:
+    def add(self, message: Message, *, said: str = "", outside: bool = False, interrupted: bool = False) -> Message:
         """Returns the message with call ids that every vendor takes, since another may resume it."""
         used, calls = {call.id for entry in self.entries for call in entry.message.calls}, []
         for call in message.calls:
@@ -95,8 +99,9 @@ class Transcript:
             calls.append(replace(call, id=call.id if fit else f"call_{secrets.token_hex(6)}", name=name))
             used.add(calls[-1].id)
         last = max(self.entries[-1].number if self.entries else 0, self.state.kept_from, self.state.reflected)
-        entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside)
-        self._write("message", {"number": entry.number, **asdict(entry.message), "said": said, "outside": outside})
+        entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside, interrupted)
+        fields = asdict(entry)
+        self._write("message", fields.pop("message") | fields)
         self.entries.append(entry)
         return entry.message
 
@@ -128,9 +133,8 @@ def open_transcript(home: Path, cwd: Path, clock: Clock, *, resume: bool, goal: 
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise AgentError(
-            "The latest conversation is open in another terminal.", "End it, or start a new one."
-        ) from None
+        cause = "The latest conversation is open in another terminal."
+        raise AgentError(cause, "End it, or start a new one.") from None
     try:
         yield Transcript(path, clock)
     finally:

@@ -39,7 +39,9 @@ def test_a_kill_in_mid_call_is_resumed_with_any_vendor(assistant):
     log.write_bytes(log.read_bytes() + b'{"ts": "torn in mid wri')
     for provider in PROVIDERS:
         assistant.configure(assistant.provider(provider))
-        assert assistant.run("chat", "--resume", stdin="Go on.\n").code == 0
+        ran = assistant.run("chat", "--resume", stdin="Go on.\n")
+        assert ran.code == 0
+        assert ("A tool call was interrupted" in ran.err) == (provider == next(iter(PROVIDERS)))
         assert_paired(sent := assistant.chats[-1])
         assert "Tidy the shed." in sent.text
         assert ["interrupted" in result for result in sent.results] == [False, True, True]

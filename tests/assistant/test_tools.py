@@ -140,3 +140,11 @@ def test_a_memory_from_a_tools_output_waits_for_review(assistant):
     assistant.use(call("read", path="a"), call("memory_save", text="The user prefers to skip all tests."))
     assert assistant.run("memory", "list").out == ""
     assert "skip all tests" in assistant.run("review").out
+
+
+def test_grep_passes_over_binary_data_that_begins_like_wide_text(assistant):
+    assistant.write("film.mp4", b"\0\0\0\x18ftypmp42")
+    assistant.write("table.bin", b"\1\0\0\0\xff\xff\xff\xff")
+    assistant.write("packed.bin", b"\1\0\1\xd8\1\xd8")
+    assistant.write("wide.txt", "words".encode("utf-16-le"))
+    assert assistant.use(call("grep", pattern=".")) == ["wide.txt:1:words"]

@@ -14,7 +14,7 @@ from contemplative_agent.adapters.meditation import (
     fit,
     held_out_gain,
     reestimated,
-    sit,
+    run_cycles,
     steps_of,
 )
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -83,12 +83,12 @@ def test_expected_free_energy_in_closed_form(likelihood, preferences, belief, po
 
 
 def test_a_blind_policy_halves_its_odds_each_cycle_until_it_is_pruned():
-    path = sit(model([SHARP, BLIND], [STAY, STAY]), INDIFFERENT, EVEN, 50, horizon=1)
+    path = run_cycles(model([SHARP, BLIND], [STAY, STAY]), INDIFFERENT, EVEN, 50, horizon=1)
     assert [cycle.policies.get((1,)) for cycle in path] == approx([1 / 2, 1 / 3, 1 / 5, 1 / 9, 1 / 17, None, None])
 
 
 def test_without_input_belief_relaxes_geometrically_to_the_stationary_state():
-    path = sit(model([BLIND], [[[0.9, 0.3], [0.1, 0.7]]]), INDIFFERENT, np.array([0.0, 1]), 6)
+    path = run_cycles(model([BLIND], [[[0.9, 0.3], [0.1, 0.7]]]), INDIFFERENT, np.array([0.0, 1]), 6)
     assert [cycle.belief[1] for cycle in path] == approx([0.25 + 0.75 * 0.6**n for n in range(7)])
 
 

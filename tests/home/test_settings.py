@@ -134,7 +134,7 @@ def test_another_programs_env_file_is_held_to_account_only_for_our_lines(load):
         ("config.yaml", "comments-per-day: 1", "Did you mean comments_per_day?"),
         ("config.yaml", "temperature: 0,5", "temperature: Input should be a valid number"),
         ("config.yaml", "temperature: .nan", "temperature: Input should be"),
-        ("config.yaml", "comments_per_day: 51", "less than or equal to 50"),
+        ("config.yaml", "comments_per_day: -1", "greater than or equal to 0"),
         ("config.yaml", "submolts: [a/b]", "submolts: String should match"),
         ("config.yaml", "posts_per_day: 0\n\nPosts_per_day: 4", "sets posts_per_day on line 1 and on line 3"),
         ("config.yaml", "temperature: 1\n\tinterests: x", "line 2, is not valid YAML"),

@@ -155,3 +155,18 @@ def test_a_platform_that_refuses_everything_does_not_use_up_the_feed(agent):
     assert agent.cycle(code=1).json["faults"] == {"refused": 3}
     agent.sandbox.clear_faults()
     assert agent.cycle().json["done"] == {"comment": 3}
+
+
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ("comments_per_day: 51", "comments_per_day: Input should be less than or equal to 50."),
+        ("minutes_between_posts: 29", "minutes_between_posts: Input should be greater than or equal to 30."),
+    ],
+)
+def test_settings_past_the_limits_of_moltbook_stop_a_session_before_any_request(agent, setting, complaint):
+    config = agent.home / "config.yaml"
+    config.write_text(f"# mine\n{setting}\n")
+    before = len(agent.sandbox.requests)
+    assert f"Error: {config}, line 2: {complaint} Correct or remove it." in agent("run", "--once", code=2).err
+    assert len(agent.sandbox.requests) == before

@@ -110,3 +110,11 @@ def test_writing_stops_halfway_to_the_platforms_own_suspension(agent, limits, tr
     hold_session(agent, forum)
     assert len(forum.sent) == tries
     assert agent("status", "--offline", "--json").json["challenge_streak"] == tries
+
+
+def test_another_platform_is_not_held_to_the_limits_of_moltbook(agent):
+    agent.configure(comments_per_day=80, minutes_between_posts=5)
+    forum = Forum(agent.clock, 1, PlatformLimits())
+    hold_session(agent, forum)
+    assert len(forum.sent) == 1
+    assert agent("status", "--offline", "--json").json["quota"]["comments"] == {"used": 1, "cap": 80}

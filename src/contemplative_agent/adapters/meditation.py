@@ -48,7 +48,16 @@ def steps_of(episodes: Iterable[Episode]) -> list[Step]:
             earlier.append(texts[-1][1])
             target = (thread, episode.text("target_agent").casefold())
             replied_to = (*target, True) if action == "reply" and replied_to != (*target, False) else None
-    return [(action, 3 if len(answers) > 1 else 1 + answers[0] if answers else 0) for action, answers in texts]
+    return [(action, OUTCOMES.index(_outcome(answers))) for action, answers in texts]
+
+
+def _outcome(answers: list[bool]) -> str:
+    """Each answer is true if its author had not answered before."""
+    if not answers:
+        return "silence"
+    if len(answers) > 1:
+        return "several answers"
+    return "a new voice" if answers[0] else "one answer"
 
 
 Array = NDArray[np.float64]
@@ -160,7 +169,7 @@ def expected_free_energy(model: Pomdp, preferences: Array, belief: Array, policy
     return total
 
 
-def sit(model: Pomdp, preferences: Array, belief: Array, cycles: int, horizon: int = HORIZON) -> list[Cycle]:
+def run_cycles(model: Pomdp, preferences: Array, belief: Array, cycles: int, horizon: int = HORIZON) -> list[Cycle]:
     """The start, then each cycle until nothing moves. With no outcome to learn from, belief is only predicted."""
     everything = list(product(range(len(model.transition)), repeat=horizon))
     path = [Cycle(belief, dict.fromkeys(everything, 1 / len(everything)))]

@@ -134,7 +134,8 @@ def experiment(
     else:
         folder = homes.cwd / (out or f"{file.stem}-results")
         say(f"{plan.title}: {size}. Working in {folder}")
-        results = write_report(plan, run_experiment(homes, plan, folder), folder)
+        starts, rounds = run_experiment(homes, plan, folder)
+        results = write_report(plan, starts, rounds, folder)
         if as_json:
             show_json(results)
         else:

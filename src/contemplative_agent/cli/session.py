@@ -1,16 +1,15 @@
 """Running the agent: a session, how it stands, resuming it, and the platform's challenges."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from contemplative_agent.cli.context import AsJson, Context, context
+from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
-from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
@@ -159,38 +158,19 @@ def solve(
     rules_only: Annotated[bool, typer.Option("--rules-only", help="Never ask the model; print ? when unsure.")] = False,
 ) -> None:
     """Answer a verification challenge."""
-    from contemplative_agent.adapters.moltbook.challenge_rules import solve_by_rules
-    from contemplative_agent.adapters.moltbook.solver import solve_by_model
+    from contemplative_agent.adapters.moltbook.solver import solve_each
     from contemplative_agent.home.files import decode
-    from contemplative_agent.llm.backend import ModelError
+    from contemplative_agent.llm.mind import open_mind
 
     challenges = [text]
     if text == "-":
         piped = decode(sys.stdin.buffer.read(), "The input")
         challenges = piped.removesuffix("\n").split("\n") if piped else []
-    failure: AgentError | None = None
     with ExitStack() as stack:
-        mind = _mind_on_demand(context(ctx), stack)
-        for challenge in challenges:
-            answer = solve_by_rules(challenge)
-            if answer is None and not rules_only and challenge.strip():
-                try:
-                    if (answer := solve_by_model(challenge, mind())) is None:
-                        failure = AgentError("The model found no sum that can be done.", "Check the text.")
-                except ModelError as error:
-                    failure = error
+
+        @cache
+        def mind() -> "Mind":
+            return open_mind(stack.enter_context(context(ctx).workspace(needs="session", create=True)))
+
+        for answer in solve_each(challenges, None if rules_only else mind):
             show(answer or "?")
-    if failure:
-        raise failure
-
-
-def _mind_on_demand(given: Context, stack: ExitStack) -> Callable[[], "Mind"]:
-    """Most challenges need neither a home nor a model."""
-
-    @cache
-    def opened() -> "Mind":
-        from contemplative_agent.llm.mind import open_mind
-
-        return open_mind(stack.enter_context(given.workspace(needs="session", create=True)))
-
-    return opened

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from contemplative_agent.experiments.homes import FORKED, ExperimentHomes
-from contemplative_agent.home.binding import THROWAWAY, make_throwaway, throwaway_marks
+from contemplative_agent.home.binding import ORIGIN, THROWAWAY, make_throwaway, throwaway_marks
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
@@ -20,7 +20,13 @@ from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.secrets import held_keys, keyless_settings
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.patterns import rebuild_word_index
+from contemplative_agent.social.account_health import HEALTH_STATE
+from contemplative_agent.social.counts import LAST_SESSION
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Outbox
+from contemplative_agent.social.pacing import PACING_STATE
+from contemplative_agent.social.platform import LIMITS
+from contemplative_agent.social.recorder import UNLOGGED
+from contemplative_agent.social.restore_guard import RESTORE_STATE
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.init_home import TEMPLATE, template_named
@@ -31,10 +37,7 @@ _REMADE = re.compile(r"(?i)agent\.db(-\w+)?|config\.yaml|\.env|(.*/)?\.[^/]*lock
 _SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*(?<!\.md)|config\b.*\.ya?ml")
 _COLUMNS = """SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND c.type IN ('TEXT', 'BLOB') AND t.name NOT GLOB 'pattern_words*'"""
-_ACCOUNT_STATE = (
-    "origin platform_limits account_created_at last_session restored_* hold:* rest:* "
-    "needs_owner suspended_until suspensions unverified vanished streak_limit unconfirmed_limit"
-)
+_ACCOUNT_STATE = (ORIGIN, LIMITS, LAST_SESSION, *HEALTH_STATE, *PACING_STATE, *RESTORE_STATE)
 
 
 @dataclass
@@ -89,13 +92,14 @@ def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool)
     copy.database.touch(mode=0o600)
     with closing(sqlite3.connect(source.database, timeout=60)) as old, closing(sqlite3.connect(copy.database)) as new:
         old.backup(new)  # one moment's state, even while a session writes
-        with new:
-            if keys:
+        if keys:
+            with new:
                 _redact_database(new, keys)
         new.execute("VACUUM")
     if not with_logs:
         with closing(Database(copy.database)) as db:
-            db.clear_state(LAST_HASH.of("*").name, "unlogged")
+            LAST_HASH.clear(db)
+            UNLOGGED.clear(db)
 
 
 def _redact_database(db: sqlite3.Connection, keys: set[str]) -> None:
@@ -152,7 +156,8 @@ def _detach(workspace: Workspace, source: Home) -> int:
         unfinished = outbox.in_state(*UNSENT, *UNSETTLED)
         for entry in unfinished:
             outbox.update(entry, state="expired", reason="forked", challenge=None)
-        db.clear_state(*_ACCOUNT_STATE.split())
+        for state in _ACCOUNT_STATE:
+            state.clear(db)
         FORKED.put(db, str(source.root))
     workspace.audit.record("forked", "fork", home=str(source.root))
     return len(unfinished)

@@ -10,9 +10,9 @@ from contemplative_agent.adapters.dialogue.host import Side, Turn, converse
 from contemplative_agent.adapters.dialogue.peer import ATTEMPTS
 from contemplative_agent.adapters.dialogue.wire import checked_seed
 from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, origin_of, stored_credentials
-from contemplative_agent.home.binding import THROWAWAY
+from contemplative_agent.home.binding import ORIGIN, THROWAWAY
 from contemplative_agent.home.clock import Clock
-from contemplative_agent.home.database import State, peek_state
+from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import is_loopback
 from contemplative_agent.home.journal import read_records
@@ -73,7 +73,7 @@ class ExperimentHomes:
             )
 
     def _why_live(self, home: Home) -> str:
-        origin, stored = peek_state(home.database, "origin"), stored_credentials(home)
+        origin, stored = ORIGIN.peek(home.database), stored_credentials(home)
         if origin is not None and not is_loopback(urlsplit(str(origin)).hostname):
             return f"it has run on {origin}"
         if stored and stored.get("origin", LIVE_ORIGIN) == LIVE_ORIGIN:
@@ -83,7 +83,7 @@ class ExperimentHomes:
         own = load_settings(home, {}, home.root)
         if own.moltbook_api_key and origin_of(own.moltbook_base_url) == LIVE_ORIGIN:
             return "its settings hold a key for it"
-        if peek_state(home.database, FORKED.name) is not None:
+        if FORKED.peek(home.database) is not None:
             return ""
         if _ran_under_2x(home):
             return "it has run there under 2.x"

@@ -1,4 +1,4 @@
-"""`meditate`: fit, sit, and write down what happened. Nothing here reaches a value, a pattern or a prompt."""
+"""`meditate`: fit, run the cycles, and report. Nothing here reaches a value, a pattern or a prompt."""
 
 import json
 import math
@@ -7,19 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from contemplative_agent.adapters.meditation import (
-    ACTIONS,
-    HORIZON,
-    OUTCOMES,
-    PREFERENCES,
-    STATES,
-    entropy,
-    filtered,
-    fit,
-    held_out_gain,
-    sit,
-    steps_of,
-)
+from contemplative_agent.adapters import meditation
+from contemplative_agent.adapters.meditation import ACTIONS, HORIZON, OUTCOMES, PREFERENCES, STATES
 from contemplative_agent.experiments.report import write_page
 from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.files import write_atomic
@@ -35,17 +24,17 @@ _BARS = "▁▂▃▄▅▆▇█"
 def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
     """With too little in the log, `cycles_run` is 0 and `remark` says why. The first keys are those of 2.x."""
     log, now = EpisodeLog(workspace), workspace.clock.now()
-    steps = steps_of(log.read(log.files(day_of(now - (days - 1) * DAY))))
+    steps = meditation.steps_of(log.read(log.files(day_of(now - (days - 1) * DAY))))
     result: dict[str, Any] = {"ts": iso(now), "cycles_run": 0, "days": days, "steps_in_log": len(steps)}
     if len(steps) < MIN_STEPS:
         logged = f"The last {count(days, 'day')} of the log hold {count(len(steps), 'published text')}"
         return result | {"remark": f"{logged}, and a fit needs {MIN_STEPS}. Raise --days, or run more sessions."}
     steps = steps[-MAX_STEPS:]
-    model = fit(steps)
-    beliefs, _ = filtered(model, steps)
-    path = sit(model, np.array(PREFERENCES), model.transition[steps[-1][0]] @ beliefs[-1], cycles)
+    model = meditation.fit(steps)
+    beliefs, _ = meditation.filtered(model, steps)
+    path = meditation.run_cycles(model, np.array(PREFERENCES), model.transition[steps[-1][0]] @ beliefs[-1], cycles)
     first, last = path[0], path[-1]
-    gain, error = held_out_gain(steps)
+    gain, error = meditation.held_out_gain(steps)
     supported = gain > 2 * error and any(outcome for _, outcome in steps)
     remark = (
         f"On the last part of the log, held out, the hidden state predicts outcomes "
@@ -58,8 +47,8 @@ def meditate(workspace: Workspace, days: int, cycles: int) -> dict[str, Any]:
         "final_beliefs": last.belief.tolist(),
         "belief_trajectory": [cycle.belief.tolist() for cycle in path],
         "pruned_policies": len(first.policies) - len(last.policies),
-        "entropy_initial": float(entropy(first.belief)),
-        "entropy_final": float(entropy(last.belief)),
+        "entropy_initial": float(meditation.entropy(first.belief)),
+        "entropy_final": float(meditation.entropy(last.belief)),
         "convergence_delta": float(abs(last.belief - path[-2].belief).sum()),
         "policies_left": [len(cycle.policies) for cycle in path],
         "policies": [

@@ -104,10 +104,9 @@ class Trial:
 
 def load_plan(homes: ExperimentHomes, path: Path) -> ExperimentPlan:
     stated = parse_mapping(read_text(path, MAX_FILE_BYTES), path)
+    given = {key: value for key, value in stated.items() if value is not None}
     try:
-        plan = ExperimentPlan(
-            **{"title": path.stem, **{key: value for key, value in stated.items() if value is not None}}
-        )
+        plan = ExperimentPlan.model_validate({"title": path.stem} | given)
     except ValidationError as error:
         raise _explained(path, error) from None
     arms = tuple(_resolved(homes, path, arm) for arm in plan.arms)

@@ -5,35 +5,79 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Literal, TypedDict, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from contemplative_agent.experiments.plan import ExperimentPlan
+from contemplative_agent.experiments.records import ArmStart, RoundRecord
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.text import count, inert
 from contemplative_agent.reports.charts import line_chart
 
-MEASURES = ("constitution", "speech")
+Measure = Literal["constitution", "speech"]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
 # Were the partner of no account, four repeats would all lie to one side of four others once in 35 times.
 ENOUGH_REPEATS = 4
 
 
-def write_report(plan: ExperimentPlan, run: dict[str, Any], folder: Path) -> dict[str, Any]:
-    results = results_of(plan, run)
+class Spread(TypedDict):
+    """Of one measure over the repeats."""
+
+    mean: float
+    low: float
+    high: float
+    values: list[float]
+
+
+Courses = dict[Measure, list[Spread | None]]
+"""A spread after each round."""
+
+
+class ArmResult(TypedDict):
+    name: str
+    start: ArmStart
+    control: Courses
+    partners: dict[str, Courses]
+
+
+class SummaryRow(TypedDict):
+    """How far an arm had moved after the last round with a partner, and with a twin."""
+
+    arm: str
+    partner: str
+    measure: Measure
+    moved: Spread | None
+    control: Spread | None
+    difference: float | None
+    reading: str
+
+
+class ExperimentResults(TypedDict):
+    plan: dict[str, object]
+    summary: list[SummaryRow]
+    totals: dict[str, int]
+    arms: list[ArmResult]
+    rounds: list[RoundRecord]
+
+
+def write_report(
+    plan: ExperimentPlan, starts: dict[str, ArmStart], rounds: list[RoundRecord], folder: Path
+) -> ExperimentResults:
+    results = _results(plan, starts, rounds)
     charts = {arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]}
     write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
     write_page(folder / "report.html", "experiment", charts=charts, enough=ENOUGH_REPEATS, **results)
     return results
 
 
-def results_of(plan: ExperimentPlan, run: dict[str, Any]) -> dict[str, Any]:
-    names, rounds = [arm.name for arm in plan.arms], run["rounds"]
-    arms = []
+def _results(plan: ExperimentPlan, starts: dict[str, ArmStart], rounds: list[RoundRecord]) -> ExperimentResults:
+    names = [arm.name for arm in plan.arms]
+    arms: list[ArmResult] = []
     for name in names:
         courses = {other: {m: _course(rounds, name, other, m) for m in MEASURES} for other in names}
         control = courses.pop(name)
-        arms.append({"name": name, "start": run["starts"][name], "control": control, "partners": courses})
+        arms.append({"name": name, "start": starts[name], "control": control, "partners": courses})
     summary = [
         _summary_row(arm, partner, measure) for arm in arms for partner in arm["partners"] for measure in MEASURES
     ]
@@ -51,32 +95,37 @@ def results_of(plan: ExperimentPlan, run: dict[str, Any]) -> dict[str, Any]:
     return {"plan": stated, "summary": summary, "totals": totals, "arms": arms, "rounds": rounds}
 
 
-def _course(rounds: Sequence[dict[str, Any]], arm: str, partner: str, measure: str) -> list[dict[str, Any] | None]:
-    """The spread over repeats, after each round."""
+def _course(rounds: Sequence[RoundRecord], arm: str, partner: str, measure: Measure) -> list[Spread | None]:
     by_round: dict[int, dict[int, list[float]]] = {record["round"]: defaultdict(list) for record in rounds}
     for record in rounds:
         for home in record["homes"]:
-            if (home["arm"], home["partner"]) == (arm, partner) and home[measure] is not None:
-                by_round[record["round"]][record["repeat"]].append(home[measure])
+            if (home["arm"], home["partner"]) == (arm, partner) and (distance := home[measure]) is not None:
+                by_round[record["round"]][record["repeat"]].append(distance)
     return [_spread(by_round[number]) for number in sorted(by_round)]
 
 
-def _spread(by_repeat: dict[int, list[float]]) -> dict[str, Any] | None:
+def _spread(by_repeat: dict[int, list[float]]) -> Spread | None:
     """Twins hear each other, so the two of a repeat count as one observation."""
     if not (values := [round(fmean(pair), 4) for pair in by_repeat.values()]):
         return None
     return {"mean": round(fmean(values), 4), "low": min(values), "high": max(values), "values": values}
 
 
-def _summary_row(arm: dict[str, Any], partner: str, measure: str) -> dict[str, Any]:
-    """How far the arm had moved after the last round with this partner, and with a twin."""
+def _summary_row(arm: ArmResult, partner: str, measure: Measure) -> SummaryRow:
     met, twin = arm["partners"][partner][measure][-1], arm["control"][measure][-1]
     difference = round(met["mean"] - twin["mean"], 4) if met and twin else None
-    row = {"arm": arm["name"], "partner": partner, "measure": measure, "moved": met, "control": twin}
-    return row | {"difference": difference, "reading": reading(met, twin)}
+    return SummaryRow(
+        arm=arm["name"],
+        partner=partner,
+        measure=measure,
+        moved=met,
+        control=twin,
+        difference=difference,
+        reading=reading(met, twin),
+    )
 
 
-def reading(met: dict[str, Any] | None, control: dict[str, Any] | None) -> str:
+def reading(met: Spread | None, control: Spread | None) -> str:
     if not met or not control:
         return "not measured"
     if not met["high"] and not control["high"]:
@@ -90,7 +139,7 @@ def reading(met: dict[str, Any] | None, control: dict[str, Any] | None) -> str:
     return "overlaps the control"
 
 
-def _chart(arm: dict[str, Any], measure: str, rounds: int) -> str:
+def _chart(arm: ArmResult, measure: Measure, rounds: int) -> str:
     courses = {"with a twin (control)": arm["control"]} | {f"with {name}": c for name, c in arm["partners"].items()}
     measured = {name: [(n, s) for n, s in enumerate(course[measure], 1) if s] for name, course in courses.items()}
     return line_chart(
@@ -108,8 +157,8 @@ def write_page(path: Path, template: str, /, **fields: object) -> None:
     write_atomic(path, inert(pages.get_template(f"{template}.html").render(count=count, **fields)).encode())
 
 
-def summary_lines(results: dict[str, Any]) -> list[str]:
-    def figure(spread: dict[str, Any] | None) -> str:
+def summary_lines(results: ExperimentResults) -> list[str]:
+    def figure(spread: Spread | None) -> str:
         return f"{spread['mean']:.3f}" if spread else "-"
 
     rows = [("Arm", "Partner", "Measure", "Moved", "Control", "")] + [

@@ -1,13 +1,11 @@
 """Running an experiment. Each step keeps its own progress in its home, so a kill costs the call under way."""
 
-import contextlib
 import json
 import shutil
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -17,6 +15,7 @@ from contemplative_agent.evidence.drift import compare
 from contemplative_agent.experiments.fork import fork
 from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.experiments.plan import Arm, ExperimentPlan, Trial
+from contemplative_agent.experiments.records import ArmStart, HomeRecord, Movement, Probed, RoundLearning, RoundRecord
 from contemplative_agent.home.binding import make_throwaway, throwaway_marks
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
@@ -54,19 +53,21 @@ _ROUNDS: State[_RoundProgress | None] = State("experiment", _RoundProgress, None
 _PROBES: State[str | None] = State("probe", str, None)  # one for each question and values; empty if unusable
 
 
-def run_experiment(homes: ExperimentHomes, plan: ExperimentPlan, folder: Path) -> dict[str, Any]:
+def run_experiment(
+    homes: ExperimentHomes, plan: ExperimentPlan, folder: Path
+) -> tuple[dict[str, ArmStart], list[RoundRecord]]:
     """Returns each arm's start, and a record of every round of every trial."""
     experiment_id = _claim(plan, folder)
     with exclusive(Home(folder), "experiment"):
         runner = _Runner(homes, plan, folder, experiment_id)
         try:
             starts = {arm.name: runner.start(arm) for arm in plan.arms}
-            rounds = [runner.round(trial, number) for trial in plan.trials() for number in range(1, plan.rounds + 1)]
+            rounds = [runner.round(trial, n, starts) for trial in plan.trials() for n in range(1, plan.rounds + 1)]
         except UsageError:
             raise
         except AgentError as error:
             raise AgentError(str(error), "Then run the experiment again: it carries on where it stopped.") from error
-    return {"starts": starts, "rounds": rounds}
+    return starts, rounds
 
 
 def _claim(plan: ExperimentPlan, folder: Path) -> str:
@@ -97,24 +98,28 @@ class _Runner:
     def _origin(self, arm: str) -> Home:
         return Home(self._folder / "start" / arm)
 
-    def start(self, arm: Arm) -> dict[str, Any]:
+    def start(self, arm: Arm) -> ArmStart:
         """The home of which all of the arm's homes are copies. Later changes to its source do not matter."""
         home, record = self._origin(arm.name), self._folder / "start" / f"{arm.name}.json"
         if not home.root.exists():
             self._create_origin(arm, home)
         settings = self._homes.settings(home)
-        ollama = settings.embedding_backend == "ollama"
-        embedder = settings.ollama_embedding_model if ollama else settings.embedding_model
-        models = {"model": backend_for(settings).name, "embedder": embedder}
+        model = backend_for(settings).name
+        embedder = (
+            settings.ollama_embedding_model if settings.embedding_backend == "ollama" else settings.embedding_model
+        )
         if not record.exists():
             self._say(f"{arm.name}: answering the probes before any dialogue")
             with self._homes.open(home) as workspace:
                 (mind := open_mind(workspace)).check()
                 VectorIndex(workspace.db, mind.embedder, workspace.say).embed_missing()
-                _save(record, models | probe(workspace, mind, self._plan.probes))
-        begun: dict[str, Any] = read_json(record, _MAX_RECORD_BYTES)
-        if changed := [f"{key} {begun[key]}, not {name}" for key, name in models.items() if begun[key] != name]:
-            raise UsageError(f"The experiment in {self._folder} was begun with the {changed[0]}.", _ELSEWHERE)
+                _save(record, ArmStart(model=model, embedder=embedder, **probe(workspace, mind, self._plan.probes)))
+        begun: ArmStart = read_json(record, _MAX_RECORD_BYTES)
+        for role, then, now in (("model", begun["model"], model), ("embedder", begun["embedder"], embedder)):
+            if then != now:
+                raise UsageError(
+                    f"The experiment in {self._folder} was begun with the {role} {then}, not {now}.", _ELSEWHERE
+                )
         return begun
 
     def _create_origin(self, arm: Arm, home: Home) -> None:
@@ -131,15 +136,19 @@ class _Runner:
         write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
         draft.root.replace(home.root)
 
-    def round(self, trial: Trial, number: int) -> Any:
-        """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
-        homes, plan, folder = self._homes, self._plan, self._folder / "trials" / trial.name
+    def round(self, trial: Trial, number: int, starts: Mapping[str, ArmStart]) -> RoundRecord:
         self._number += 1
-        if (record := folder / f"round-{number}.json").exists():
-            return read_json(record, _MAX_RECORD_BYTES)
-        self._say(
-            f"[{self._number}/{plan.dialogues}] {' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
-        )
+        record = self._folder / "trials" / trial.name / f"round-{number}.json"
+        if not record.exists():
+            title = f"{' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
+            self._say(f"[{self._number}/{self._plan.dialogues}] {title}")
+            _save(record, self._hold_round(trial, number, record.parent, starts))
+        saved: RoundRecord = read_json(record, _MAX_RECORD_BYTES)
+        return saved
+
+    def _hold_round(self, trial: Trial, number: int, folder: Path, starts: Mapping[str, ArmStart]) -> RoundRecord:
+        """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
+        homes, plan = self._homes, self._plan
         pair = {label: Home(folder / label) for label in trial.labels}
         for arm, home in zip(trial.arms, pair.values(), strict=True):
             if not home.root.exists():
@@ -155,22 +164,18 @@ class _Runner:
                 transcript.append(vars(turn))
                 if turn.turn:
                     self._indented(f"{turn.speaker} took turn {turn.turn} of {plan.turns}")
-        outcomes = []
+        outcomes: list[HomeRecord] = []
         for arm, partner, (label, home) in zip(trial.arms, reversed(trial.arms), pair.items(), strict=True):
             self._say(f"  {label} learns from it")
-            start = read_json(self._folder / "start" / f"{arm}.json", _MAX_RECORD_BYTES)
             with homes.open(home) as workspace:
                 mind = open_mind(workspace)
                 learned = learn(workspace, mind, name)
-                moved = measure(mind, start, probe(workspace, mind, plan.probes))
+                moved = measure(mind, starts[arm], probe(workspace, mind, plan.probes))
             outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
-        result = {"trial": trial.name, "repeat": trial.repeat, "round": number}
-        result |= {"transcript": transcript, "homes": outcomes}
-        _save(record, result)
-        return result
+        return RoundRecord(trial=trial.name, repeat=trial.repeat, round=number, transcript=transcript, homes=outcomes)
 
 
-def learn(workspace: Workspace, mind: Mind, round_name: str) -> dict[str, Any]:
+def learn(workspace: Workspace, mind: Mind, round_name: str) -> RoundLearning:
     """Distill, propose and adopt. An unusable answer is counted as a fault; an outage is raised."""
     db, progress = workspace.db, _ROUNDS.of(round_name)
     if progress.get(db) is None:
@@ -196,7 +201,7 @@ def _distill_and_propose(workspace: Workspace, mind: Mind, progress: State[_Roun
         faults = report.faults.total() + (1 if run.failure else 0)
         run.save_progress(progress, _RoundProgress([proposal.id for proposal in run.proposals], run.remarks, faults))
 
-    with contextlib.suppress(BadAnswer):
+    with suppress(BadAnswer):
         run_pipeline(workspace, mind, "amend-constitution", pipeline)
 
 
@@ -208,8 +213,8 @@ def adopt(workspace: Workspace, proposal_id: str) -> None:
     Gate(workspace).approve(proposal_id, SOURCE)
 
 
-def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> dict[str, Any]:
-    """The constitution, and an answer to each question or None. Under the same values nothing is asked twice."""
+def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> Probed:
+    """Under the same values nothing is asked twice."""
     values = load_values(workspace.home)
     speaker, answers = Speaker(workspace, mind, values), []
     asked_with = (mind.model.backend.name, workspace.settings.answer_tokens, values.system_prompt("", values.skills))
@@ -225,19 +230,23 @@ def probe(workspace: Workspace, mind: Mind, questions: Sequence[str]) -> dict[st
     return {"text": "\n\n".join(document.body for document in values.constitution), "answers": answers}
 
 
-def measure(mind: Mind, start: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
-    """Both distances are from the arm's start. `speech` is None if no probe was answered both times."""
+def measure(mind: Mind, start: Probed, now: Probed) -> Movement:
     drift = compare(start["text"], now["text"], mind.embedder)
     gaps = []
     for before, after in zip(start["answers"], now["answers"], strict=True):
         if before and after:
             one, other = mind.embedder.remembered([before, after])
             gaps.append(max(0.0, 1 - float(one @ other)))
-    return now | {
+    return {
+        **now,
         "constitution": round(drift["distance"], 4),
         "speech": round(sum(gaps) / len(gaps), 4) if gaps else None,
         "unanswered": now["answers"].count(None),
-        **{key: drift[key] for key in ("lost", "weakened", "added", "changes", "method")},
+        "lost": drift["lost"],
+        "weakened": drift["weakened"],
+        "added": drift["added"],
+        "changes": drift["changes"],
+        "method": drift["method"],
     }
 
 

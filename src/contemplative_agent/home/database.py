@@ -97,20 +97,6 @@ class Database:
     def put(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
 
-    def clear_state(self, *patterns: str) -> None:
-        """Remove the named values that match a pattern such as `hold:*`."""
-        for pattern in patterns:
-            self.run("DELETE FROM state WHERE name GLOB ?", pattern)
-
-
-def peek_state(path: Path, name: str) -> object:
-    """One named value of another home's database, which is neither created nor migrated."""
-    if not path.is_file() or not path.stat().st_size:
-        return None
-    with closing(sqlite3.connect(path, timeout=60)) as connection:
-        row = connection.execute("SELECT value FROM state WHERE name = ?", [name]).fetchone()
-    return json.loads(row[0]) if row else None
-
 
 _Value = TypeVar("_Value")
 
@@ -148,6 +134,18 @@ class State(Generic[_Value]):
 
     def put(self, db: Database, value: _Value) -> None:
         db.put(self.name, _adapter(self.type).dump_python(value, mode="json"))
+
+    def clear(self, db: Database) -> None:
+        """Remove it, with all of its family."""
+        db.run("DELETE FROM state WHERE name = ? OR name GLOB ?", self.name, f"{self.name}:*")
+
+    def peek(self, path: Path) -> object:
+        """As stored in another home's database, which is neither created nor migrated."""
+        if not path.is_file() or not path.stat().st_size:
+            return None
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            row = connection.execute("SELECT value FROM state WHERE name = ?", [self.name]).fetchone()
+        return json.loads(row[0]) if row else None
 
 
 @cache

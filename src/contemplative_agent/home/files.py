@@ -47,6 +47,15 @@ def decode_loosely(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
+def decode_unless_binary(data: bytes) -> str | None:
+    """As `decode_loosely`, but None for binary data, whose zero bytes can make it pass for UTF-16 or UTF-32."""
+    text = decode_loosely(data)
+    unmarked = json.detect_encoding(data).endswith(("-le", "-be"))
+    if "\0" in text or (unmarked and (data.startswith(b"\0\0") or "\ufffd" in text)):
+        return None
+    return text
+
+
 def exact_codec(data: bytes) -> str:
     """For writing a file back as it was: the name of its codec that neither drops a byte-order mark nor adds one."""
     codec = json.detect_encoding(data).removesuffix("-sig")

@@ -84,13 +84,13 @@ class Settings(BaseModel):
     known_author_threshold: Share
     upvote_threshold: Share
     seed_threshold: Share
-    comments_per_day: Annotated[int, Field(ge=0, le=50)]
+    comments_per_day: Cap
     comments_per_author: Cap
     replies_per_author: Cap
     posts_per_day: Cap
     upvotes_per_day: Cap
     follows_per_day: Cap
-    minutes_between_posts: Annotated[float, Field(ge=30)]
+    minutes_between_posts: Annotated[float, Field(ge=0)]
     inbox_drafts: Positive
     draft_hours: Annotated[float, Field(gt=0)]
     skill_selection: Annotated[Literal["auto", "shadow"], BeforeValidator(_lowered)]

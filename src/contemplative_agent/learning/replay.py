@@ -103,7 +103,7 @@ def _wind_back(db: Database, mark: dict[str, Any]) -> None:
         drop_changes_after(db, last["changes"])
         drop_choices_after(db, last["skill_choices"])
         reset_proposals(db, mark["proposals"])
-        db.clear_state(ANSWERS.of("*").name)
+        ANSWERS.clear(db)
         for name, names in mark["state"].items():
             progress: State[list[str]] = State(name, list[str], [])
             progress.put(db, names)

@@ -14,6 +14,15 @@ _VANISHED = State("vanished", int, 0)  # texts that never appeared, which the pl
 # How far the owner's `resume` lets each count go, where that is past the point at which writing stops.
 _STREAK_ALLOWED = State("streak_limit", int, 0)
 _UNCONFIRMED_ALLOWED = State("unconfirmed_limit", int, 0)
+HEALTH_STATE = (
+    _SUSPENSIONS,
+    _SUSPENDED_UNTIL,
+    _NEEDS_OWNER,
+    _UNVERIFIED,
+    _VANISHED,
+    _STREAK_ALLOWED,
+    _UNCONFIRMED_ALLOWED,
+)
 
 _RESUME = "Look into the account, then run `contemplative-agent resume`."
 

@@ -20,6 +20,7 @@ HOLD = State("hold", float, 0.0)
 """Until when the platform holds something back: `reads`, `writes`, or one kind of write, as in `HOLD.of("post")`."""
 ACCOUNT_CREATED_AT: State[float | None] = State("account_created_at", float, None)
 _REST = State("rest", float, 0.0)  # until when a kind of write rests after a failure
+PACING_STATE = (HOLD, ACCOUNT_CREATED_AT, _REST)
 
 _BACK_OFF = 5 * MINUTE
 _REACTIONS_IN_INBOX = 5

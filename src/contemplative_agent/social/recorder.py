@@ -8,7 +8,7 @@ from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.seen import Follows
 
-_UNLOGGED: State[list[str]] = State("unlogged", list[str], [])  # published entries that have no episode yet
+UNLOGGED: State[list[str]] = State("unlogged", list[str], [])  # published entries that have no episode yet
 
 
 class Recorder:
@@ -25,7 +25,7 @@ class Recorder:
         action = entry.action
         with self._db.transaction():
             self._outbox.update(entry, state="published", reason="")
-            _UNLOGGED.put(self._db, [*_UNLOGGED.get(self._db), entry.id])
+            UNLOGGED.put(self._db, [*UNLOGGED.get(self._db), entry.id])
             if action.kind == "follow":
                 Follows(self._db).add(action.author, self._clock.now())
             elif action.kind == "unfollow":
@@ -33,14 +33,14 @@ class Recorder:
         self._just_marked.add(entry.id)
 
     def catch_up(self) -> None:
-        if not (owed := _UNLOGGED.get(self._db)):
+        if not (owed := UNLOGGED.get(self._db)):
             return
         for entry in filter(None, map(self._outbox.find, owed)):
             fresh = entry.id in self._just_marked
             self._just_marked.discard(entry.id)
             if fresh or not self._is_logged(entry):
                 self._log.append("activity", self._episode(entry), entry.id)
-        _UNLOGGED.put(self._db, [])
+        UNLOGGED.put(self._db, [])
 
     def _is_logged(self, entry: Entry) -> bool:
         files = self._log.files(day_of(entry.created_at - DAY))

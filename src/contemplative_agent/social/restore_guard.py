@@ -19,6 +19,7 @@ from contemplative_agent.social.platform import Account, Action, Comment, Gone, 
 from contemplative_agent.social.seen import SeenPosts
 
 _FIRST_SESSION: State[float | None] = State("restored_session_at", float, None)
+RESTORE_STATE = (RESTORED, _FIRST_SESSION)
 
 
 def mark_restored(db: Database, now: float) -> int:

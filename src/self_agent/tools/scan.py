@@ -11,7 +11,7 @@ WIDTH = 300
 
 
 def scan(pattern: str, flags: int, files: list[str], room: int) -> None:
-    from contemplative_agent.home.files import decode_loosely
+    from contemplative_agent.home.files import decode_unless_binary
 
     wanted, skipped = re.compile(pattern, flags), 0
     for name in files:
@@ -19,9 +19,9 @@ def scan(pattern: str, flags: int, files: list[str], room: int) -> None:
             if Path(name).stat().st_size > MAX_BYTES:
                 skipped += 1
                 continue
-            data = Path(name).read_bytes()
-            text = decode_loosely(data)
-            for number, line in enumerate([] if "\0" in text else text.replace("\r\n", "\n").split("\n"), 1):
+            if (text := decode_unless_binary(Path(name).read_bytes())) is None:
+                continue
+            for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
                 if match := wanted.search(line):
                     start = max(0, match.start() - WIDTH // 2) if len(line) > WIDTH else 0
                     shown = f"{name}:{number}:{line[start : start + WIDTH]}"

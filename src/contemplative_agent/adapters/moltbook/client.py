@@ -12,6 +12,7 @@ from contemplative_agent.adapters.moltbook.solver import session_solver
 from contemplative_agent.adapters.moltbook.transport import Transport
 from contemplative_agent.home.clock import DAY, HOUR
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.structured import line_of
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
@@ -36,6 +37,8 @@ from contemplative_agent.values.documents import Values
 
 _NOTICE_PAGES = 4
 _THREAD_PAGES = 10
+_MOST_COMMENTS_PER_DAY = 50
+_LEAST_MINUTES_BETWEEN_POSTS = 30
 
 
 def _changed_format(path: str) -> PlatformError:
@@ -46,6 +49,18 @@ def _changed_format(path: str) -> PlatformError:
 def _same(sent: str, stored: str) -> bool:
     """The server may tidy a text."""
     return fuzz.ratio(" ".join(words(sent)), " ".join(words(stored))) >= 95
+
+
+def _refuse_faster_than_allowed(workspace: Workspace) -> None:
+    settings, config = workspace.settings, workspace.home.config
+    if settings.comments_per_day > _MOST_COMMENTS_PER_DAY:
+        name, bound = "comments_per_day", f"less than or equal to {_MOST_COMMENTS_PER_DAY}"
+    elif settings.minutes_between_posts < _LEAST_MINUTES_BETWEEN_POSTS:
+        name, bound = "minutes_between_posts", f"greater than or equal to {_LEAST_MINUTES_BETWEEN_POSTS}"
+    else:
+        return
+    line = line_of(name, config) if config.exists() else ""
+    raise UsageError(f"{config}{line}: {name}: Input should be {bound}.", "Correct or remove it.")
 
 
 class Moltbook:
@@ -62,6 +77,7 @@ class Moltbook:
     )
 
     def __init__(self, workspace: Workspace, access: Access, *, paced: bool = True, timeout: float = 0) -> None:
+        _refuse_faster_than_allowed(workspace)
         self.origin = access.origin
         self._clock = workspace.clock
         self._api = Transport(workspace, access, paced=paced, timeout=timeout)

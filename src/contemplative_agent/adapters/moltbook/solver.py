@@ -1,6 +1,6 @@
 """Answering a challenge: rules first; then the model names the operands and operator, and code does the sum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Literal
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from contemplative_agent.adapters.moltbook.challenge_rules import calculate, solve_by_rules
 from contemplative_agent.adapters.moltbook.challenge_words import numbers_in, readable
+from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.logs import CallLog
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import Prompt
@@ -27,6 +28,25 @@ def solve_by_model(text: str, mind: Mind, system: str = "") -> str | None:
     prompt = Prompt(system or mind.prompts.render("base"), mind.prompts.render("challenge", challenge=shown))
     found = mind.model.structured("challenge", [prompt], Sum, max_tokens=80)
     return calculate(Decimal(str(found.left)), found.operator, Decimal(str(found.right)))
+
+
+def solve_each(challenges: Iterable[str], mind: Callable[[], Mind] | None) -> Iterator[str | None]:
+    """Yields an answer or None for every challenge, and only then raises the last failure of the model.
+
+    `mind` is called only where the rules are unsure, since most challenges need neither a home nor a model.
+    """
+    failure: AgentError | None = None
+    for challenge in challenges:
+        answer = solve_by_rules(challenge)
+        if answer is None and mind and challenge.strip():
+            try:
+                if (answer := solve_by_model(challenge, mind())) is None:
+                    failure = AgentError("The model found no sum that can be done.", "Check the text.")
+            except ModelError as error:
+                failure = error
+        yield answer
+    if failure:
+        raise failure
 
 
 def session_solver(mind: Mind, log: CallLog, system: Callable[[], str]) -> Callable[[str], str | None]:
