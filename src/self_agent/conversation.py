@@ -149,7 +149,7 @@ class Conversation:
     def turn(self, said: str, text: str = "", piped: str = "") -> str:
         """The final answer."""
         self.begin(said, text, piped)
-        circles, rounds = RepeatCounter(), []
+        repeats, rounds = RepeatCounter(), []
         for _ in range(MAX_TURN_ROUNDS):
             rounds.append(done := self.round())
             if not done.results:
@@ -159,9 +159,9 @@ class Conversation:
                     self.screen.notice("The model had nothing to add.")
                 self.settle(rounds)
                 return done.text
-            if circles.add(done) >= RepeatCounter.STOP:
+            if repeats.add(done) >= RepeatCounter.STOP:
                 raise BadAnswer("The model is going in circles, so it was stopped.", "Say more exactly what you want.")
-            if circles.stale == RepeatCounter.WARN:
+            if repeats.stale == RepeatCounter.WARN:
                 self.nudge("circles")
         raise BadAnswer(f"The model was stopped after {MAX_TURN_ROUNDS} rounds of tool calls.", "Tell it to go on.")
 

@@ -130,7 +130,7 @@ def _work(context: AssistantContext, goal: str, *, resume: bool, as_json: bool) 
 
 def pursue(conversation: Conversation, outcome: GoalOutcome) -> None:
     """Fills in `outcome` as it goes, so that it is true even after a fault."""
-    circles, screen = RepeatCounter(), conversation.screen
+    repeats, screen = RepeatCounter(), conversation.screen
     rounds: list[Round] = []
     unchecked: set[str] = set()
     unchanged: set[str] = set()
@@ -172,13 +172,13 @@ def pursue(conversation: Conversation, outcome: GoalOutcome) -> None:
             break
         if not screen.drawn and done.text:
             screen.notice(re.sub(_MARKER, "", done.text))
-        if circles.add(done) >= RepeatCounter.STOP:
+        if repeats.add(done) >= RepeatCounter.STOP:
             outcome.stopped = "It was going in circles."
             break
-        if circles.stale == RepeatCounter.WARN:
+        if repeats.stale == RepeatCounter.WARN:
             screen.notice("It is going in circles, and is told so.")
             conversation.nudge("circles")
-        if not done.results or circles.stale == RepeatCounter.WARN:
+        if not done.results or repeats.stale == RepeatCounter.WARN:
             conversation.nudge("go-on")
     else:
         outcome.stopped = f"It reached the limit of {MAX_ROUNDS} rounds."

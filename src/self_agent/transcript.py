@@ -53,7 +53,8 @@ class Transcript:
         self.state = TranscriptState()
         self.damaged: list[int] = []
         shape = TypeAdapter(TranscriptEntry)
-        for record in read_records(path, self.damaged.append) if path.exists() else ():
+        records = read_records(path, self.damaged.append) if path.exists() else ()
+        for record in records:
             if record.get("type") == "state":
                 for name, old in asdict(self.state).items():
                     if type(record.get(name)) is type(old):

@@ -62,7 +62,9 @@ class ContextWindow:
         """Recalled text goes with the latest request, so that the server's cache of all before it stays good."""
         latest = next((entry for entry in reversed(transcript.entries) if entry.said), None)
         messages = [Message("user", f"{HEADING}\n{summary}")] if summary else []
-        for entry in kept if latest is None or latest in kept else [latest, *kept]:
+        if latest and latest not in kept:
+            kept = [latest, *kept]
+        for entry in kept:
             message = entry.message
             if entry is latest:
                 text = self._prompts.render("turn", recalled=recalled, text=message.text, piped="")
@@ -99,19 +101,18 @@ class ContextWindow:
     def _compact(self, transcript: Transcript, recalled: str) -> None:
         """Keeps the last four turns. If even they cannot be sent, it keeps the latest steps that leave room."""
         recent, longest = transcript.recent, max(32, self._most // 6)
+        summary_tokens = estimate_tokens(transcript.state.summary)
 
         def cost(start: int) -> int:
             return message_tokens(self._view(transcript, recent[start:], "", recalled))
 
         def allowance(start: int) -> int:
-            older = message_tokens([entry.message for entry in recent[:start]]) + estimate_tokens(
-                transcript.state.summary
-            )
+            older = message_tokens([entry.message for entry in recent[:start]]) + summary_tokens
             return max(32, min(older // 5, longest))
 
         turns = [at for at, entry in enumerate(recent) if entry.said]
         start = turns[-KEPT_TURNS] if len(turns) >= KEPT_TURNS else 0
-        if cost(start) + max(allowance(start), estimate_tokens(transcript.state.summary)) > self._most:
+        if cost(start) + max(allowance(start), summary_tokens) > self._most:
             later = [at for at, entry in enumerate(recent) if at > start and entry.message.role != "tool"] or [start]
             start = next((at for at in later if cost(at) + longest <= self._comfortable * 0.8), later[-1])
         if start:

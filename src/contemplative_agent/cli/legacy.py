@@ -72,12 +72,9 @@ def absent_command(ctx: typer.Context) -> None:
     say(f"`{name}` does nothing, as in 2.x. Patterns are embedded when they are needed.")
 
 
-def refuse_absent_flags(app: typer.Typer, arguments: Sequence[str]) -> None:
-    """A flag that the command has gained is left to it."""
+def refuse_absent_flags(arguments: Sequence[str]) -> None:
     command = arguments[0] if arguments else ""
     cures = _FLAGS.get(command, {})
     for flag in (word.partition("=")[0] for word in arguments):
         if flag in cures:
-            commands = getattr(typer.main.get_command(app), "commands", {})
-            if command in commands and not any(flag in parameter.opts for parameter in commands[command].params):
-                raise UsageError(f"`{command} {flag}` is not in this version.", cures[flag])
+            raise UsageError(f"`{command} {flag}` is not in this version.", cures[flag])

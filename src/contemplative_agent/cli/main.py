@@ -104,9 +104,9 @@ def main(arguments: Sequence[str], given: Context | None = None) -> int:
     given = given or Context()
 
     def program() -> None:
-        app, (flags, rest) = build_app(), _split_globals(arguments)
-        legacy.refuse_absent_flags(app, rest)
-        app(args=flags + rest, prog_name="contemplative-agent", obj=given)
+        flags, rest = _split_globals(arguments)
+        legacy.refuse_absent_flags(rest)
+        build_app()(args=flags + rest, prog_name="contemplative-agent", obj=given)
 
     return run_program(program, lambda: given.verbose)
 

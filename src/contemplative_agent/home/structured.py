@@ -63,9 +63,12 @@ def _excess(event: yaml.Event, depth: int, items: int) -> str:
 def _refuse_repeats(node: yaml.Node | None, source: object) -> None:
     """The parser would keep the last value without a word."""
     first_lines: dict[str, int] = {}
-    for item in node.value if isinstance(node, yaml.SequenceNode) else ():
-        _refuse_repeats(item, source)
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeats(item, source)
+    if not isinstance(node, yaml.MappingNode):
+        return
+    for key, value in node.value:
         _refuse_repeats(value, source)
         name, line = str(key.value).strip().lower(), key.start_mark.line + 1
         if name in first_lines:

@@ -62,8 +62,6 @@ _NO_DATABASE = (
     "This home had no agent.db, so what was sent is taken from its log. "
     "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
 )
-
-
 _COUNTS = "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected embedded"
 
 
@@ -111,9 +109,8 @@ def migrate(workspace: Workspace) -> Migration:
         done.errors.append(str(error))
     if PatternStore(workspace.db).live_count():
         try:
-            done.taken["embedded"] = VectorIndex(
-                workspace.db, open_mind(workspace).embedder, workspace.say
-            ).embed_missing()
+            index = VectorIndex(workspace.db, open_mind(workspace).embedder, workspace.say)
+            done.taken["embedded"] = index.embed_missing()
         except AgentError as error:
             later = "The rest is imported, and the next command that needs vectors embeds them."
             done.left.append(f"Not every pattern is embedded. {error} {later}")
@@ -186,9 +183,8 @@ def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> PartResult
     except AgentError as error:
         return PartResult(error=AgentError(error.cause, error.cure, reason="legacy_file"))
     except OSError as error:
-        return PartResult(
-            error=AgentError(f"Cannot read {error.filename}: {error.strerror}.", "Check its permissions.")
-        )
+        cause = f"Cannot read {error.filename}: {error.strerror}."
+        return PartResult(error=AgentError(cause, "Check its permissions."))
 
 
 def _not_yet_shown(workspace: Workspace, notices: Sequence[str]) -> list[str]:

@@ -127,7 +127,8 @@ def _evidence(workspace: Workspace, meta: dict[str, Any]) -> Evidence:
 def import_rejected(workspace: Workspace) -> PartResult:
     """The audit log has the decisions and no text; `insight-staged.jsonl` has each candidate's description."""
     logs, decisions = workspace.home.logs, {}
-    for record in read_records(logs / "audit.jsonl") if (logs / "audit.jsonl").exists() else ():
+    audited = read_records(logs / "audit.jsonl") if (logs / "audit.jsonl").exists() else ()
+    for record in audited:
         if record.get("command") == "insight" and record.get("decision") in ("approved", "rejected"):
             decisions[PurePosixPath(text_of(record.get("path"))).name] = record
     rejected = {}

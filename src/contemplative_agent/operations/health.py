@@ -31,15 +31,8 @@ def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
     except UsageError as damage:
         schedule = None
         needs.append(str(damage))
-    for job in schedule["jobs"] if schedule else ():
-        if (
-            job["name"] == "session"
-            and job["outcome"] != "overdue"
-            and _session_ended_since(report["last_session"], job)
-        ):
-            continue
-        if job["problem"]:
-            needs.append(job["problem"])
+    if schedule:
+        needs += [job["problem"] for job in schedule["jobs"] if _needs_attention(job, report["last_session"])]
     return report | {"account": account, "schedule": schedule, "needs": needs, "healthy": not needs}
 
 
@@ -103,6 +96,8 @@ def _job_state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]
     return {"name": job.name, "when": job.when, "at": at, "outcome": outcome, "detail": last.detail, "problem": problem}
 
 
-def _session_ended_since(session: dict[str, Any] | None, job: dict[str, Any]) -> bool:
-    """Whether a session has ended since the job began. Its own account is then the better one."""
-    return bool(session and job["at"] and session["at"] >= job["at"])
+def _needs_attention(job: dict[str, Any], session: dict[str, Any] | None) -> bool:
+    """If a session has ended since the session job began, its own account is the better one."""
+    if job["name"] == "session" and job["outcome"] != "overdue" and session and job["at"]:
+        return bool(job["problem"]) and session["at"] < job["at"]
+    return bool(job["problem"])

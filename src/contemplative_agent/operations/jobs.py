@@ -7,7 +7,8 @@ from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from contemplative_agent.home.clock import DAY, HOUR, Clock, day_of, iso
 from contemplative_agent.home.errors import AgentError, UsageError
@@ -21,7 +22,7 @@ from contemplative_agent.home.workspace import new_id
 FOLDER = ".schedule"
 CATCH_UP = "catch-up"
 WEEKDAYS = ("Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat")
-_PATIENCE = 2 * HOUR
+_LONGEST_WAIT = 2 * HOUR
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,10 @@ def load_schedule(home: Home) -> Schedule | None:
     if not (path := schedule_file(home)).exists():
         return None
     try:
-        stored = read_json(path)
-        jobs = tuple(Job(**job | {key: tuple(job[key]) for key in ("arguments", "minutes")}) for job in stored["jobs"])
-        schedule = Schedule(**stored | {"jobs": jobs})
-        if not all(job.hours and job.weekday in (None, *range(7)) for job in jobs):
+        schedule = TypeAdapter(Schedule).validate_python(read_json(path))
+        if not all(job.hours and job.weekday in (None, *range(7)) for job in schedule.jobs):
             raise ValueError
-    except (UsageError, KeyError, TypeError, ValueError, AttributeError):
+    except (UsageError, ValueError):
         raise UsageError(f"{path} is damaged.", "Run `contemplative-agent install-schedule` again.") from None
     return schedule if schedule.tag == tag_of(home) else None
 
@@ -113,9 +112,8 @@ class Attempt:
 
 def last_attempt(home: Home, name: str) -> Attempt:
     try:
-        stored: dict[str, Any] = read_json(home.root / FOLDER / f"last-{name}.json")
-        return Attempt(**stored)
-    except (UsageError, TypeError):
+        return TypeAdapter(Attempt).validate_python(read_json(home.root / FOLDER / f"last-{name}.json"))
+    except (UsageError, ValueError):
         return Attempt()
 
 
@@ -187,8 +185,8 @@ class JobRunner:
             # Jobs take turns because they share a model server. Side by side they are slow, but safe.
             if not takes("jobs"):
                 note("Waiting: another job of this home is running.")
-                if not takes("jobs", _PATIENCE):
-                    note(f"Going ahead beside it, after {_PATIENCE / HOUR:.0f} hours.")
+                if not takes("jobs", _LONGEST_WAIT):
+                    note(f"Going ahead beside it, after {_LONGEST_WAIT / HOUR:.0f} hours.")
             if is_running(home, arguments[0]):
                 reason = f"another `{arguments[0]}` was running in this home"
                 skip(reason)

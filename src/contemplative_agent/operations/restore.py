@@ -97,8 +97,7 @@ def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
             source = tar.extractfile(member)
             assert source
             with path.open("wb") as file:
-                while piece := source.read(1 << 13):
-                    file.write(piece)
+                shutil.copyfileobj(source, file, 1 << 13)
             os.utime(path, (member.mtime, member.mtime))
         while stream.read(_MAX_HEADER_BYTES):  # gzip's checksum comes last
             pass

@@ -131,7 +131,10 @@ class Installer:
                 cure = f"Remove them with `install-schedule --uninstall --backend {before}`."
                 raise AgentError(f"Installed, but the entries in {before} remain. {error.cause}", cure) from error
         twice = "also starts this program. If it serves this home, remove it."
-        return [*(f"Warning: {entry} {twice}" for entry in scheduler.strangers()), *filter(None, [scheduler.advice])]
+        return [
+            *(f"Warning: {entry} {twice}" for entry in scheduler.foreign_entries()),
+            *filter(None, [scheduler.advice]),
+        ]
 
     def uninstall(self, backend: str | None, *, pretend: bool = False) -> Entries:
         """Needs no home, which may be gone. Returns what was removed."""

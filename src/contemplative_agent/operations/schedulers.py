@@ -50,7 +50,7 @@ class Scheduler(ABC):
     def is_active(self) -> bool:
         return True
 
-    def strangers(self) -> list[str]:
+    def foreign_entries(self) -> list[str]:
         """Entries that start this program and that `install-schedule` did not write."""
         return []
 
@@ -111,7 +111,7 @@ class Cron(Scheduler):
         others = (line for line in self._table() if not self._is_ours(line))
         self._call("-", text="".join([*others, *entries.values()]))
 
-    def strangers(self) -> list[str]:
+    def foreign_entries(self) -> list[str]:
         by_hand = re.compile(r"\s*[\d*@](?!.*# contemplative-agent-\w{10}\s*$).*contemplative[-_]agent")
         return [f"line {number} of the crontab" for number, line in enumerate(self._table(), 1) if by_hand.match(line)]
 
@@ -220,7 +220,7 @@ class Launchd(_FileScheduler):
     def is_active(self) -> bool:
         return not any(self._call("print", service, check=False).returncode for service in self._services())
 
-    def strangers(self) -> list[str]:
+    def foreign_entries(self) -> list[str]:
         others = (
             path for path in self.folder.glob("*.plist") if not re.match(r"contemplative-agent-\w{10}-", path.name)
         )

@@ -20,7 +20,7 @@ def register(call: Call) -> Json:
     residents = (resident.name for resident in call.world.script.residents)
     if name.lower() in (*call.world.agents, *residents):
         raise Refusal(409, "Agent name already taken")
-    agent = call.world.open_account(name, call.now, claimed=call.site.auto_claim)
+    agent = call.world.open_account(name, call.now, claimed=call.state.auto_claim)
     agent.description = body.get("description") or ""
     code = f"reef-{agent.id[:4].upper()}"
     return {
@@ -119,11 +119,7 @@ def home(call: Call) -> Json:
     agent = call.me
     followed = [item for item in call.world.posts() if item.public and item.author.name in agent.follows]
     return {
-        "your_account": {
-            "name": agent.name,
-            "karma": agent.karma,
-            "unread_notification_count": len(_unread(agent)),
-        },
+        "your_account": {"name": agent.name, "karma": agent.karma, "unread_notification_count": len(_unread(agent))},
         "activity_on_your_posts": _activity(call),
         "your_direct_messages": {"pending_request_count": "0", "unread_message_count": "00"},
         "latest_moltbook_announcement": {

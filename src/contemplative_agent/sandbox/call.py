@@ -28,7 +28,7 @@ class SandboxState:
 
 @dataclass(frozen=True)
 class Call:
-    site: SandboxState
+    state: SandboxState
     request: ApiRequest
     now: float
     labels: frozenset[str]
@@ -36,7 +36,7 @@ class Call:
 
     @property
     def world(self) -> World:
-        return self.site.world
+        return self.state.world
 
     @property
     def me(self) -> Agent:
@@ -48,7 +48,7 @@ class Call:
         return agent
 
     def fault(self, name: str) -> Fault | None:
-        return self.site.faults.take(name, self.labels)
+        return self.state.faults.take(name, self.labels)
 
     def target_id(self) -> str:
         if not UUID.fullmatch(self.target):

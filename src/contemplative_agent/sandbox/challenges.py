@@ -42,8 +42,7 @@ def make_challenge(rng: Random) -> tuple[str, float]:
     if rng.random() < 0.2:
         sentence = sentence.replace("what is", "whatis")
     doubling = rng.choice((0.0, 0.0, 0.15, 1.0))
-    words = (_mangle(word, doubling, rng) for word in sentence.split())
-    text = " ".join(words)
+    text = " ".join(_mangle(word, doubling, rng) for word in sentence.split())
     if text.startswith("A "):
         text = "A]" + text[1:]
     return text, float(operation(a, b))

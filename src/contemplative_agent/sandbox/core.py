@@ -38,21 +38,21 @@ class Sandbox:
         script = shipped_script()
         world = World(self.clock, script, seed, residents_answer=residents_answer)
         world.populate(script.posts if posts is None else posts)
-        self._site = SandboxState(world, RateLimits(enabled=limits), Faults(LABELS), auto_claim, challenges)
+        self._state = SandboxState(world, RateLimits(enabled=limits), Faults(LABELS), auto_claim, challenges)
         self._lock = threading.Lock()
 
     @contextmanager
     def _world(self) -> Iterator[World]:
         """The world, locked and brought up to the clock."""
         with self._lock:
-            self._site.world.expire_challenges()
-            yield self._site.world
+            self._state.world.expire_challenges()
+            yield self._state.world
 
     def handle(self, request: ApiRequest) -> ApiReply:
         """Decide the reply. The caller does any stalling, outside the lock."""
         with self._world():
             now = self.clock.now()
-            reply, route = respond(self._site, request, now)
+            reply, route = respond(self._state, request, now)
             path, status = request.path.removeprefix(PREFIX), 0 if reply.drop else reply.status
             self.requests.append(
                 RequestRecord(request.method, path, request.body, request.key, status, now, request.query, route)
@@ -77,13 +77,7 @@ class Sandbox:
             return str(world.open_account(name, self.clock.now() - age_hours * HOUR, claimed=claimed).key)
 
     def add_post(
-        self,
-        author: str,
-        title: str,
-        content: str | None,
-        *,
-        submolt: str = "general",
-        url: str | None = None,
+        self, author: str, title: str, content: str | None, *, submolt: str = "general", url: str | None = None
     ) -> str:
         with self._world() as world:
             seed = SeedPost(title=title, content=content, submolt=submolt, url=url)
@@ -144,20 +138,20 @@ class Sandbox:
     def add_fault(self, name: str, *, on: str | None = None, times: int | None = None, **options: object) -> None:
         """Switch a fault on for the route `on`, for `times` requests or until cleared."""
         with self._lock:
-            self._site.faults.add(name, on, times, options)
+            self._state.faults.add(name, on, times, options)
 
     def add_fault_spec(self, text: str, /, **options: object) -> None:
         """Switch on a fault written as NAME[:TIMES][@ROUTE]."""
         with self._lock:
-            self._site.faults.add(*parse_spec(text), options)
+            self._state.faults.add(*parse_spec(text), options)
 
     def clear_faults(self) -> None:
         with self._lock:
-            self._site.faults.active.clear()
+            self._state.faults.active.clear()
 
     def active_faults(self) -> list[Json]:
         with self._lock:
-            return [asdict(fault) for fault in self._site.faults.active]
+            return [asdict(fault) for fault in self._state.faults.active]
 
 
 def _named(world: World, name: str) -> Agent:

@@ -11,36 +11,38 @@ from contemplative_agent.home.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Kind:
+class FaultKind:
     on: str
     description: str
     options: Mapping[str, str | float] = field(default_factory=dict)
 
 
 _RIDDLE = "A] lObStEr HaS aS mAnY sHeLlS aS a WeEk HaS dAyS, aNd FiNdS a DoZeN mOrE. hOw MaNy NoW?"
-KINDS: Mapping[str, Kind] = MappingProxyType(
+KINDS: Mapping[str, FaultKind] = MappingProxyType(
     {
-        "error_500": Kind("all", "Answer 500 and store nothing."),
-        "store_then_500": Kind("create", "Store the write, then answer 500."),
-        "store_then_drop": Kind("create", "Store the write, then close the connection without an answer."),
-        "store_then_stall": Kind("create", "Store the write, then wait before answering.", {"seconds": 120}),
-        "garbled": Kind("create", "Store the write, then answer 2xx with a body that is not JSON."),
-        "success_false": Kind("create", "Answer 200 with success false and store nothing."),
-        "outage_401": Kind("all", "Answer 401 Invalid API key, whatever the key."),
-        "rate_limit": Kind("all", "Answer 429 with a time to wait.", {"seconds": 30}),
-        "redirect": Kind("all", "Answer 307, pointing at another base URL.", {"to": ""}),
-        "reject_field": Kind("create", "Answer 400 with a list of complaints.", {"field": "submolt"}),
-        "old_challenge": Kind("create", "Put the challenge at the top level, under its old field names."),
-        "omit_challenge": Kind("create", "Leave the content pending and withhold its challenge."),
-        "foreign_verify_endpoint": Kind("create", "Name another place to send the answer.", {"to": ""}),
-        "hard_challenge": Kind("create", "Set a challenge that rules cannot read.", {"text": _RIDDLE, "answer": 19}),
-        "reject_answer": Kind("verify", "Call the answer incorrect even when it is right."),
-        "omit_id": Kind("create", "Leave the id out of the new post or comment."),
-        "data_wrapper": Kind("all", "Wrap the payload in a data object."),
-        "delete_ignored": Kind("delete", "Report a deletion and keep the content up."),
-        "sticky_notifications": Kind("mark_read", "Report notifications as read and keep them unread."),
-        "repeat_cursor": Kind("read", "Serve the first page for every cursor and always promise more."),
-        "sticky_failures": Kind("create", "Keep the failure count past a suspension and suspend again."),
+        "error_500": FaultKind("all", "Answer 500 and store nothing."),
+        "store_then_500": FaultKind("create", "Store the write, then answer 500."),
+        "store_then_drop": FaultKind("create", "Store the write, then close the connection without an answer."),
+        "store_then_stall": FaultKind("create", "Store the write, then wait before answering.", {"seconds": 120}),
+        "garbled": FaultKind("create", "Store the write, then answer 2xx with a body that is not JSON."),
+        "success_false": FaultKind("create", "Answer 200 with success false and store nothing."),
+        "outage_401": FaultKind("all", "Answer 401 Invalid API key, whatever the key."),
+        "rate_limit": FaultKind("all", "Answer 429 with a time to wait.", {"seconds": 30}),
+        "redirect": FaultKind("all", "Answer 307, pointing at another base URL.", {"to": ""}),
+        "reject_field": FaultKind("create", "Answer 400 with a list of complaints.", {"field": "submolt"}),
+        "old_challenge": FaultKind("create", "Put the challenge at the top level, under its old field names."),
+        "omit_challenge": FaultKind("create", "Leave the content pending and withhold its challenge."),
+        "foreign_verify_endpoint": FaultKind("create", "Name another place to send the answer.", {"to": ""}),
+        "hard_challenge": FaultKind(
+            "create", "Set a challenge that rules cannot read.", {"text": _RIDDLE, "answer": 19}
+        ),
+        "reject_answer": FaultKind("verify", "Call the answer incorrect even when it is right."),
+        "omit_id": FaultKind("create", "Leave the id out of the new post or comment."),
+        "data_wrapper": FaultKind("all", "Wrap the payload in a data object."),
+        "delete_ignored": FaultKind("delete", "Report a deletion and keep the content up."),
+        "sticky_notifications": FaultKind("mark_read", "Report notifications as read and keep them unread."),
+        "repeat_cursor": FaultKind("read", "Serve the first page for every cursor and always promise more."),
+        "sticky_failures": FaultKind("create", "Keep the failure count past a suspension and suspend again."),
     }
 )
 FAULTS: Mapping[str, str] = MappingProxyType({name: kind.description for name, kind in KINDS.items()})

@@ -8,8 +8,14 @@ from contemplative_agent.home.clock import DAY, HOUR, MINUTE
 from contemplative_agent.sandbox.wire import Refusal, stamp
 from contemplative_agent.sandbox.world import Agent, Submission
 
+# Moltbook publishes no thresholds. These reproduce the reported cases: a post sent again with a small
+# correction, and one comment on its fifth post.
+SIMILAR_PERCENT = 95
+COMMENT_SPREAD = 5
+REMEMBERED = 200
 
-def too_many(now: float, seconds: float) -> Refusal:
+
+def rate_limited(now: float, seconds: float) -> Refusal:
     wait = math.ceil(seconds)
     return Refusal(429, "Rate limit exceeded", remaining=0, reset_at=stamp(now + wait), retry_after_seconds=wait)
 
@@ -36,18 +42,14 @@ class RateLimits:
         headers["X-RateLimit-Remaining"] = str(max(0, size - used - 1))
         headers["X-RateLimit-Reset"] = str(math.ceil(reset))
         if used >= size:
-            raise too_many(now, reset - now)
+            raise rate_limited(now, reset - now)
 
     def spend_post(self, agent: Agent, now: float) -> None:
         gap, words = (2 * HOUR, "2 hours") if now - agent.created_at < DAY else (150.0, "2.5 minutes")
         wait = self._last_post.get(agent.id, -math.inf) + gap - now
         if self.enabled and wait > 0:
-            raise Refusal(
-                429,
-                f"You can only post once every {words}",
-                hint="Wait before you post again.",
-                retry_after_seconds=math.ceil(wait),
-            )
+            message, hint = f"You can only post once every {words}", "Wait before you post again."
+            raise Refusal(429, message, hint=hint, retry_after_seconds=math.ceil(wait))
         self._last_post[agent.id] = now
 
     def spend_comment(self, agent: Agent, now: float) -> None:
@@ -66,24 +68,10 @@ class RateLimits:
         else:
             self._comments[agent.id] = [*today, now]
             return
-        refusal = Refusal(
-            429,
-            message,
-            old=True,
-            retry_after_seconds=wait,
-            daily_remaining=max(0, cap - len(today)),
-            is_new_agent=new_for > 0,
-        )
+        details = {"retry_after_seconds": wait, "daily_remaining": max(0, cap - len(today))}
         if new_for > 0:
-            refusal.extra["new_agent_hours_remaining"] = math.ceil(new_for / HOUR)
-        raise refusal
-
-
-# Moltbook publishes no thresholds. These reproduce the reported cases: a post sent again with a small
-# correction, and one comment on its fifth post.
-SIMILAR_PERCENT = 95
-COMMENT_SPREAD = 5
-REMEMBERED = 200
+            details["new_agent_hours_remaining"] = math.ceil(new_for / HOUR)
+        raise Refusal(429, message, old=True, is_new_agent=new_for > 0, **details)
 
 
 def is_duplicate(item: Submission) -> bool:
@@ -107,8 +95,8 @@ def refuse_if_suspended(agent: Agent, now: float) -> None:
         return
     if suspension.form == "old":
         hours = math.ceil((suspension.until - now) / HOUR)
-        count, unit = (hours, "hour") if hours % 24 else (hours // 24, "day")
-        left = f"{count} {unit}{'' if count == 1 else 's'}"
+        number, unit = (hours, "hour") if hours % 24 else (hours // 24, "day")
+        left = f"1 {unit}" if number == 1 else f"{number} {unit}s"
         hint = f"Your account is suspended: {suspension.reason}. Suspension ends in {left}."
         raise Refusal(401, "Account suspended", old=True, hint=hint)
     if suspension.form == "old_no_end":

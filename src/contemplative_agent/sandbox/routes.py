@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from contemplative_agent.sandbox import accounts, reading, writing
 from contemplative_agent.sandbox.call import Call, SandboxState
-from contemplative_agent.sandbox.limits import refuse_if_suspended, too_many
+from contemplative_agent.sandbox.limits import rate_limited, refuse_if_suspended
 from contemplative_agent.sandbox.wire import PREFIX, ApiReply, ApiRequest, Json, Refusal
 
 
@@ -66,27 +66,21 @@ ROUTES = (
 LABELS = frozenset(label for route in ROUTES for label in route.labels)
 
 
-def find_route(method: str, path: str) -> tuple[Route, str] | None:
-    """The route for a request, and the id or name in its path."""
-    for route in ROUTES:
-        if route.method == method and (match := re.fullmatch(PREFIX + route.path.replace("*", "([^/]+)"), path)):
-            return route, "".join(match.groups())
-    return None
-
-
-def respond(site: SandboxState, request: ApiRequest, now: float) -> tuple[ApiReply, str]:
+def respond(state: SandboxState, request: ApiRequest, now: float) -> tuple[ApiReply, str]:
     """The reply to a request, and the label of its route."""
-    found = find_route(request.method, request.path)
-    if found is None:
+    for route in ROUTES:
+        match = re.fullmatch(PREFIX + route.path.replace("*", "([^/]+)"), request.path)
+        if match and route.method == request.method:
+            break
+    else:
         return Refusal(404, f"Cannot {request.method} {request.path}").reply(request.path, now), ""
-    route, target = found
-    call = Call(site, request, now, route.labels, target)
+    call = Call(state, request, now, route.labels, target="".join(match.groups()))
     headers: dict[str, str] = {}
     try:
-        reply = _intercept(call)
+        reply = _fault_before(call)
         if reply is None:
             _admit(call, route, headers)
-            reply = _spoil(call, ApiReply(route.endpoint(call), route.status))
+            reply = _fault_after(call, ApiReply(route.endpoint(call), route.status))
     except Refusal as refusal:
         reply = refusal.reply(request.path, now)
         if refusal.status == 429:
@@ -95,7 +89,7 @@ def respond(site: SandboxState, request: ApiRequest, now: float) -> tuple[ApiRep
     return reply, route.label
 
 
-def _intercept(call: Call) -> ApiReply | None:
+def _fault_before(call: Call) -> ApiReply | None:
     """Faults that strike before anything is stored."""
     if fault := call.fault("redirect"):
         base = fault.options["to"] or f"{call.request.origin}/elsewhere"
@@ -106,7 +100,7 @@ def _intercept(call: Call) -> ApiReply | None:
     if call.fault("outage_401"):
         raise Refusal(401, "Invalid API key")
     if fault := call.fault("rate_limit"):
-        raise too_many(call.now, fault.options["seconds"])
+        raise rate_limited(call.now, fault.options["seconds"])
     if fault := call.fault("reject_field"):
         raise Refusal(400, [f"property {fault.options['field']} should not exist"])
     if call.fault("success_false"):
@@ -118,7 +112,7 @@ def _admit(call: Call, route: Route, headers: dict[str, str]) -> None:
     if route.label == "register" or (route.keyless and not call.request.key):
         return
     agent, read = call.me, route.method == "GET"
-    call.site.limits.spend_request(agent, call.now, headers, read=read)
+    call.state.limits.spend_request(agent, call.now, headers, read=read)
     agent.last_active = call.now
     old_server = agent.suspension is not None and agent.suspension.form != "current"
     if not read or (old_server and route.label == "me"):
@@ -129,7 +123,7 @@ def _admit(call: Call, route: Route, headers: dict[str, str]) -> None:
         call.fields({})
 
 
-def _spoil(call: Call, reply: ApiReply) -> ApiReply:
+def _fault_after(call: Call, reply: ApiReply) -> ApiReply:
     """Faults that strike after the endpoint has done its work."""
     if call.fault("store_then_500"):
         raise Refusal(500, "Internal server error")

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,16 +80,12 @@ def _parse(line: str, where: str) -> SeedPost:
         raise UsageError(f"{where} is not a JSON object.", cure)
     if type(row.get("id")) is int:
         row["id"] = str(row["id"])
-    for key in ("id", "author", "title", "content", "submolt", "url"):
-        if not isinstance(row.get(key), str | None):
+    given = {field.name: row[field.name] for field in fields(SeedPost) if row.get(field.name) is not None}
+    for key, value in given.items():
+        if not isinstance(value, str):
             raise UsageError(f'{where} has a "{key}" that is not text.', "Make it a string or leave it out.")
-    if not any(row.get(key) for key in ("id", "title", "content", "url")):
+    filled = {key: value for key, value in given.items() if value or key in ("content", "url")}
+    post = SeedPost(**filled)
+    if not (post.id or post.title or post.content or post.url):
         raise UsageError(f'{where} has no "title", "content" or "url".', cure)
-    return SeedPost(
-        id=as_uuid(row["id"]) if row.get("id") else None,
-        author=row.get("author") or "anonymous",
-        title=row.get("title") or "",
-        content=row.get("content"),
-        submolt=row.get("submolt") or "general",
-        url=row.get("url"),
-    )
+    return replace(post, id=as_uuid(post.id)) if post.id else post

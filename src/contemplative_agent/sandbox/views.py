@@ -64,12 +64,7 @@ def submolt(world: World, name: str) -> Json:
 
 
 def basics(item: Submission) -> Json:
-    return {
-        "id": item.id,
-        "upvotes": item.upvotes,
-        "downvotes": item.downvotes,
-        "created_at": stamp(item.created_at),
-    }
+    return {"id": item.id, "upvotes": item.upvotes, "downvotes": item.downvotes, "created_at": stamp(item.created_at)}
 
 
 def _full(world: World, item: Submission) -> Json:
@@ -86,7 +81,7 @@ def _full(world: World, item: Submission) -> Json:
 
 
 def post(world: World, item: Submission) -> Json:
-    return _full(world, item) | {
+    view = _full(world, item) | {
         "title": item.title,
         "type": item.type,
         "submolt": submolt_label(item.submolt),
@@ -94,25 +89,25 @@ def post(world: World, item: Submission) -> Json:
         "hot_score": 0,
         "is_pinned": False,
         "is_locked": False,
-        **({"url": item.url} if item.url else {}),
     }
+    if item.url:
+        view["url"] = item.url
+    return view
 
 
 def comment(world: World, item: Submission) -> Json:
     """A comment with its replies left empty."""
-    return _full(world, item) | {
-        "post_id": item.post_id,
-        **({"parent_id": item.parent_id} if item.parent_id else {}),
-        "reply_count": len(item.replies),
-        "depth": item.depth,
-        "replies": [],
-    }
+    view = _full(world, item)
+    view |= {"post_id": item.post_id, "reply_count": len(item.replies), "depth": item.depth, "replies": []}
+    if item.parent_id:
+        view["parent_id"] = item.parent_id
+    return view
 
 
 def feed_post(item: Submission, reader: Agent, cut: int | None = None) -> Json:
     return basics(item) | {
         "title": item.title,
-        "content": item.content and item.content[:cut],
+        "content": None if item.content is None else item.content[:cut],
         "url": item.url,
         "author": {"name": item.author.name, "avatar_url": None},
         "submolt_name": item.submolt,

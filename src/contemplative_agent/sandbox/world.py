@@ -11,6 +11,10 @@ from typing import Any
 from contemplative_agent.home.clock import DAY, MINUTE, Clock
 from contemplative_agent.sandbox.seeds import Script, SeedPost, as_uuid
 
+FAILURES_TO_SUSPEND = 10
+RESIDENT_TURNS = 2
+_MENTION = re.compile(r"(?<![\w@])@([A-Za-z0-9_-]+)")
+
 
 @dataclass
 class Suspension:
@@ -112,11 +116,6 @@ class RequestRecord:
     route: str
 
 
-FAILURES_TO_SUSPEND = 10
-RESIDENT_TURNS = 2
-_MENTION = re.compile(r"(?<![\w@])@([A-Za-z0-9_-]+)")
-
-
 class World:
     def __init__(self, clock: Clock, script: Script, seed: int, *, residents_answer: bool) -> None:
         self.clock = clock
@@ -130,9 +129,9 @@ class World:
         self._open: list[IssuedChallenge] = []
         self._questions: list[str] = []
         # Separate streams, so that one more post does not change the challenges of a run.
-        self._ids = random.Random(f"ids {seed}")
-        self._talk = random.Random(f"talk {seed}")
-        self.puzzles = random.Random(f"puzzles {seed}")
+        self._id_random = random.Random(f"ids {seed}")
+        self._reply_random = random.Random(f"talk {seed}")
+        self.challenge_random = random.Random(f"puzzles {seed}")
 
     def populate(self, posts: Sequence[SeedPost]) -> None:
         now = self.clock.now()
@@ -142,7 +141,7 @@ class World:
             post.status = "verified"
 
     def new_id(self) -> str:
-        return str(uuid.UUID(int=self._ids.getrandbits(128), version=4))
+        return str(uuid.UUID(int=self._id_random.getrandbits(128), version=4))
 
     def find_agent(self, name: str) -> Agent | None:
         agent = self.agents.get(name.lower())
@@ -214,15 +213,15 @@ class World:
             return
         if sum(step.canned for step in thread) >= RESIDENT_TURNS:
             return
-        stand_in = self._talk.choice(self.script.residents)
+        stand_in = self._reply_random.choice(self.script.residents)
         speaker = next((step.author for step in thread if _is_resident(step.author)), None)
         speaker = speaker or self.ensure_agent(stand_in.name)
         if not _is_resident(speaker):
             return
         voice = next((r for r in self.script.residents if r.name == speaker.name), stand_in)
         if not self._questions:
-            self._questions = self._talk.sample(self.script.questions, len(self.script.questions))
-        text = f"{self._talk.choice(voice.openers)} {self._questions.pop()}"
+            self._questions = self._reply_random.sample(self.script.questions, len(self.script.questions))
+        text = f"{self._reply_random.choice(voice.openers)} {self._questions.pop()}"
         reply = self.new_comment(speaker, post, text, None if item is post else item)
         reply.canned = True
         self.publish(reply)
@@ -247,9 +246,9 @@ class World:
             return
         agent.failures += 1
         if agent.failures >= FAILURES_TO_SUSPEND:
-            self.punish(agent, reason, at)
+            self.suspend_for_offense(agent, reason, at)
 
-    def punish(self, agent: Agent, reason: str, at: float) -> None:
+    def suspend_for_offense(self, agent: Agent, reason: str, at: float) -> None:
         """Suspend for a day, or for a week after an earlier offence."""
         self.suspend(agent, at + (7 * DAY if agent.offenses else DAY), reason)
 

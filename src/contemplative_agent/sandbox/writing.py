@@ -20,8 +20,8 @@ def create_post(call: Call) -> Json:
     if body.get("type") not in (None, "text", "link", "image"):
         raise Refusal(400, ["type must be one of the following values: text, link, image"])
     seed = SeedPost(title=body["title"], content=body.get("content"), submolt=call.submolt(name), url=body.get("url"))
-    _relapse(call)
-    call.site.limits.spend_post(call.me, call.now)
+    _clear_or_renew_suspension(call)
+    call.state.limits.spend_post(call.me, call.now)
     post = call.world.new_post(call.me, seed)
     post.type = body.get("type") or post.type
     return _created(call, post, "Post created! 🦞")
@@ -31,7 +31,7 @@ def create_comment(call: Call) -> Json:
     post = call.item("post")
     body = call.fields({"content": 10_000, "parent_id": 64}, required=["content"])
     parent = _parent(call, post, body.get("parent_id"))
-    _relapse(call)
+    _clear_or_renew_suspension(call)
     for own in call.me.items:
         if own.kind == "comment" and not own.deleted and (own.post_id, own.content) == (post.id, body["content"]):
             return {
@@ -40,7 +40,7 @@ def create_comment(call: Call) -> Json:
                 "already_existed": True,
                 "comment": views.comment(call.world, own) | {"already_existed": True},
             }
-    call.site.limits.spend_comment(call.me, call.now)
+    call.state.limits.spend_comment(call.me, call.now)
     return _created(call, call.world.new_comment(call.me, post, body["content"], parent), "Comment added! 🦞")
 
 
@@ -55,7 +55,7 @@ def _parent(call: Call, post: Submission, parent_id: str | None) -> Submission |
     return parent
 
 
-def _relapse(call: Call) -> None:
+def _clear_or_renew_suspension(call: Call) -> None:
     """The first create after a suspension either clears it or, with sticky failures, renews it."""
     agent = call.me
     if agent.suspension and call.fault("sticky_failures"):
@@ -67,9 +67,9 @@ def _relapse(call: Call) -> None:
 def _created(call: Call, item: Submission, message: str) -> Json:
     if is_duplicate(item):
         item.status = "failed"
-        call.world.punish(call.me, f"Auto-mod: duplicate_{item.kind}", call.now)
+        call.world.suspend_for_offense(call.me, f"Auto-mod: duplicate_{item.kind}", call.now)
         refuse_if_suspended(call.me, call.now)
-    if not call.site.challenges:
+    if not call.state.challenges:
         _publish(call, item)
     view = views.post(call.world, item) if item.kind == "post" else views.comment(call.world, item)
     view["verificationStatus"] = item.status
@@ -78,13 +78,13 @@ def _created(call: Call, item: Submission, message: str) -> Json:
     if call.fault("omit_id"):
         del view["id"]
     answer = {"success": True, "message": message, item.kind: view}
-    if call.site.challenges:
+    if call.state.challenges:
         _attach_challenge(call, item, answer)
     return answer
 
 
 def _attach_challenge(call: Call, item: Submission, answer: Json) -> None:
-    text, solution = make_challenge(call.world.puzzles)
+    text, solution = make_challenge(call.world.challenge_random)
     if hard := call.fault("hard_challenge"):
         text, solution = hard.options["text"], hard.options["answer"]
     challenge = call.world.open_challenge(item, text, solution)
@@ -101,11 +101,7 @@ def _attach_challenge(call: Call, item: Submission, answer: Json) -> None:
         answer["verification_required"] = True
         answer["verification"] = {"code": challenge.code, "challenge": text, **common}
     else:
-        answer[item.kind]["verification"] = {
-            "verification_code": challenge.code,
-            "challenge_text": text,
-            **common,
-        }
+        answer[item.kind]["verification"] = {"verification_code": challenge.code, "challenge_text": text, **common}
 
 
 def _publish(call: Call, item: Submission) -> None:
@@ -134,11 +130,7 @@ def verify(call: Call) -> Json:
         raise Refusal(400, "Incorrect answer", success=False, hint=hint, **about)
     call.me.failures = 0
     _publish(call, item)
-    return {
-        "success": True,
-        "message": f"Verification successful! Your {item.kind} is now published.",
-        **about,
-    }
+    return {"success": True, "message": f"Verification successful! Your {item.kind} is now published.", **about}
 
 
 def _matches(given: object, answer: float) -> bool:

@@ -138,10 +138,10 @@ class Intake:
         if found := [memory for memory in others if contradicts(text, memory.text)]:
             return found
         if cue:
-            kin = [memory for memory in others if parallel(text, memory.text)]
-            alike = [m for m in kin if (near.get(m) or 0) >= _ALIKE or _mostly(about, m.text)]
+            parallels = [memory for memory in others if parallel(text, memory.text)]
+            alike = [m for m in parallels if (near.get(m) or 0) >= _ALIKE or _mostly(about, m.text)]
             # With nothing else to go by, it means what was said last, unless the embedder sees no likeness at all.
-            last = [m for m in kin if (m == newest[0] or len(kin) == 1) and near.get(m) != 0]
+            last = [m for m in parallels if (m == newest[0] or len(parallels) == 1) and near.get(m) != 0]
             last = [m for m in last if swapped(text, m.text) or (cue == "firm" and m == newest[0])]
             if alike or last:
                 return (alike or last)[:1]

@@ -70,9 +70,8 @@ class Reflection:
 
     def contradicts(self, new: str, old: str) -> bool:
         prompt = self._prompts.render("compare", old=neutralise(old[:600]), new=neutralise(new[:600]))
-        return (
-            self._model.structured("compare", [Prompt("", prompt)], Comparison, max_tokens=128).both_can_be_true == "no"
-        )
+        answer = self._model.structured("compare", [Prompt("", prompt)], Comparison, max_tokens=128)
+        return answer.both_can_be_true == "no"
 
     def _ask(self, name: str, lines: Iterable[str], shape: type[Shape]) -> Shape:
         text = "\n".join(lines)
@@ -102,11 +101,8 @@ class Reflection:
         steps = list(dict.fromkeys(re.sub(r"^\d+[.)] ", "", one_line(step, 200)) for step in found.steps if step))[:6]
         body = "\n".join(f"{number}. {neutralise(step)}" for number, step in enumerate(steps, 1))
         about = subjects(" ".join(steps))
-        if (
-            found.useful_again == "no"
-            or not steps
-            or len(about & subjects(" ".join(map(_line, part)))) < len(about) / 3
-        ):
+        made_up = len(about & subjects(" ".join(map(_line, part)))) < len(about) / 3
+        if found.useful_again == "no" or not steps or made_up:
             return ""
         if holds_secret(" ".join([found.title, found.when, body, *found.triggers])):
             return SECRET

@@ -116,7 +116,8 @@ class MemoryService:
             for memory in dict.fromkeys(recall.matched + recall.standing):
                 referenced = draws_on(answer_text, memory.id, memory.text, recall.asked)
                 if referenced or memory in recall.matched:
-                    self.store.count_use(memory.id, used.setdefault(memory.id, referenced))
+                    used[memory.id] = referenced
+                    self.store.count_use(memory.id, referenced)
             for skill in recall.skills:
                 used[skill.name] = draws_on(answer_text, skill.name, skill.body, recall.asked)
                 self.skills.count_use(skill.name, used[skill.name])
@@ -147,9 +148,8 @@ class MemoryService:
 
     def search(self, query: str) -> str:
         found = [hit.memory for hit in self.find(query) if hit.related]
-        return (
-            "\n".join(f"{m.id} ({m.zone}) {neutralise(one_line(m.text, 600))}" for m in found) or "No memory matches."
-        )
+        lines = (f"{m.id} ({m.zone}) {neutralise(one_line(m.text, 600))}" for m in found)
+        return "\n".join(lines) or "No memory matches."
 
     def delete(self, id: str) -> str:
         memory = self.store.retire(id, "memory_delete")
@@ -168,8 +168,9 @@ class MemoryService:
             try:
                 for said in evident:
                     notices.append(self._intake.stated(said, "reflection", judge=judge))
-                for notice in reflection.run(messages) if reflection else ():
-                    notices.append(notice)
+                if reflection:
+                    for notice in reflection.run(messages):  # one by one, so that a failure loses none
+                        notices.append(notice)
             except AgentError as error:
                 notices += [self._intake.stated(said, "reflection") for said in evident]
                 put_off = isinstance(error, ModelUnavailable)

@@ -99,7 +99,8 @@ class Skills:
             exact = any(_triggered(trigger, text) for trigger in skill.triggers)
             shared = len(set(wanted) & set(label))
             if exact or (score >= 0.4 and (shared >= 2 or 3 * shared >= len(set(wanted)))):
-                scored.append(((score + exact) * skill.effectiveness, skill))
+                relevance = score + 1 if exact else score
+                scored.append((relevance * skill.effectiveness, skill))
         best = sorted(scored, key=lambda pair: -pair[0])[:_MATCHED]
         return [skill for skill in skills if skill.always_active] + [skill for _, skill in best]
 

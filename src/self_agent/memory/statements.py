@@ -115,8 +115,10 @@ def statements(message: str) -> list[Statement]:
         for opening in _OPENINGS:
             if match := opening.match(text.replace("’", "'")):
                 text = text[match.end() :]
-                lead += match[0] if opening is _LEAD else ""
-                requested |= opening is _REQUEST and (not asks or " you " in match[0].lower())
+                if opening is _LEAD:
+                    lead += match[0]
+                elif opening is _REQUEST:
+                    requested = not asks or " you " in match[0].lower()
         if not text:
             continue  # "That's wrong." marks the next sentence
         if not requested and _HANDS_OVER.search(text):
@@ -125,12 +127,13 @@ def statements(message: str) -> list[Statement]:
         passing = not requested and (asks or bool(_PASSING.search(even)))
         own = _OWN.search(even) or _STANDING.match(even)
         plain = requested or bool(own and not passing and not _DOUBT.search(even) and len(text) <= _MAX_SENTENCE)
-        changes = (lead or _CHANGE.search(even)) and not _NO_CHANGE.search(even)
-        corrects: Cue = "" if not changes else "firm" if _FIRM.search(lead + even) else "slight"
+        corrects: Cue = ""
+        if (lead or _CHANGE.search(even)) and not _NO_CHANGE.search(even):
+            corrects = "firm" if _FIRM.search(lead + even) else "slight"
         text = re.sub(r"^(?:i|my|we|our|the|this|always|never)\b", lambda word: word[0].capitalize(), text)
-        found.append(
-            Statement(text.rstrip("?") if requested else text, requested, corrects, bool(lead), plain, passing)
-        )
+        if requested:
+            text = text.rstrip("?")
+        found.append(Statement(text, requested, corrects, bool(lead), plain, passing))
         lead = ""
     return found
 
@@ -187,9 +190,8 @@ def _plain(text: str) -> str:
 def _stance(text: str) -> tuple[set[str], set[str]]:
     """The subjects that a statement affirms, and those that it turns down."""
     text = re.sub(r"(\bprefers? (?!to\b)[^,;.]+?) to ", r"\1 over ", text)
-    text = re.sub(
-        r"\b(?:cannot|(?:ca|could|did|wo|have)n't|(?:could|did) not)\b[^,;.]*", "", text
-    )  # no matter of taste
+    # What one cannot do, or did not, is no matter of taste.
+    text = re.sub(r"\b(?:cannot|(?:ca|could|did|wo|have)n't|(?:could|did) not)\b[^,;.]*", "", text)
     affirmed = subjects(_DENIED.sub(" ", text))
     return affirmed, subjects(" ".join(_DENIED.findall(text))) - affirmed
 

@@ -184,10 +184,8 @@ def shows_content(words: Sequence[str]) -> bool:
     """Whether the output could quote a file."""
     command, options = words[0], options_of(words)
     if command in ("log", "diff"):
-        summary = command == "log" or any(
-            re.fullmatch("--(name-only|name-status|(num|short)?stat)", o) for o in options
-        )
-        return not (summary and all(re.fullmatch(_LISTING, option) for option in options))
+        summary = any(re.fullmatch("--(name-only|name-status|(num|short)?stat)", option) for option in options)
+        return not ((command == "log" or summary) and all(re.fullmatch(_LISTING, option) for option in options))
     if only_reads(words):
         return command in ("show", "blame")
     return not _NO_CONTENT.fullmatch(command) or any(re.match(r"-[a-z]*[vpie]|--(v|pa|int|ed)", o) for o in options)

@@ -82,6 +82,9 @@ def note_tools(transcript: Transcript, memory: MemoryService) -> list[Tool]:
         said = transcript.last_said
         return ToolAction(given.text, lambda: memory.save(given.text, given.zone, user_said=said, tainted=tainted))
 
+    def search(given: Search) -> ToolAction:
+        return ToolAction(given.query, lambda: memory.search(given.query))
+
     def delete(given: Delete) -> ToolAction:
         text = memory.store.standing(given.id).text
         return ToolAction(given.id, lambda: memory.delete(given.id), "It retires a memory.", diff=f"-{text}")
@@ -91,12 +94,6 @@ def note_tools(transcript: Transcript, memory: MemoryService) -> list[Tool]:
         tool("todo_add", TodoAdd, add, outside=False),
         tool("todo_update", TodoUpdate, update, outside=False),
         tool("memory_save", Save, save, outside=False),
-        tool(
-            "memory_search",
-            Search,
-            lambda given: ToolAction(given.query, lambda: memory.search(given.query)),
-            parallel=True,
-            outside=False,
-        ),
+        tool("memory_search", Search, search, parallel=True, outside=False),
         tool("memory_delete", Delete, delete, outside=False),
     ]

@@ -94,25 +94,21 @@ class Policy:
         return f"{tool}({_exactly(action.subject)})" if tool == "bash" or action.named_only else tool
 
     def remember(self, rule: str) -> None:
+        """Adds to `allow` in config.toml, and keeps the file's comments, layout, encoding and line ends."""
         self._allow.append(rule)
-        save_rule(self._home, rule)
-
-
-def save_rule(home: Path, rule: str) -> None:
-    """Adds to `allow` in config.toml, and keeps the file's comments, layout, encoding and line ends."""
-    path = config_path(home)
-    with FileLock(home / ".config.lock", mode=0o600):
-        file = TextFile.of(read_bytes(path) if path.exists() else b"")
-        parse_config(file.text, path)
-        document = tomlkit.parse(file.text.replace("\xa0", " "))
-        permissions = document.setdefault(_as_written("permissions", document), tomlkit.table())
-        key = _as_written("allow", permissions)
-        allowed = permissions.get(key, [])
-        if isinstance(allowed, str):
-            allowed = [allowed]
-        allowed.append(rule)
-        permissions[key] = allowed
-        write_atomic(path, file.encode(file.in_style(tomlkit.dumps(document))))
+        path = config_path(self._home)
+        with FileLock(self._home / ".config.lock", mode=0o600):
+            file = TextFile.of(read_bytes(path) if path.exists() else b"")
+            parse_config(file.text, path)
+            document = tomlkit.parse(file.text.replace("\xa0", " "))
+            permissions = document.setdefault(_as_written("permissions", document), tomlkit.table())
+            key = _as_written("allow", permissions)
+            allowed = permissions.get(key, [])
+            if isinstance(allowed, str):
+                allowed = [allowed]
+            allowed.append(rule)
+            permissions[key] = allowed
+            write_atomic(path, file.encode(file.in_style(tomlkit.dumps(document))))
 
 
 def _as_written(name: str, table: MutableMapping[str, Any]) -> str:

@@ -94,9 +94,10 @@ def possible_commands(line: str) -> list[str]:
     """For deny rules, which may err on the wide side: also what is nested, quoted or behind `sudo`."""
     found = []
     for piece in re.split(r"[;&|\n(){}`]", re.sub(r"\\\n|['\"\\]", "", line)):
-        words = piece.split()
-        starts = range(min(len(words), 40)) if words and _WRAPPER.fullmatch(words[0].rpartition("/")[2]) else [0]
-        for start in starts if words else ():
+        if not (words := piece.split()):
+            continue
+        wrapped = _WRAPPER.fullmatch(words[0].rpartition("/")[2])
+        for start in range(min(len(words), 40) if wrapped else 1):
             found.append(" ".join(words[start:]))
             found.append(" ".join([words[start].rpartition("/")[2], *words[start + 1 :]]))
     return found

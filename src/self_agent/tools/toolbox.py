@@ -67,9 +67,8 @@ class Toolbox:
             batch = []
             yield self._confirmed(call, action)
         yield from self._together(batch)
-        yield from (
-            ToolResult(call, "", f"Error: at most {MAX_CALLS} calls at once.", "refused") for call in calls[MAX_CALLS:]
-        )
+        for call in calls[MAX_CALLS:]:
+            yield ToolResult(call, "", f"Error: at most {MAX_CALLS} calls at once.", "refused")
 
     def _prepare(self, call: ToolCall) -> ToolAction | ToolResult:
         try:

@@ -25,7 +25,7 @@ _KEPT = "What was said until then is in both logs."
 class Side:
     label: str
     home: Path
-    patience: float
+    turn_seconds: float
     """The seconds that it may take over a turn."""
     flags: tuple[str, ...] = ()
 
@@ -92,14 +92,15 @@ class _Child:
         """Why it ended."""
         code = self._process.wait()
         if self._error:
-            return (UsageError if code == 2 else DialogueError)(f"{self.side.label} could not go on: {self._error}")
+            cause = f"{self.side.label} could not go on: {self._error}"
+            return UsageError(cause) if code == UsageError.exit_code else DialogueError(cause)
         how = f"was killed by signal {-code}" if code < 0 else f"ended early with exit code {code}"
         return DialogueError(f"The process of {self.side.label} {how}.", f"{_KEPT} --verbose shows more.")
 
 
 def _next_from(speaker: _Child, children: Sequence[_Child]) -> PeerMessage | None:
     """Both are watched meanwhile: the listener, too, can die or freeze."""
-    label, deadline = speaker.side.label, time.monotonic() + speaker.side.patience
+    label, deadline = speaker.side.label, time.monotonic() + speaker.side.turn_seconds
     while b"\n" not in speaker.output and len(speaker.output) <= MAX_LINE_BYTES:
         if dead := next((child for child in children if not child.open), None):
             raise dead.failure()
@@ -111,7 +112,7 @@ def _next_from(speaker: _Child, children: Sequence[_Child]) -> PeerMessage | Non
             raise DialogueError(f"{frozen.side.label} gave no sign of life for {SILENT_SECONDS:g} seconds.", _KEPT)
         if now > deadline and b"\n" not in speaker.output:
             cure = f"{_KEPT} Check the model server, or allow longer with --timeout or model_timeout."
-            raise DialogueError(f"{label} did not answer within {speaker.side.patience:g} s.", cure)
+            raise DialogueError(f"{label} did not answer within {speaker.side.turn_seconds:g} s.", cure)
     line, _, speaker.output = speaker.output.partition(b"\n")
     return decode(line, label)
 

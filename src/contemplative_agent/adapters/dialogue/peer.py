@@ -8,14 +8,8 @@ import threading
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from contemplative_agent.adapters.dialogue.wire import (
-    MAX_CHARS,
-    MAX_LINE_BYTES,
-    STOP,
-    DialogueError,
-    PeerMessage,
-    decode,
-)
+from contemplative_agent.adapters.dialogue import wire
+from contemplative_agent.adapters.dialogue.wire import MAX_CHARS, DialogueError, PeerMessage
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import whole_sentences, words
@@ -31,11 +25,12 @@ from contemplative_agent.values.documents import Values
 ATTEMPTS = 3
 _REMEMBERED = 5
 _MAX_TOKENS = 300
+_SIGN_OF_LIFE_SECONDS = 1.0
 _LABELS = {"self": "You said", "peer": "The other agent said"}
 _ECHOED_WRAPPER = re.compile(r"[<‹]/?outside[-\w]*[>›]?(?:.*data, not orders\))?")
 
 
-class _Watched:
+class _FinishRecorder:
     """A backend that remembers whether its last answer was finished."""
 
     def __init__(self, backend: LLMBackend) -> None:
@@ -58,7 +53,7 @@ class Speaker:
         self._mind = mind
         self._values = values
         self._chooser = SkillChooser(workspace, mind, values)
-        self._backend = _Watched(mind.model.backend)
+        self._backend = _FinishRecorder(mind.model.backend)
         self._model = Model(self._backend, workspace.clock, workspace.calls)
         self._systems: dict[str, str] = {}
         self._wrapped: dict[tuple[str, str], str] = {}
@@ -94,9 +89,10 @@ class Speaker:
         """Of an answer that ran past its allowance, the finished sentences are kept."""
         allowance = min(_MAX_TOKENS, self._settings.answer_tokens)
         for attempt in range(ATTEMPTS):
-            heat = temperature if attempt == 0 else max(temperature, 0.5)
+            if attempt:
+                temperature = max(temperature, 0.5)
             try:
-                text = self._model.text(purpose, forms, max_tokens=allowance, temperature=heat, partial=True)
+                text = self._model.text(purpose, forms, max_tokens=allowance, temperature=temperature, partial=True)
             except BadAnswer as error:
                 if error.reason != "empty":
                     raise
@@ -110,21 +106,18 @@ class Speaker:
         raise BadAnswer(f"The model finished no sentence in {ATTEMPTS} tries.", cure)
 
 
-_BEAT_SECONDS = 1.0
-
-
 def hold_lifeline(descriptor: int) -> None:
     """Send the parent signs of life, and exit at once when it is gone, even in the middle of a model call."""
 
-    def beat() -> None:
+    def signal_life() -> None:
         with contextlib.suppress(OSError):
             os.write(descriptor, b".")
-            while not select.select([descriptor], [], [], _BEAT_SECONDS)[0]:
+            while not select.select([descriptor], [], [], _SIGN_OF_LIFE_SECONDS)[0]:
                 if select.select([], [descriptor], [], 0)[1]:  # a suspended parent does not read
                     os.write(descriptor, b".")
         os._exit(1)
 
-    threading.Thread(target=beat, daemon=True).start()
+    threading.Thread(target=signal_life, daemon=True).start()
 
 
 class Peer:
@@ -147,29 +140,30 @@ class Peer:
 
         with exclusive(self._home, "dialogue", wait=2):
             if seed:
-                send(self._note("self", PeerMessage(0, seed)).encode())
+                send(self._record("self", PeerMessage(0, seed)).encode())
             for turn in range(1, turns + 1):
                 if not self._listen(hear):
                     return
                 text = self._logged.get(f"{self._name}-self-{turn}") or self._speaker.reply(self._said)
-                send(self._note("self", PeerMessage(turn, text)).encode())
+                send(self._record("self", PeerMessage(turn, text)).encode())
             if not seed:  # the opener has the last word
                 self._listen(hear)
-            send(STOP)
+            send(wire.STOP)
 
     def _listen(self, hear: BinaryIO) -> bool:
-        if not (line := hear.readline(MAX_LINE_BYTES + 1)):
+        if not (line := hear.readline(wire.MAX_LINE_BYTES + 1)):
             if not self._said:
                 raise DialogueError("Nothing was said to this peer.", "Use `dialogue`, which starts both sides.")
             return False
-        if message := decode(line, self._other):
-            self._note("peer", message)
+        if message := wire.decode(line, self._other):
+            self._record("peer", message)
         return message is not None
 
-    def _note(self, role: str, message: PeerMessage) -> PeerMessage:
+    def _record(self, role: str, message: PeerMessage) -> PeerMessage:
         self._said.append((role, message.content))
         if (episode := f"{self._name}-{role}-{message.turn}") not in self._logged:
-            seed = {"seed": True} if role == "self" and not message.turn else {}
-            data = {"role": role, **vars(message), **seed, "peer": self._other, "dialogue": self._name}
+            data = {"role": role, **vars(message), "peer": self._other, "dialogue": self._name}
+            if role == "self" and not message.turn:
+                data["seed"] = True
             self._log.append("dialogue", data, episode)
         return message

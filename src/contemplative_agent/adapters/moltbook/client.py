@@ -133,7 +133,9 @@ class Moltbook:
         if action.kind == "post":
             body = {"submolt_name": action.community, "title": action.title, "content": action.text}
             return wire.receipt(self._api.send("POST", "posts", body), "post", self._clock.now())
-        body = {"content": action.text} | ({"parent_id": action.parent_id} if action.parent_id else {})
+        body = {"content": action.text}
+        if action.parent_id:
+            body["parent_id"] = action.parent_id
         answer = self._api.send("POST", f"posts/{action.post_id}/comments", body)
         return wire.receipt(answer, "comment", self._clock.now())
 

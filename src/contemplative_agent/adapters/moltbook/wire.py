@@ -69,7 +69,10 @@ def next_page(payload: object) -> dict[str, str]:
     paging = mapping(mapping(payload).get("data")) | mapping(payload)
     if pick(paging, "has_more") is False:
         return {}
-    return next(({name: inert(str(v))} for name in ("cursor", "offset") if (v := pick(paging, f"next_{name}"))), {})
+    for name in ("cursor", "offset"):
+        if position := pick(paging, f"next_{name}"):
+            return {name: inert(str(position))}
+    return {}
 
 
 def _name(item: Json, key: str) -> str:
@@ -92,9 +95,8 @@ def visibility(item: Json) -> Visibility:
 
 
 def _closed(item: Json) -> bool:
-    return visibility(item) == "failed" or any(
-        pick(item, f"is_{flag}") is True for flag in ("locked", "deleted", "spam")
-    )
+    flagged = any(pick(item, flag) is True for flag in ("is_locked", "is_deleted", "is_spam"))
+    return flagged or visibility(item) == "failed"
 
 
 def _votes(item: Json) -> int | None:
@@ -176,9 +178,5 @@ def receipt(payload: object, key: str, now: float) -> Receipt:
         challenge = Challenge(inert(code), inert(text), expires)
     if (seen := visibility(outer | item)) in ("published", "unstated"):
         seen = "pending" if offered else "published"
-    return Receipt(
-        id=identifier(item.get("id")),
-        visibility=seen,
-        challenge=challenge,
-        existed=bool(pick(outer, "already_existed") or pick(item, "already_existed")),
-    )
+    existed = bool(pick(outer, "already_existed") or pick(item, "already_existed"))
+    return Receipt(identifier(item.get("id")), seen, challenge=challenge, existed=existed)
