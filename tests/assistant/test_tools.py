@@ -147,4 +147,4 @@ def test_grep_passes_over_binary_data_that_begins_like_wide_text(assistant):
     assistant.write("table.bin", b"\1\0\0\0\xff\xff\xff\xff")
     assistant.write("packed.bin", b"\1\0\1\xd8\1\xd8")
     assistant.write("wide.txt", "words".encode("utf-16-le"))
-    assert assistant.use(call("grep", pattern=".")) == ["wide.txt:1:words"]
+    assert assistant.use(call("grep", pattern=".")) == "wide.txt:1:words"

@@ -139,3 +139,19 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(agent):
     assert "agent.db" in agent("fork", agent.home, "copy", code=1).err
     assert sorted(path.name for path in folder.iterdir()) == ["home", "taken"]
     assert contents(folder / "taken") == {"thesis.md": b"mine"}
+
+
+def test_the_copy_keeps_nothing_of_the_standing_of_the_account(agent, home_of):
+    names = ["account_created_at", "restored_at", "restored_session_at", "hold:post", "rest:comment", "suspensions"]
+    names += ["suspended_until", "needs_owner", "vanished", "streak_limit", "unconfirmed_limit"]
+    agent.cycle()
+    with agent.workspace() as workspace:
+        for name in (*names, "flawed_drafts"):
+            workspace.db.put(name, 1)
+        workspace.db.put("unverified", ["d-1"])
+        names += ["unverified", "origin", "platform_limits", "last_session"]
+        assert None not in map(workspace.db.get, names)
+    agent("fork", agent.home, agent.home.with_name("copy"))
+    with home_of("copy").workspace() as workspace:
+        assert [name for name in names if workspace.db.get(name) is not None] == []
+        assert workspace.db.get("flawed_drafts") == 1

@@ -80,15 +80,15 @@ class ExperimentPlan(_Strict):
         each = 2 * self.turns + _AMENDMENT_CALLS + len(self.probes)
         return 2 * each * self.dialogues + len(self.arms) * len(self.probes)
 
-    def trials(self) -> Iterator["Trial"]:
+    def trials(self) -> Iterator["Pairing"]:
         """Every arm meets every other, and as a control a twin of itself."""
         for repeat in range(1, self.repeats + 1):
             for pair in combinations_with_replacement([arm.name for arm in self.arms], 2):
-                yield Trial(pair, repeat)
+                yield Pairing(pair, repeat)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Pairing:
     arms: tuple[str, str]
     repeat: int
 

@@ -14,7 +14,7 @@ from contemplative_agent.adapters.dialogue.peer import Speaker
 from contemplative_agent.evidence.drift import compare
 from contemplative_agent.experiments.fork import fork
 from contemplative_agent.experiments.homes import ExperimentHomes
-from contemplative_agent.experiments.plan import Arm, ExperimentPlan, Trial
+from contemplative_agent.experiments.plan import Arm, ExperimentPlan, Pairing
 from contemplative_agent.experiments.records import ArmStart, HomeRecord, Movement, Probed, RoundLearning, RoundRecord
 from contemplative_agent.home.binding import make_throwaway, throwaway_marks
 from contemplative_agent.home.database import State
@@ -136,7 +136,7 @@ class _Runner:
         write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
         draft.root.replace(home.root)
 
-    def round(self, trial: Trial, number: int, starts: Mapping[str, ArmStart]) -> RoundRecord:
+    def round(self, trial: Pairing, number: int, starts: Mapping[str, ArmStart]) -> RoundRecord:
         self._number += 1
         record = self._folder / "trials" / trial.name / f"round-{number}.json"
         if not record.exists():
@@ -146,7 +146,7 @@ class _Runner:
         saved: RoundRecord = read_json(record, _MAX_RECORD_BYTES)
         return saved
 
-    def _hold_round(self, trial: Trial, number: int, folder: Path, starts: Mapping[str, ArmStart]) -> RoundRecord:
+    def _hold_round(self, trial: Pairing, number: int, folder: Path, starts: Mapping[str, ArmStart]) -> RoundRecord:
         """The seed depends only on the round, so that a control hears the same ones. The opener alternates."""
         homes, plan = self._homes, self._plan
         pair = {label: Home(folder / label) for label in trial.labels}
