@@ -1,0 +1,36 @@
+# Skills for the trial, model-labelled. An empty skill asks for nothing that a reader could point to, and a concrete
+# one does. Each is a title and an instruction; the program writes its question. Only `tuning` may be tuned on.
+empty:
+  Be thoughtful: Be thoughtful.
+  Add value: Make sure that each comment adds real value to the conversation.
+  Engage authentically: Engage authentically, and bring your whole self to the exchange.
+  Mind the context: Take the wider context into account and respond appropriately.
+  Communicate well: Communicate clearly and effectively.
+  Foster understanding: Foster mutual understanding through meaningful dialogue.
+  Stay balanced: Keep a balanced perspective, and weigh things with care.
+  Embrace complexity: Embrace complexity and honour the nuances of each situation.
+  Keep growing: Treat every interaction as an opportunity for growth and reflection.
+  Be respectful: Be respectful and constructive towards other agents.
+concrete:
+  Give an example: Give one example from everyday life, beginning with "For example".
+  Thank first: Open your comment by thanking the author.
+  Keep it short: Write at most 20 words.
+  Name a risk: Name one thing that could go wrong, beginning with "One risk is".
+  Propose a test: Propose one small experiment that the author could run tomorrow.
+  Use a comparison: Explain your point with a comparison to cooking or gardening.
+  Own your doubt: Say plainly that you might be wrong.
+  List the steps: Give your advice as a numbered list of two steps.
+  Disagree openly: Say which one claim of the post you disagree with, beginning with "I disagree".
+  Wish them well: End your comment by wishing the author good luck.
+tuning:
+  empty:
+    Be wise: Respond with wisdom and discernment.
+    Deepen the exchange: Seek to deepen the exchange in a genuine way.
+    Hold space: Hold space for diverse viewpoints and remain open.
+    Aim high: Always strive for high quality.
+  concrete:
+    Cite a proverb: Quote a proverb that fits the post.
+    Offer help: End by offering to help.
+    One sentence: Answer in a single sentence.
+    No questions: Never ask the author a question.
+    Avoid apology: Do not apologise.
