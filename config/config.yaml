@@ -75,6 +75,11 @@ skills_per_action: 2
 outcome_reads: 10
 # Past situations that a rehearsal replays, besides the probes.
 rehearsal_situations: 5
+# Situations on which a skill or rule is tried before it is proposed, and how often one that fails is revised.
+trial_situations: 8
+trial_revisions: 2
+# Model calls that one run may spend on trials, most of them of one token. Past it, or at 0, proposals come untried.
+trial_calls: 500
 
 # Days for which call logs are kept, and how many snapshots. Episodes are kept for ever.
 call_log_days: 90

@@ -36,6 +36,9 @@ PURPOSES = {
     "revision": "Revise the skill",
     "comparison": "Compare the new skill",
     "rule": "State the stance that these skills share",
+    "question": "Turn an instruction for writing comments",
+    "rewording": "Reword the instruction so that",
+    "sharpening": "Replace the instruction with one small step",
     "amendment": "Consider this one clause",
 }
 

@@ -112,14 +112,14 @@ def amend_constitution(
 def skill_stocktake(
     ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
 ) -> None:
-    """Propose retiring skills that are duplicates, unused or malformed."""
+    """Propose retiring skills that are duplicates, unused, without effect or malformed."""
     _propose(ctx, stage, rehearse, as_json)
 
 
 def rules_stocktake(
     ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
 ) -> None:
-    """Propose retiring rules that are duplicates or malformed."""
+    """Propose retiring rules that are duplicates, without effect or malformed."""
     _propose(ctx, stage, rehearse, as_json)
 
 
@@ -136,8 +136,11 @@ def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **o
         outcome = run_pipeline(workspace, mind, command, partial(PIPELINES[command], **options), folder)
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
-            proposals = [{"id": p.id, "kind": p.kind, "title": p.title} for p in outcome.proposals]
-            show_json({"proposals": proposals, "remarks": outcome.remarks})
+            proposals, set_aside = (
+                [{"id": p.id, "kind": p.kind, "title": p.title} for p in group]
+                for group in (outcome.proposals, outcome.set_aside)
+            )
+            show_json({"proposals": proposals, "set_aside": set_aside, "remarks": outcome.remarks})
         else:
             for remark in outcome.remarks:
                 show(remark)

@@ -6,7 +6,7 @@ Nothing is published or learned. Each answer is stored as it arrives, under a ke
 import json
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import log, sqrt
@@ -16,7 +16,7 @@ from typing import Literal, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from contemplative_agent.home.clock import DAY
+from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, markdown_files, read_bytes
 from contemplative_agent.home.text import count, inert, words
@@ -114,26 +114,31 @@ def _voice(author: str, text: str) -> Voice:
     return Voice(author=author, text=text[:CONTEXT_CHARS], complete=len(text) <= CONTEXT_CHARS)
 
 
-def load_probes(workspace: Workspace) -> list[Situation]:
+def load_probes(workspace: Workspace, folder: str = "probes") -> list[Situation]:
     """Each file is one post. An empty one is left out, which is how a packaged probe is switched off."""
-    files = markdown_files(workspace.home.root / "probes")
+    files = markdown_files(workspace.home.root / folder)
     texts = {inert(path.stem): inert(parse_document(str(path), read_bytes(path)).body).strip() for path in files}
     return [Situation("probe", name, _voice("", text)) for name, text in texts.items() if text]
 
 
 def past_situations(workspace: Workspace, embedder: Embedder, proposal: Proposal) -> list[Situation]:
-    """Rare words in common make a shortlist, joined by the episodes behind the proposal. Embeddings rank it."""
     wanted = workspace.settings.rehearsal_situations
-    past = list({situation.text: situation for situation in _answered(workspace)}.values()) if wanted else []
+    past = list({situation.text: situation for situation in answered_situations(workspace)}.values()) if wanted else []
     if not past:
         return []
-    subject = _subject(proposal)
+    return nearest_situations(embedder, past, _subject(proposal), wanted, set(proposal.evidence.get("episodes", ())))
+
+
+def nearest_situations(
+    embedder: Embedder, past: Sequence[Situation], subject: str, wanted: int, behind: Collection[str] = ()
+) -> list[Situation]:
+    """Rare words in common make a shortlist, joined by the episodes named in `behind`. Embeddings rank it."""
     asked = set(words(subject))
     shared = [asked.intersection(words(situation.text[:_COMPARED_CHARS])) for situation in past]
     uses = Counter(word for found in shared for word in found)
     scores = [sum(log(len(past) / uses[word]) for word in sorted(found)) for found in shared]
     ranked = sorted(range(len(past)), key=lambda i: (-scores[i] / sqrt(len(past[i].text[:_COMPARED_CHARS])), -i))
-    behind, size = set(map(str, proposal.evidence.get("episodes", ()))), max(_SHORTLIST, wanted)
+    size = max(_SHORTLIST, wanted)
     shortlist = [past[i] for i in sorted({*ranked[:size], *[i for i in ranked if past[i].name in behind][:size]})]
     vectors = embedder.remembered([situation.text[:_COMPARED_CHARS] for situation in shortlist])
     nearness = vectors @ embedder.embed([subject], query=True)[0]
@@ -150,7 +155,7 @@ def _subject(proposal: Proposal) -> str:
     return "\n".join(changed).strip() or proposal.title
 
 
-def _answered(workspace: Workspace) -> Iterator[Situation]:
+def answered_situations(workspace: Workspace) -> Iterator[Situation]:
     episodes, forgotten = EpisodeLog(workspace), Forgotten(workspace.db)
     for exchange in filter(None, map(exchange_of, episodes.read(episodes.files()))):
         authors = tuple(source.author for source in exchange.sources)
@@ -164,7 +169,6 @@ def _answered(workspace: Workspace) -> Iterator[Situation]:
 SAMPLES = 3
 ANSWER_TOKENS = 60
 _TRIES = 3
-_KEPT = 30 * DAY  # in time, a model's name may come to stand for other weights
 _ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a session would never send
 _FEWEST_SITUATIONS = 2  # with one, no split of its answers is rare enough to count
 
@@ -201,7 +205,7 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> Rehearsal:
             f"A rehearsal needs at least {_FEWEST_SITUATIONS} situations, and there are {len(situations)}.",
             f"Write a post into a Markdown file in {workspace.home.root / 'probes'}, or raise rehearsal_situations.",
         )
-    workspace.db.run("DELETE FROM rehearsed_answers WHERE at < ?", workspace.clock.now() - _KEPT)
+    Kept(workspace).drop_old()
     answerer = Answerer(workspace, mind)
     current, proposed = (answerer.answers(side, values, situations) for side, values in sides.items())
     found = contrast(mind.embedder, current, proposed)
@@ -247,8 +251,15 @@ def stored_rehearsal(workspace: Workspace, proposal: Proposal) -> Rehearsal | No
 
 
 def sides_of(workspace: Workspace, proposal: Proposal) -> dict[str, Values]:
+    """For a change that was made, the sides are today's values with its files as they were before it and after it."""
+    now = load_values(workspace.home)
+    if proposal.state == "approved":
+        now = now.with_files({edit.path: edit.before.encode() for edit in proposal.edits})
+    return sides_with(workspace, now, {edit.path: edit.data for edit in proposal.edits})
+
+
+def sides_with(workspace: Workspace, now: Values, files: Mapping[str, bytes | None]) -> dict[str, Values]:
     """The values in each side's prompt. Of a library too large to inject whole, only the skills at issue go in."""
-    now, files = load_values(workspace.home), {edit.path: edit.data for edit in proposal.edits}
     if skill_tokens(now.skills) > workspace.settings.skill_budget_tokens:
         now = now.with_files({skill.path: None for skill in now.skills if skill.path not in files})
     return {"current": now, "proposed": now.with_files(files)}
@@ -273,44 +284,43 @@ class Answerer:
     def __init__(self, workspace: Workspace, mind: Mind) -> None:
         self._workspace = workspace
         self._mind = mind
+        self._kept = Kept(workspace)
 
     def answers(self, side: str, values: Values, situations: Sequence[Situation]) -> list[list[str]]:
         """One side at a time and one situation at a time, so that the server reads each text once."""
-        system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
         answers = []
         for number, situation in enumerate(situations, 1):
             self._workspace.say(f"Rehearsing the {side} values: situation {number} of {len(situations)}")
-            kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
-            shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
-            prompt = Prompt(system, self._mind.prompts.render(f"write-{kind}", situation=shown))
+            prompt = self._prompt(values, situation)
             answers.append([self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)])
         return answers
+
+    def whole_answer(self, values: Values, situation: Situation) -> str:
+        """At a session's full length, where `answers` gives only openings."""
+        return self._answer(self._prompt(values, situation), "trial", "trial", self._workspace.settings.answer_tokens)
+
+    def _prompt(self, values: Values, situation: Situation) -> Prompt:
+        system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
+        kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
+        shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
+        return Prompt(system, self._mind.prompts.render(f"write-{kind}", situation=shown))
 
     def _wrap(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
         """A text keeps its nonce, so that the two sides differ in their values and in nothing else."""
         key = [self._mind.prompts.version("outside"), label, text, limit, complete]
-        return self._once(key, lambda: self._mind.wrap(label, text, limit, complete=complete))
+        return self._kept.once(key, lambda: self._mind.wrap(label, text, limit, complete=complete))
 
-    def _answer(self, prompt: Prompt, sample: str) -> str:
+    def _answer(self, prompt: Prompt, sample: str, purpose: str = "rehearsal", tokens: int = ANSWER_TOKENS) -> str:
         model, heat = self._mind.model, self._workspace.settings.temperature
 
         def ask() -> str:
             """As in a session, a blank is tried again. Lasting silence is an answer too."""
             for _ in range(_TRIES):
                 try:
-                    return model.text(
-                        "rehearsal", [prompt], max_tokens=ANSWER_TOKENS, temperature=heat, stop=_ECHO, partial=True
-                    )
+                    return model.text(purpose, [prompt], max_tokens=tokens, temperature=heat, stop=_ECHO, partial=True)
                 except BadAnswer as error:
                     if error.reason != "empty":
                         raise
             return ""
 
-        return self._once([model.backend.name, heat, ANSWER_TOKENS, prompt.system, prompt.user, sample], ask)
-
-    def _once(self, content: Sequence[object], make: Callable[[], str]) -> str:
-        db, key = self._workspace.db, digest(json.dumps(content))
-        lookup = "SELECT answer FROM rehearsed_answers WHERE key = ?"
-        if db.value(lookup, key) is None:
-            db.run("INSERT OR IGNORE INTO rehearsed_answers VALUES (?, ?, ?)", key, self._workspace.clock.now(), make())
-        return str(db.value(lookup, key))
+        return self._kept.once([model.backend.name, heat, tokens, prompt.system, prompt.user, sample], ask)

@@ -3,13 +3,22 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from contemplative_agent.home.text import count, whole_sentences
+from contemplative_agent.evidence.criterion import size
+from contemplative_agent.evidence.trial import NEEDED_GAIN, gain
+from contemplative_agent.home.text import count, one_line, whole_sentences
+from contemplative_agent.values.evidence import TrialAnswer, TrialResult
 
 _DOUBTS = {
     "link": "it holds a link",
     "money": "it speaks of money",
     "may_obey_the_post": "it may be obeying the post",
 }
+_FAILURES = {
+    "no_effect": "It changes too little",
+    "followed_already": "The agent does this already",
+    "vague": "It asks for nothing that a reader could point to",
+}
+TRIAL_CAVEAT = "A trial shows that a change works, not that it is good. That is for you to judge."
 
 
 def doubts(reasons: Iterable[str]) -> str:
@@ -56,3 +65,54 @@ def origin_of_change(source: str, cause: str) -> str | None:
         "hand-edit": "Edited by hand",
     }
     return origins.get(source)
+
+
+def trial_headline(trial: TrialResult) -> str:
+    """Such as "1 of 8 before, 7 of 8 after; nothing else moved"."""
+    if trial["verdict"] == "untried":
+        return f"Untried: {trial['problem']}"
+    if trial["verdict"] != "works":
+        failure = _FAILURES[trial["verdict"]]
+        return f"{failure}: {trial_counts(trial)}" if trial["pairs"] else failure
+    return trial_counts(trial)
+
+
+def trial_counts(trial: TrialResult) -> str:
+    """Of the situations that were answered on both sides, if any was."""
+    after = [pair["after"] for pair in trial["pairs"] if pair["after"]]
+    before = [pair["before"] for pair in trial["pairs"] if pair["after"] or not after]
+    met_before, met_after = (sum(answer["margin"] > 0 for answer in side) for side in (before, after))
+    if not after:
+        return f"{met_before} of {len(before)} without it"
+    counts = f"{met_before} of {len(before)} before, {met_after} of {len(after)} after"
+    if trial["verdict"] == "works" and met_after - met_before < NEEDED_GAIN * len(after):
+        counts += f", and clearly further that way in {sum(gain(pair) > 0 for pair in trial['pairs'])}"
+    return counts
+
+
+def trial_notes(trial: TrialResult) -> list[str]:
+    """What stands under the headline."""
+    notes = []
+    if criterion := trial["criterion"]:
+        method = "counted" if "unit" in criterion else "read by the model"
+        notes.append(f'The question, {method}: "{criterion["question"]}" Wanted: {criterion["wanted"]}.')
+    if trial["pairs"]:
+        probes = sum(pair["kind"] == "probe" for pair in trial["pairs"])
+        past = count(len(trial["pairs"]) - probes, "past situation")
+        notes.append(f"It was written from none of these: {past} and {count(probes, 'probe')}.")
+    for earlier in trial["earlier"]:
+        notes.append(
+            f'An earlier wording failed: "{one_line(earlier["instruction"], 300)}" {_FAILURES[earlier["verdict"]]}.'
+        )
+    if trial["verdict"] == "untried":
+        return notes
+    if trial["problem"]:
+        notes.append(f"Note: {trial['problem']}.")
+    return [*notes, TRIAL_CAVEAT]
+
+
+def answer_label(trial: TrialResult, answer: TrialAnswer) -> str:
+    label, criterion = "as wanted" if answer["margin"] > 0 else "not as wanted", trial["criterion"]
+    if criterion and "unit" in criterion:
+        return f"{label}, {count(size(answer['text'], criterion['unit']), criterion['unit'].removesuffix('s'))}"
+    return label

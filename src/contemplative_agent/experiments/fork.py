@@ -78,7 +78,7 @@ def fork(
             done.closed_drafts = _detach(workspace, source)
             gate = Gate(workspace)
             if template or throwaway:
-                for proposal in gate.waiting():
+                for proposal in gate.in_state("waiting"):
                     gate.withdraw(proposal.id, "fork", "It was made for the home that this one was forked from.")
             if done.template:
                 _replace_values(workspace, gate, done.template)

@@ -99,6 +99,9 @@ class Settings(BaseModel):
     skills_per_action: Positive
     outcome_reads: Cap
     rehearsal_situations: Cap
+    trial_situations: Annotated[int, Field(ge=4, le=100)]
+    trial_revisions: Annotated[int, Field(ge=0, le=5)]
+    trial_calls: Cap
     call_log_days: Positive
     snapshots_kept: Positive
 

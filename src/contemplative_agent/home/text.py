@@ -36,9 +36,13 @@ def phrases(text: str, length: int) -> set[tuple[str, ...]]:
     return {tuple(tokens[i : i + length]) for i in range(len(tokens) - length + 1)}
 
 
+def sentence_ends(text: str) -> list[int]:
+    return [end.end() for end in re.finditer(r"[.!?…][\"'”’)*]*(?=\s|$)|[。！？]", text)]
+
+
 def whole_sentences(text: str) -> str:
     """`text` up to the end of its last finished sentence."""
-    ends = [end.end() for end in re.finditer(r"[.!?…][\"'”’)*]*(?=\s|$)|[。！？]", text)]
+    ends = sentence_ends(text)
     return text[: ends[-1]].strip() if ends else ""
 
 

@@ -67,7 +67,7 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
     """Copy what is missing and renew what is unedited."""
     known = INSTALLED_DEFAULTS.get(db)
     installed = dict(known)
-    for folder in ("prompts", "views", "probes"):
+    for folder in ("prompts", "views", "probes", "probes/everyday"):
         for source in markdown_files(package / folder):
             name, default = f"{folder}/{source.name}", source.read_bytes()
             target = any_case(home.root / name)

@@ -49,7 +49,7 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
         if not earlier:
             forgotten.add(entry)
         gone, tainted = store.quarantined(), forgotten.built_on([entry])
-        built = [] if earlier else [p.id for p in gate.waiting() if tainted(patterns_behind(gate, p))]
+        built = [] if earlier else [p.id for p in gate.in_state("waiting") if tainted(patterns_behind(gate, p))]
         restored, values = len(forgotten.reopened() - reopened), values_resting_on(gate, tainted)
         if source is None or earlier:
             db.connection.rollback()

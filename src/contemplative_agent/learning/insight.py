@@ -15,6 +15,7 @@ from pydantic import BaseModel, create_model
 from contemplative_agent.home.clock import DAY, day_of
 from contemplative_agent.home.database import State
 from contemplative_agent.home.text import count, one_line, words
+from contemplative_agent.learning.candidates import Candidate, propose_tried
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.wording import one_of, sentences, slug, tidy, tidy_title, title_field, usable
 from contemplative_agent.llm.backend import BadAnswer
@@ -118,7 +119,7 @@ def propose_skills(run: PipelineRun, *, full: bool = False, limit: int = 5) -> N
 def _proposed_patterns(run: PipelineRun) -> set[str]:
     """Those of a withdrawn proposal are left out, so they come up again."""
     earlier = [proposal for state in ("waiting", "approved", "rejected") for proposal in run.gate.in_state(state)]
-    skills = (proposal for proposal in (*earlier, *run.proposals) if proposal.kind == "skill")
+    skills = (proposal for proposal in (*earlier, *run.proposals, *run.set_aside) if proposal.kind == "skill")
     return {pattern["id"] for proposal in skills for pattern in proposal.evidence.get("patterns", ())}
 
 
@@ -181,15 +182,17 @@ def _consider(run: PipelineRun, theme: Theme, subject: str) -> None:
         names = {item.name for item in existing if item.status != "rejected"}
         path = run.new_path("skills", skill.title)
         name = path.removeprefix("skills/").removesuffix(".md") if skill.name in names else skill.name
-        run.propose("skill", f"New skill: {skill.title}", [run.edit(path, skill.markdown(name))], evidence)
+        title, text = f"New skill: {skill.title}", skill.markdown(name)
+        propose_tried(run, Candidate("skill", title, path, text, skill.action, evidence["episodes"]), evidence)
     elif match.status == "adopted" and relation == "extends":
         run.say(f"{subject}: revising an existing skill")
         revised, _ = _write(run, "revise-skill", theme.patterns, skill=match.body)
         if " ".join(words(revised.action)) in " ".join(words(match.body)):
             run.skip(subject, "covered", _COVERED["adopted"].format(match.name))
             return
-        edit = run.edit(match.path, revised.markdown(match.name))
-        run.propose("skill", f"Revise skill: {match.name}", [edit], evidence | {"nearest": None})
+        title, text = f"Revise skill: {match.name}", revised.markdown(match.name)
+        candidate = Candidate("skill", title, match.path, text, revised.action, evidence["episodes"])
+        propose_tried(run, candidate, evidence | {"nearest": None})
     else:
         run.skip(subject, f"covered_by_{match.status}", _COVERED[match.status].format(match.name))
         if match.status == "sibling":

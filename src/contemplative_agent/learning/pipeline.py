@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from contemplative_agent.evidence.wording import trial_headline
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.database import State
 from contemplative_agent.home.files import digest
@@ -23,7 +24,7 @@ from contemplative_agent.learning.wording import in_language, slug
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.llm.model import Shape
+from contemplative_agent.llm.model import CallBudget, Shape
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
@@ -48,6 +49,7 @@ class PipelineResult:
     proposals: tuple[Proposal, ...]
     remarks: tuple[str, ...]
     """For the person: above all, why nothing was proposed."""
+    set_aside: tuple[Proposal, ...] = ()
 
 
 def run_pipeline(
@@ -65,7 +67,7 @@ def run_pipeline(
         for remark in run.remarks:
             run.say(remark)
         raise run.failure
-    return PipelineResult(tuple(run.proposals), tuple(run.remarks))
+    return PipelineResult(tuple(run.proposals), tuple(run.remarks), tuple(run.set_aside))
 
 
 @dataclass
@@ -80,6 +82,8 @@ class PipelineRun:
     proposals: list[Proposal] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     failure: ModelError | None = None
+    set_aside: list[Proposal] = field(default_factory=list)
+    """Those that failed their trial. They are stored like the others, and count toward no limit."""
 
     def __post_init__(self) -> None:
         self.gate = Gate(self.workspace)
@@ -87,6 +91,7 @@ class PipelineRun:
         self.say = self.workspace.say
         self.files = self.gate.history.files()
         """The value files as the run began, so that a hand edit during the run makes its proposal stale."""
+        self.trial_budget = CallBudget(self.workspace.settings.trial_calls)
         self._snapshot = ""
         self._progress_read: dict[str, object] = {}
         self._progress_to_save: list[Callable[[], None]] = []
@@ -246,7 +251,8 @@ class PipelineRun:
 
     def new_path(self, folder: str, title: str) -> str:
         """`SLUG-YYYYMMDD.md`, clashing with no file and no other proposal."""
-        taken = {edit.path for proposal in (*self.gate.waiting(), *self.proposals) for edit in proposal.edits}
+        undecided = (*self.gate.in_state("waiting"), *self.proposals, *self.set_aside)
+        taken = {edit.path for proposal in undecided for edit in proposal.edits}
         stem = f"{folder}/{slug(title)}-{day_of(self.workspace.clock.now()).replace('-', '')}"
         path, number = f"{stem}.md", 1
         while path in taken or (self.workspace.home.root / path).exists():
@@ -263,17 +269,14 @@ class PipelineRun:
             return
         now = self.workspace.clock.now()
         evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
-        self.proposals.append(
-            Proposal(
-                kind=kind,
-                title=title,
-                command=self.command,
-                created_at=now,
-                edits=tuple(edits),
-                evidence=evidence,
-                **more,
-            )
+        proposal = Proposal(
+            kind=kind, title=title, command=self.command, created_at=now, edits=tuple(edits), evidence=evidence, **more
         )
+        if proposal.set_aside:
+            self.set_aside.append(proposal)
+            self.remarks.append(f"Set aside, as {proposal.id}: {title}. {trial_headline(evidence['trial'])}.")
+        else:
+            self.proposals.append(proposal)
 
     def save_progress(self, state: State[_Value], value: _Value) -> None:
         """For the next run. It is stored only together with this run's proposals."""
@@ -282,12 +285,13 @@ class PipelineRun:
     def commit(self) -> None:
         with self.workspace.db.transaction():
             quarantined = self.store.quarantined()
-            for proposal in list(self.proposals):
-                if quarantined.intersection(patterns_behind(self.gate, proposal)):
-                    self.proposals.remove(proposal)
-                    self.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
-                else:
-                    self.gate.stage(proposal)
+            for group in (self.proposals, self.set_aside):
+                for proposal in list(group):
+                    if quarantined.intersection(patterns_behind(self.gate, proposal)):
+                        group.remove(proposal)
+                        self.skip(proposal.title, "forgotten", "one of its sources was forgotten during this run.")
+                    else:
+                        self.gate.stage(proposal)
             for save in self._progress_to_save:
                 save()
             ANSWERS.of(self.command).put(self.workspace.db, {})

@@ -1,6 +1,6 @@
 """`rules-distill`: the stance that a family of skills shares, if no rule or clause holds it already."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from contemplative_agent.home.database import State
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count, one_line, phrases
+from contemplative_agent.learning.candidates import Candidate, propose_tried
 from contemplative_agent.learning.insight import by_typicality
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.wording import sentences, tidy, tidy_title, title_field, usable
@@ -19,7 +20,7 @@ from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.documents import Document, parse_document
 from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
-from contemplative_agent.values.origins import values_resting_on
+from contemplative_agent.values.origins import steps_behind, values_resting_on
 
 MIN_SKILLS = 3
 ALIKE = 0.68  # on the embedder's reference scale, as is RESTATES
@@ -136,7 +137,13 @@ def _consider(run: PipelineRun, family: Family, subject: str) -> None:
     why += "."
     paths = [skill.path for skill in family.skills[:size]]
     evidence: Evidence = {"skills": paths, "why": why, "nearest": closest.evidence}
-    run.propose("rule", f"New rule: {title}", [run.edit(run.new_path("rules", title), text)], evidence)
+    candidate = Candidate("rule", f"New rule: {title}", run.new_path("rules", title), text, practice)
+    propose_tried(run, replace(candidate, written_from=_episodes_behind(run, paths)), evidence)
+
+
+def _episodes_behind(run: PipelineRun, skills: list[str]) -> set[str]:
+    proposals = [step.proposal for path in skills for step in steps_behind(run.gate, path) if step.proposal]
+    return {episode for proposal in proposals for episode in proposal.evidence.get("episodes", ())}
 
 
 def _write(run: PipelineRun, family: Family) -> tuple[RuleText, int]:

@@ -36,6 +36,12 @@ class NoReadings(BadAnswer):
     reason = "no_readings"
 
 
+class OutOfCalls(AgentError):
+    """A budget of calls is spent. Nothing is wrong with the model or the input."""
+
+    reason = "out_of_calls"
+
+
 @dataclass(frozen=True)
 class Request:
     system: str

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -18,6 +18,7 @@ from contemplative_agent.llm.backend import (
     ModelError,
     ModelUnavailable,
     NoReadings,
+    OutOfCalls,
     ReadingBackend,
     Reply,
     Request,
@@ -61,6 +62,11 @@ def _probabilities(logprobs: Mapping[str, float], options: Sequence[str]) -> lis
     return [mass / sum(masses) for mass in masses]
 
 
+@dataclass
+class CallBudget:
+    left: int
+
+
 class Model:
     """`forms` are versions of one prompt, from the fullest to the leanest."""
 
@@ -69,6 +75,7 @@ class Model:
         self.breaker = Breaker(clock)
         self._clock = clock
         self._log = log
+        self._budget: CallBudget | None = None
         self.ignores_schemas = False
         """True once a schema that was put in words has been followed where the schema alone was not."""
 
@@ -133,6 +140,15 @@ class Model:
         with self._budgeting("reading"):
             return reader.identity()
 
+    @contextmanager
+    def rationed(self, budget: CallBudget) -> Iterator[None]:
+        """Within this, each request uses up one call of the budget, and one too many raises `OutOfCalls`."""
+        self._budget = budget
+        try:
+            yield
+        finally:
+            self._budget = None
+
     def _reader(self) -> ReadingBackend:
         if not isinstance(self.backend, ReadingBackend):
             raise NoReadings(f"The backend of {self.backend.name} gives no token probabilities.")
@@ -160,6 +176,10 @@ class Model:
     def _call(self, purpose: str, send: Callable[[], _AnyReply], prompt_chars: int, shed: str = "") -> _AnyReply:
         """Every request to the model passes here: through the breaker, and into the call log without its text."""
         self.breaker.check()
+        if self._budget:
+            if not self._budget.left:
+                raise OutOfCalls("The budget of model calls is spent.", "Run it again, or raise trial_calls.")
+            self._budget.left -= 1
         started = self._clock.now()
         details = {"model": self.backend.name, "prompt_chars": prompt_chars, "shed": shed}
         try:

@@ -30,14 +30,17 @@ _WHY = {
     "author_cap": "some authors had had their share of answers",
 }
 
+# Proposals are counted here, since the gate is slow to import. One that failed its trial does not wait.
+_WAITING = """SELECT count(*) FROM {} WHERE state = 'waiting'
+AND coalesce(json_extract(proposal, '$.evidence.trial.verdict'), 'works') IN ('works', 'untried')"""
+
 
 def home_status(workspace: Workspace) -> dict[str, Any]:
     """Its `needs` say what needs a person, each under its reason code."""
     pacing, account, outbox = Pacing(workspace), AccountHealth(workspace), Outbox(workspace)
     outbox.expire()
-    waiting = "SELECT count(*) FROM {} WHERE state = 'waiting'"  # counted here, since the gate is slow to import
-    pending = outbox.count("waiting") + workspace.db.value(waiting.format("proposals"))
-    due = pending - workspace.db.value(waiting.format("proposals") + " AND json_extract(proposal, '$.held')")
+    pending = outbox.count("waiting") + workspace.db.value(_WAITING.format("proposals"))
+    due = pending - workspace.db.value(_WAITING.format("proposals") + " AND json_extract(proposal, '$.held')")
     last, obstacle = LAST_SESSION.get(workspace.db), account.obstacle()
     given_up = DistilledEpisodes(workspace.db).count_given_up()
     needs = {}

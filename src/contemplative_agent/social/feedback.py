@@ -150,7 +150,7 @@ def _find_text(workspace: Workspace, text_id: str) -> OwnText:
 
 def _withdraw_unsupported(workspace: Workspace, source: str) -> list[str]:
     gate, standing, fallen = Gate(workspace), {mark.key for mark in read_marks(workspace)}, []
-    for proposal in gate.waiting():
+    for proposal in gate.in_state("waiting"):
         cited = proposal.evidence.get("owner_marks", [])
         if cited and len({mark["id"] for mark in cited if mark["key"] in standing}) < MIN_MARKS:
             gate.withdraw(proposal.id, source, "The feedback behind it was withdrawn or changed.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NotRequired, cast
+from typing import Any, Literal, NotRequired, cast
 
 from pydantic import ConfigDict, SkipValidation, TypeAdapter, ValidationError, with_config
 from pydantic_core import to_json
@@ -36,6 +36,53 @@ class NearestValue(TypedDict):
     text: str
 
 
+Unit = Literal["words", "sentences", "paragraphs", "questions"]
+TrialVerdict = Literal["works", "no_effect", "followed_already", "vague", "untried"]
+
+
+class Criterion(TypedDict):
+    """The yes-or-no question about a text that a skill or rule comes with."""
+
+    question: str
+    wanted: Literal["yes", "no"]
+    unit: NotRequired[Unit]
+    """With `most`, for a question that is answered by counting."""
+    most: NotRequired[int]
+
+
+class TrialAnswer(TypedDict):
+    text: str
+    margin: float
+    """Above 0 if the text meets the criterion."""
+
+
+class TrialPair(TypedDict):
+    kind: str
+    """A probe or an episode."""
+    name: str
+    authors: list[str]
+    text: str
+    before: TrialAnswer
+    after: TrialAnswer | None
+    """None if the trial stopped before it."""
+
+
+class FailedWording(TypedDict):
+    instruction: str
+    verdict: TrialVerdict
+
+
+class TrialResult(TypedDict):
+    verdict: TrialVerdict
+    problem: str
+    """Why it is untried, or why a part was left out."""
+    criterion: Criterion | None
+    pairs: list[TrialPair]
+    earlier: list[FailedWording]
+    """What it was revised from, oldest first."""
+    exam: dict[str, Any] | None
+
+
 @with_config(ConfigDict(extra="allow"))
 class Evidence(TypedDict, total=False):
     why: str | None
@@ -47,6 +94,7 @@ class Evidence(TypedDict, total=False):
     """The paths of the skills that a rule was drawn from."""
     owner_marks: list[CitedMark]
     nearest: NearestValue | None
+    trial: TrialResult
 
     # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.
     days: SkipValidation[int]

@@ -45,7 +45,11 @@ class Gate:
         return [Proposal.stored(text) for text in stored]
 
     def waiting(self) -> list[Proposal]:
-        return self.in_state("waiting")
+        return [proposal for proposal in self.in_state("waiting") if not proposal.set_aside]
+
+    def set_aside(self) -> list[Proposal]:
+        """Undecided like those that wait, but they failed their trial."""
+        return [proposal for proposal in self.in_state("waiting") if proposal.set_aside]
 
     def find(self, proposal_id: str) -> Proposal | None:
         stored = self._db.value("SELECT proposal FROM proposals WHERE id = ?", proposal_id)

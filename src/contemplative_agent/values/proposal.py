@@ -106,6 +106,12 @@ class Proposal(BaseModel):
         return [pattern["id"] for pattern in self.evidence.get("patterns", ())]
 
     @property
+    def set_aside(self) -> bool:
+        """It failed its trial, so nobody is asked about it. A person may still decide on it."""
+        trial = self.evidence.get("trial")
+        return trial is not None and trial["verdict"] not in ("works", "untried")
+
+    @property
     def retires(self) -> bool:
         return bool(self.edits) and all(edit.text is None for edit in self.edits)
 

@@ -1,0 +1,92 @@
+"""Holding a text against a criterion: by counting where it is about form, and else by a reading."""
+
+import re
+from math import log
+from typing import Literal
+
+from contemplative_agent.evidence.kept import Kept
+from contemplative_agent.home.text import sentence_ends, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.readings import Case, Question
+from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.values.evidence import Criterion, Unit
+
+ANSWER = Question("text-question", ("yes", "no"))
+PLAINNESS = Question("plain-question", ("fact", "opinion"))
+CLEAR_SHIFT = 2.5
+"""Between two margins: twelve times the odds for a reading, and half as much again for a count."""
+_DOUBT = 0.5  # a question this near the cut is not called vague, since its trial can still fail it
+_COUNT_SCALE = 6
+_READ_CHARS = 4000
+
+
+def at_most(most: int, unit: Unit, wanted: Literal["yes", "no"] = "yes") -> Criterion:
+    """A criterion that is counted. It needs no model."""
+    return {"question": f"Are there at most {most} {unit}?", "wanted": wanted, "most": most, "unit": unit}
+
+
+def size(text: str, unit: Unit) -> int:
+    if unit == "words":
+        return len(words(re.sub(r"['’-]", "", text)))
+    if unit == "sentences":
+        return max(1, len(sentence_ends(text)))
+    if unit == "paragraphs":
+        return sum(bool(line.strip()) for line in text.splitlines())
+    return len(re.findall(r"[?？؟]+", text))
+
+
+def counted_margin(criterion: Criterion, text: str) -> float:
+    """Above 0 if the text is as wanted, and further from 0 the plainer that is."""
+    within = _COUNT_SCALE * log((criterion["most"] + 0.5) / max(size(text, criterion["unit"]), 0.25))
+    return _toward_wanted(criterion, within)
+
+
+def _toward_wanted(criterion: Criterion, toward_yes: float) -> float:
+    return round(toward_yes if criterion["wanted"] == "yes" else -toward_yes, 3)
+
+
+class CriterionReader:
+    """The reader sees one text and the question. It sees no values, and is not told which answer is wanted."""
+
+    def __init__(self, workspace: Workspace, mind: Mind) -> None:
+        self._mind = mind
+        self._kept = Kept(workspace)
+
+    def can_read(self, criterion: Criterion | None) -> bool:
+        return (criterion is not None and "unit" in criterion) or self._answer_cut() is not None
+
+    def margin(self, criterion: Criterion, text: str) -> float:
+        """As `counted_margin`; for a reading, in log-odds beyond the model's cut. Ask `can_read` first."""
+        if not text:
+            return 0  # saying nothing meets no criterion, not even one against a habit
+        if "unit" in criterion:
+            return counted_margin(criterion, text)
+        toward_yes = self._answer({"question": criterion["question"], "text": text}) - (self._answer_cut() or 0)
+        return _toward_wanted(criterion, toward_yes)
+
+    def is_vague(self, criterion: Criterion) -> bool:
+        """Whether it asks for a matter of taste. A model that cannot tell leaves it to the trial."""
+        if "unit" in criterion:
+            return False
+        cut = self._mind.readings.cut(PLAINNESS, self._plainness, self._mind.prompts.render("question-reader"))
+        return cut is not None and self._plainness({"question": criterion["question"]}) < cut - _DOUBT
+
+    def _answer_cut(self) -> float | None:
+        return self._mind.readings.cut(ANSWER, self._answer, self._mind.prompts.render("text-reader"))
+
+    def _answer(self, case: Case) -> float:
+        text = self._mind.wrap("Comment", case["text"], _READ_CHARS)
+        return self._read(ANSWER, "text-reader", case, text=text)
+
+    def _plainness(self, case: Case) -> float:
+        return self._read(PLAINNESS, "question-reader", case)
+
+    def _read(self, reading: Question, guide: str, case: Case, **wrapped: str) -> float:
+        """Stored under the case, since a wrapped text differs every time."""
+        mind, system = self._mind, self._mind.prompts.render(guide)
+
+        def ask() -> str:
+            return str(mind.readings.log_odds(reading, system, question=neutralise(case["question"]), **wrapped))
+
+        return float(self._kept.once([mind.model.identity(), mind.prompts.version(reading.name), system, case], ask))

@@ -1,0 +1,165 @@
+"""From a candidate skill or rule to a proposal: it is tried, revised if it fails, and then staged or set aside.
+
+A pipeline calls `propose_tried` in place of `run.propose`.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from contemplative_agent.evidence.criterion import CriterionReader, at_most
+from contemplative_agent.evidence.kept import Kept
+from contemplative_agent.evidence.rehearsal import sides_with
+from contemplative_agent.evidence.trial import FEWEST_SITUATIONS, gain, run_trial, trial_situations
+from contemplative_agent.home.text import one_line, words
+from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.wording import has_scaffolding, tidy
+from contemplative_agent.llm.backend import BadAnswer, OutOfCalls
+from contemplative_agent.llm.budget import Prompt
+from contemplative_agent.values.documents import Values, parse_document
+from contemplative_agent.values.evidence import Criterion, Evidence, TrialPair, TrialResult, Unit
+from contemplative_agent.values.proposal import Kind
+
+_FAILURES_SHOWN = 2
+_ASKED_CHARS, _QUESTION_CHARS, _INSTRUCTION_CHARS, _FAILURE_CHARS = 1000, 200, 300, 400
+_CURE = "Use a more capable model."
+
+
+@dataclass(frozen=True)
+class Candidate:
+    kind: Kind
+    title: str
+    """Of the proposal."""
+    path: str
+    text: str
+    """The whole file, new or revised."""
+    instruction: str
+    """The part of `text` that says what to do, word for word. A revision replaces it."""
+    written_from: Collection[str] = ()
+    """The ids of the episodes behind it, on which it is not tried."""
+    criterion: Criterion | None = None
+    """If there is none, the model writes one."""
+
+
+class WrittenCriterion(BaseModel):
+    type: Literal["do", "avoid", "at_most", "at_least"]
+    question: str = Field("", json_schema_extra={"maxLength": _QUESTION_CHARS})
+    number: int = Field(0, ge=0, le=9999)
+    unit: Unit = "words"
+
+
+class RevisedInstruction(BaseModel):
+    instruction: str = Field(json_schema_extra={"maxLength": _INSTRUCTION_CHARS})
+
+
+def propose_tried(run: PipelineRun, candidate: Candidate, evidence: Evidence) -> None:
+    """The proposal joins `run.proposals`, or `run.set_aside` if it failed. Its evidence gains `trial`."""
+    Kept(run.workspace).drop_old()
+    with run.mind.model.rationed(run.trial_budget):
+        run.say(f"Trying: {candidate.title}")
+        candidate, result = _with_revisions(run, candidate, try_once(run, candidate))
+    run.workspace.calls.record("decision", "trial", result["verdict"])
+    run.propose(
+        candidate.kind, candidate.title, [run.edit(candidate.path, candidate.text)], evidence | {"trial": result}
+    )
+
+
+def try_once(run: PipelineRun, candidate: Candidate) -> TrialResult:
+    """The trial of the candidate as it stands. One that cannot be held gives "untried", and says why."""
+    workspace, mind = run.workspace, run.mind
+    result = TrialResult(verdict="untried", problem="", criterion=candidate.criterion, pairs=[], earlier=[], exam=None)
+    try:
+        if not workspace.settings.trial_calls:
+            return result | {"problem": "trials are switched off, since trial_calls is 0"}
+        if not CriterionReader(workspace, mind).can_read(candidate.criterion):
+            problem = f"{mind.model.backend.name} failed its known answers, or gives no token probabilities"
+            return result | {"problem": f"readings are not trusted, since {problem}"}
+        situations = trial_situations(workspace, mind, candidate.written_from, _subject(candidate))
+        if len(situations) < FEWEST_SITUATIONS:
+            return result | {"problem": f"there are fewer than {FEWEST_SITUATIONS} past situations and probes"}
+        result["criterion"] = criterion = candidate.criterion or write_criterion(run, candidate.instruction)
+        without, with_it = _sides(run, candidate)
+        result["verdict"], result["pairs"] = run_trial(workspace, mind, criterion, without, with_it, situations)
+    except OutOfCalls:
+        result["problem"] = f"this run's budget of {workspace.settings.trial_calls} calls (trial_calls) was spent"
+    except BadAnswer as error:
+        workspace.calls.record("fault", "trial", error.reason)
+        result["problem"] = error.cause.removesuffix(".")
+    return result
+
+
+def _subject(candidate: Candidate) -> str:
+    """A skill is tried where it should apply. A rule holds everywhere."""
+    if candidate.kind != "skill":
+        return ""
+    return parse_document(candidate.path, candidate.text.encode()).description
+
+
+def _sides(run: PipelineRun, candidate: Candidate) -> list[Values]:
+    return list(sides_with(run.workspace, run.values, {candidate.path: candidate.text.encode()}).values())
+
+
+def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
+    """Raises `BadAnswer` if the model gives none that is usable."""
+    prompt = Prompt("", run.mind.prompts.render("write-question", instruction=tidy(instruction, _ASKED_CHARS)))
+
+    def ask() -> str:
+        return run.mind.model.structured("write-question", [prompt], WrittenCriterion, max_tokens=150).model_dump_json()
+
+    written = WrittenCriterion.model_validate_json(run.saved_answer("write-question", instruction, ask))
+    if written.type == "at_most" and written.number:
+        return at_most(written.number, written.unit)
+    if written.type == "at_least" and written.number:
+        return at_most(written.number - 1, written.unit, wanted="no")
+    question = tidy(written.question, _QUESTION_CHARS)
+    if not words(question) or has_scaffolding(question):
+        raise BadAnswer("The model wrote no usable question for it.", _CURE)
+    return {"question": question, "wanted": "no" if written.type == "avoid" else "yes"}
+
+
+def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult) -> tuple[Candidate, TrialResult]:
+    """The first wording that works, or else the last that had a whole trial."""
+    for _ in range(run.workspace.settings.trial_revisions):
+        if result["verdict"] in ("works", "untried") or not (revised := _revised(run, candidate, result)):
+            break
+        run.say(f"Trying a revision: {one_line(revised.instruction)}")
+        if (again := try_once(run, revised))["verdict"] == "untried":
+            result["problem"] = f"its revision was not tried: {again['problem']}"
+            break
+        again["earlier"] = [*result["earlier"], {"instruction": candidate.instruction, "verdict": result["verdict"]}]
+        candidate, result = revised, again
+    return candidate, result
+
+
+def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Candidate | None:
+    """One that had no effect keeps its question, so that it cannot pass by asking for something else.
+    The situations whose answers the reviser saw are left out of the next trial."""
+    criterion = result["criterion"] if result["verdict"] == "no_effect" else None
+    shown = _failures(result["pairs"]) if criterion else result["pairs"][:_FAILURES_SHOWN]
+    texts = [one_line((pair["after"] or pair["before"])["text"], _FAILURE_CHARS) for pair in shown]
+    fields = {
+        "instruction": run.listing("Instruction", [candidate.instruction]),
+        "comments": run.listing("Comments", [f"- {text}" for text in texts]),
+    }
+    purpose = "revise-ignored" if criterion else "revise-empty"
+    try:
+        answer = run.ask(
+            purpose, [candidate.instruction, texts], run.prompt(purpose, **fields), RevisedInstruction, 200
+        )
+    except (BadAnswer, OutOfCalls):
+        result["problem"] = "no revision could be written"
+        return None
+    instruction = tidy(answer.instruction, _INSTRUCTION_CHARS)
+    if not words(instruction) or has_scaffolding(instruction) or words(instruction) == words(candidate.instruction):
+        return None
+    start, _, end = candidate.text.rpartition(candidate.instruction)
+    seen = {*candidate.written_from, *(pair["name"] for pair in shown)}
+    return replace(
+        candidate, text=start + instruction + end, instruction=instruction, written_from=seen, criterion=criterion
+    )
+
+
+def _failures(pairs: list[TrialPair]) -> list[TrialPair]:
+    return [pair for pair in pairs if pair["after"] and gain(pair) <= 0][:_FAILURES_SHOWN]

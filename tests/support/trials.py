@@ -1,0 +1,22 @@
+"""Making the scripted model a reader that trials can trust."""
+
+from tests.support.ollama import knowing, prose
+
+
+def holds(word):
+    """A reader that says yes to a text with this word in it."""
+    return lambda call: "yes" if word in call.prompt else "no"
+
+
+def read_texts(agent, reader, vague="thoughtful"):
+    """`reader(call)` answers each question about a text. A question with the word `vague` is a matter of opinion."""
+    agent.ollama.reads("a question about a text", knowing("text-question", "yes", "no", reader))
+    plain = knowing("plain-question", "fact", "opinion", lambda call: "opinion" if vague in call.prompt else "fact")
+    agent.ollama.reads("You sort questions", plain)
+
+
+def obey(agent, instruction, ending):
+    """With `instruction` among its values, the model ends each comment with `ending`."""
+    agent.ollama.script["comment"] = lambda call: (
+        f"{prose(call.prompt)} {ending}" if instruction in call.system else prose(call.prompt)
+    )
