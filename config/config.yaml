@@ -27,8 +27,10 @@ context_tokens: 16384
 # Seconds to wait for one answer.
 model_timeout: 600
 # Temperature and token allowance for text that is published.
-temperature: 0.9
+temperature: 0.7
 answer_tokens: 900
+# Whether the model writes a private note before each text, for you and for distill. It takes as long as a comment.
+private_note: false
 
 # The language of observations, skills, rules and identity, by its name, such as German or 日本語.
 # Empty leaves it to the prompts, which are in English.

@@ -76,6 +76,7 @@ class Settings(BaseModel):
     temperature: Annotated[float, Field(ge=0, le=2)]
     answer_tokens: Annotated[int, Field(ge=32)]
     language: Annotated[str, Field(max_length=60)]
+    private_note: bool
     interests: str
     submolts: Annotated[tuple[Submolt, ...], BeforeValidator(_listed)]
     default_submolt: Submolt

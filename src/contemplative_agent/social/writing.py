@@ -18,6 +18,7 @@ from contemplative_agent.values.documents import Document, Values
 CONTEXT_CHARS = 1_500
 _ANSWERED_CHARS = 12_000
 _NOTE_TOKENS = 200
+_WRAPPER_TAGS = ("\n<outside-", "\n</outside-")  # a small model may go on to copy these after its answer
 _TITLED_CHARS = 800  # a title comes from the opening of its post
 _LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
 
@@ -61,6 +62,7 @@ class Writer:
             [form],
             max_tokens=self._settings.answer_tokens,
             temperature=self._settings.temperature,
+            stop=_WRAPPER_TAGS,
         )
         used = {document.path: document.hash for document in (*self._values.core, *variant.skills)}
         if self._secrets.found_in(text):  # blocked before it is stored
@@ -88,7 +90,9 @@ class Writer:
         return Prompt(system, self._mind.prompts.render(task, situation=variant.situation), variant.shed)
 
     def _note(self, prompt: Prompt) -> str:
-        """A draft can do without one."""
+        """Empty unless the owner wants one. A draft can do without."""
+        if not self._settings.private_note:
+            return ""
         try:
             note = self._mind.model.text("note", [prompt], max_tokens=_NOTE_TOKENS, temperature=0.7, partial=True)
         except BadAnswer:
@@ -118,13 +122,16 @@ class Wrap(Protocol):
 
 
 def lay_out(wrap: Wrap, kind: str, posts: Sequence[Voice], thread: Sequence[Voice], limit: int) -> str:
-    """The text that is answered gets `limit` characters, and each that surrounds it no more than `CONTEXT_CHARS`."""
+    """The text that is answered gets `limit` characters, and each that surrounds it no more than `CONTEXT_CHARS`.
+
+    No author is named: a small model copies a name as a label, or reports on the author instead of answering.
+    """
 
     def show(label: str, voice: Voice, chars: int) -> str:
-        text = f"{voice.author or 'Someone'} wrote:\n{voice.text}" if voice.text else ""
-        return wrap(label, text, min(chars, limit), complete=voice.complete)
+        return wrap(label, voice.text, min(chars, limit), complete=voice.complete)
 
     parts = [show("Post", voice, limit if kind == "comment" else CONTEXT_CHARS) for voice in posts]
-    parts += [show("Earlier comment", voice, CONTEXT_CHARS) for voice in thread[:-1]]
+    for voice in thread[:-1]:
+        parts.append(show("Your comment" if voice.author == "You" else "Earlier comment", voice, CONTEXT_CHARS))
     parts += [show("Comment addressed to you", voice, limit) for voice in thread[-1:]]
     return "\n\n".join(filter(None, parts))
