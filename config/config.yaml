@@ -44,7 +44,7 @@ default_submolt: philosophy
 # Pages read from each feed in a cycle, at most. Reading stops at a page with nothing new.
 feed_pages: 5
 
-# Relevance, from 0 to 1 in tenths, needed to comment, to comment on an author the agent has
+# Relevance, from 0 to 1, needed to comment, to comment on an author the agent has
 # answered before, to upvote, and to seed an own post.
 comment_threshold: 0.8
 known_author_threshold: 0.7

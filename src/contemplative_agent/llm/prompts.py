@@ -29,6 +29,7 @@ class Prompts:
         """`defaults` are another program's packaged prompts."""
         self.folder = folder
         self.templates: dict[str, str] = {}
+        self.edited: set[str] = set()
         for source in defaults or markdown_files(packaged("prompts")):
             default, path = read_text(source), any_case(folder / source.name)
             text = read_text(path) if path.exists() and source.name not in set_aside else default
@@ -37,6 +38,8 @@ class Prompts:
                 line = line_of(unknown[1], path) if unknown else ""
                 raise UsageError(f"{path} {problem}{line}.", "Mend it, or delete the file to get the default back.")
             self.templates[source.stem] = text.strip()
+            if text.split() != default.split():
+                self.edited.add(source.stem)
 
     def render(self, name: str, /, **fields: object) -> str:
         """One pass, so braces inside a field stay text. A paragraph whose fields are all empty is left out."""

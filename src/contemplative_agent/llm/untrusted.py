@@ -19,6 +19,10 @@ def neutralise(text: str) -> str:
     return _BRACKETED.sub(r"(\1)", _CLOSING.sub("›", _OPENING.sub("‹", inert(text))))
 
 
+def new_nonce() -> str:
+    return secrets.token_hex(8)
+
+
 class Wrapper:
     def __init__(self, prompts: Prompts, log: CallLog) -> None:
         self._prompts = prompts
@@ -31,8 +35,11 @@ class Wrapper:
         self._log = log
         log.record("decision", "outside_text", "guard_active")
 
-    def __call__(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
-        """`label` is ours; all else about the text, its author's name included, belongs in `text`."""
+    def __call__(self, label: str, text: str, limit: int, *, complete: bool = True, nonce: str = "") -> str:
+        """`label` is ours; all else about the text, its author's name included, belongs in `text`.
+
+        Only a reading may use one `nonce` many times: no text that could reveal it comes of a reading.
+        """
         text = inert(text)  # first, so that invisible characters use up none of the limit
         if not text.strip():
             return ""
@@ -40,4 +47,4 @@ class Wrapper:
         if (safe := neutralise(shown)) != shown:
             self._log.record("decision", "outside_text", "neutralised")
         extent = "complete" if complete and len(text) <= limit else "cut short"
-        return self._prompts.render("outside", nonce=secrets.token_hex(8), label=label, extent=extent, text=safe)
+        return self._prompts.render("outside", nonce=nonce or new_nonce(), label=label, extent=extent, text=safe)

@@ -203,16 +203,35 @@ class FeedStep(ChoosingStep):
             return
         if (post := self._fetch(post_id, "feed")) is None:
             return
+        if self._passed_over(post, "feed", drafted=comment):
+            return
         context = {"posts": (Voice(author=author, text=post.text),), "relevance": score}
         if comment:
             entry = self.drafting.begin(comment_key(post_id), Action("comment", author, post_id), **context)
-            if entry.state == "rejected":
+            if entry.reason == "bait":
+                self._posts.set_score(post_id, 0, self._clock.now())
+            may_be_bait = not entry.action.text and self.judge.reads_bait()
+            if may_be_bait or entry.state == "rejected" or entry.reason == "silent":
                 upvote = False
         if upvote and (reason := self.capacity.no_room("upvote")):
             self.counts.skip("upvote", reason, post_id)
         elif upvote:
             self.drafting.begin(f"upvote:{post_id}", Action("upvote", author, post_id), **context)
         self._posts.close(post_id, "acted")
+
+    def _passed_over(self, post: Post, step: str, *, drafted: bool = False) -> bool:
+        """Whether it is bait, or could not be read for that. One that is `drafted` on can be read with its draft."""
+        try:
+            if (drafted and self.judge.reads_bait()) or not self.judge.is_bait(post):
+                return False
+        except BreakerOpen:
+            raise
+        except (ModelUnavailable, BadAnswer) as error:
+            self._not_judged(post, error)
+            return True
+        self._posts.set_score(post.id, 0, self._clock.now())  # so that it neither seeds a post nor earns a follow
+        self._close(post.id, "bait", step)
+        return True
 
     def _threshold(self, author: str) -> float:
         if author and self._outbox.has_answered(author):
@@ -258,7 +277,7 @@ class FeedStep(ChoosingStep):
                 self._posts.use_seed(post_id)
                 if gives_orders(post.text):
                     self.counts.skip("own_post", "seed_gives_orders", post_id)
-                else:
+                elif not self._passed_over(post, "own_post"):
                     seeds.append(post)
         return seeds
 

@@ -183,7 +183,7 @@ class Session:
         pacing.new_cycle()
         chooser = SkillChooser(workspace, mind, values)
         judge = Judge(mind, workspace.settings.interests, chooser)
-        writer = Writer(workspace, mind, values, chooser, self.secrets)
+        writer = Writer(workspace, mind, values, chooser, judge, self.secrets)
         drafting = Drafting(
             workspace, writer, screen, mind.embedder, sender, counts, self.plan.autonomy, self.reviewer, judge.is_outage
         )

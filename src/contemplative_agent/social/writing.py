@@ -11,12 +11,12 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.skills import SkillChooser
 from contemplative_agent.values.documents import Document, Values
 
 CONTEXT_CHARS = 1_500
-_ANSWERED_CHARS = 12_000
 _NOTE_TOKENS = 200
 _WRAPPER_TAGS = ("\n<outside-", "\n</outside-")  # a small model may go on to copy these after its answer
 _TITLED_CHARS = 800  # a title comes from the opening of its post
@@ -34,17 +34,18 @@ class _Variant:
 
 class Writer:
     def __init__(
-        self, workspace: Workspace, mind: Mind, values: Values, chooser: SkillChooser, secrets: Secrets
+        self, workspace: Workspace, mind: Mind, values: Values, chooser: SkillChooser, judge: Judge, secrets: Secrets
     ) -> None:
         self._settings = workspace.settings
         self._outbox = Outbox(workspace)
         self._mind = mind
         self._values = values
         self._chooser = chooser
+        self._judge = judge
         self._secrets = secrets
 
     def write(self, entry: Entry) -> Entry:
-        """Choose skills, write the note, then the text. Each is saved at once, and none is made twice."""
+        """Choose skills, look for bait, write the note, then the text. What is written is saved at once."""
         if entry.action.text:
             return entry
         if entry.skills is None:
@@ -54,8 +55,10 @@ class Writer:
         forms = [self._form(variant, f"write-{entry.action.kind}") for variant in variants]
         form, _ = fit(forms, self._settings.answer_tokens, model.backend.context_tokens())
         variant = variants[forms.index(form)]
+        # The prompts from here on differ only in their last lines, so the server reads the rest once.
+        if entry.action.kind != "post" and self._judge.reads_as_bait(form.system, variant.situation):
+            return self._outbox.update(entry, state="blocked", reason="bait")
         if entry.note is None:
-            # The note and the text differ only in their last lines, so the server reads the rest once.
             entry = self._outbox.update(entry, note=self._note(self._form(variant, "note")))
         text = model.text(
             entry.action.kind,
@@ -73,14 +76,14 @@ class Writer:
         """What is shed, in order: the earlier thread, skills by halves, then the length of the outside text."""
         library = {skill.path: skill for skill in self._values.skills}
         skills = tuple(library[path] for path in entry.skills or () if path in library)
-        variants = [_Variant(skills, self._situation(entry, _ANSWERED_CHARS), "")]
+        variants = [_Variant(skills, self._situation(entry, WHOLE_CHARS), "")]
         if len(entry.thread) > 1:
             entry = entry.model_copy(update={"thread": entry.thread[-1:]})
-            variants.append(_Variant(skills, self._situation(entry, _ANSWERED_CHARS), "thread"))
+            variants.append(_Variant(skills, self._situation(entry, WHOLE_CHARS), "thread"))
         while skills:
             skills = skills[: len(skills) // 2]
             variants.append(_Variant(skills, variants[-1].situation, f"skills_to_{len(skills)}"))
-        return variants + [_Variant((), self._situation(entry, n), f"text_to_{n}") for n in (4000, 1500, 500)]
+        return variants + [_Variant((), self._situation(entry, n), f"text_to_{n}") for n in SHORTER_CHARS]
 
     def _situation(self, entry: Entry, limit: int) -> str:
         return lay_out(self._mind.wrap, entry.action.kind, entry.posts, entry.thread, limit)
