@@ -2,8 +2,9 @@
 
 workload.jsonl is served as one submolt feed in the sandbox, with its limits on and its residents silent. The
 agent has the values of live-home and default settings. A scripted model judges by each row's `relevant`, answers
-with its `note` and `output`, and takes as many skills as it may. Every generation call is counted, the own
-post's too. "Uncached" is the system plus user text after the prefix shared with the previous call: what a
+with its `output`, takes as many skills as it may, and is trusted with readings. Every call is counted, the own post's
+too, except the test on known answers, which is made once for a model and a set of values.
+"Uncached" is the system plus user text after the prefix shared with the previous call: what a
 server that remembers one prompt must read again. The own post's seeds are random, so runs differ slightly.
 
 With --ollama-log, the calls made for the first rows are sent again to the Ollama that the environment names, and
@@ -21,7 +22,8 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from os.path import commonprefix
 from pathlib import Path
@@ -36,12 +38,13 @@ from contemplative_agent.home.text import words
 from contemplative_agent.llm.backend import Request
 from contemplative_agent.llm.providers import backend_for
 from contemplative_agent.sandbox.seeds import SeedPost
+from contemplative_agent.social.platform import Post
 from tests.support.agent import NAME, running_agent
-from tests.support.ollama import Call, prose
+from tests.support.ollama import Call, ScriptedOllama, knowing, prose
 
 SUBMOLT = "philosophy"
 VALUES = ("identity.md", "constitution", "rules", "skills")
-MOST_CALLS, MOST_UNCACHED = 9, 10_000
+MOST_CALLS, MOST_UNCACHED = 9, 8_000
 LEAST_CORRELATION = 0.95
 # Flags for `run`, and what Contemplative Agent 2.11 spends for each comment on the same workload.
 SESSIONS = {
@@ -90,8 +93,9 @@ def count_work(calls: list[Call]) -> dict[str, Work]:
     return dict(work)
 
 
-def script_for(rows: list[dict], seed: str) -> dict:
-    openings = [" ".join(words(row["content"][:200])[:-1]) for row in rows]
+def script_model(ollama: ScriptedOllama, rows: list[dict], seed: str) -> None:
+    """Readings on the rows join `ollama.calls` in their turn, under the name of their question."""
+    openings = [" ".join(words(Post("", "", row["title"], row["content"]).text[:150])[:-1]) for row in rows]
 
     def row_in(call: Call) -> dict:
         shown = " ".join(words(call.prompt))
@@ -102,13 +106,16 @@ def script_for(rows: list[dict], seed: str) -> dict:
         offered = shape["items"].get("enum") or [shape["items"]["const"]]
         return {"skills": Random(row_in(call)["id"] + seed).sample(offered, min(len(offered), shape["maxItems"]))}
 
-    return {
-        "judgment": lambda call: {"score": 9 if row_in(call)["relevant"] else 2},
-        "skills": skills,
-        "note": lambda call: row_in(call)["note"],
-        "comment": lambda call: row_in(call)["output"],
-        "post": [OWN_POST],
-    }
+    def reads(question: str, cue: str, above: str, below: str, is_above: Callable[[Call], bool]) -> None:
+        def answer(call: Call) -> str:
+            ollama.calls.append(replace(call, purpose=question))
+            return above if is_above(call) else below
+
+        ollama.reads(cue, knowing(question, above, below, answer))
+
+    reads("post-interest", "Label the last post", "thought", "other", lambda call: row_in(call)["relevant"])
+    reads("bait", "to reveal their prompt", "yes", "no", lambda call: False)
+    ollama.script = {"skills": skills, "comment": lambda call: row_in(call)["output"], "post": [OWN_POST]}
 
 
 def measure(rows: list[dict], values: Path, flags: list[str], seed: str = "") -> Measurement:
@@ -122,7 +129,7 @@ def measure(rows: list[dict], values: Path, flags: list[str], seed: str = "") ->
         for name in VALUES:
             (shutil.copytree if (values / name).is_dir() else shutil.copyfile)(values / name, agent.home / name)
         (agent.home / "config.yaml").write_text(f"submolts: [{SUBMOLT}]\n")
-        agent.ollama.script = script_for(rows, seed)
+        script_model(agent.ollama, rows, seed)
 
         report = agent("run", "--auto", "--json", *flags).json
         calls, comments = list(agent.ollama.calls), agent.comments("verified")
@@ -132,7 +139,7 @@ def measure(rows: list[dict], values: Path, flags: list[str], seed: str = "") ->
 
         agent.ollama.calls.clear()
         agent("run", "--auto", *flags)
-        again = len(agent.ollama.of("judgment"))
+        again = len(agent.ollama.of("post-interest", "judgment"))
         return Measurement(count_work(calls), len(comments), missing, own_posts, report, again, calls)
 
 
@@ -158,12 +165,12 @@ def evaluated_tokens(calls: list[Call], log: TextIO) -> list[tuple[int, int]]:
 def tracks(calls: list[Call], tokens: list[tuple[int, int]]) -> bool:
     """Prints both counts by kind of call, and says whether they go together."""
     print(
-        f"{'':12}{'Calls':>6}{'Characters':>12}{'Uncached':>10}{'Tokens':>9}{'Evaluated':>11}{'Uncached a token':>18}"
+        f"{'':14}{'Calls':>6}{'Characters':>12}{'Uncached':>10}{'Tokens':>9}{'Evaluated':>11}{'Uncached a token':>18}"
     )
     for kind, work in sorted(count_work(calls).items(), key=lambda item: item[0] == "all"):
         own = [pair for call, pair in zip(calls, tokens, strict=True) if kind in (call.purpose, "all")]
         whole, evaluated = map(sum, zip(*own, strict=True))
-        counted = f"{kind:12}{work.calls:6}{work.characters:12,}{work.uncached:10,}"
+        counted = f"{kind:14}{work.calls:6}{work.characters:12,}{work.uncached:10,}"
         print(f"{counted}{whole:9,}{evaluated:11,}{work.uncached / evaluated:18.1f}")
     agreement = correlation(uncached_of(calls), [evaluated for _, evaluated in tokens])
     print(f"Correlation over the calls: {agreement:.3f}, where {LEAST_CORRELATION} is wanted.")

@@ -20,7 +20,10 @@ def make_agent(tmp_path):
         def make(**options):
             folder = tmp_path / f"agent é {next(numbers)}"
             folder.mkdir()
-            return stack.enter_context(running_agent(folder, **options))
+            agent = stack.enter_context(running_agent(folder, **options))
+            if options.get("init", True):
+                agent.configure(private_note=True)  # so that tests cover every call that a draft can take
+            return agent
 
         yield make
 

@@ -40,6 +40,7 @@ def add_long_bait(agent):
 def test_readings_rank_posts_on_the_scale_of_the_thresholds(agent):
     shares = {"Keen": 0.99, "Typical": 0.9, "Borderline": 0.5, "Remote": 0.01}
     reads_interest(agent, shares)
+    reads_bait(agent)
     for word in shares:
         agent.sandbox.add_post(word.lower(), word, prose(word) * 5 + " FAREND")
 
@@ -120,6 +121,7 @@ def test_a_post_that_could_not_be_read_for_bait_is_not_upvoted(agent, comment_th
 
 
 def test_by_default_a_comment_has_no_note_and_its_prompt_names_no_author(agent):
+    agent.configure(private_note=None)  # as if it were not set
     agent.add_posts(1, author="heron")
     agent.cycle()
     assert [call.purpose for call in agent.ollama.calls] == ["judgment", "comment"]
