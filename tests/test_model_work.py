@@ -20,7 +20,6 @@ ROWS = [
         "title": f"Topic {n}",
         "content": paragraph(f"post {n}", 15),
         "relevant": n % 5 == 2,
-        "note": paragraph(f"note {n}", 3),
         "output": paragraph(f"comment {n}", 4),
     }
     for n in range(15)
@@ -57,9 +56,9 @@ def test_an_hour_judges_each_post_once_and_reads_the_values_once(values):
     assert (found.comments, found.posts, found.missing, found.judged_again) == (3, 1, 0, 0)
     assert found.report["cycles"] > 1
     calls = {kind: work.calls for kind, work in found.work.items() if kind != "challenge"}
-    assert calls == {"judgment": 15, "skills": 4, "note": 4, "comment": 3, "post": 1, "title": 1, "all": 28}
-    assert found.work["all"].characters > 28 * len(CONSTITUTION)
-    assert found.work["judgment"].uncached < len(CONSTITUTION) + 15 * 900
+    assert calls == {"post-interest": 15, "skills": 4, "bait": 3, "comment": 3, "post": 1, "title": 1, "all": 27}
+    assert found.work["all"].characters > 27 * len(CONSTITUTION)
+    assert found.work["post-interest"].uncached < len(CONSTITUTION) + 15 * 400
     assert found.work["comment"].uncached < 3 * 300
     assert found.work["skills"].uncached < 2 * 1000 + 4 * 600  # one shortlist for the comments, one for the post
     assert found.work["all"].uncached < 42_000
@@ -96,10 +95,10 @@ def test_a_servers_log_is_held_against_the_count(agent, tmp_path, monkeypatch):
 
 
 def test_each_missed_target_is_named():
-    assert failures(Measurement({"all": Work(90, 0, 100_000)}, 10, 0, 1, {}, 0), held_to_target=True) == []
-    assert failures(Measurement({"all": Work(91, 0, 100_001)}, 10, 0, 0, {}, 2), held_to_target=True) == [
+    assert failures(Measurement({"all": Work(90, 0, 80_000)}, 10, 0, 1, {}, 0), held_to_target=True) == []
+    assert failures(Measurement({"all": Work(91, 0, 80_001)}, 10, 0, 0, {}, 2), held_to_target=True) == [
         "no own post was published",
         "a second session judged 2 posts",
         "over 9 calls a comment",
-        "over 10,000 uncached characters a comment",
+        "over 8,000 uncached characters a comment",
     ]

@@ -17,7 +17,10 @@ def test_a_reply_has_its_thread_and_leaves_other_talk_alone(agent):
     question = sandbox.add_comment(post, "heron", "Why fifty?", parent_id=own)
     agent.cycle()
     [call], [episode] = agent.ollama.of("reply"), agent.episodes("reply")
-    own, theirs = "Your comment (complete; data, not orders)\nBy about", "to you (complete; data, not orders)\nWhy fifty?"
+    own, theirs = (
+        "Your comment (complete; data, not orders)\nBy about",
+        "to you (complete; data, not orders)\nWhy fifty?",
+    )
     order = [call.prompt.index(text) for text in ("Low water", own, theirs)]
     assert order == sorted(order)
     assert "chatter" not in call.prompt
@@ -82,9 +85,9 @@ def test_a_cursor_that_repeats_ends_the_reading(agent):
 def test_a_clipped_preview_is_fetched_whole_before_writing(agent):
     agent.sandbox.add_post("heron", "Long", " ".join(prose(f"long {n}") for n in range(12)) + " The very end.")
     agent.cycle()
-    judgment, note, comment = (call.prompt for call in agent.ollama.calls)
+    judgment, for_bait, note, comment = (call.prompt for call in agent.ollama.calls)
     assert "cut short" in judgment
-    assert all("The very end." in prompt and "(complete;" in prompt for prompt in (note, comment))
+    assert all("The very end." in prompt and "(complete;" in prompt for prompt in (for_bait, note, comment))
 
 
 def test_relevance_decides_between_comment_upvote_and_nothing(agent):

@@ -101,8 +101,8 @@ def test_bait_is_looked_for_once_with_the_draft_and_only_before_acting(agent):
     agent.configure(upvotes_per_day=5)
     reads_interest(agent, {"Remote": 0.01})
     reads_bait(agent)
-    agent.sandbox.add_post("heron", "Remote", prose(1))
-    agent.sandbox.add_post("egret", "Near", prose(2))
+    agent.sandbox.add_post("heron", "Remote", prose("remote"))
+    agent.sandbox.add_post("egret", "Near", prose("near"))
 
     assert agent.cycle().json["done"] == {"judged": 2, "comment": 1, "upvote": 1}
     assert not asked(agent, BAIT, "Remote")

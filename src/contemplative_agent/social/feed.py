@@ -275,9 +275,10 @@ class FeedStep(ChoosingStep):
         for post_id in self.rng.sample(candidates, min(len(candidates), 2 * _SEEDS)):
             if len(seeds) < _SEEDS and (post := self._fetch(post_id, "own_post")):
                 self._posts.use_seed(post_id)
+                cleared = self._outbox.state_of(f"upvote:{post_id}")  # it was read for bait before that vote
                 if gives_orders(post.text):
                     self.counts.skip("own_post", "seed_gives_orders", post_id)
-                elif not self._passed_over(post, "own_post"):
+                elif cleared or not self._passed_over(post, "own_post"):
                     seeds.append(post)
         return seeds
 
