@@ -35,6 +35,19 @@ class Episode:
         value = self.data.get(key)
         return inert(value) if isinstance(value, str) else ""
 
+    @property
+    def is_own_text(self) -> bool:
+        """Whether it records a comment, a reply or an own post."""
+        is_text = self.type == "activity" and self.text("action") in ("comment", "reply", "post")
+        return is_text and bool(self.text("content").strip())
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """Whom that text answers."""
+        if (seeds := self.data.get("seed_authors")) and isinstance(seeds, list):
+            return tuple(inert(str(name)) for name in seeds)
+        return (self.text("target_agent"),)
+
 
 class EpisodeLog:
     def __init__(self, workspace: Workspace) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from contemplative_agent.home.text import inert
 from contemplative_agent.llm.untrusted import Wrapper
 from contemplative_agent.memory.episodes import Episode
 from contemplative_agent.memory.patterns import Source
@@ -45,13 +44,8 @@ def exchanges_of(episodes: Iterable[Episode]) -> Iterator[Exchange]:
 
 def exchange_of(episode: Episode) -> Exchange | None:
     """A comment, a reply or an own post."""
-    if episode.type != "activity" or episode.text("action") not in ("comment", "reply", "post"):
+    if not episode.is_own_text:
         return None
-    if not episode.text("content").strip():
-        return None
-    authors = [episode.text("target_agent")]
-    if (seeds := episode.data.get("seed_authors")) and isinstance(seeds, list):
-        authors = [inert(str(name)) for name in seeds]
-    sources = tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in authors)
+    sources = tuple(Source(episode.id, author, episode.text("post_id"), episode.at) for author in episode.authors)
     texts = map(episode.text, ("original_post", "their_comment", "content", "internal_note"))
     return Exchange(episode.id, sources, *texts)

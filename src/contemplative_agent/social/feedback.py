@@ -17,7 +17,6 @@ from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
-from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.social.outbox import TEXT_KINDS, Entry, Outbox
 from contemplative_agent.values.gate import Gate
 
@@ -80,9 +79,8 @@ def published_texts(workspace: Workspace) -> Iterator[OwnText]:
     log = EpisodeLog(workspace)
     for path in reversed(log.files()):
         for episode in reversed(list(log.read([path]))):
-            if exchange := exchange_of(episode):
-                authors = tuple(source.author for source in exchange.sources)
-                yield OwnText(episode.id, episode.text("action"), exchange.written, authors, episode.ts)
+            if episode.is_own_text:
+                yield OwnText(episode.id, episode.text("action"), episode.text("content"), episode.authors, episode.ts)
 
 
 def read_marks(workspace: Workspace) -> list[Mark]:
