@@ -31,12 +31,20 @@ def commands(page):
     return [shlex.split(re.sub(r" \[.*\]", "", line), comments=True) for line in lines]
 
 
+def real_id(agent, word):
+    """For the id of a draft or proposal in an example, that of such an item in this inbox. Other words stay."""
+    if not re.fullmatch(r"[dp]-[0-9a-f]{10}", word):
+        return word
+    return next(item["id"] for item in agent.inbox() if item["id"][0] == word[0])
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
     (agent.home / "views" / "constitutional.md").write_text("Anything at all.")
     for topic in ("honest questions", "suffering of others", "bias and rules"):
         add_theme(agent, topic)
     agent("amend-constitution")
+    agent.add_posts(1)
     agent("backup", tmp_path / "backup.tar.gz")
     filled = {
         "ID": agent.inbox()[0]["id"],
@@ -59,8 +67,9 @@ def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
             if "register" in words:
                 del agent.env["MOLTBOOK_API_KEY"]
             added = {"install-schedule": ["--print"], **{name: ["--help"] for name in NOT_RUN}}.get(words[0], [])
-            added += ["--yes"] * ("approve" in words)  # where a person would answer at the terminal
-            agent(*(filled.get(word, word) for word in words), *added)
+            if "approve" in words:
+                added.append("--yes")  # where a person would answer at the terminal
+            agent(*(filled.get(word) or real_id(agent, word) for word in words), *added)
 
 
 def test_the_page_of_commands_is_up_to_date():
