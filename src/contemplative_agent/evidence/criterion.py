@@ -9,7 +9,7 @@ from contemplative_agent.home.text import sentence_ends, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.readings import Case, Question
-from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.llm.untrusted import neutralise, new_nonce
 from contemplative_agent.values.evidence import Criterion, Unit
 
 ANSWER = Question("text-question", ("yes", "no"))
@@ -52,6 +52,7 @@ class CriterionReader:
     def __init__(self, workspace: Workspace, mind: Mind) -> None:
         self._mind = mind
         self._kept = Kept(workspace)
+        self._nonce = new_nonce()  # one for all texts, so that the server reads the opening once
 
     def can_read(self, criterion: Criterion | None) -> bool:
         return (criterion is not None and "unit" in criterion) or self._answer_cut() is not None
@@ -76,7 +77,7 @@ class CriterionReader:
         return self._mind.readings.cut(ANSWER, self._answer, self._mind.prompts.render("text-reader"))
 
     def _answer(self, case: Case) -> float:
-        text = self._mind.wrap("Comment", case["text"], _READ_CHARS)
+        text = self._mind.wrap("Comment", case["text"], _READ_CHARS, nonce=self._nonce)
         return self._read(ANSWER, "text-reader", case, text=text)
 
     def _plainness(self, case: Case) -> float:
