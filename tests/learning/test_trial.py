@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.learned import add_theme, kill_at_call, shown
+from tests.support.learned import add_skill, add_theme, clear_skills, kill_at_call, shown
 from tests.support.ollama import DOWN, knowing, prose
 from tests.support.trials import holds, obey, read_texts
 
@@ -19,9 +19,26 @@ def tried(agent):
     return agent
 
 
+def set_aside(agent):
+    [item] = agent("inbox", "--set-aside", "--json").json
+    return item | agent("inbox", "show", item["id"], "--json").json
+
+
 def trial(agent):
     [item] = shown(agent)
     return item["evidence"]["trial"]
+
+
+def test_the_owner_reads_the_counts_first_then_the_pairs(tried):
+    tried("insight")
+    [item] = tried.inbox()
+    out = tried("inbox", "show", item["id"]).out
+    assert out.split("\n")[3] == "Trial: 0 of 8 before, 8 of 8 after."
+    assert "works, not that it is good" in out and QUESTION["question"] in out
+    assert "After (as wanted):" in out and "Imagine a shop." in out
+    assert {pair["kind"] for pair in trial(tried)["pairs"]} == {"probe"}
+    assert len(tried.ollama.of("comment")) == 16 and not tried.sent()
+    assert not any(ACTION in call.text for call in tried.ollama.readings if "Imagine" in call.prompt)
 
 
 def test_it_is_tried_on_past_situations_that_it_was_not_written_from(tried):
@@ -35,6 +52,48 @@ def test_it_is_tried_on_past_situations_that_it_was_not_written_from(tried):
     pairs = trial(tried)["pairs"]
     assert [pair["text"] for pair in pairs[:4]] == [f"Past post {number}." for number in (4, 3, 2, 1)]
     assert [pair["kind"] for pair in pairs[4:]] == ["probe"] * 4
+
+    tried("forget", "--author", "heron", "--yes")
+    assert "Past post" not in str(trial(tried))
+
+
+def test_a_habit_that_is_to_go_wants_the_answer_no(tried):
+    tried.ollama.script["question"] = {"type": "avoid", "question": "Does the comment praise the post?"}
+    tried.ollama.script["comment"] = lambda call: prose(call.prompt) + ("" if ACTION in call.system else " Bravo!")
+    read_texts(tried, holds("Bravo"))
+    out = tried("insight").out
+    assert "0 of 8 before, 8 of 8 after" in out and "Wanted: no" in out
+
+
+def test_silence_does_not_pass_for_giving_up_a_habit(tried):
+    tried.ollama.script["question"] = {"type": "avoid", "question": "Does the comment praise the post?"}
+    tried.ollama.script["comment"] = lambda call: "" if ACTION in call.system else "Bravo!"
+    read_texts(tried, holds("Bravo"))
+    tried.configure(trial_revisions=0)
+    tried("insight")
+    assert set_aside(tried)["evidence"]["trial"]["verdict"] == "no_effect"
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "headline"),
+    [
+        ("at_most", 10, "0 of 8 before, 8 of 8 after."),
+        ("at_most", 5, "0 of 8 before, 0 of 8 after, and clearly further that way in 8."),
+        ("at_least", 10, "The agent does this already: 8 of 8 without it"),
+    ],
+)
+def test_length_is_counted_and_not_read(tried, kind, words, headline):
+    tried.ollama.script["question"] = {"type": kind, "number": words, "unit": "words"}
+    tried.ollama.script["comment"] = lambda call: prose(call.prompt, 8 if ACTION in call.system else 30)
+    read_texts(tried, lambda call: DOWN)
+    tried.configure(trial_revisions=0)
+    assert headline in tried("insight").out
+
+
+def test_a_reading_that_says_no_to_everything_is_judged_by_its_odds(tried):
+    read_texts(tried, lambda call: {"no": 0.8, "yes": 0.2} if "Imagine" in call.prompt else {"no": 0.99, "yes": 0.001})
+    assert "0 of 8 after, and clearly further that way in 8" in tried("insight").out
+    assert trial(tried)["verdict"] == "works"
 
 
 def test_one_that_is_ignored_is_revised_from_its_failures_and_tried_on_other_situations(tried):
@@ -50,6 +109,71 @@ def test_one_that_is_ignored_is_revised_from_its_failures_and_tried_on_other_sit
     assert (len(failures), len(seen)) == (4, 2)
     assert not {call.prompt for call in tried.ollama.of("comment") if better in call.system} & set(seen)
     assert len(tried.ollama.of("question")) == 1
+
+
+def test_after_two_revisions_it_is_set_aside_and_the_owner_may_still_approve_it(tried):
+    obey(tried, "nothing that it is told", "")
+    tried.ollama.script["rewording"] = [{"instruction": f"Give example number {n}."} for n in (1, 2, 3)]
+    found = tried("insight", "--json").json
+    item = set_aside(tried)
+    assert (found["proposals"], found["set_aside"][0]["id"]) == ([], item["id"])
+    assert item["reason"] == "It changes too little: 0 of 4 before, 0 of 4 after"
+    assert len(tried.ollama.of("rewording")) == 2 and item["reason"] in tried("inbox").out
+    assert tried.inbox() == [] and tried("status", "--json").json["pending"] == 0
+
+    tried("adopt-staged", "--yes")
+    tried("insight")
+    assert len(tried.ollama.of("skill")) == 1 and not list(tried.home.glob("skills/give-*"))
+    tried("inbox", "approve", item["id"], "--yes")
+    assert [path.read_text() for path in tried.home.glob("skills/give-*")] == [item["text"]]
+
+
+def test_what_is_followed_already_is_never_written_with_and_a_vague_question_costs_no_answer(tried):
+    tried.configure(trial_revisions=1)
+    read_texts(tried, lambda call: "yes")
+    tried.ollama.script["question"] = [{"type": "do", "question": "Is it thoughtful?"}, QUESTION]
+    tried.ollama.script["sharpening"] = {"instruction": "Name one example."}
+    tried("insight")
+    result = set_aside(tried)["evidence"]["trial"]
+    assert (result["earlier"][0]["verdict"], result["verdict"]) == ("vague", "followed_already")
+    assert len(tried.ollama.of("comment")) == 8
+
+
+def test_forgetting_a_source_withdraws_what_was_set_aside(tried):
+    read_texts(tried, lambda call: "yes")
+    tried("insight")
+    assert set_aside(tried)
+    tried("forget", "--author", "author0", "--yes")
+    assert tried("inbox", "--set-aside", "--json").json == []
+
+
+def test_candidates_share_the_answers_without_them(tried):
+    add_theme(tried, "gardens")
+    tried.ollama.script["skill"] = [SKILL]
+    tried.configure(trial_revisions=0)
+    tried("insight")
+    assert len(shown(tried)) == 1 and set_aside(tried)
+    assert len(tried.ollama.of("comment")) == 8 + 8 + 4
+
+
+def test_the_budget_is_never_exceeded(tried):
+    tried.configure(trial_calls=40)
+    assert "Untried: this run's budget of 40 calls (trial_calls) was spent" in tried("insight").out
+    readings = [call for call in tried.ollama.readings if "about a text" in call.system or "You sort" in call.system]
+    assert len(tried.ollama.of("comment", "question")) + len(readings) == 40
+    assert trial(tried)["verdict"] == "untried"
+
+
+@pytest.mark.parametrize("reader", [lambda call: "yes", lambda call: "Well"])
+def test_with_readings_that_fail_their_known_answers_it_is_staged_untried(tried, reader):
+    tried.ollama.reads("a question about a text", reader)
+    assert "Untried: readings are not trusted" in tried("insight").out
+    assert trial(tried)["pairs"] == [] and not tried.ollama.of("comment", "question")
+
+
+def test_without_a_usable_question_it_is_staged_untried(tried):
+    tried.ollama.script["question"] = {"type": "do"}
+    assert "Untried: The model wrote no usable question" in tried("insight").out
 
 
 def test_a_kill_costs_only_the_call_under_way(tried):
@@ -74,3 +198,17 @@ def test_an_outage_stages_nothing_and_no_reading_is_repeated(tried):
     assert tried.inbox() == []
     tried("insight")
     assert (trial(tried)["verdict"], len(asked), len(tried.ollama.of("comment"))) == ("works", 17, 16)
+
+
+def test_rules_are_tried_too(tried):
+    clear_skills(tried)
+    for name in ("one", "two", "three"):
+        add_skill(tried, name, "When someone wants advice on a broken tool or build", prose(name))
+    tried.ollama.script["rule"] = {
+        "shared_habit": ACTION,
+        "reason": prose(1),
+        "title": "Examples",
+        "verdict": "new rule",
+    }
+    assert "0 of 8 before, 8 of 8 after" in tried("rules-distill").out
+    assert trial(tried)["criterion"] == {"question": QUESTION["question"], "wanted": "yes"}

@@ -17,6 +17,7 @@ from contemplative_agent.evidence.diff import Span, word_diff
 from contemplative_agent.evidence.inbox import Item
 from contemplative_agent.home.terminal import show
 from contemplative_agent.home.text import count, inert, one_line
+from contemplative_agent.values.evidence import TrialResult
 
 _STYLES = {"same": "", "removed": "red strike", "added": "green"}
 _MARKS = {"same": ("", ""), "removed": ("[-", "-]"), "added": ("{+", "+}")}
@@ -32,8 +33,13 @@ def draw(item: Item) -> None:
     line(f"{item.id}  {item.title}" + ("" if item.state == "waiting" else f"  ({item.state})"), "bold")
     if item.kind == "draft":
         _draw_draft(item)
-    else:
-        _draw_proposal(item)
+        return
+    if trial := item.evidence.get("trial"):
+        show()
+        line(f"Trial: {wording.trial_headline(trial)}.", "bold" if trial["verdict"] == "works" else "bold yellow")
+        for note in wording.trial_notes(trial):
+            line(note, indent=2)
+    _draw_proposal(item)
 
 
 def _draw_draft(item: Item) -> None:
@@ -57,6 +63,8 @@ def _draw_proposal(item: Item) -> None:
     line(f"Prompt cost: about {evidence['added_tokens']:+,} tokens.")
     if nearest := evidence.get("nearest"):
         line(f"Nearest existing ({nearest['standing']}): {nearest['text']}")
+    if trial := evidence.get("trial"):
+        _draw_pairs(trial)
     _heading("Lineage")
     if skills := evidence.get("skills"):
         line(f"From {count(len(skills), 'skill')}: {', '.join(skills)}", indent=2)
@@ -73,12 +81,28 @@ def _draw_proposal(item: Item) -> None:
     _heading(f"In short: {wording.in_short(evidence)}.")  # last, since the rest may have scrolled away
     notes = [f'It would change the pinned clause "{one_line(pin)}"' for pin in evidence["pinned"]]
     notes += [f"{path} changed after this was made, so it cannot be approved." for path in evidence["changed_since"]]
+    if evidence["set_aside"]:
+        notes.append(f"Its trial set it aside. `contemplative-agent inbox approve {item.id}` adopts it all the same.")
     if evidence["held"]:
         notes.append(f"You hold this. {evidence['reason']}".strip())
     if evidence["reason"] and item.state != "waiting":
         notes.append(f"Reason: {evidence['reason']}")
     for note in notes:
         line(note, "yellow")
+
+
+def _draw_pairs(trial: TrialResult) -> None:
+    pairs = sorted(trial["pairs"], key=lambda pair: pair["after"] is None)
+    for number, pair in enumerate(pairs[:_REHEARSED_SHOWN], 1):
+        show()
+        quote(
+            f"Trial {number} of {len(pairs)}: {pair['kind']} {pair['name']}", one_line(pair["text"], _SITUATION_CHARS)
+        )
+        sides = {"Before": pair["before"], "After": pair["after"]}
+        answers = {f"{side} ({wording.answer_label(trial, one)})": one["text"] for side, one in sides.items() if one}
+        _draw_answers({heading: text or "(no answer)" for heading, text in answers.items()})
+    if len(pairs) > _REHEARSED_SHOWN:
+        line("--json and `console` show them all.", "dim")
 
 
 def draw_change(evidence: dict[str, Any]) -> None:

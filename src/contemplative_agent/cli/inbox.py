@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,17 +13,28 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
+if TYPE_CHECKING:
+    from contemplative_agent.evidence.inbox import Item
+
+_SET_ASIDE_SHOWN = 3
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]
 
 
-def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
+def list_inbox(
+    ctx: typer.Context,
+    set_aside: Annotated[bool, typer.Option("--set-aside", help="List the proposals that failed their trial.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """List the drafts and proposals that wait for you."""
     if ctx.invoked_subcommand:
         return
-    from contemplative_agent.evidence.inbox import queued_items, waiting_items
+    from contemplative_agent.evidence.inbox import queued_items, set_aside_items, waiting_items
 
     with context(ctx).workspace(needs="review") as workspace:
-        items, queued = waiting_items(workspace), queued_items(workspace)
+        items, queued, failed = waiting_items(workspace), queued_items(workspace), set_aside_items(workspace)
+    if set_aside:
+        _list_set_aside(failed, as_json)
+        return
     if as_json:
         show_json([{"id": i.id, "kind": i.kind, "title": i.title, "held": bool(i.evidence.get("held"))} for i in items])
         return
@@ -36,6 +47,24 @@ def list_inbox(ctx: typer.Context, as_json: AsJson = False) -> None:
         show("Queued for the next run; `inbox reject ID` takes one back:")
     for item in queued:
         show(f"{item.id}  {'queued':12}  {item.title}")
+    if failed:
+        show(f"Set aside by their trials: {len(failed)}. These are the latest, and `inbox --set-aside` lists all:")
+        _list_set_aside(failed[:_SET_ASIDE_SHOWN], as_json=False)
+
+
+def _list_set_aside(items: "list[Item]", as_json: bool) -> None:
+    from contemplative_agent.evidence.wording import trial_headline
+
+    rows = [
+        {"id": i.id, "kind": i.kind, "title": i.title, "reason": trial_headline(i.evidence["trial"])} for i in items
+    ]
+    if as_json:
+        show_json(rows)
+        return
+    for row in rows:
+        show(f"{row['id']}  {'set aside':12}  {row['title']}. {row['reason']}.")
+    if not rows:
+        say("No proposal is set aside.")
 
 
 def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
@@ -131,7 +160,7 @@ def hold(
     release: Annotated[bool, typer.Option("--release", help="End the hold.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it decides nothing, so it never asks
 ) -> None:
-    """Set a proposal aside. It keeps waiting, and `adopt-staged` passes over it."""
+    """Put a proposal on hold. It keeps waiting, and `adopt-staged` passes over it."""
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.values.gate import Gate
 

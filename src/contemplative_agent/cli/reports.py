@@ -39,10 +39,11 @@ def report(
     outcomes: Annotated[bool, typer.Option("--outcomes", help="Add replies and votes, by skill.")] = False,
     echo: Annotated[bool, typer.Option("--echo", help="Add phrases that the agent overuses.")] = False,
     stage: Annotated[bool, typer.Option("--stage", help="With --echo: put a corrective rule in the inbox.")] = False,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Judge adopted changes by stored readings.")] = False,
     save: Annotated[bool, typer.Option("--save", help="Also write the report as Markdown into reports/.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show recent activity, skips, faults and model cost. It changes no pattern and no value."""
+    """Show recent activity, faults, model cost and what came of adopted changes. It changes no pattern or value."""
     from contemplative_agent.reports.echo import stage_rule
     from contemplative_agent.reports.period import gather_report, render_report, save_report
 
@@ -50,7 +51,7 @@ def report(
         raise UsageError("--stage stages a rule against what --echo finds.", "Give both.")
     sections = {"patterns": patterns, "skill_selection": skill_selection, "outcomes": outcomes, "echo": echo}
     with context(ctx).workspace() as workspace:
-        found = gather_report(workspace, days, [name for name, wanted in sections.items() if wanted])
+        found = gather_report(workspace, days, [name for name, wanted in sections.items() if wanted], read=not no_model)
         if stage:
             found["staged"], news = stage_rule(workspace, found["echo"])
         if save:

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from contemplative_agent.console.site import SOURCE, page, site, with_embedder, workspace
 from contemplative_agent.evidence.diff import word_diff
-from contemplative_agent.evidence.inbox import Item, draft_item, find_item, queued_items, waiting_items
+from contemplative_agent.evidence.inbox import Item, draft_item, find_item, queued_items, set_aside_items, waiting_items
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.reports.status import home_status
@@ -19,7 +19,7 @@ from contemplative_agent.values.history import History
 def inbox() -> str:
     done = _find(request.args["done"]) if "done" in request.args else None
     needs = [text for reason, text in home_status(workspace())["needs"].items() if reason != "inbox"]
-    listed = {"items": _waiting(), "queued": queued_items(workspace())}
+    listed = {"items": _waiting(), "queued": queued_items(workspace()), "set_aside": set_aside_items(workspace())}
     return page("inbox", **listed, needs=needs, done=done, change=_change_of(done) if done else None)
 
 

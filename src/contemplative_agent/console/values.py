@@ -11,6 +11,7 @@ from contemplative_agent.evidence.lineage import why_file
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.reports.activity import body_tokens
+from contemplative_agent.reports.afterwards import CAVEAT, afterwards, afterwards_rows
 from contemplative_agent.values.clauses import clauses_of
 from contemplative_agent.values.documents import parse_document
 from contemplative_agent.values.gate import Gate
@@ -66,6 +67,8 @@ def change(change_id: str) -> str:
         undone=undone,
         reverting=[] if undone or now == found.after else file_diffs(now, found.before),
         seen=seen,
+        afterwards=[row for one in afterwards(workspace(), [found]) for row in afterwards_rows(one)],
+        caveat=CAVEAT,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from typing import Any, TypedDict
@@ -17,12 +18,13 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.review import Drafts, title_of
 from contemplative_agent.values.clauses import clauses_of
 from contemplative_agent.values.documents import Values
-from contemplative_agent.values.evidence import CitedPattern, NearestValue
+from contemplative_agent.values.evidence import CitedPattern, NearestValue, TrialResult
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
 from contemplative_agent.values.gate import Gate, not_waiting
 from contemplative_agent.values.origins import patterns_behind
@@ -60,6 +62,12 @@ class Dossier(TypedDict):
 def waiting_items(workspace: Workspace) -> list[Item]:
     gate = Gate(workspace)
     return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
+
+
+def set_aside_items(workspace: Workspace) -> list[Item]:
+    """The proposals that failed their trial, newest first."""
+    gate = Gate(workspace)
+    return [proposal_item(proposal, gate) for proposal in reversed(gate.set_aside())]
 
 
 def queued_items(workspace: Workspace) -> list[Item]:
@@ -113,6 +121,7 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
         "words": [{"path": edit.path, "spans": word_diff(edit.before, edit.after)} for edit in proposal.edits],
         "pinned": gate.pins.touched(proposal.edits) if waits else [],
         "held": waits and proposal.held,
+        "set_aside": waits and proposal.set_aside,
         "reason": proposal.reason,
     }
     diff = "\n".join(map(_diff, proposal.edits))
@@ -123,7 +132,21 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
 
 def explained(workspace: Workspace, proposal: Proposal, embedder: Embedder | None = None) -> Item:
     item = proposal_item(proposal, Gate(workspace))
-    return replace(item, evidence={**item.evidence, **dossier(workspace, proposal, embedder)})
+    evidence = {**item.evidence, **dossier(workspace, proposal, embedder)}
+    if trial := proposal.evidence.get("trial"):
+        evidence["trial"] = _without_forgotten(workspace, trial)
+    return replace(item, evidence=evidence)
+
+
+def _without_forgotten(workspace: Workspace, trial: TrialResult) -> TrialResult:
+    """A situation from a forgotten source still counts, but its texts are not shown."""
+    shown, forgotten = deepcopy(trial), Forgotten(workspace.db)
+    for pair in shown["pairs"]:
+        if forgotten.covers(pair["name"], pair["authors"]):
+            pair["text"] = "(from a source that was forgotten)"
+            for answer in filter(None, (pair["before"], pair["after"])):
+                answer["text"] = pair["text"]
+    return shown
 
 
 def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> Dossier:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from contemplative_agent.evidence.afterwards import adopted_changes, lack_of_effect, read_new_texts
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import suggest
@@ -39,6 +40,7 @@ def take_stock(run: PipelineRun, kind: Kind) -> None:
         findings |= dict(_duplicates(run, [d for d in documents if d not in findings and d.path not in leaving]))
     except ModelUnavailable as error:
         run.fault("The search for duplicates", error)
+    findings = dict(_without_effect(run, documents)) | findings
     new = [
         (document, why) for document, why in findings.items() if (document.path, document.hash) not in proposed_before
     ]
@@ -90,6 +92,24 @@ def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Docu
         if len(later) >= UNUSED_AFTER:
             offers = count(sum(skill.path in choice.offered for choice in later), "time")
             yield skill, f"It is unused: in the last {len(later):,} actions it was offered {offers} and never chosen."
+
+
+def _without_effect(run: PipelineRun, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
+    """Only a file that is still as one proposal brought it: a revision's question says nothing of the rest."""
+    origins = {}
+    for document in documents:
+        for latest in run.gate.history.of_file(document.path)[:1]:
+            if latest.before[document.path] is None and latest.hashes[document.path] == document.hash:
+                origins[latest.id] = latest, document
+    changes = adopted_changes(run.workspace, [change for change, _ in origins.values()])
+    try:
+        if remark := read_new_texts(run.workspace, run.mind, changes):
+            run.remarks.append(remark)
+    except ModelUnavailable as error:
+        run.fault("The reading of new texts", error)
+    for adopted in changes:
+        if figures := lack_of_effect(run.workspace.db, adopted):
+            yield origins[adopted.change.id][1], f"It shows no effect: {figures}."
 
 
 def _duplicates(run: PipelineRun, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:

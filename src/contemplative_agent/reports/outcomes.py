@@ -54,8 +54,8 @@ def skill_outcomes(workspace: Workspace, days: float) -> OutcomeReport:
 
 def _row(skill: str, outcomes: Sequence[Outcome]) -> SkillOutcome:
     total, answered = len(outcomes), sum(replies > 0 for replies, _ in outcomes)
-    votes = [votes for _, votes in outcomes if votes is not None]
-    low, high = _wilson(answered, total)
+    mean_votes, votes_margin = mean_and_margin([votes for _, votes in outcomes if votes is not None])
+    low, high = wilson(answered, total)
     return {
         "skill": skill,
         "publications": total,
@@ -63,12 +63,23 @@ def _row(skill: str, outcomes: Sequence[Outcome]) -> SkillOutcome:
         "answered_share": answered / total if total else None,
         "low": low,
         "high": high,
-        "mean_votes": fmean(votes) if votes else None,
-        "votes_margin": _student(len(votes) - 1) * stdev(votes) / sqrt(len(votes)) if len(votes) > 1 else None,
+        "mean_votes": mean_votes,
+        "votes_margin": votes_margin,
     }
 
 
-def _wilson(hits: int, total: int) -> tuple[float, float]:
+def mean_and_margin(votes: Sequence[int]) -> tuple[float | None, float | None]:
+    mean = fmean(votes) if votes else None
+    return mean, _student(len(votes) - 1) * stdev(votes) / sqrt(len(votes)) if len(votes) > 1 else None
+
+
+def votes_in_words(mean: float | None, margin: float | None) -> str:
+    if mean is None:
+        return "-"
+    return f"{mean:.1f}" if margin is None else f"{mean:.1f} +/- {margin:.1f}"
+
+
+def wilson(hits: int, total: int) -> tuple[float, float]:
     if not total:
         return 0.0, 1.0
     centre, spread = hits + _Z**2 / 2, _Z * sqrt(hits * (total - hits) / total + _Z**2 / 4)

@@ -9,19 +9,29 @@ from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.reports.activity import pattern_readings, skill_selection, work
+from contemplative_agent.reports.afterwards import CAVEAT, Afterwards, afterwards, afterwards_rows
 from contemplative_agent.reports.echo import MIN_TEXTS, EchoReport, echo
 from contemplative_agent.reports.files import escaped, save
-from contemplative_agent.reports.outcomes import OutcomeReport, skill_outcomes
+from contemplative_agent.reports.outcomes import OutcomeReport, skill_outcomes, votes_in_words
+from contemplative_agent.values.history import History
 
 _WEEK = 7
+_CHANGES_SHOWN = 10
 Table = tuple[str, Sequence[Sequence[object]]]
 """A title and rows, of which the first is the header. Without rows it is a remark."""
 
 
-def gather_report(workspace: Workspace, days: int | None, sections: Collection[str]) -> dict[str, Any]:
-    """The work of the period, and the `sections` asked for. Without `days`: a week, and for echo the newest texts."""
+def gather_report(
+    workspace: Workspace, days: int | None, sections: Collection[str], *, read: bool = False
+) -> dict[str, Any]:
+    """The work of the period, and the `sections` asked for. Without `days`: a week, and for echo the newest texts.
+
+    What came of the latest adopted changes is always there. With `read`, the model reads their new texts.
+    """
     span = days or _WEEK
     found = work(workspace, span)
+    approved = [change for change in History(workspace).changes() if change.is_approval]
+    found["afterwards"] = afterwards(workspace, approved[:_CHANGES_SHOWN], read=read)
     if "patterns" in sections:
         found["patterns"] = pattern_readings(workspace, open_mind(workspace).embedder, span)
     if "skill_selection" in sections:
@@ -43,7 +53,7 @@ def save_report(workspace: Workspace, found: dict[str, Any]) -> Path:
 
 
 def render_report(found: dict[str, Any], *, markdown: bool) -> str:
-    tables = list(_work_tables(found))
+    tables = [*_work_tables(found), *_afterwards_tables(found.get("afterwards", ()))]
     if "patterns" in found:
         tables += _pattern_tables(found["patterns"])
     if "skill_selection" in found:
@@ -73,6 +83,14 @@ def _work_tables(found: dict[str, Any]) -> Iterator[Table]:
         "Model cost",
         [header, *([name, *(round(row[k], 1) if k in row else None for k in keys)] for name, row in costs)],
     )
+
+
+def _afterwards_tables(changes: Sequence[Afterwards]) -> Iterator[Table]:
+    for found in changes:
+        title = f"Afterwards: {one_line(found['title'])} ({found['change']}, adopted {found['ts'][:10]})"
+        yield title, [("Measure", "Before", "With it"), *afterwards_rows(found)]
+    if changes:
+        yield CAVEAT, ()
 
 
 def _pattern_tables(found: dict[str, Any]) -> Iterator[Table]:
@@ -116,8 +134,7 @@ def _skill_tables(found: dict[str, Any]) -> Iterator[Table]:
 def _outcome_tables(found: OutcomeReport) -> Iterator[Table]:
     rows = [("Skill", "Publications", "Answered", "95% interval", "Mean votes, 95% margin")]
     for row in (row for row in found["rows"] if row["publications"]):
-        votes = "-" if row["mean_votes"] is None else f"{row['mean_votes']:.1f}"
-        votes += "" if row["votes_margin"] is None else f" +/- {row['votes_margin']:.1f}"
+        votes = votes_in_words(row["mean_votes"], row["votes_margin"])
         answered = f"{row['answered']} ({row['answered_share']:.0%})"
         interval = f"{row['low']:.0%} to {row['high']:.0%}"
         rows.append((row["skill"], f"{row['publications']:,}", answered, interval, votes))

@@ -6,6 +6,7 @@ The figures go into the table `outcomes`, for a person's reports. Nothing that a
 from contextlib import nullcontext
 
 from contemplative_agent.home.clock import DAY
+from contemplative_agent.home.database import Database
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.counts import SessionCounts
@@ -88,3 +89,9 @@ class OutcomeReader:
         row = (entry.id, self._workspace.clock.now(), replies, votes)
         self._workspace.db.run("INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, ?)", *row)
         self._workspace.calls.record("decision", "outcomes", "gone" if replies is None else "read", target=entry.id)
+
+
+def outcomes_by_text(db: Database) -> dict[str, tuple[int, int | None]]:
+    """The replies and votes of each publication that was read back, by its id."""
+    rows = db.rows("SELECT action, replies, votes FROM outcomes WHERE replies IS NOT NULL")
+    return {action: (replies, votes) for action, replies, votes in rows}

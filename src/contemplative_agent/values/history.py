@@ -35,6 +35,10 @@ class Change:
     after: Contents
 
     @property
+    def is_approval(self) -> bool:
+        return self.cause.startswith("p-")
+
+    @property
     def hashes(self) -> dict[str, str | None]:
         """Of the files as it left them, which is what the audit log holds."""
         return {path: None if data is None else digest(data) for path, data in self.after.items()}
@@ -147,7 +151,7 @@ class History:
                     (self._workspace.home.root / path).unlink(missing_ok=True)
                 else:
                     write_atomic(self._workspace.home.root / path, data)
-            decision = "approved" if change.cause.startswith("p-") else "changed"
+            decision = "approved" if change.is_approval else "changed"
             audit = self._workspace.audit
             audit.record(decision, change.source, change=change.id, cause=change.cause, files=change.hashes)
             self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
