@@ -5,8 +5,10 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -55,12 +57,12 @@ def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
         **dict.fromkeys(("OLD.md", "NEW.md"), agent.home / "identity.md"),
     }
     with ScriptedVendor().serve() as vendor:
-        (tmp_path / "desk").mkdir()
-        desk = Assistant(tmp_path / "desk", vendor)
+        (tmp_path / "assistant").mkdir()
+        assistant = Assistant(tmp_path / "assistant", vendor)
         for program, *words in commands(page):
             if program == "self-agent":
-                desk.script = ["[GOAL_COMPLETE]"] * 3
-                ran = desk.run(*words)
+                assistant.script = ["[GOAL_COMPLETE]"] * 3
+                ran = assistant.run(*words)
                 assert ran.code == 0, ran.err
                 continue
             agent.clock.sleep(1)
@@ -102,3 +104,45 @@ def test_the_public_names_exist_and_their_example_runs(agent):
     [example] = blocks(page, "python")
     subprocess.run([sys.executable, "-c", example], env={"PATH": os.defpath, **agent.env}, cwd=agent.home, check=True)
     assert [item["title"] for item in agent.inbox()] == ["Ask first"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_modules_that_a_page_names_exist(page):
+    paths = re.findall(r"`(\w+/[\w/]+\.py)`", page.read_text())
+    folders = (ROOT, ROOT / "src", ROOT / "src" / "contemplative_agent")
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
+
+
+def test_the_layers_are_those_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    section = (ROOT / "docs" / "architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    listed = [cell.replace("`", "").replace(",", " |") for cell in re.findall(r"(?m)^\| (`.*?) \|", section)]
+    assert listed == contracts[0]["layers"]
+
+
+def apply_hunk(path, hunk):
+    lines = hunk.splitlines(keepends=True)
+    before = "".join(line[1:] for line in lines if line[0] != "+")
+    after = "".join(line[1:] for line in lines if line[0] != "-")
+    text = path.read_text()
+    assert text.count(before) == 1, hunk
+    path.write_text(text.replace(before, after))
+
+
+def test_the_contributors_examples_pass_their_tests_in_a_copy_of_the_source(tmp_path):
+    for folder in ("src", "config", "tests/support"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "tests" / "conftest.py", tmp_path / "tests")
+    page = ROOT / "docs" / "contributing.md"
+    for block in blocks(page, "python"):
+        name, code = block.removeprefix("# ").split("\n", 1)
+        with (tmp_path / name).open("a") as file:
+            file.write(code)
+    for block in blocks(page, "diff"):
+        name, hunks = block.removeprefix("# ").split("\n", 1)
+        for hunk in hunks.split("@@\n"):
+            apply_hunk(tmp_path / name, hunk)
+    env = {**os.environ, "PYTHONPATH": str(tmp_path / "src")}
+    command = [sys.executable, "-m", "pytest", "-q", f"--basetemp={tmp_path / 'runs'}", "tests"]
+    ended = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert ended.returncode == 0 and "4 passed" in ended.stdout, ended.stdout
