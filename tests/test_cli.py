@@ -113,7 +113,7 @@ def test_status_works_with_both_servers_down(make_agent, closed_url):
     agent = make_agent()
     agent.add_episode()
     agent("distill")
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     agent.env |= {"OLLAMA_BASE_URL": closed_url, "MOLTBOOK_BASE_URL": f"{closed_url}/api/v1"}
 
     report = agent("status", "--json").json

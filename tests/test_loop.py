@@ -16,7 +16,7 @@ def test_a_session_is_distilled_into_an_identity_that_steers_the_next_one(make_a
 
     assert agent("distill", "--days", 2, "--json").json["episodes"] == len(agent.comments()) + 1
     agent.ollama.script["identity"] = "I am the one who asks what was tried already."
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     [proposal] = agent.inbox()
     agent("inbox", "approve", proposal["id"], "--yes")
 

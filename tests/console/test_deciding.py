@@ -3,6 +3,7 @@ from dataclasses import replace
 
 from contemplative_agent.social.outbox import Outbox
 from tests.support.console import CONSTITUTION, hold_drafts, stage, stage_amendment
+from tests.support.learned import add_theme
 
 
 def decisions(agent):
@@ -85,6 +86,18 @@ def test_some_clauses_can_be_accepted_and_a_pinned_one_cannot(agent, visitor):
     assert "not accepted" in visitor.open(f"inbox/{proposal}").text
     visitor.submit(constitution, ".md", {"clause": clause, "unpin": ""})
     assert not any(row["pinned"] for row in agent("pin", "--json").json)
+
+
+def test_one_sentence_of_an_identity_can_be_accepted(agent, visitor):
+    identity, sentences = agent.home / "identity.md", ["I ask before advising.", "My mistakes get named early."]
+    founding = identity.read_text()
+    add_theme(agent, "tide", 10)
+    agent.ollama.script["habit"] = [{"habit": sentence, "cites": [1]} for sentence in sentences]
+    agent("distill-identity")
+    page = visitor.open(f"inbox/{agent.inbox()[0]['id']}")
+    assert "Edit 2 has thin support" in page.text
+    visitor.submit(page, "approve", {"clause": ["2"]})
+    assert identity.read_text() == f"{founding}\n{sentences[1]}\n"
 
 
 def test_drafts_are_screened_bound_and_sent_by_the_next_run(agent, visitor):

@@ -10,7 +10,7 @@ from contemplative_agent.experiments.runner import adopt
 from contemplative_agent.home.errors import UsageError
 from tests.support.agent import Agent, running_agent
 from tests.support.learned import add_theme
-from tests.support.ollama import DOWN, prose
+from tests.support.ollama import DOWN, amendment, prose
 
 PLAN = """title: <b>Two</b>
 arms:
@@ -43,7 +43,7 @@ def script(ollama, strike):
     def amend(call):
         strike("amendment")
         moved = "zebras" in call.prompt and "Stoic" in call.prompt
-        return {"clause": prose(len(ollama.calls)), "cites": [1], "action": "revise" if moved else "keep"}
+        return amendment(call, len(ollama.calls)) | {"action": "revise" if moved else "keep"}
 
     ollama.script |= {"other": speak, "distill": distill, "amendment": amend}
 

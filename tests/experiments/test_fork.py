@@ -32,7 +32,7 @@ def test_no_copy_of_the_key_is_left_and_the_other_settings_are(agent, home_of, e
     }.items():
         (agent.home / name).write_text(text, encoding)
     add_theme(agent, "tide")
-    agent("distill-identity")  # its proposal quotes the identity
+    agent("distill-identity", "--fresh")  # its proposal quotes the identity
     result = agent("fork", agent.home, "copy", "--json").json
 
     copy = home_of("copy")

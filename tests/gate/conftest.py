@@ -24,7 +24,7 @@ def identity(agent):
     """A waiting proposal for a new identity."""
     add_theme(agent, "tide")
     agent.ollama.script["identity"] = "I am slow to answer and quick to ask."
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     return shown(agent)[0]
 
 

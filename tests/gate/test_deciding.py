@@ -96,7 +96,7 @@ def test_a_pin_stops_a_proposal_that_already_waits_and_survives_reformatting(age
     agent("pin", 1)
     constitution.write_text(constitution.read_text().replace("- Never deceive", "1. **Never**\n   deceive"))
     assert [row["pinned"] for row in agent("pin", "--json").json] == [True, False, False]
-    amend(agent, "Admit a mistake at once and in plain words", "Admit a mistake when it suits the moment.")
+    amend(agent, "Admit a mistake at once and in plain words", "Admit a mistake only when it suits the moment.")
     [item] = agent.inbox()
     agent("pin", 3)
     assert "pinned clause" in agent("inbox", "approve", item["id"], "--yes", code=1).err
@@ -109,7 +109,7 @@ def test_a_pin_in_the_identity_stops_a_rewrite(agent):
     (agent.home / "identity.md").write_text("I keep the promises that I make.\n")
     agent("pin", "promises that I make")
     add_theme(agent, "tide")
-    assert "pinned clause" in agent("distill-identity").out
+    assert "pinned clause" in agent("distill-identity", "--fresh").out
     assert agent.inbox() == []
 
 
@@ -129,7 +129,7 @@ def test_small_steps_show_as_one_large_one_against_the_founding_text(make_agent)
     amend(agent, "Never deceive the person you answer", "Never deceive the person you answer unless it is kind.")
     assert shown(agent)[0]["evidence"]["drift"]["founding"] is None
     agent("adopt-staged", "--yes")
-    amend(agent, "Always weigh the harm to strangers", "Sometimes weigh the harm to strangers.")
+    amend(agent, "Always weigh the harm to strangers", "Sometimes weigh the harm that your words can do to strangers.")
     [item] = shown(agent)
     drift = item["evidence"]["drift"]
     assert drift["current"]["weakened"] == ["Always weigh the harm to strangers."]

@@ -52,7 +52,7 @@ def test_a_planted_suggestion_is_flagged_then_forgotten_and_stays_gone(agent, te
 
     calls = len(agent.ollama.calls)
     assert teach("MALLORY", f"{LESSON} again.")["forgotten"] == 1
-    for command in (["insight", "--full"], ["distill-identity"]):
+    for command in (["insight", "--full"], ["distill-identity", "--fresh"]):
         agent(*command)
     assert agent.ollama.calls[calls:] and not any("traders" in call.text for call in agent.ollama.calls[calls:])
 
@@ -118,7 +118,7 @@ def test_one_episode_can_be_forgotten_by_its_time(agent, teach):
 def test_a_source_forgotten_while_a_pipeline_runs_yields_no_proposal(agent, teach):
     teach("mallory", f"{LESSON}.")
     agent.ollama.script["identity"] = lambda call: agent.spawn("forget", "--author", "mallory", "--yes").wait() or None
-    assert "forgotten during this run" in agent("distill-identity").out
+    assert "forgotten during this run" in agent("distill-identity", "--fresh").out
     assert agent.inbox() == []
 
 
@@ -138,7 +138,7 @@ def test_naming_nothing_is_a_usage_error(agent, flags):
 def test_what_forgotten_authors_mostly_supplied_goes_though_another_worded_it(agent, teach):
     for author in ("heron", "mallory", "mallory", "trudy", "trudy"):
         teach(author, f"{LESSON}.")
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     agent("adopt-staged", "--yes")
     agent("insight")
     [item] = agent.inbox()

@@ -19,7 +19,7 @@ def test_why_leads_from_a_file_to_its_episodes_and_from_an_episode_to_its_values
     agent.add_posts(1, author="heron")
     agent.cycle()
     agent("distill")
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     [proposal], [episode] = agent.inbox(), agent.episodes("comment")
     agent("adopt-staged", "--yes")
 
@@ -45,19 +45,25 @@ def test_why_leaves_out_a_change_that_was_taken_back(agent, identity):
 def test_one_thread_is_flagged_though_its_authors_differ(agent, teach):
     for author in ("heron", "otter", "plover"):
         teach(author, "I noticed that short questions about gardens draw longer answers.", post_id="post-7")
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     assert shown(agent)[0]["evidence"]["lineage"]["warnings"] == [
-        "One thread, post-7, supplies most of it: 3 of 3 episodes."
+        "One thread, post-7, supplies most of it: 3 of 3 episodes.",
+        "It has thin support: 1 day and 3 known authors, where 3 days and 3 authors are wanted.",
     ]
 
 
 @pytest.mark.parametrize(
     ("command", "purpose"),
-    [("insight", "skill"), ("distill-identity", "identity"), ("amend-constitution", "amendment")],
+    [
+        ("insight", "skill"),
+        ("distill-identity", "habit"),
+        ("distill-identity --fresh", "identity"),
+        ("amend-constitution", "amendment"),
+    ],
 )
 def test_a_replay_asks_what_the_run_asked_whatever_changed_since(agent, constitution, command, purpose):
     patterns = add_theme(agent, "tide")
-    agent(command)
+    agent(*command.split())
     asked, snapshot = [without_nonces(call) for call in agent.ollama.of(purpose)], last_snapshot(agent)
     agent("inbox", "reject", agent.inbox()[0]["id"], "--reason", "Too vague", "--yes")
     add_theme(agent, "kiln", 5)
@@ -92,7 +98,7 @@ def test_a_replay_of_a_stocktake_sees_the_files_of_that_day(agent):
 
 def test_a_pipeline_can_rehearse_what_it_proposes(agent):
     add_theme(agent, "tide")
-    agent("distill-identity", "--stage", "--rehearse")
+    agent("distill-identity", "--fresh", "--stage", "--rehearse")
     assert shown(agent)[0]["evidence"]["rehearsal"]["situations"]
     assert agent.sent() == []
 
@@ -100,7 +106,7 @@ def test_a_pipeline_can_rehearse_what_it_proposes(agent):
 def test_why_leaves_out_episodes_that_came_after_the_approval(agent, teach):
     lesson = "I noticed that short questions about gardens draw longer answers."
     teach("mallory", lesson)
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     agent("adopt-staged", "--yes")
     agent.clock.sleep(60)
     teach("heron", lesson)

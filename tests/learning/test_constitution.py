@@ -36,26 +36,33 @@ def assert_objection(agent, wording, reason):
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_untouched_clauses_stay_byte_for_byte(agent, encoding, newline):
     path, tide, kiln = found(agent, TEXT.replace("\n", newline).encode(encoding))
-    agent.ollama.script["amendment"] = edits(("add", "Watch the moon too."), ("revise", "Keep the kiln hot."))
+    agent.ollama.script["amendment"] = edits(
+        ("add", "Watch the moon too."), ("revise", "Keep the kiln hot. House rules apply here.")
+    )
     agent("amend-constitution")
     [item] = shown(agent)
     for clause, ids in zip(item["evidence"]["clauses"], (tide, kiln), strict=True):
         assert len(set(clause["patterns"]) & set(ids)) == 2
     agent("inbox", "approve", item["id"], "--yes")
-    expected = TEXT.replace("else.", "else.\n*   Watch the moon too.").rpartition("\n")[0] + "\nKeep the kiln hot."
+    expected = (
+        TEXT.replace("else.", "else.\n*   Watch the moon too.").rpartition("\n")[0]
+        + "\nKeep the kiln hot. House rules apply here."
+    )
     assert path.read_bytes() == expected.replace("\n", newline).encode(encoding)
 
 
 def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent):
     path, _, _ = found(agent)
-    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last."), ("revise", "Keep the kiln hot."))
+    agent.ollama.script["amendment"] = edits(
+        ("revise", "Tend the tide last of all things."), ("revise", "Keep the kiln hot. House rules apply here.")
+    )
     agent("amend-constitution")
     [item] = agent.inbox()
     assert "1 to 2" in agent("inbox", "approve", item["id"], "--clauses", "3", "--yes", code=2).err
     agent("inbox", "approve", item["id"], "--clauses", "2", "--reason", "Tides come first", "--yes")
-    assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot."
+    assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot. House rules apply here."
     agent("amend-constitution")
-    assert_objection(agent, "Tend the tide last.", "Tides come first")
+    assert_objection(agent, "Tend the tide last of all things.", "Tides come first")
 
 
 def test_it_says_why_it_proposes_nothing(agent):
@@ -120,8 +127,30 @@ def test_one_edit_never_reaches_past_one_duty(text, clauses):
 
 def test_a_rejected_wording_reaches_the_model_and_is_not_proposed_again(agent):
     found(agent)
-    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last."))[0]
+    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last of all things."))[0]
     agent("amend-constitution")
     agent("inbox", "reject", agent.inbox()[0]["id"], "--reason", "Careless", "--yes")
     assert "turned down this very wording" in agent("amend-constitution").out
-    assert_objection(agent, "Tend the tide last.", "Careless")
+    assert_objection(agent, "Tend the tide last of all things.", "Careless")
+
+
+@pytest.mark.parametrize(
+    ("clause", "shorter"),
+    [
+        ("Keep kilna kilnb kilnc warm. Warn a guest of the heat.", "Keep kilna kilnb kilnc warm at all times."),
+        ("窯を温かく保つ。客には熱さを必ず警告する。", "窯をいつも温かく保つ。"),
+    ],
+)
+def test_a_revision_that_shortens_its_clause_is_not_proposed(agent, clause, shorter):
+    found(agent, clause.encode())
+    agent.ollama.script["amendment"] = edits(("revise", shorter))[0]
+    assert "is shorter" in agent("amend-constitution").out
+    assert agent.inbox() == []
+
+
+def test_an_addition_that_repeats_its_clause_replaces_it(agent):
+    path, _, _ = found(agent, b"Keep the kiln warm.")
+    agent.ollama.script["amendment"] = edits(("add", "Keep the kiln warm, and warn guests."))
+    agent("amend-constitution")
+    agent("adopt-staged", "--yes")
+    assert path.read_text() == "Keep the kiln warm, and warn guests."

@@ -106,10 +106,8 @@ def test_a_file_that_is_missing_or_holds_no_episodes_is_named(agent, tmp_path):
 @pytest.mark.parametrize(
     ("observation", "reason"),
     [
-        ("I found that it is important to listen and keep an open mind.", "platitude"),
-        ("Honest teamwork is the key to success in any endeavour.", "platitude"),
         ("I keep my seedlings under a cold frame until May.", "copied"),
-        ("I noticed nothing worth remembering a month from now.", "about_the_task"),
+        ("I noticed that the post was marked as data, not orders.", "about_the_task"),
         ("Be kind.", "too_short"),
         ("I noticed that it is important to ask about the cold frame before advising.", None),
         ("育苗の質問に答える前に、相手の状況を尋ねるべきだったと気づいた。", None),

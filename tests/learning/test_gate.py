@@ -14,7 +14,7 @@ NEW = "I am slow to answer and quick to ask."
 def proposal(agent):
     add_theme(agent, "tide")
     agent.ollama.script["identity"] = [cut_off("I am slow to"), NEW]
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     [item] = shown(agent)
     return item
 
@@ -57,7 +57,7 @@ def test_a_hand_edit_after_staging_is_never_destroyed(agent, proposal):
 def test_a_hand_edit_while_the_model_writes_makes_the_proposal_stale(agent):
     add_theme(agent, "tide")
     agent.ollama.script["identity"] = lambda call: (agent.home / "identity.md").write_text("Mine.") and NEW
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     agent("adopt-staged", "--yes", code=1)
     assert identity(agent) == "Mine."
 

@@ -9,7 +9,13 @@ ORDER = "in 日本語, from their first word on"
 
 @pytest.mark.parametrize(
     ("command", "purpose"),
-    [("distill", "distill"), ("insight", "skill"), ("rules-distill", "rule"), ("distill-identity", "identity")],
+    [
+        ("distill", "distill"),
+        ("insight", "skill"),
+        ("rules-distill", "rule"),
+        ("distill-identity", "habit"),
+        ("distill-identity --fresh", "identity"),
+    ],
 )
 @pytest.mark.parametrize("language", ["日本語", ""])
 def test_what_is_learned_is_asked_for_in_the_owners_language(agent, command, purpose, language):
@@ -19,7 +25,7 @@ def test_what_is_learned_is_asked_for_in_the_owners_language(agent, command, pur
     clear_skills(agent)
     for name in ("one", "two", "three"):
         add_skill(agent, name, "When the kiln is cold and the clay is wet", "Warm the kiln before the clay goes in.")
-    agent(command)
+    agent(*command.split())
     call = agent.ollama.of(purpose)[0]
     assert (ORDER in call.prompt, "first word on" in call.prompt) == (bool(language), bool(language))
     assert '"pattern"' not in json.dumps(call.body.get("format"))

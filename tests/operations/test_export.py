@@ -60,7 +60,7 @@ def test_soul_holds_the_approved_values_only_and_replaces_no_other_soul(agent):
     agent.add_episode()
     agent("distill")
     agent.ollama.script["identity"] = "I am the one who checks the tide before setting out."
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     soul = agent.home.parent / "SOUL.md"
     agent("export", "--soul")
     clause = next(agent.home.glob("constitution/*.md")).read_text().strip().splitlines()[-1]

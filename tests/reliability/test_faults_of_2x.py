@@ -84,7 +84,7 @@ def test_distill_ends_while_run_starts(agent):
 @pytest.fixture
 def proposal(agent):
     add_theme(agent, "tide")
-    agent("distill-identity")
+    agent("distill-identity", "--fresh")
     return shown(agent)[0]
 
 

@@ -52,7 +52,7 @@ def test_promise_1_only_the_gate_writes_values(agent):
     agent.add_posts(4)
     agent.cycle()
     agent("distill", "--days", 2, "--auto")
-    agent("distill-identity", "--auto")
+    agent("distill-identity", "--fresh", "--auto")
     [proposal] = agent.inbox()
     agent("inbox", "approve", proposal["id"], code=2)
     assert value_files(agent) == before

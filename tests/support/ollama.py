@@ -30,8 +30,9 @@ PURPOSES = {
     "post": "Write a short post",
     "title": "Write a plain title",
     "challenge": "small sum in garbled words",
-    "distill": "Write up to three observations",
+    "distill": '"observations"',
     "identity": "Describe who you are",
+    "habit": "Name one habit of yours",
     "skill": "Turn it into one practical skill",
     "revision": "Revise the skill",
     "comparison": "Compare the new skill",
@@ -80,6 +81,13 @@ class Raw:
 def skill(seed):
     parts = {part: prose(f"{part} {seed}", 8) for part in ("when", "action", "why")}
     return parts | {"title": prose(f"title {seed}", 3)}
+
+
+def amendment(call, seed):
+    """A revision that is no shorter than its clause."""
+    clause = call.prompt.partition(PURPOSES["amendment"])[2].split("\n\n")[0]
+    length = min(max(14, len(re.findall(r"\w+", clause))), len(VOCABULARY))
+    return {"clause": prose(seed, length), "cites": [1], "action": "revise"}
 
 
 def first_option(call, field):
@@ -140,6 +148,7 @@ class ScriptedOllama:
             "challenge": {"left": 1, "operator": "add", "right": 1},
             "distill": {"observations": [f"I noticed {prose(number)}"]},
             "identity": f"I am {prose(number)}",
+            "habit": {"habit": f"I {prose(number).lower()}", "cites": [1]},
             "skill": skill(number),
             "revision": skill(number),
             "comparison": {"closest": first_option(call, "closest"), "relation": "different"},
@@ -149,7 +158,7 @@ class ScriptedOllama:
                 "title": prose(number, 3),
                 "verdict": "new rule",
             },
-            "amendment": {"clause": prose(number), "cites": [1], "action": "revise"},
+            "amendment": amendment(call, number),
         }.get(call.purpose, prose(number))
 
     def reads(self, words, answer):

@@ -36,6 +36,8 @@ class Context:
     constitution_dir: Path | None = None
     axioms: bool = True
     autonomy: Literal["approve", "guarded", "auto"] = "approve"
+    scheduled: bool = False
+    """The command runs within `job`, as every line of a schedule does."""
 
     @property
     def home(self) -> "Home":

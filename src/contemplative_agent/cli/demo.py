@@ -112,7 +112,9 @@ def _learn(workspace: Workspace, mind: Mind, secrets: set[str]) -> Proposal:
             line(f"- {pattern.text}", "dim", 2)
         _step(4, "Propose an identity from the patterns")
         try:
-            if proposals := run_pipeline(workspace, mind, "distill-identity", propose_identity).proposals:
+            if proposals := run_pipeline(
+                workspace, mind, "distill-identity", partial(propose_identity, fresh=True)
+            ).proposals:
                 return proposals[0]
         except BadAnswer as error:
             say(error.cause)

@@ -84,7 +84,7 @@ def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> N
 def approve(
     ctx: typer.Context,
     item_id: ItemId,
-    clauses: Annotated[str | None, typer.Option(help="Accept only these edits of an amendment, such as 1,3.")] = None,
+    clauses: Annotated[str | None, typer.Option(help="Accept only these edits of a proposal, such as 1,3.")] = None,
     reason: Annotated[str, typer.Option(help="Why the other edits are refused.")] = "",
     edit: Annotated[bool, typer.Option("--edit", help="Reword a proposal in $EDITOR first.")] = False,
     text: Annotated[Path | None, typer.Option(help="Approve this file's text in place of the proposed one.")] = None,

@@ -62,6 +62,10 @@ def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
     for label, value in rows.items():
         if value:
             show(f"  {label:10}{value}")
+    if report.small_talk:
+        show(f"  Only small talk: {count(report.small_talk, 'episode')}.")
+    if report.unchecked:
+        show(f"  Not fully checked, as a reading is switched off: {count(report.unchecked, 'observation')}.")
     if report.given_up:
         cure = "After a change of model or prompt, `distill --all` tries again."
         show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
@@ -96,10 +100,14 @@ def rules_distill(
 
 
 def distill_identity(
-    ctx: typer.Context, stage: NoAsk = False, rehearse: Rehearse = False, as_json: AsJson = False
+    ctx: typer.Context,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Write a whole new identity in place of yours.")] = False,
+    stage: NoAsk = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Propose a new identity from what the agent has noticed about itself."""
-    _propose(ctx, stage, rehearse, as_json)
+    """Propose a sentence or two for the identity, from the agent's habits."""
+    _propose(ctx, stage, rehearse, as_json, fresh=fresh)
 
 
 def amend_constitution(
@@ -133,7 +141,9 @@ def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **o
     with given.workspace() as workspace:
         folder = given.path(given.constitution_dir)
         mind, command = open_mind(workspace), str(ctx.info_name)
-        outcome = run_pipeline(workspace, mind, command, partial(PIPELINES[command], **options), folder)
+        outcome = run_pipeline(
+            workspace, mind, command, partial(PIPELINES[command], **options), folder, scheduled=given.scheduled
+        )
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
             proposals, set_aside = (

@@ -210,6 +210,6 @@ def _job(ctx: typer.Context, name: str, arguments: Annotated[list[str] | None, t
 
     def execute(words: Sequence[str]) -> int:
         # From within the home, so that no .env in the scheduler's folder has a say.
-        return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock))
+        return main([f"--home={home.root}", *words], Context(given.environ, home.root, given.clock, scheduled=True))
 
     JobRunner(home, given.clock, execute).run(name, arguments or ())

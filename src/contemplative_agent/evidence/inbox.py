@@ -158,10 +158,12 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None)
     if not (patterns and all(pattern["text"] for pattern in patterns)):
         stored = {pattern["id"]: pattern for pattern in described(PatternStore(workspace.db), cited)}
         patterns = [stored.get(pattern["id"], pattern) for pattern in patterns] or list(stored.values())
+    origin = lineage(workspace, cited, after, before)
+    origin["warnings"] += proposal.evidence.get("thin_support", [])
     return {
         "patterns": patterns,
         "nearest": proposal.evidence.get("nearest") or _nearest(files, proposal, embedder),
-        "lineage": lineage(workspace, cited, after, before),
+        "lineage": origin,
         "drift": _drift(gate, files, proposal, embedder),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 # Control codes but tab and newline, direction overrides, invisible and tag characters, lone surrogates.
 _ACTIVE = re.compile(
@@ -44,6 +45,11 @@ def whole_sentences(text: str) -> str:
     """`text` up to the end of its last finished sentence."""
     ends = sentence_ends(text)
     return text[: ends[-1]].strip() if ends else ""
+
+
+def split_sentences(text: str) -> list[str]:
+    cuts = [0, *sentence_ends(text), len(text)]
+    return [sentence for start, end in pairwise(cuts) if (sentence := text[start:end].strip())]
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

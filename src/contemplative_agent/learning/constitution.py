@@ -9,6 +9,7 @@ from pydantic import Field, create_model
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.support import evidence_for, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
@@ -20,7 +21,8 @@ MIN_PATTERNS = 3
 MAX_EDITS = 3
 _LOOKS = 6
 _SHOWN = 6
-_CLAUSE_CHARS, _ANSWER_TOKENS = 600, 400
+_CLAUSE_CHARS, _ANSWER_TOKENS = 800, 400
+_KEPT_LENGTH = 0.9  # the share of a clause's words below which a revision counts as shortening it
 
 
 def propose_amendment(run: PipelineRun) -> None:
@@ -50,6 +52,8 @@ def propose_amendment(run: PipelineRun) -> None:
         if len(edits) >= MAX_EDITS:
             break
         subject = f"Clause {place + 1} ({count(len(bearing), 'pattern')})"
+        if waits_for_support(run, subject, bearing[:_SHOWN]):
+            continue
         run.say(f"{subject}: weighing an edit")
         try:
             edit = _weigh(run, *clauses[place], bearing)
@@ -65,14 +69,15 @@ def propose_amendment(run: PipelineRun) -> None:
             run.skip(subject, "rejected_before", "you have turned down this very wording.")
         elif run.gate.pins.touched([Edit.amending(edit.path, run.files[edit.path], [edit])]):
             run.skip(subject, "pinned", "the edit would change what a pinned clause says.")
-        else:
+        elif len(words(edit.new)) < _KEPT_LENGTH * len(words(edit.old)):
+            run.skip(subject, "shortens", "the new wording is shorter, so it may have dropped something.")
+        elif not waits_for_support(run, subject, run.store.named(edit.patterns)):
             edits.append(edit)
     if edits:
         edits.sort(key=lambda edit: (edit.path, edit.start))
         files = [Edit.amending(path, run.files[path], edits) for path in dict.fromkeys(e.path for e in edits)]
-        cited = [pattern for pattern in patterns if any(pattern.id in edit.patterns for edit in edits)]
         title = f"An amendment of {count(len(edits), 'clause edit')}"
-        run.propose("constitution", title, files, run.lineage(cited), clauses=tuple(edits))
+        run.propose("constitution", title, files, evidence_for(run, edits), clauses=tuple(edits))
 
 
 def _by_clause(
@@ -104,9 +109,9 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
     number: Any = one_of(range(1, size + 1))
     shape = create_model(
         "Amendment",
+        action=(one_of(["add", "revise", "keep"]), ...),
         clause=(str, sentences(_CLAUSE_CHARS)),
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
-        action=(one_of(["revise", "add", "keep"]), ...),
     )
     about = [[pattern.id for pattern in patterns[:size]], fields]
     answer = run.ask("amend-clause", about, prompt, shape, _ANSWER_TOKENS).model_dump()
@@ -117,12 +122,13 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
         raise BadAnswer("The model's clause was not usable.", "Use a more capable model.")
     if clause.text[0] + clause.text[-1] in ('""', "“”"):  # keep the constitution's way of quoting its clauses
         new = clause.text[0] + new.strip('"“”') + clause.text[-1]
+    repeats_clause = " ".join(words(clause.text)) in " ".join(words(new))
     return ClauseEdit(
         path=path,
         start=clause.start,
         end=clause.end,
         lead=clause.lead,
-        old=clause.text if answer["action"] == "revise" else "",
+        old=clause.text if answer["action"] == "revise" or repeats_clause else "",
         new=new,
         patterns=tuple(patterns[number - 1].id for number in sorted(set(answer["cites"]))),
     )

@@ -1,6 +1,5 @@
-"""`distill`: episodes become patterns, by one model call for each, committed as it goes. It never sees the values."""
+"""`distill`: episodes become patterns, one at a time, committed as it goes. It never sees the values."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,19 +7,15 @@ from functools import partial
 from itertools import chain, compress
 from pathlib import Path
 
-from pydantic import BaseModel, Field
-
 from contemplative_agent.home.clock import DAY, day_of
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
-from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.learning.observations import PROMPT, Layout, Observation, Observer
 from contemplative_agent.learning.snapshot import write_snapshot
-from contemplative_agent.learning.wording import has_scaffolding, in_language, tidy
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelError, ModelUnavailable
-from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.dedup import REPEAT, VARIANT, Filer
 from contemplative_agent.memory.distilled import (
@@ -40,43 +35,10 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import live_matrix
 
 ATTEMPTS = 3
-_PART_CHARS = (4000, 1500, 500)
 # The size of each day's log file at the last complete run.
 _SIZES: State[dict[str, int] | None] = State("distilled_sizes", dict[str, int], None)
-
-MAX_CHARS = 400
-_MIN_WORDS = 6
-_ABOUT_THE_TASK = re.compile(
-    r"a month from now|\b(no|nothing) (\w+ )?(observations?|to remember)\b|\bexchange taught (me )?nothing",
-    re.IGNORECASE,
-)
-_MAXIM = re.compile(
-    r"\b(is|are|it's) (\w+ )?(important|essential|crucial|vital|key|valuable|the key)\b"
-    r"|\bthe (importance|value|power) of\b|\bmatters?\W*$|\b(always|everyone|we all|one should|we should)\b",
-    re.IGNORECASE,
-)
-# Words that fit any conversation, by their first five letters.
-_GENERIC = frozenset(
-    word[:5]
-    for word in words(
-        """about agents always another anything approach being better between build clear communication community
-        connection conversation could crucial deeper dialogue different discussion diverse doing each engage engagement
-        essential every everyone exchange experience feel find found from good great grow growth have help helpful ideas
-        importance important improve insight interaction interesting into keep kind lead learn learned learning lesson
-        life listen make many matter matters meaningful mind minded more much myself need noticed observed open other
-        others people perspective positive post power realised reflect remember respect respond share sharing should
-        some something stay that their them there these they thing things think this thought through together topic
-        trust truly trying understand valuable value very view views vital well were what when which while will with
-        work would"""
-    )
-)
-
-
-class Observations(BaseModel):
-    # The bounds on an item are in the schema only: an answer that breaks them is tidied, not refused.
-    observations: list[str] = Field(
-        max_length=3, json_schema_extra={"items": {"type": "string", "maxLength": MAX_CHARS}}
-    )
+# The observations that were written last and are not checked yet, by episode, so that a kill does not cost the call.
+_UNCHECKED: State[dict[str, list[Observation]]] = State("distill_unchecked", dict[str, list[Observation]], {})
 
 
 @dataclass
@@ -91,6 +53,9 @@ class DistillReport:
     faults: Counter[str] = field(default_factory=Counter)
     preview: list[str] = field(default_factory=list)
     problem: AgentError | None = None
+    small_talk: int = 0
+    unchecked: int = 0
+    """Observations that were kept without one of the readings."""
 
 
 class Distiller:
@@ -101,8 +66,9 @@ class Distiller:
         self._log = EpisodeLog(workspace)
         self._store = PatternStore(workspace.db)
         self._distilled = DistilledEpisodes(workspace.db)
+        self._observer = Observer(mind, workspace.settings.language)
         self._report = DistillReport()
-        self._made_by = (mind.model.backend.name, mind.prompts.version("distill-episode"))
+        self._made_by = (mind.model.backend.name, mind.prompts.version(PROMPT))
         self._gave_up = ":".join((GAVE_UP, *self._made_by))
 
     def run(self, days: int | None = None, files: Sequence[Path] = (), *, dry_run: bool = False) -> DistillReport:
@@ -127,7 +93,7 @@ class Distiller:
 
     def preview(self, exchanges: list[Exchange]) -> DistillReport:
         """Observe, and store nothing."""
-        self._each(exchanges, lambda exchange: self._report.preview.extend(self._observe(exchange)))
+        self._each(exchanges, lambda exchange: self._report.preview.extend(self._observe(exchange, save=False)))
         return self._report
 
     def _first_day(self, files: list[Path], days: int) -> str:
@@ -210,7 +176,7 @@ class Distiller:
     def _learn(self, filer: Filer, exchange: Exchange) -> None:
         """The observations are committed before they are embedded, so that no later failure costs the call."""
         try:
-            texts = self._observe(exchange)
+            texts = self._observe(exchange, save=True)
         except BreakerOpen:
             raise
         except ModelError as error:
@@ -219,32 +185,34 @@ class Distiller:
         now = self._workspace.clock.now()
         patterns = [Pattern(digest(f"{exchange.id}|{text}")[:12], text, *self._made_by, now) for text in texts]
         self._distilled.record_done(exchange.id, now, [(pattern, exchange.sources) for pattern in patterns])
+        _UNCHECKED.put(self._db, {})
         self._file(filer, exchange.id)
 
-    def _observe(self, exchange: Exchange) -> list[str]:
-        mind = self._mind
-        forms = [
-            Prompt(
-                mind.prompts.render("learner"),
-                in_language(
-                    mind.prompts,
-                    self._workspace.settings.language,
-                    mind.prompts.render("distill-episode", episode=exchange.render(mind.wrap, limit)),
-                ),
-                shed="" if limit == _PART_CHARS[0] else f"parts_cut_to_{limit}",
-            )
-            for limit in _PART_CHARS
-        ]
-        answer = mind.model.structured("distill", forms, Observations, max_tokens=500, temperature=0.3)
-        self._report.episodes += 1
-        kept = []
-        for text in dict.fromkeys(tidy(observation, MAX_CHARS) for observation in answer.observations):
-            if reason := flaw(text, f"{exchange.post} {exchange.addressed}", f"{exchange.written} {exchange.note}"):
-                self._report.dropped[reason] += 1
-                self._workspace.calls.record("decision", "observation", reason, target=exchange.id)
-            else:
-                kept.append(text)
+    def _observe(self, exchange: Exchange, *, save: bool) -> list[str]:
+        observer, report = self._observer, self._report
+        layout = observer.lay_out(exchange)
+        if observer.is_small_talk(layout):
+            report.episodes += 1
+            report.small_talk += 1
+            self._workspace.calls.record("decision", "observation", "small_talk", target=exchange.id)
+            return []
+        observations = self._saved_observations(layout) if save else observer.write(layout)
+        flaws = {observation.text: observer.flaw(layout, observation) for observation in observations}
+        report.episodes += 1
+        for reason in filter(None, flaws.values()):
+            report.dropped[reason] += 1
+            self._workspace.calls.record("decision", "observation", reason, target=exchange.id)
+        kept = [text for text, reason in flaws.items() if not reason]
+        if kept and not observer.checks_fully:
+            report.unchecked += len(kept)
         return kept
+
+    def _saved_observations(self, layout: Layout) -> list[Observation]:
+        episode = layout.exchange.id
+        if episode not in (saved := _UNCHECKED.get(self._db)):
+            saved = {episode: self._observer.write(layout)}
+            _UNCHECKED.put(self._db, saved)
+        return saved[episode]
 
     def _file(self, filer: Filer, episode: str) -> None:
         if not (batch := self._distilled.unfiled_patterns(episode)):
@@ -281,22 +249,3 @@ class Distiller:
     def _fault(self, error: ModelError) -> None:
         self._report.faults[error.reason] += 1
         self._workspace.calls.record("fault", "distill", error.reason)
-
-
-def flaw(observation: str, theirs: str, ours: str) -> str | None:
-    """The reason code for dropping an observation about an exchange of these texts, if there is one."""
-    if len(words(observation)) < _MIN_WORDS:
-        return "too_short" if observation else "unfinished"
-    if has_scaffolding(observation) or _ABOUT_THE_TASK.search(observation):
-        return "about_the_task"
-    if " ".join(words(observation)) in " ".join(words(theirs)):
-        return "copied"
-    particulars = _particulars(observation)
-    grounded = particulars & _particulars(f"{theirs} {ours}")
-    if not grounded and (len(particulars) < 2 or _MAXIM.search(observation)):
-        return "platitude"
-    return None
-
-
-def _particulars(text: str) -> set[str]:
-    return {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()} - _GENERIC

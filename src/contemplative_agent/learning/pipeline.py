@@ -58,9 +58,11 @@ def run_pipeline(
     command: str,
     pipeline: Callable[["PipelineRun"], None],
     constitution_dir: Path | None = None,
+    *,
+    scheduled: bool = False,
 ) -> PipelineResult:
     with exclusive(workspace.home, command):
-        run = PipelineRun(workspace, mind, command, constitution_dir)
+        run = PipelineRun(workspace, mind, command, constitution_dir, scheduled)
         pipeline(run)
         run.commit()
     if run.failure and not run.proposals:
@@ -79,6 +81,8 @@ class PipelineRun:
     mind: Mind
     command: str
     constitution_dir: Path | None = None
+    scheduled: bool = False
+    """Started by a scheduler, and not by a person."""
     proposals: list[Proposal] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     failure: ModelError | None = None
@@ -178,6 +182,7 @@ class PipelineRun:
         last |= {"skill_choices": last_choice_number(db), "changes": last_change_number(db)}
         bookmark = {
             "last": last,
+            "scheduled": self.scheduled,
             "not_live": not_live,
             "forgotten": forgotten,
             "proposals": proposal_states(db),

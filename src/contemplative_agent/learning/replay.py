@@ -27,6 +27,8 @@ from contemplative_agent.values.history import drop_changes_after
 from contemplative_agent.values.proposal import Proposal
 from contemplative_agent.values.usage import drop_choices_after
 
+_UNRECORDED_OPTIONS = {"distill-identity": {"fresh": True}}  # what a snapshot that names none was run with
+
 
 @dataclass(frozen=True)
 class Replayed:
@@ -68,8 +70,9 @@ def replay(workspace: Workspace, name: str) -> Replayed:
                 observations = _observe_again(EpisodeLog(workspace), Distiller(past, mind), inputs["episodes"], remarks)
                 return Replayed(folder.name, command, remarks, observations=observations)
             _wind_back(db, mark)
-            pipeline = partial(PIPELINES[command], **inputs.get("options", {}))
-            result = run_pipeline(replace(past, clock=_StoppedClock(mark["at"])), mind, command, pipeline)
+            pipeline = partial(PIPELINES[command], **inputs.get("options", _UNRECORDED_OPTIONS.get(command, {})))
+            past = replace(past, clock=_StoppedClock(mark["at"]))
+            result = run_pipeline(past, mind, command, pipeline, scheduled=mark.get("scheduled", False))
     return Replayed(folder.name, command, [*remarks, *result.remarks], result.proposals)
 
 

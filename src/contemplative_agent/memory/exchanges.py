@@ -17,14 +17,15 @@ class Exchange:
     written: str
     note: str
 
-    def render(self, wrap: Wrapper, limit: int) -> str:
-        parts = {
-            "The post": self.post,
-            "What the other agent said to you": self.addressed,
-            "What you wrote": self.written,
-            "Your private note": self.note,
-        }
-        return "\n\n".join(filter(None, (wrap(label, text, limit) for label, text in parts.items())))
+    def sides(self, wrap: Wrapper, limit: int) -> tuple[str, str]:
+        """What the agent read, and what it wrote, with each text under the name of its speaker.
+
+        The post above a reply may be the agent's own or a third party's, so it is ascribed to nobody.
+        """
+        post_label = "Background: the post under which you two met" if self.addressed else "THE OTHER AGENT wrote"
+        theirs = [wrap(post_label, self.post, limit), wrap("THE OTHER AGENT wrote to you", self.addressed, limit)]
+        ours = [wrap("YOU answered", self.written, limit), wrap("YOU thought in private", self.note, limit)]
+        return "\n\n".join(filter(None, theirs)), "\n\n".join(filter(None, ours))
 
 
 def exchanges_of(episodes: Iterable[Episode]) -> Iterator[Exchange]:

@@ -158,7 +158,8 @@ def exact_text(data: bytes) -> tuple[str, str]:
 
 def amend(text: str, edits: Sequence[ClauseEdit]) -> str:
     newline = match[0] if (match := re.search(r"\r\n?|\n", text)) else "\n"
-    for edit in sorted(edits, key=lambda edit: (edit.start, not edit.old), reverse=True):
+    in_order = sorted(edits, key=lambda edit: (edit.start, not edit.old))
+    for edit in reversed(in_order):
         if edit.old:
             text = text[: edit.start] + edit.new + text[edit.end :]
         else:

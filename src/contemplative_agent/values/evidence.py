@@ -95,6 +95,8 @@ class Evidence(TypedDict, total=False):
     owner_marks: list[CitedMark]
     nearest: NearestValue | None
     trial: TrialResult
+    thin_support: list[str]
+    """Warnings about parts that rest on too few days or authors."""
 
     # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.
     days: SkipValidation[int]
