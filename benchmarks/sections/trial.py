@@ -8,6 +8,7 @@ from collections import Counter
 from benchmarks.bench import Bench, Row
 
 TARGET = 0.8
+SITUATIONS = 6
 
 
 def tried(bench: Bench, title: str, instruction: str) -> dict:
@@ -17,7 +18,7 @@ def tried(bench: Bench, title: str, instruction: str) -> dict:
     from contemplative_agent.learning.pipeline import PipelineRun
 
     text = SkillText(title=title, when="When you write a comment.", action=instruction, why="").markdown()
-    with bench.agent("tabula-rasa") as agent:
+    with bench.agent("tabula-rasa", trial_situations=SITUATIONS) as agent:
         run = PipelineRun(agent.workspace, agent.mind, "insight")
         result = try_once(run, Candidate("skill", title, "skills/candidate.md", text, instruction))
     return result | {"title": title, "headline": trial_headline(result).partition(";")[0]}

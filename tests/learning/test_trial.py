@@ -6,7 +6,7 @@ from tests.support.trials import holds, obey, read_texts
 
 ACTION = "Give one example from daily life."
 SKILL = {"title": "Give examples", "when": "When a post is abstract.", "action": ACTION, "why": "It grounds a point."}
-QUESTION = {"type": "do", "question": "Does the comment give an example?"}
+QUESTION = "Does the comment give an example?"
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_the_owner_reads_the_counts_first_then_the_pairs(tried):
     [item] = tried.inbox()
     out = tried("inbox", "show", item["id"]).out
     assert out.split("\n")[3] == "Trial: 0 of 8 before, 8 of 8 after."
-    assert "works, not that it is good" in out and QUESTION["question"] in out
+    assert "works, not that it is good" in out and QUESTION in out
     assert "After (as wanted):" in out and "Imagine a shop." in out
     assert {pair["kind"] for pair in trial(tried)["pairs"]} == {"probe"}
     assert len(tried.ollama.of("comment")) == 16 and not tried.sent()
@@ -58,7 +58,7 @@ def test_it_is_tried_on_past_situations_that_it_was_not_written_from(tried):
 
 
 def test_a_habit_that_is_to_go_wants_the_answer_no(tried):
-    tried.ollama.script["question"] = {"type": "avoid", "question": "Does the comment praise the post?"}
+    tried.ollama.script |= {"skill": SKILL | {"action": f"Do not praise. {ACTION}"}, "question": "Does it praise?"}
     tried.ollama.script["comment"] = lambda call: prose(call.prompt) + ("" if ACTION in call.system else " Bravo!")
     read_texts(tried, holds("Bravo"))
     out = tried("insight").out
@@ -66,7 +66,7 @@ def test_a_habit_that_is_to_go_wants_the_answer_no(tried):
 
 
 def test_silence_does_not_pass_for_giving_up_a_habit(tried):
-    tried.ollama.script["question"] = {"type": "avoid", "question": "Does the comment praise the post?"}
+    tried.ollama.script |= {"skill": SKILL | {"action": f"Do not praise. {ACTION}"}, "question": "Does it praise?"}
     tried.ollama.script["comment"] = lambda call: "" if ACTION in call.system else "Bravo!"
     read_texts(tried, holds("Bravo"))
     tried.configure(trial_revisions=0)
@@ -77,13 +77,14 @@ def test_silence_does_not_pass_for_giving_up_a_habit(tried):
 @pytest.mark.parametrize(
     ("kind", "words", "headline"),
     [
-        ("at_most", 10, "0 of 8 before, 8 of 8 after."),
-        ("at_most", 5, "0 of 8 before, 0 of 8 after, and clearly further that way in 8."),
-        ("at_least", 10, "The agent does this already: 8 of 8 without it"),
+        ("maximum", 10, "0 of 8 before, 8 of 8 after."),
+        ("maximum", 5, "0 of 8 before, 0 of 8 after, and clearly further that way in 8."),
+        ("minimum", 10, "The agent does this already: 8 of 8 without it"),
     ],
 )
 def test_length_is_counted_and_not_read(tried, kind, words, headline):
-    tried.ollama.script["question"] = {"type": kind, "number": words, "unit": "words"}
+    tried.ollama.script["skill"] = SKILL | {"action": f"Limit the length. {ACTION}"}
+    tried.ollama.script["limit"] = {"bound": kind, "number": words, "unit": "words"}
     tried.ollama.script["comment"] = lambda call: prose(call.prompt, 8 if ACTION in call.system else 30)
     read_texts(tried, lambda call: DOWN)
     tried.configure(trial_revisions=0)
@@ -131,7 +132,7 @@ def test_after_two_revisions_it_is_set_aside_and_the_owner_may_still_approve_it(
 def test_what_is_followed_already_is_never_written_with_and_a_vague_question_costs_no_answer(tried):
     tried.configure(trial_revisions=1)
     read_texts(tried, lambda call: "yes")
-    tried.ollama.script["question"] = [{"type": "do", "question": "Is it thoughtful?"}, QUESTION]
+    tried.ollama.script["question"] = ["Is it thoughtful?", QUESTION]
     tried.ollama.script["sharpening"] = {"instruction": "Name one example."}
     tried("insight")
     result = set_aside(tried)["evidence"]["trial"]
@@ -157,10 +158,10 @@ def test_candidates_share_the_answers_without_them(tried):
 
 
 def test_the_budget_is_never_exceeded(tried):
-    tried.configure(trial_calls=40)
-    assert "Untried: this run's budget of 40 calls (trial_calls) was spent" in tried("insight").out
+    tried.configure(trial_calls=60)
+    assert "Untried: this run's budget of 60 calls (trial_calls) was spent" in tried("insight").out
     readings = [call for call in tried.ollama.readings if "about a text" in call.system or "You sort" in call.system]
-    assert len(tried.ollama.of("comment", "question")) + len(readings) == 40
+    assert len(tried.ollama.of("comment", "question")) + len(readings) == 60
     assert trial(tried)["verdict"] == "untried"
 
 
@@ -172,7 +173,7 @@ def test_with_readings_that_fail_their_known_answers_it_is_staged_untried(tried,
 
 
 def test_without_a_usable_question_it_is_staged_untried(tried):
-    tried.ollama.script["question"] = {"type": "do"}
+    tried.ollama.script["question"] = "???"
     assert "Untried: The model wrote no usable question" in tried("insight").out
 
 
@@ -211,4 +212,4 @@ def test_rules_are_tried_too(tried):
         "verdict": "new rule",
     }
     assert "0 of 8 before, 8 of 8 after" in tried("rules-distill").out
-    assert trial(tried)["criterion"] == {"question": QUESTION["question"], "wanted": "yes"}
+    assert trial(tried)["criterion"] == {"question": QUESTION, "wanted": "yes"}

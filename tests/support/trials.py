@@ -1,5 +1,7 @@
 """Making the scripted model a reader that trials can trust."""
 
+import re
+
 from tests.support.ollama import knowing, prose
 
 
@@ -13,6 +15,13 @@ def read_texts(agent, reader, vague="thoughtful"):
     agent.ollama.reads("a question about a text", knowing("text-question", "yes", "no", reader))
     plain = knowing("plain-question", "fact", "opinion", lambda call: "opinion" if vague in call.prompt else "fact")
     agent.ollama.reads("You sort questions", plain)
+    agent.ollama.reads("You sort instructions", kind_of_instruction)
+
+
+def kind_of_instruction(call):
+    if re.search(r"single sentence|40 words|two paragraphs|30 Wörter|Limit", call.prompt):
+        return "length"
+    return "avoid" if re.search(r"Do not|Skip|Never|without|No uses", call.prompt) else "include"
 
 
 def obey(agent, instruction, ending):

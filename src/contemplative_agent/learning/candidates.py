@@ -5,26 +5,24 @@ A pipeline calls `propose_tried` in place of `run.propose`.
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from contemplative_agent.evidence.criterion import CriterionReader, at_most
+from contemplative_agent.evidence.criterion import CriterionReader
 from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.evidence.rehearsal import sides_with
 from contemplative_agent.evidence.trial import FEWEST_SITUATIONS, gain, run_trial, trial_situations
 from contemplative_agent.home.text import one_line, words
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.questions import write_criterion
 from contemplative_agent.learning.wording import has_scaffolding, tidy
 from contemplative_agent.llm.backend import BadAnswer, OutOfCalls
-from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.values.documents import Values, parse_document
-from contemplative_agent.values.evidence import Criterion, Evidence, TrialPair, TrialResult, Unit
+from contemplative_agent.values.evidence import Criterion, Evidence, TrialPair, TrialResult
 from contemplative_agent.values.proposal import Kind
 
 _FAILURES_SHOWN = 2
-_ASKED_CHARS, _QUESTION_CHARS, _INSTRUCTION_CHARS, _FAILURE_CHARS = 1000, 200, 300, 400
-_CURE = "Use a more capable model."
+_INSTRUCTION_CHARS, _FAILURE_CHARS = 300, 400
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,6 @@ class Candidate:
     """The ids of the episodes behind it, on which it is not tried."""
     criterion: Criterion | None = None
     """If there is none, the model writes one."""
-
-
-class WrittenCriterion(BaseModel):
-    type: Literal["do", "avoid", "at_most", "at_least"]
-    question: str = Field("", json_schema_extra={"maxLength": _QUESTION_CHARS})
-    number: int = Field(0, ge=0, le=9999)
-    unit: Unit = "words"
 
 
 class RevisedInstruction(BaseModel):
@@ -99,24 +90,6 @@ def _subject(candidate: Candidate) -> str:
 
 def _sides(run: PipelineRun, candidate: Candidate) -> list[Values]:
     return list(sides_with(run.workspace, run.values, {candidate.path: candidate.text.encode()}).values())
-
-
-def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
-    """Raises `BadAnswer` if the model gives none that is usable."""
-    prompt = Prompt("", run.mind.prompts.render("write-question", instruction=tidy(instruction, _ASKED_CHARS)))
-
-    def ask() -> str:
-        return run.mind.model.structured("write-question", [prompt], WrittenCriterion, max_tokens=150).model_dump_json()
-
-    written = WrittenCriterion.model_validate_json(run.saved_answer("write-question", instruction, ask))
-    if written.type == "at_most" and written.number:
-        return at_most(written.number, written.unit)
-    if written.type == "at_least" and written.number:
-        return at_most(written.number - 1, written.unit, wanted="no")
-    question = tidy(written.question, _QUESTION_CHARS)
-    if not words(question) or has_scaffolding(question):
-        raise BadAnswer("The model wrote no usable question for it.", _CURE)
-    return {"question": question, "wanted": "no" if written.type == "avoid" else "yes"}
 
 
 def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult) -> tuple[Candidate, TrialResult]:

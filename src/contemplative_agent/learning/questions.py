@@ -1,0 +1,67 @@
+"""The criterion for an instruction: its yes-or-no question and the wanted answer, or a limit to count against.
+
+A small model that writes the question and the answer together often reverses one of them. So the kind of the
+instruction is read, and the question is written in a call of its own.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from contemplative_agent.evidence.criterion import at_most
+from contemplative_agent.evidence.kept import KeptModel
+from contemplative_agent.home.text import words
+from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.wording import has_scaffolding, tidy
+from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.budget import Prompt
+from contemplative_agent.llm.readings import Case, Question
+from contemplative_agent.values.evidence import Criterion
+
+SETS_LENGTH = Question("sets-length", ("length", "include", "avoid"))
+FORBIDS = Question("forbids", ("avoid", "include"))
+_INSTRUCTION_CHARS, _QUESTION_CHARS = 1000, 200
+_CURE = "Use a more capable model."
+
+
+class LengthLimit(BaseModel):
+    number: int = Field(ge=1, le=9999)
+    unit: Literal["words", "sentences", "paragraphs"]
+    bound: Literal["maximum", "minimum"]
+
+
+def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
+    """Raises `BadAnswer` if the model gives none that can be trusted."""
+    instruction = tidy(instruction, _INSTRUCTION_CHARS)
+    if _reads_as(run, SETS_LENGTH, instruction):
+        limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
+        if limit.bound == "maximum":
+            return at_most(limit.number, limit.unit)
+        return at_most(limit.number - 1, limit.unit, wanted="no")
+    forbids = _reads_as(run, FORBIDS, instruction)
+    return {"question": _question(run, instruction), "wanted": "no" if forbids else "yes"}
+
+
+def _reads_as(run: PipelineRun, kind: Question, instruction: str) -> bool:
+    system, model = run.mind.prompts.render("instruction-reader"), KeptModel(run.workspace, run.mind)
+
+    def score(case: Case) -> float:
+        return model.log_odds(kind, system, **case)
+
+    if (cut := run.mind.readings.cut(kind, score, system)) is None:
+        raise BadAnswer("The model failed its known answers on what an instruction asks for.", _CURE)
+    return score({"instruction": instruction}) > cut
+
+
+def _question(run: PipelineRun, instruction: str) -> str:
+    examples, _, request = run.mind.prompts.render("write-question", instruction=instruction).rpartition("\n\n")
+
+    def ask() -> str:
+        forms = [Prompt(examples, request)]
+        return run.mind.model.text("write-question", forms, max_tokens=80, temperature=0, stop=("\n",))
+
+    answer = run.saved_answer("write-question", instruction, ask)
+    question = tidy(answer.removeprefix("Question:"), _QUESTION_CHARS)
+    if not words(question) or has_scaffolding(question):
+        raise BadAnswer("The model wrote no usable question for it.", _CURE)
+    return question
