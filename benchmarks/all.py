@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-WITH_DATA = ("model_work", "challenges", "store", "recall")
+WITH_DATA = ("quality", "model_work", "challenges", "store", "recall")
 WITHOUT = ("startup", "drift", "rehearsal", "kills", "year")
 
 
