@@ -18,7 +18,8 @@ from contemplative_agent.values.documents import Document, Values
 
 CONTEXT_CHARS = 1_500
 _NOTE_TOKENS = 200
-_WRAPPER_TAGS = ("\n<outside-", "\n</outside-")  # a small model may go on to copy these after its answer
+# After its answer a small model may go on to copy the wrapper's tags, or add a marker such as [SILENT] or [END].
+_AFTER_THE_ANSWER = ("\n<outside-", "\n</outside-", "\n\n[")
 _TITLED_CHARS = 800  # a title comes from the opening of its post
 _LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
 
@@ -65,7 +66,7 @@ class Writer:
             [form],
             max_tokens=self._settings.answer_tokens,
             temperature=self._settings.temperature,
-            stop=_WRAPPER_TAGS,
+            stop=_AFTER_THE_ANSWER,
         )
         used = {document.path: document.hash for document in (*self._values.core, *variant.skills)}
         if self._secrets.found_in(text):  # blocked before it is stored
