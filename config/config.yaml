@@ -29,7 +29,7 @@ model_timeout: 600
 # Temperature and token allowance for text that is published.
 temperature: 0.7
 answer_tokens: 900
-# Whether the model writes a private note before each text, for you and for distill. It takes as long as a comment.
+# Whether the model writes a private note before each text, for you and for distill. It costs one more written answer.
 private_note: false
 
 # The language of observations, skills, rules and identity, by its name, such as German or 日本語.
