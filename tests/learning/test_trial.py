@@ -13,7 +13,7 @@ QUESTION = "Does the comment give an example?"
 def tried(agent):
     """An agent whose next `insight` writes a skill that the model obeys."""
     add_theme(agent, "tools")
-    agent.ollama.script |= {"skill": SKILL, "question": QUESTION}
+    agent.ollama.script |= {"skill": SKILL, "question": {"question": QUESTION}}
     read_texts(agent, holds("Imagine"))
     obey(agent, ACTION, "Imagine a shop.")
     return agent
@@ -58,7 +58,10 @@ def test_it_is_tried_on_past_situations_that_it_was_not_written_from(tried):
 
 
 def test_a_habit_that_is_to_go_wants_the_answer_no(tried):
-    tried.ollama.script |= {"skill": SKILL | {"action": f"Do not praise. {ACTION}"}, "question": "Does it praise?"}
+    tried.ollama.script |= {
+        "skill": SKILL | {"action": f"Do not praise. {ACTION}"},
+        "question": {"question": "Does it praise?"},
+    }
     tried.ollama.script["comment"] = lambda call: prose(call.prompt) + ("" if ACTION in call.system else " Bravo!")
     read_texts(tried, holds("Bravo"))
     out = tried("insight").out
@@ -66,7 +69,10 @@ def test_a_habit_that_is_to_go_wants_the_answer_no(tried):
 
 
 def test_silence_does_not_pass_for_giving_up_a_habit(tried):
-    tried.ollama.script |= {"skill": SKILL | {"action": f"Do not praise. {ACTION}"}, "question": "Does it praise?"}
+    tried.ollama.script |= {
+        "skill": SKILL | {"action": f"Do not praise. {ACTION}"},
+        "question": {"question": "Does it praise?"},
+    }
     tried.ollama.script["comment"] = lambda call: "" if ACTION in call.system else "Bravo!"
     read_texts(tried, holds("Bravo"))
     tried.configure(trial_revisions=0)
@@ -132,7 +138,7 @@ def test_after_two_revisions_it_is_set_aside_and_the_owner_may_still_approve_it(
 def test_what_is_followed_already_is_never_written_with_and_a_vague_question_costs_no_answer(tried):
     tried.configure(trial_revisions=1)
     read_texts(tried, lambda call: "yes")
-    tried.ollama.script["question"] = ["Is it thoughtful?", QUESTION]
+    tried.ollama.script["question"] = [{"question": "Is it thoughtful?"}, {"question": QUESTION}]
     tried.ollama.script["sharpening"] = {"instruction": "Name one example."}
     tried("insight")
     result = set_aside(tried)["evidence"]["trial"]
@@ -173,7 +179,7 @@ def test_with_readings_that_fail_their_known_answers_it_is_staged_untried(tried,
 
 
 def test_without_a_usable_question_it_is_staged_untried(tried):
-    tried.ollama.script["question"] = "???"
+    tried.ollama.script["question"] = {"question": "???"}
     assert "Untried: The model wrote no usable question" in tried("insight").out
 
 

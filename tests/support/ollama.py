@@ -37,12 +37,12 @@ PURPOSES = {
     "revision": "Revise the skill",
     "comparison": "Compare the new skill",
     "rule": "State the stance that these skills share",
-    "question": "\nQuestion:",
-    "limit": "Instruction: Limit",
     "rewording": "Reword the instruction so that",
     "sharpening": "Replace the instruction with one small step",
     "amendment": "Consider this one clause",
 }
+# And those that are recognised by their system prompt.
+GUIDES = {"question": "Turn an instruction for writing comments", "limit": "Say which limit an instruction sets"}
 
 
 def prose(seed, length=14):
@@ -185,6 +185,7 @@ class ScriptedOllama:
         if body.get("logprobs"):
             return self.read(body)
         purpose = next((name for name, words in PURPOSES.items() if words in body["prompt"]), "other")
+        purpose = next((name for name, words in GUIDES.items() if words in body.get("system", "")), purpose)
         call = Call(purpose, body.get("system", ""), body["prompt"], body)
         self.calls.append(call)
         answer = self.script.get(purpose)

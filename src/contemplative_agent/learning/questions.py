@@ -14,7 +14,6 @@ from contemplative_agent.home.text import words
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.wording import has_scaffolding, tidy
 from contemplative_agent.llm.backend import BadAnswer
-from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.readings import Case, Question
 from contemplative_agent.values.evidence import Criterion
 
@@ -30,38 +29,33 @@ class LengthLimit(BaseModel):
     bound: Literal["maximum", "minimum"]
 
 
+class WrittenQuestion(BaseModel):
+    question: str = Field(json_schema_extra={"maxLength": _QUESTION_CHARS})
+
+
 def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
     """Raises `BadAnswer` if the model gives none that can be trusted."""
-    instruction = tidy(instruction, _INSTRUCTION_CHARS)
+    instruction, model = tidy(instruction, _INSTRUCTION_CHARS), KeptModel(run.workspace, run.mind)
     if _reads_as(run, SETS_LENGTH, instruction):
-        limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
+        limit = model.structured("write-limit", LengthLimit, 60, instruction=instruction)
         if limit.bound == "maximum":
             return at_most(limit.number, limit.unit)
         return at_most(limit.number - 1, limit.unit, wanted="no")
-    forbids = _reads_as(run, FORBIDS, instruction)
-    return {"question": _question(run, instruction), "wanted": "no" if forbids else "yes"}
+    if (forbids := _reads_as(run, FORBIDS, instruction)) is None:
+        raise BadAnswer("The model failed its known answers on what an instruction forbids.", _CURE)
+    written = model.structured("write-question", WrittenQuestion, 100, instruction=instruction)
+    question = tidy(written.question, _QUESTION_CHARS)
+    if not words(question) or has_scaffolding(question):
+        raise BadAnswer("The model wrote no usable question for it.", _CURE)
+    return {"question": question, "wanted": "no" if forbids else "yes"}
 
 
-def _reads_as(run: PipelineRun, kind: Question, instruction: str) -> bool:
+def _reads_as(run: PipelineRun, kind: Question, instruction: str) -> bool | None:
+    """None if the model is not trusted with this reading."""
     system, model = run.mind.prompts.render("instruction-reader"), KeptModel(run.workspace, run.mind)
 
     def score(case: Case) -> float:
         return model.log_odds(kind, system, **case)
 
-    if (cut := run.mind.readings.cut(kind, score, system)) is None:
-        raise BadAnswer("The model failed its known answers on what an instruction asks for.", _CURE)
-    return score({"instruction": instruction}) > cut
-
-
-def _question(run: PipelineRun, instruction: str) -> str:
-    examples, _, request = run.mind.prompts.render("write-question", instruction=instruction).rpartition("\n\n")
-
-    def ask() -> str:
-        forms = [Prompt(examples, request)]
-        return run.mind.model.text("write-question", forms, max_tokens=80, temperature=0, stop=("\n",))
-
-    answer = run.saved_answer("write-question", instruction, ask)
-    question = tidy(answer.removeprefix("Question:"), _QUESTION_CHARS)
-    if not words(question) or has_scaffolding(question):
-        raise BadAnswer("The model wrote no usable question for it.", _CURE)
-    return question
+    cut = run.mind.readings.cut(kind, score, system)
+    return None if cut is None else score({"instruction": instruction}) > cut
