@@ -30,7 +30,7 @@ from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.social.outbox import Voice
 from contemplative_agent.social.skills import skill_tokens
-from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out
+from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out, writing_task
 from contemplative_agent.values.documents import Values, load_values, parse_document
 from contemplative_agent.values.proposal import Proposal
 
@@ -303,7 +303,7 @@ class Answerer:
         system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
         kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
         shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
-        return Prompt(system, self._mind.prompts.render(f"write-{kind}", situation=shown))
+        return Prompt(system, writing_task(self._mind.prompts, values, f"write-{kind}", shown))
 
     def _wrap(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
         """A text keeps its nonce, so that the two sides differ in their values and in nothing else."""

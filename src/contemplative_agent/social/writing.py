@@ -11,6 +11,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.skills import SkillChooser
@@ -91,7 +92,7 @@ class Writer:
 
     def _form(self, variant: _Variant, task: str) -> Prompt:
         system = self._values.system_prompt(self._mind.prompts.render("base"), variant.skills)
-        return Prompt(system, self._mind.prompts.render(task, situation=variant.situation), variant.shed)
+        return Prompt(system, writing_task(self._mind.prompts, self._values, task, variant.situation), variant.shed)
 
     def _note(self, prompt: Prompt) -> str:
         """Empty unless the owner wants one. A draft can do without."""
@@ -112,6 +113,15 @@ class Writer:
         except BadAnswer:
             return ""
         return re.sub(r"(?i)^\W*title\W*:", "", answer).strip().partition("\n")[0].strip('#*"“” ')
+
+
+def writing_task(prompts: Prompts, values: Values, name: str, situation: str) -> str:
+    """It ends with the rules that ask to be repeated, since a small model follows what it has read last."""
+    task = prompts.render(name, situation=situation)
+    if name == "note":
+        return task
+    rules = " ".join(rule.prose for rule in values.rules if rule.repeated)
+    return f"{task}\n\n{prompts.render('repeat-rules', rules=rules)}".rstrip()
 
 
 def _bare(text: str) -> str:

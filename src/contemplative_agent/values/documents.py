@@ -24,6 +24,14 @@ class Document:
     body: str
     problem: str = ""
     """What is wrong with the front matter. The body is used all the same."""
+    repeated: bool = False
+    """A rule whose front matter says `repeat: true` is said again after each writing task."""
+
+    @property
+    def prose(self) -> str:
+        """The body on one line, without its headings."""
+        lines = [line for line in self.body.splitlines() if not line.startswith("#")]
+        return " ".join(" ".join(lines).split())
 
 
 def parse_document(path: str, data: bytes) -> Document:
@@ -34,7 +42,7 @@ def parse_document(path: str, data: bytes) -> Document:
         fields, problem = dict(re.findall(r"(?m)^(name|description):[ \t]*(.+)", front)), error.cause
     name = one_line(str(fields.get("name") or Path(path).stem), 100)
     description = one_line(str(fields.get("description") or body.lstrip("# ")), 300)
-    return Document(path, digest(data), name, description, body, problem)
+    return Document(path, digest(data), name, description, body, problem, fields.get("repeat") is True)
 
 
 @dataclass(frozen=True)
