@@ -49,6 +49,7 @@ def test_the_flags_of_2x_set_the_times_and_print_changes_nothing(agent, machine)
         "session": "0 */6 * * *",
         "distill": "0 3 * * *",
         "insight": "0 8 * * 1",
+        "coach": "0 8 * * 1",
         "report": "0 9 * * 1",
         "catch-up": "10,25,40,55 * * * *",
     }
@@ -56,7 +57,7 @@ def test_the_flags_of_2x_set_the_times_and_print_changes_nothing(agent, machine)
         --weekly-analysis --weekly-analysis-day 6 --weekly-analysis-hour 0 --weekly-backup --weekly-backup-day 2
         --watchdog --weekly-submolt-scan --auto --no-axioms --print"""
     out = agent(*CRON, *flags.split()).out
-    assert list(times(out).values())[:-1] == ["0 0 * * *", "0 22 * * 0", "0 0 * * 6", "0 10 * * 2"]
+    assert list(times(out).values())[:-1] == ["0 0 * * *", "0 22 * * 0", "0 22 * * 0", "0 0 * * 6", "0 10 * * 2"]
     assert "run --session 5 --auto --no-axioms" in out
     assert times(agent(*CRON, "--print", "--weekly-pipeline", "--weekly-pipeline-day", "5").out)["report"][-1] == "5"
     assert "--approve" in agent("--approve", *CRON, "--print").out

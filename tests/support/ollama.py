@@ -39,6 +39,9 @@ PURPOSES = {
     "rule": "State the stance that these skills share",
     "rewording": "Reword the instruction so that",
     "sharpening": "Replace the instruction with one small step",
+    "wish": "An owner left a terse note",
+    "edit": "An owner edited a forum comment",
+    "coaching": "An owner keeps asking",
     "amendment": "Consider this one clause",
 }
 # And those that are recognised by their system prompt.

@@ -19,7 +19,7 @@ def read_texts(agent, reader, vague="thoughtful"):
 
 
 def kind_of_instruction(call):
-    if re.search(r"single sentence|40 words|two paragraphs|30 Wörter|Limit", call.prompt):
+    if re.search(r"single sentence|[14]0 words|two paragraphs|30 Wörter|Limit", call.prompt):
         return "length"
     return "avoid" if re.search(r"Do not|Skip|Never|without|No uses", call.prompt) else "include"
 

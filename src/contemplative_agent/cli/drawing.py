@@ -66,11 +66,14 @@ def _draw_proposal(item: Item) -> None:
     if trial := evidence.get("trial"):
         _draw_pairs(trial)
     _heading("Lineage")
+    for mark in evidence.get("owner_marks", ()):
+        line(f"Your feedback on {mark['id']} ({mark['label']}): {one_line(mark['reason'], 300)}", indent=2)
     if skills := evidence.get("skills"):
         line(f"From {count(len(skills), 'skill')}: {', '.join(skills)}", indent=2)
     if evidence.get("shown", len(evidence["patterns"])) < len(evidence["patterns"]):
         line(f"The model was shown the {evidence['shown']} most typical patterns.", indent=2)
-    draw_lineage(evidence["patterns"], evidence["lineage"], listed=not evidence["clauses"])
+    if not evidence.get("owner_marks"):
+        draw_lineage(evidence["patterns"], evidence["lineage"], listed=not evidence["clauses"])
     _draw_drift(evidence["drift"])
     if result := evidence["rehearsal"]:
         _heading("Rehearsal")

@@ -75,6 +75,18 @@ def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
         show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
 
 
+def coach(
+    ctx: typer.Context,
+    full: Full = False,
+    limit: Limit = 3,
+    stage: NoAsk = False,
+    rehearse: Rehearse = False,
+    as_json: AsJson = False,
+) -> None:
+    """Propose a rule or skill for what recurs in your marks, edits and rejected drafts."""
+    _propose(ctx, stage, rehearse, as_json, full=full, limit=limit)
+
+
 def insight(
     ctx: typer.Context,
     full: Full = False,

@@ -33,6 +33,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "Teach it": {
         "activity": feedback.activity,
         "feedback": feedback.feedback,
+        "coach": learn.coach,
     },
     "Learn, and propose changes": {
         "distill": learn.distill,

@@ -37,7 +37,7 @@ def install_schedule(
     session: Annotated[int, typer.Option(min=1, max=1440, metavar="MIN", help="A session's minutes.")] = 60,
     no_distill: Annotated[bool, typer.Option("--no-distill", help="Leave out the nightly distill.")] = False,
     distill_hour: Hour = 3,
-    weekly_insight: Annotated[bool, typer.Option(help="Stage and rehearse new skills.")] = True,
+    weekly_insight: Annotated[bool, typer.Option(help="Run coach and insight.")] = True,
     weekly_insight_day: Day = 1,
     weekly_insight_hour: Hour = 8,
     weekly_analysis: Annotated[bool, typer.Option(help="Save a report of the week.")] = True,
@@ -57,7 +57,7 @@ def install_schedule(
     weekly_submolt_scan_hour: Later = None,
     watchdog: Annotated[bool, typer.Option("--watchdog", hidden=True)] = False,
 ) -> None:
-    """Schedule sessions, the nightly distill, and the weekly insight and report.
+    """Schedule sessions, the nightly distill, and the weekly coach, insight and report.
 
     Sessions run --guarded unless you give --approve or --auto. Running it again replaces this home's schedule.
     """

@@ -39,6 +39,12 @@ class Candidate:
     """The ids of the episodes behind it, on which it is not tried."""
     criterion: Criterion | None = None
     """If there is none, the model writes one."""
+    retires: Collection[str] = ()
+    """The paths of the values that it contradicts, which go when it comes."""
+
+    @property
+    def files(self) -> dict[str, str | None]:
+        return {self.path: self.text, **dict.fromkeys(self.retires)}
 
 
 class RevisedInstruction(BaseModel):
@@ -52,9 +58,8 @@ def propose_tried(run: PipelineRun, candidate: Candidate, evidence: Evidence) ->
         run.say(f"Trying: {candidate.title}")
         candidate, result = _with_revisions(run, candidate, try_once(run, candidate))
     run.workspace.calls.record("decision", "trial", result["verdict"])
-    run.propose(
-        candidate.kind, candidate.title, [run.edit(candidate.path, candidate.text)], evidence | {"trial": result}
-    )
+    edits = [run.edit(path, text) for path, text in candidate.files.items()]
+    run.propose(candidate.kind, candidate.title, edits, evidence | {"trial": result})
 
 
 def try_once(run: PipelineRun, candidate: Candidate) -> TrialResult:
@@ -89,7 +94,8 @@ def _subject(candidate: Candidate) -> str:
 
 
 def _sides(run: PipelineRun, candidate: Candidate) -> list[Values]:
-    return list(sides_with(run.workspace, run.values, {candidate.path: candidate.text.encode()}).values())
+    files = {path: None if text is None else text.encode() for path, text in candidate.files.items()}
+    return list(sides_with(run.workspace, run.values, files).values())
 
 
 def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult) -> tuple[Candidate, TrialResult]:

@@ -1,5 +1,6 @@
 """`forget`: take what was learned from a source out of use, and put it back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -14,6 +15,7 @@ from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKi
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.origins import patterns_behind, values_resting_on
+from contemplative_agent.values.proposal import Proposal
 
 WITHDRAWN = "It rests on a source that was forgotten."
 # The proposals that `forget` withdrew, which `undo` may bring back.
@@ -49,7 +51,7 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
         if not earlier:
             forgotten.add(entry)
         gone, tainted = store.quarantined(), forgotten.built_on([entry])
-        built = [] if earlier else [p.id for p in gate.in_state("waiting") if tainted(patterns_behind(gate, p))]
+        built = [] if earlier else [p.id for p in gate.in_state("waiting") if _rests_on(gate, p, tainted, forgotten)]
         restored, values = len(forgotten.reopened() - reopened), values_resting_on(gate, tainted)
         if source is None or earlier:
             db.connection.rollback()
@@ -59,6 +61,12 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
             _WITHDRAWN_IDS.put(db, _WITHDRAWN_IDS.get(db) + built)
             workspace.audit.record("forgot", source, cause=entry.id, kind=kind, name=name, patterns=len(gone - before))
     return Effect(entry.id, len(gone - before), restored, built, values, remark)
+
+
+def _rests_on(gate: Gate, proposal: Proposal, tainted: Callable[[list[str]], bool], forgotten: Forgotten) -> bool:
+    """Through its patterns, or through an edited draft whose wording the coach read."""
+    edits = [mark for mark in proposal.evidence.get("owner_marks", ()) if mark["authors"]]
+    return tainted(patterns_behind(gate, proposal)) or any(forgotten.covers(e["id"], e["authors"]) for e in edits)
 
 
 def _resolve(workspace: Workspace, kind: SourceKind, name: str) -> tuple[str, str]:
@@ -100,7 +108,7 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
         gone, tainted = store.quarantined(), forgotten.built_on(forgotten.all)
         listed = set(_WITHDRAWN_IDS.get(db))
         withdrawn = [p for p in gate.in_state("withdrawn") if p.id in listed or p.reason == _RELEASED_MARK]
-        back = [proposal for proposal in withdrawn if not tainted(patterns_behind(gate, proposal))]
+        back = [proposal for proposal in withdrawn if not _rests_on(gate, proposal, tainted, forgotten)]
         for proposal in back:
             gate.reinstate(proposal, source)
         _WITHDRAWN_IDS.put(db, sorted(listed - {proposal.id for proposal in back}))

@@ -73,7 +73,9 @@ def claim_advice(account: dict[str, Any]) -> str:
 def job_health(home: Home, now: float) -> dict[str, Any] | None:
     if not (schedule := load_schedule(home)):
         return None
-    jobs = [_job_state(home, job, schedule.since, now) for job in schedule.jobs if job.name != CATCH_UP]
+    # A job without an entry of its own is not overdue before its first start.
+    known = [job for job in schedule.all_jobs if job in schedule.jobs or last_attempt(home, job.name).at]
+    jobs = [_job_state(home, job, schedule.since, now) for job in known if job.name != CATCH_UP]
     return {"backend": schedule.backend, "jobs": jobs}
 
 

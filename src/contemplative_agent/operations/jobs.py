@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -66,6 +66,15 @@ class Schedule:
     program: str
     environment: Mapping[str, str]
     jobs: tuple[Job, ...]
+
+    @property
+    def all_jobs(self) -> tuple[Job, ...]:
+        """A schedule of the first release has no entry for coach, so the catch-up starts it when insight is due."""
+        by_name = {job.name: job for job in self.jobs}
+        if "coach" in by_name or not (insight := by_name.get("insight")):
+            return self.jobs
+        flags = [word for word in insight.arguments[1:] if word != "--rehearse"]
+        return (*self.jobs, replace(insight, name="coach", arguments=("coach", *flags)))
 
     def command(self, home: Home, job: Job) -> list[str]:
         """-P keeps the folder that a scheduler starts in off the module path."""
@@ -144,7 +153,7 @@ class JobRunner:
             return
         now = self.clock.now()
         owed: list[tuple[float, bool, Job]] = []
-        for job in schedule.jobs:
+        for job in schedule.all_jobs:
             due, last = job.last_due(now), last_attempt(self.home, job.name)
             if job.name == CATCH_UP or due < schedule.since or is_running(self.home, f"job-{job.name}"):
                 continue

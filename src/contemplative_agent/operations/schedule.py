@@ -49,6 +49,7 @@ class Timetable:
             jobs.append(Job("distill", ("distill", "--days", "2", *flags), hour=self.distill_hour))
         for arguments, when in (
             (("insight", "--stage", "--rehearse"), self.insight),
+            (("coach", "--stage"), self.insight),
             (("report", "--days", "7", "--save"), self.report),
             (("backup", "--keep", str(BACKUPS_KEPT)), self.backup),
         ):
