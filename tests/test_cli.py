@@ -16,9 +16,8 @@ from importlib.metadata import version
 import pytest
 
 from contemplative_agent.cli.main import COMMANDS
+from tests.support.coaching import BRIEF, BRIEF_RULE, learn_brevity
 from tests.support.ollama import cut_off
-
-IDENTITY = "I am the one who checks the tide before setting out."
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ def newcomer(make_agent, tmp_path, monkeypatch):
     agent = make_agent(init=False)
     agent.env["TMPDIR"] = str(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    agent.ollama.script["identity"] = IDENTITY
+    learn_brevity(agent)
     return agent
 
 
@@ -127,23 +126,28 @@ def demo_home(tmp_path):
     return home
 
 
+def demo_rules(tmp_path):
+    return "".join(path.read_text() for path in demo_home(tmp_path).glob("rules/*.md"))
+
+
 def test_demo_without_a_terminal_prints_a_command_that_approves_its_proposal(newcomer, tmp_path):
     out = newcomer("demo").out
-    identity = demo_home(tmp_path) / "identity.md"
     for words in (
         "mechanism and not the quality",
-        "comment, verified",
-        "reply, verified",
-        f"+{IDENTITY}",
+        "wren's draft (30 words)",
+        '--reason "tl;dr"',
+        "0 of 4 before, 4 of 4 after",
+        f"answer, not sent (5 words):\n  | {BRIEF}",
         "To go live",
     ):
         assert words in out
-    assert IDENTITY not in identity.read_text()
+    assert "too weak" not in out
+    assert BRIEF_RULE not in demo_rules(tmp_path)
 
     [command] = [line for line in out.splitlines() if " inbox approve " in line]
     done = subprocess.run(shlex.split(command), env=newcomer.env, input="", capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
-    assert identity.read_text().strip() == IDENTITY
+    assert BRIEF_RULE in demo_rules(tmp_path)
     assert not newcomer.home.exists()
     assert not newcomer.sandbox.requests
 
@@ -168,16 +172,20 @@ def test_demo_on_a_terminal_asks_and_applies_the_answer(newcomer, tmp_path):
         os.close(keyboard)
 
     assert process.returncode == 0, screen.decode()
-    assert (demo_home(tmp_path) / "identity.md").read_text().strip() == IDENTITY
+    assert BRIEF_RULE in demo_rules(tmp_path)
+    assert b"verified and published (5 words)" in screen
     last = json.loads((demo_home(tmp_path) / "logs/audit.jsonl").read_text().splitlines()[-1])
     assert (last["decision"], last["source"]) == ("approved", "prompt")
     assert b"inbox approve" not in screen
 
 
-def test_demo_goes_round_again_until_the_model_gives_a_proposal(newcomer):
-    newcomer.ollama.script |= {"judgment": {"score": 0}, "comment": [cut_off("And")], "identity": ["", IDENTITY]}
-    newcomer("demo", "--home", "tour")
-    assert [item["kind"] for item in newcomer("inbox", "--json", "--home", "tour").json] == ["identity"]
+def test_demo_says_what_a_weak_model_cannot_do_and_still_ends_at_the_gate(newcomer):
+    newcomer.ollama.reads("", lambda call: "yes")
+    newcomer.ollama.script["comment"] = [cut_off("And")]
+    out = newcomer("demo", "--home", "tour", "--yes").out
+    for words in ("too weak for the coach", "The demo wrote this rule", "too weak to follow the rule", "--3b"):
+        assert words in out
+    assert "rules/keep-it-short.md" in newcomer("history", "--json", "--home", "tour").json[0]["path"]
 
 
 def test_demo_leaves_a_real_home_alone(agent):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.coaching import BRIEF_RULE, learn_brevity
+
 pytestmark = pytest.mark.live
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -44,12 +46,11 @@ def test_an_installed_copy_runs_the_demo_from_another_folder(make_agent, source,
     shutil.rmtree(source)
 
     agent = make_agent(init=False)
-    agent.ollama.script["identity"] = "I am installed, and I find my own prompts."
+    learn_brevity(agent)
     elsewhere = {"cwd": agent.home.parent, "env": agent.env | {"TMPDIR": str(tmp_path)}}
     out = run(programs / "contemplative-agent", "demo", **elsewhere)
     [approve] = [line for line in out.splitlines() if " inbox approve " in line]
     assert str(programs) in approve
     run("/bin/sh", "-c", approve, **elsewhere)
 
-    [identity] = tmp_path.glob("contemplative-demo-*/identity.md")
-    assert identity.read_text().strip() == agent.ollama.script["identity"]
+    assert any(BRIEF_RULE in rule.read_text() for rule in tmp_path.glob("contemplative-demo-*/rules/*.md"))

@@ -11,11 +11,14 @@ from contemplative_agent.home.terminal import ask, has_terminal, say, show, show
 from contemplative_agent.home.text import count
 
 
-def demo(ctx: typer.Context) -> None:
-    """See the whole loop, with a real model, in a throwaway home and a local sandbox."""
+def demo(
+    ctx: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve the demo's rule without asking.")] = False,
+) -> None:
+    """Watch an agent learn from its owner's complaint, with a real model, in a throwaway home and a local sandbox."""
     from contemplative_agent.cli.demo import run_demo
 
-    run_demo(context(ctx))
+    run_demo(context(ctx), yes=yes)
 
 
 def init(
