@@ -105,7 +105,7 @@ def test_homes_coexist_and_uninstall_removes_only_its_own(agent, machine):
     agent("init", "--home", "other")
     agent(*CRON, "--home", "other")
     agent(*CRON, "--home", "other", "--no-distill")
-    assert len(machine.table.read_bytes().splitlines()) == 4 + 5 + 4
+    assert len(machine.table.read_bytes().splitlines()) == 4 + 6 + 5
 
     shutil.rmtree(agent.home.parent / "other")
     agent("install-schedule", "--uninstall", "--home", "other")
