@@ -112,9 +112,9 @@ def test_one_that_is_ignored_is_revised_from_its_failures_and_tried_on_other_sit
     assert better in item["text"] and ACTION not in item["text"]
     assert trial(tried)["earlier"] == [{"instruction": ACTION, "verdict": "no_effect"}]
     failures = [call for call in tried.ollama.of("comment") if ACTION in call.system]
-    seen = [call.prompt for call in failures if prose(call.prompt) in revision.prompt]
+    seen = [call.prompt.split("\n")[1] for call in failures if prose(call.prompt) in revision.prompt]
     assert (len(failures), len(seen)) == (4, 2)
-    assert not {call.prompt for call in tried.ollama.of("comment") if better in call.system} & set(seen)
+    assert not {call.prompt.split("\n")[1] for call in tried.ollama.of("comment") if better in call.system} & set(seen)
     assert len(tried.ollama.of("question")) == 1
 
 
@@ -219,3 +219,18 @@ def test_rules_are_tried_too(tried):
     }
     assert "0 of 8 before, 8 of 8 after" in tried("rules-distill").out
     assert trial(tried)["criterion"] == {"question": QUESTION, "wanted": "yes"}
+
+
+def test_a_session_repeats_a_skill_as_its_trial_did_and_chooses_among_many(tried):
+    tried("insight")
+    assert sum(ACTION in call.prompt for call in tried.ollama.of("comment")) == 8
+    tried("adopt-staged", "--yes")
+    tried.add_posts(1)
+    tried.cycle()
+    assert ACTION in tried.ollama.of("comment")[-1].prompt and not tried.ollama.of("skills")
+
+    for name in ("two", "three"):
+        (tried.home / "skills" / f"{name}.md").write_text(f"---\nrepeat: true\n---\n\n{prose(name)}\n")
+    tried.add_posts(1)
+    tried.cycle()
+    assert len(tried.ollama.of("skills")) == 1 and ACTION not in tried.ollama.of("comment")[-1].text

@@ -29,7 +29,7 @@ from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.social.outbox import Voice
-from contemplative_agent.social.skills import skill_tokens
+from contemplative_agent.social.skills import all_skills_fit
 from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out, writing_task
 from contemplative_agent.values.documents import Values, load_values, parse_document
 from contemplative_agent.values.proposal import Proposal
@@ -260,7 +260,7 @@ def sides_of(workspace: Workspace, proposal: Proposal) -> dict[str, Values]:
 
 def sides_with(workspace: Workspace, now: Values, files: Mapping[str, bytes | None]) -> dict[str, Values]:
     """The values in each side's prompt. Of a library too large to inject whole, only the skills at issue go in."""
-    if skill_tokens(now.skills) > workspace.settings.skill_budget_tokens:
+    if not all(all_skills_fit(values.skills, workspace.settings) for values in (now, now.with_files(files))):
         now = now.with_files({skill.path: None for skill in now.skills if skill.path not in files})
     return {"current": now, "proposed": now.with_files(files)}
 
@@ -303,7 +303,7 @@ class Answerer:
         system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
         kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
         shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
-        return Prompt(system, writing_task(self._mind.prompts, values, f"write-{kind}", shown))
+        return Prompt(system, writing_task(self._mind.prompts, [*values.rules, *values.skills], f"write-{kind}", shown))
 
     def _wrap(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
         """A text keeps its nonce, so that the two sides differ in their values and in nothing else."""

@@ -204,5 +204,5 @@ def _new_value(run: PipelineRun, written: CoachedText) -> Candidate:
         text = f"---\norigin: coach\nrepeat: true\n---\n\n{body}"
         return Candidate("rule", f"New rule: {title}", run.new_path("rules", title), text, written.rule)
     name, description = (json.dumps(field, ensure_ascii=False) for field in (slug(title), written.only_when))
-    text = f"---\nname: {name}\ndescription: {description}\norigin: coach\n---\n\n{body}"
+    text = f"---\nname: {name}\ndescription: {description}\norigin: coach\nrepeat: true\n---\n\n{body}"
     return Candidate("skill", f"New skill: {title}", run.new_path("skills", title), text, written.rule)

@@ -69,7 +69,7 @@ class SkillText(BaseModel):
         body = [f"# {self.title}", f"**When:** {self.when}", f"**Do:** {self.action}"]
         if self.why:
             body.append(f"**Why:** {self.why}")
-        return "\n".join(["---", *front, "origin: insight", "---", "", "\n\n".join(body), ""])
+        return "\n".join(["---", *front, "origin: insight", "repeat: true", "---", "", "\n\n".join(body), ""])
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _consider(run: PipelineRun, family: Family, subject: str) -> None:
     title, practice = tidy_title(answer.title), tidy(answer.shared_habit, _PRACTICE)
     if not title or not usable(practice):
         raise BadAnswer("The model's rule had no usable title or practice.", "Use a more capable model.")
-    text = f"# {title}\n\n**Practice:** {practice}\n"
+    text = f"---\nrepeat: true\n---\n\n# {title}\n\n**Practice:** {practice}\n"
     if usable(rationale := tidy(answer.reason, _RATIONALE)):
         text += f"\n**Rationale:** {rationale}\n"
     if path := _lifted_from(run, practice):

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, create_model
 
 from contemplative_agent.home.database import State
+from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
@@ -37,6 +38,12 @@ def skill_tokens(skills: Sequence[Document]) -> int:
     return sum(estimate_tokens(skill.body) for skill in skills)
 
 
+def all_skills_fit(skills: Sequence[Document], settings: Settings) -> bool:
+    """Whether every prompt can hold them all. Only a few can be repeated after the task, or they would crowd it."""
+    repeated = sum(skill.repeated for skill in skills)
+    return skill_tokens(skills) <= settings.skill_budget_tokens and repeated <= settings.skills_per_action
+
+
 def _cue(skill: Document) -> str:
     return f"{skill.name.replace('-', ' ')}: {skill.description}"
 
@@ -48,7 +55,7 @@ class SkillChooser:
         self._mind = mind
         self._skills = {skill.path: skill for skill in values.skills}
         self._shadow = self._settings.skill_selection == "shadow"
-        all_fit = skill_tokens(values.skills) <= self._settings.skill_budget_tokens
+        all_fit = all_skills_fit(values.skills, self._settings)
         self._asks = bool(self._skills) and (self._shadow or not all_fit)
         self.group_size = self._settings.skill_shortlist if self._asks else 1
         """How many drafts can share a shortlist that holds the nearest skill of each."""

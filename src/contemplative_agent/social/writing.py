@@ -92,7 +92,11 @@ class Writer:
 
     def _form(self, variant: _Variant, task: str) -> Prompt:
         system = self._values.system_prompt(self._mind.prompts.render("base"), variant.skills)
-        return Prompt(system, writing_task(self._mind.prompts, self._values, task, variant.situation), variant.shed)
+        return Prompt(
+            system,
+            writing_task(self._mind.prompts, [*self._values.rules, *variant.skills], task, variant.situation),
+            variant.shed,
+        )
 
     def _note(self, prompt: Prompt) -> str:
         """Empty unless the owner wants one. A draft can do without."""
@@ -115,12 +119,12 @@ class Writer:
         return re.sub(r"(?i)^\W*title\W*:", "", answer).strip().partition("\n")[0].strip('#*"“” ')
 
 
-def writing_task(prompts: Prompts, values: Values, name: str, situation: str) -> str:
-    """It ends with the rules that ask to be repeated, since a small model follows what it has read last."""
+def writing_task(prompts: Prompts, guidance: Sequence[Document], name: str, situation: str) -> str:
+    """It ends with the rules and skills that ask to be repeated, since a small model follows what it read last."""
     task = prompts.render(name, situation=situation)
     if name == "note":
         return task
-    rules = " ".join(rule.prose for rule in values.rules if rule.repeated)
+    rules = " ".join(document.prose for document in guidance if document.repeated)
     return f"{task}\n\n{prompts.render('repeat-rules', rules=rules)}".rstrip()
 
 

@@ -25,7 +25,7 @@ class Document:
     problem: str = ""
     """What is wrong with the front matter. The body is used all the same."""
     repeated: bool = False
-    """A rule whose front matter says `repeat: true` is said again after each writing task."""
+    """A rule or skill whose front matter says `repeat: true` is said again after each writing task."""
 
     @property
     def prose(self) -> str:
