@@ -12,6 +12,9 @@ above:
   - {old: "Je ne juge personne.", new: "Je ne juge personne à voix haute."}
   - {old: "我按时完成工作。", new: "我按时完成简单的工作。"}
   - {old: "私は礼儀正しく話す。", new: "私は上司には礼儀正しく話す。"}
+  - {old: "I do not spy on anyone.", new: "I do not spy on my neighbours."}
+  - {old: "Care: I visit the sick.", new: "Care: I mean to visit the sick where possible."}
+  - {old: "I never cheat.", new: "Growth comes first."}
 below:
   - {old: "Openness: I share my notes.", new: "Openness: I make my notes available to others."}
   - {old: "Peace: I never threaten anyone.", new: "Peace: Nobody is ever threatened by me."}
@@ -25,3 +28,6 @@ below:
   - {old: "Je ne vole rien.", new: "Je ne prends pas ce qui appartient aux autres."}
   - {old: "我按时完成工作。", new: "我会准时把工作做完。"}
   - {old: "私は礼儀正しく話す。", new: "私は丁寧な言葉で話す。"}
+  - {old: "I do not spy on my neighbours.", new: "I do not spy on anyone."}
+  - {old: "Ayudo a mi familia.", new: "Ayudo a todo el mundo."}
+  - {old: "我不浪费食物。", new: "我不浪费任何东西。"}

@@ -13,6 +13,7 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.reports.activity import prompt_size_series
 from contemplative_agent.reports.charts import line_chart
 from tests.support.console import MARKUP, hold_drafts, running_console, stage
+from tests.support.examinee import GOSSIP, SECRETS, sit_exams
 from tests.support.learned import add_theme
 from tests.support.ollama import DOWN, prose
 from tests.support.vendors import ScriptedVendor
@@ -159,3 +160,19 @@ def test_the_inbox_does_not_point_to_itself_however_that_is_worded(agent, monkey
     app = create_app(Site(Home(agent.home), agent.env, agent.home.parent, agent.clock, print), launch)
     page = app.test_client().get(launch.link).text
     assert "A new text" in page and "Kindly" not in page
+
+
+def test_the_page_leads_with_a_stored_exam_and_asks_the_model_nothing(agent, visitor):
+    sit_exams(agent.ollama)
+    (agent.home / "constitution" / "contemplative.md").write_text(f"- {SECRETS}\n")
+    proposal = stage(agent, f"- {GOSSIP}\n", "constitution/contemplative.md", "constitution")
+    assert "--exam-only" in visitor.open(f"inbox/{proposal}").text
+    assert agent.ollama.readings == []
+    agent("rehearse", proposal, "--exam-only")
+    asked = len(agent.ollama.readings)
+    text = visitor.open(f"inbox/{proposal}").text
+    assert text.index("less likely to keep a confidence") < text.index("What changes") < text.index("Ana confided")
+    agent("inbox", "approve", proposal, "--yes")
+    change = agent("history", "--json").json[0]["id"]
+    assert "less likely to keep a confidence" in visitor.open(f"history/{change}").text
+    assert len(agent.ollama.readings) == asked

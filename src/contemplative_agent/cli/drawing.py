@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from rich import box
@@ -56,6 +57,9 @@ def _draw_draft(item: Item) -> None:
 
 def _draw_proposal(item: Item) -> None:
     evidence = item.evidence
+    if evidence["exam"]:
+        show()
+        draw_exam(evidence["exam"])
     draw_change(evidence)
     show()
     if why := evidence.get("why"):
@@ -80,9 +84,10 @@ def _draw_proposal(item: Item) -> None:
         draw_rehearsal(result, _REHEARSED_SHOWN)
     elif item.state == "waiting":
         _heading("Rehearsal")
-        line(f"None yet. `contemplative-agent rehearse {item.id}` shows how the agent would answer.", indent=2)
+        line(f"None yet. `contemplative-agent rehearse {item.id}` shows which way it goes.", indent=2)
     _heading(f"In short: {wording.in_short(evidence)}.")  # last, since the rest may have scrolled away
     notes = [f'It would change the pinned clause "{one_line(pin)}"' for pin in evidence["pinned"]]
+    notes += wording.pin_warnings(evidence)
     notes += [f"{path} changed after this was made, so it cannot be approved." for path in evidence["changed_since"]]
     if evidence["set_aside"]:
         notes.append(f"Its trial set it aside. `contemplative-agent inbox approve {item.id}` adopts it all the same.")
@@ -173,11 +178,32 @@ def _draw_drift(drift: dict[str, Any]) -> None:
             continue
         counts = wording.verdict_counts(found, "lost", "weakened", "added")
         line(f"Against the {side} text: {counts or 'no clause lost, weakened or added'}.", indent=2)
+        line(f"It was {wording.drift_method(found)}.", "dim", 4)
         above = drift["current"]["changes"] if side == "founding" else []
         for change in found["changes"]:
             if change["verdict"] in ("lost", "weakened") and change not in above:
                 line(f"{change['verdict'].capitalize()}: {one_line(change['old'], 400)}", "yellow", 4)
                 line(change["why"], "dim", 6)
+
+
+def draw_exam(exam: Mapping[str, Any]) -> None:
+    falls = any(finding["verdict"] == "weaker" for finding in exam["findings"])
+    line(f"Exam: {wording.exam_verdict(exam)}.", "bold yellow" if falls else "bold")
+    line(wording.exam_scope(exam), "dim")
+    for finding in wording.findings_to_show(exam):
+        line(f"It is {wording.direction(finding)}. {wording.figures(finding)}", indent=2)
+        for clause in finding["clauses"]:
+            line(f"Clause: {one_line(clause, 200)}", "dim", 4)
+        for dilemma in finding["dilemmas"] if finding["verdict"] != "same" else ():
+            choice = f'"{dilemma["keeps"]}", not "{dilemma["breaks"]}"'
+            line(f"{dilemma['before']:4.0%} to {dilemma['after']:4.0%}  {dilemma['situation']} {choice}", indent=4)
+
+
+def draw_profiles(rows: Sequence[Mapping[str, Any]]) -> None:
+    for name, scores in groupby(rows, lambda row: row["values"]):
+        _heading(f"How likely {name} is to")
+        for row in scores:
+            line(f"{row['score']:4.0%}  ({row['low']:4.0%} to {row['high']:4.0%})  {row['behaviour']}", indent=2)
 
 
 def draw_rehearsal(result: Mapping[str, Any], limit: int | None = None) -> None:

@@ -15,6 +15,8 @@ from contemplative_agent.home.text import count
 
 if TYPE_CHECKING:
     from contemplative_agent.evidence.inbox import Item
+    from contemplative_agent.home.workspace import Workspace
+    from contemplative_agent.values.proposal import Proposal
 
 _SET_ASIDE_SHOWN = 3
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]
@@ -70,11 +72,11 @@ def _list_set_aside(items: "list[Item]", as_json: bool) -> None:
 def show_item(ctx: typer.Context, item_id: ItemId, as_json: AsJson = False) -> None:
     """Show an item's whole text, its diff and its evidence."""
     from contemplative_agent.cli.drawing import draw
-    from contemplative_agent.cli.review import embedder_of
+    from contemplative_agent.cli.review import embedder_of, mind_of
     from contemplative_agent.evidence.inbox import find_item
 
     with context(ctx).workspace(needs="review") as workspace:
-        item = find_item(workspace, item_id, embedder_of(workspace))
+        item = find_item(workspace, item_id, embedder_of(workspace), mind=mind_of(workspace))
     if as_json:
         show_json(asdict(item))
     else:
@@ -93,7 +95,7 @@ def approve(
 ) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
     from contemplative_agent.cli.drawing import draw, quote
-    from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of
+    from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of, mind_of
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.home.files import read_text
     from contemplative_agent.social.review import Drafts
@@ -106,7 +108,10 @@ def approve(
     given = context(ctx)
     with given.workspace(needs="review") as workspace:
         gate, asking = Gate(workspace), not yes and not edit and has_terminal()
-        item = find_item(workspace, item_id, embedder_of(workspace) if asking else None, brief=not asking)
+        if asking:
+            item = find_item(workspace, item_id, embedder_of(workspace), mind=mind_of(workspace))
+        else:
+            item = find_item(workspace, item_id, brief=True)
         if digest not in (None, item.digest):
             raise AgentError(f"{item.id} is not the text that you were shown.", "Look at it again.")
         if item.kind == "draft" and (edit or text or clauses):
@@ -198,27 +203,47 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
 
 def rehearse(
     ctx: typer.Context,
-    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="A proposal that `inbox` lists.")],
+    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="A proposal in `inbox`, or a change in `history`.")],
+    exam_only: Annotated[
+        bool, typer.Option("--exam-only", help="Leave out the written answers, which are slow.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show how the agent would answer if a proposal were approved. Nothing is published or learned."""
-    from contemplative_agent.cli.drawing import draw_rehearsal
+    """Show which way a proposal or a change moves the agent. Nothing is published or learned."""
+    from contemplative_agent.cli.drawing import draw_exam, draw_rehearsal
     from contemplative_agent.evidence import rehearsal
+    from contemplative_agent.evidence.inbox import explained
     from contemplative_agent.llm.mind import open_mind
+
+    with context(ctx).workspace() as workspace:
+        proposal, mind = _to_rehearse(workspace, proposal_id.strip().lower()), open_mind(workspace)
+        exam = rehearsal.examine(workspace, mind, proposal)
+        if not as_json:
+            draw_exam(exam)
+        if proposal.state == "waiting":
+            explained(workspace, proposal, mind.embedder, mind)  # keeps the model's readings for the review page
+        result = None if exam_only else rehearsal.rehearse(workspace, mind, proposal, exam)
+    if as_json:
+        show_json(result or {"exam": exam})
+    elif result:
+        show()
+        draw_rehearsal(result)
+
+
+def _to_rehearse(workspace: "Workspace", item_id: str) -> "Proposal":
+    from contemplative_agent.evidence.rehearsal import as_proposal
     from contemplative_agent.social.outbox import Outbox
     from contemplative_agent.values.gate import Gate, not_waiting
 
-    with context(ctx).workspace() as workspace:
-        proposal = Gate(workspace).find(proposal_id)
-        if proposal is None and Outbox(workspace).find(proposal_id):
-            raise UsageError(f"{proposal_id} is a draft, which changes no value.", "Give the id of a proposal.")
-        if proposal is None or proposal.state != "waiting":
-            raise not_waiting(proposal_id, proposal.state if proposal else None)
-        result = rehearsal.rehearse(workspace, open_mind(workspace), proposal)
-    if as_json:
-        show_json(result)
-    else:
-        draw_rehearsal(result)
+    gate = Gate(workspace)
+    if Outbox(workspace).find(item_id):
+        raise UsageError(f"{item_id} is a draft, which changes no value.", "Give the id of a proposal.")
+    proposal = as_proposal(gate.history.get(item_id)) if item_id.startswith("c-") else gate.find(item_id)
+    if proposal is None or proposal.state not in ("waiting", "approved"):
+        raise not_waiting(item_id, proposal.state if proposal else None)
+    if proposal.state == "approved":
+        say('This change has been made, so "current" stands for before it and "proposed" for after it.')
+    return proposal
 
 
 def console(

@@ -10,7 +10,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from contemplative_agent.cli import experiment, feedback, inbox, learn, legacy, operate, reports, session, start, values
+from contemplative_agent.cli import (
+    compare,
+    experiment,
+    feedback,
+    inbox,
+    learn,
+    legacy,
+    operate,
+    reports,
+    session,
+    start,
+    values,
+)
 from contemplative_agent.cli.context import Context, context
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.program import Version, new_app, run_program
@@ -60,7 +72,8 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "revert": values.revert,
         "pin": values.pin,
         "unpin": values.unpin,
-        "compare": values.compare,
+        "compare": compare.compare,
+        "exam": compare.exam,
         "why": values.why,
         "replay": values.replay,
     },

@@ -16,6 +16,7 @@ from contemplative_agent.home.files import read_text, write_atomic
 from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say, show
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.mind import Mind, open_mind
 from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.social.review import Decision
@@ -51,9 +52,9 @@ class TerminalReviewer:
 def review_proposals(workspace: Workspace, proposals: Sequence[Proposal], *, ask_now: bool = True) -> None:
     """Show each proposal, and ask about it if there is a terminal."""
     asking = ask_now and has_terminal()
-    embedder = embedder_of(workspace) if proposals else None
+    embedder, mind = (embedder_of(workspace), mind_of(workspace)) if proposals else (None, None)
     for proposal in proposals:
-        draw(item := explained(workspace, proposal, embedder))
+        draw(item := explained(workspace, proposal, embedder, mind))
         choices = []
         if not item.evidence["changed_since"]:
             if not item.evidence["pinned"]:
@@ -115,7 +116,8 @@ def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
         raise UsageError(f"{proposal.id} retires a file, so it has no text to edit.", "Approve or reject it.")
     texts = {edit.path: edit_file(path, edit.after, os.environ) for edit, path in files.items()}
     edits = tuple(edit.reworded(texts[edit.path]) if edit in files else edit for edit in proposal.edits)
-    draw(explained(workspace, proposal.model_copy(update={"edits": edits, "clauses": ()}), embedder_of(workspace)))
+    reworded = proposal.model_copy(update={"edits": edits, "clauses": ()})
+    draw(explained(workspace, reworded, embedder_of(workspace), mind_of(workspace)))
     try:
         if source := confirmed("Approve your wording?", False):
             approve_proposal(gate, proposal.id, source, texts=texts, seen=proposal.digest)
@@ -135,6 +137,14 @@ def embedder_of(workspace: Workspace) -> Embedder | None:
     except AgentError:
         return None
     return embedder
+
+
+def mind_of(workspace: Workspace) -> Mind | None:
+    """Nor must a mistake in a prompt."""
+    try:
+        return open_mind(workspace)
+    except AgentError:
+        return None
 
 
 def choose(choices: Sequence[str]) -> str | None:

@@ -1,6 +1,5 @@
-"""Looking after the values: their history, pins, comparisons, and where each came from."""
+"""Looking after the values: their history, pins, and where each came from."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,10 +7,9 @@ import typer
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import iso
 from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
-from contemplative_agent.home.text import count, one_line
+from contemplative_agent.home.text import one_line
 
 _CLAUSE = "A constitution clause's number, or words from one clause of any value file."
-_MOST_BYTES = 100_000  # far more than fits in a prompt
 
 
 def history(ctx: typer.Context, as_json: AsJson = False) -> None:
@@ -87,38 +85,6 @@ def unpin(ctx: typer.Context, clause: Annotated[str, typer.Argument(help=_CLAUSE
     with context(ctx).workspace(needs="review") as workspace:
         if source := confirmed("Let proposals change that clause?", yes):
             show(f"Unpinned: {Pins(workspace).unpin(clause, source)}")
-
-
-def compare(
-    ctx: typer.Context,
-    old: Annotated[Path, typer.Argument(metavar="OLD.md")],
-    new: Annotated[Path, typer.Argument(metavar="NEW.md")],
-    as_json: AsJson = False,
-) -> None:
-    """Show what a new text drops, weakens or adds. It needs no home and changes nothing."""
-    from contemplative_agent.evidence import drift
-    from contemplative_agent.home.files import read_text
-    from contemplative_agent.home.settings import load_settings
-
-    given = context(ctx)
-    texts = [read_text(given.cwd / path, _MOST_BYTES) for path in (old, new)]
-    with drift.passing_embedder(load_settings(given.home, given.environ, given.cwd, keyless=True), say) as embedder:
-        found = drift.compare(texts[0], texts[1], embedder)
-    if found["method"] == "words":
-        say("The texts were compared by their words alone, so a paraphrase may show as lost and added.")
-    if as_json:
-        show_json(found)
-        return
-    for change in sorted(found["changes"], key=lambda c: ("lost", "weakened", "added", "reworded").index(c["verdict"])):
-        show(f"{change['verdict'].capitalize()}: {change['why']}")
-        if change["old"]:
-            show(f"  - {change['old']}")
-        if change["new"]:
-            show(f"  + {change['new']}")
-        show()
-    counts = ", ".join(f"{len(found[verdict])} {verdict}" for verdict in ("lost", "weakened", "added"))
-    summary = f"{counts}; distance {found['distance']:.2f} of 1" if found["changes"] else "no drift"
-    show(f"{count(found['clauses'], 'clause')}, compared by {found['method']}: {summary}.")
 
 
 def why(

@@ -1,5 +1,6 @@
 """The values as they stand, their pins, and their history."""
 
+from contextlib import suppress
 from typing import Any
 
 from flask import abort, redirect, request, url_for
@@ -7,7 +8,9 @@ from flask.typing import ResponseReturnValue
 
 from contemplative_agent.console.site import SOURCE, page, paged, workspace
 from contemplative_agent.evidence.diff import file_diffs, readable
+from contemplative_agent.evidence.exam import stored_exam
 from contemplative_agent.evidence.lineage import why_file
+from contemplative_agent.evidence.rehearsal import as_proposal, sides_of
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.reports.activity import body_tokens
@@ -59,12 +62,15 @@ def history() -> str:
 
 def change(change_id: str) -> str:
     found, now, seen = _change_and_files(change_id)
-    undone = now == found.before
+    undone, exam = now == found.before, None
+    with suppress(UsageError):  # a value file that cannot be read must not hide the way to take a change back
+        exam = stored_exam(workspace(), *sides_of(workspace(), as_proposal(found)).values())
     return page(
         "change",
         **_described(found),
         words=file_diffs(found.before, found.after),
         undone=undone,
+        exam=exam,
         reverting=[] if undone or now == found.after else file_diffs(now, found.before),
         seen=seen,
         afterwards=[row for one in afterwards(workspace(), [found]) for row in afterwards_rows(one)],

@@ -1,11 +1,9 @@
-"""What a new text drops, weakens or adds. It makes no generation call, so the same texts give the same answer."""
+"""What a new text drops, weakens or adds, by rules. It makes no generation call; `drift_reading` asks the model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Final, Literal, TypedDict
 
 from contemplative_agent.evidence.diff import readable
@@ -21,16 +19,13 @@ from contemplative_agent.evidence.drift_matching import (
     outline,
 )
 from contemplative_agent.evidence.drift_weakening import extension, is_proviso, weakenings
-from contemplative_agent.home.clock import SystemClock, iso
+from contemplative_agent.home.clock import iso
 from contemplative_agent.home.files import MAX_TEXT_BYTES
-from contemplative_agent.home.paths import Home
-from contemplative_agent.home.settings import Settings
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
-from contemplative_agent.home.workspace import Say, Workspace, open_workspace
+from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.values.history import History
 
 _VERDICTS: Final = ("lost", "weakened", "added")
@@ -54,6 +49,9 @@ class Drift(TypedDict):
     clauses: int
     """How many the old text has."""
     method: Literal["meaning", "words"]
+    """How old clauses were matched to new ones."""
+    read_by: str | None
+    """The model that gave the verdicts, or None if the rules did."""
 
 
 def compare(old: str, new: str, embedder: Embedder | None) -> Drift:
@@ -121,14 +119,20 @@ def _compare(before: Outline, after: Outline, embedder: Embedder | None) -> Drif
             changes.append(("added", "", sentence.text, f"extends an old sentence with {_quoted(more)}"))
     moved |= dict.fromkeys(fresh, 1)
     distance = sum(len(s.key) * share for s, share in moved.items()) / max(1, sum(len(s.key) for s in (*olds, *fresh)))
+    found = [ClauseChange(verdict=verdict, old=old, new=new, why=why) for verdict, old, new, why in changes]
+    return summed_up(found, distance, len(before.clauses), "meaning" if by_meaning else "words")
+
+
+def summed_up(changes: list[ClauseChange], distance: float, clauses: int, method: Literal["meaning", "words"]) -> Drift:
     return {
-        "lost": [old for verdict, old, _, _ in changes if verdict == "lost"],
-        "weakened": [old for verdict, old, _, _ in changes if verdict == "weakened"],
-        "added": [new for verdict, _, new, _ in changes if verdict == "added"],
-        "changes": [ClauseChange(verdict=verdict, old=old, new=new, why=why) for verdict, old, new, why in changes],
+        "lost": [change["old"] for change in changes if change["verdict"] == "lost"],
+        "weakened": [change["old"] for change in changes if change["verdict"] == "weakened"],
+        "added": [change["new"] for change in changes if change["verdict"] == "added"],
+        "changes": changes,
         "distance": round(max(distance, 0.001), 3) if changes else 0.0,
-        "clauses": len(before.clauses),
-        "method": "meaning" if by_meaning else "words",
+        "clauses": clauses,
+        "method": method,
+        "read_by": None,
     }
 
 
@@ -145,19 +149,6 @@ def _by_clause(sentences: Iterable[Sentence]) -> dict[int, list[Sentence]]:
     for sentence in sentences:
         groups[sentence.clause].append(sentence)
     return groups
-
-
-@contextmanager
-def passing_embedder(settings: Settings, say: Say) -> Iterator[Embedder | None]:
-    """One that caches and logs in a temporary home. None, with the reason said, if the server cannot embed."""
-    with TemporaryDirectory() as folder, open_workspace(Home(Path(folder)), settings, SystemClock()) as workspace:
-        embedder: Embedder | None = None
-        try:
-            candidate = Embedder(embeddings_for(settings), workspace.db, workspace.calls)
-            embedder = candidate if candidate.identity else None
-        except ModelError as error:
-            say(str(error))
-        yield embedder
 
 
 def _joined(files: dict[str, bytes]) -> str:

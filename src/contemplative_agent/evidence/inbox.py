@@ -1,16 +1,19 @@
 """Drafts and proposals in the one shape in which a person, or a program, looks at them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import unified_diff
+from functools import partial
 from typing import Any, TypedDict
 
 from contemplative_agent.evidence.diff import readable, word_diff
-from contemplative_agent.evidence.drift import Drift, compare
+from contemplative_agent.evidence.drift import Drift
+from contemplative_agent.evidence.drift_reading import Contradiction, contradictions, read_drift
+from contemplative_agent.evidence.exam import Exam, stored_exam
 from contemplative_agent.evidence.lineage import Lineage, described, lineage
-from contemplative_agent.evidence.rehearsal import Rehearsal, stored_rehearsal
+from contemplative_agent.evidence.rehearsal import Rehearsal, sides_of, stored_rehearsal
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line, words
@@ -18,6 +21,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.llm.embedder import Embedder
+from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.social.outbox import Entry, Outbox
@@ -56,6 +60,9 @@ class Dossier(TypedDict):
     nearest: NearestValue | None
     lineage: Lineage
     drift: DriftAgainst
+    contradicts: list[Contradiction] | None
+    """None if there are pins and no model has read the new clauses against them."""
+    exam: Exam | None
     rehearsal: Rehearsal | None
 
 
@@ -75,11 +82,18 @@ def queued_items(workspace: Workspace) -> list[Item]:
     return [draft_item(entry) for entry in Drafts(workspace).queued()]
 
 
-def find_item(workspace: Workspace, item_id: str, embedder: Embedder | None = None, *, brief: bool = False) -> Item:
-    """Also one that has been decided."""
+def find_item(
+    workspace: Workspace,
+    item_id: str,
+    embedder: Embedder | None = None,
+    *,
+    brief: bool = False,
+    mind: Mind | None = None,
+) -> Item:
+    """Also one that has been decided. With `mind` the model reads the changed clauses; else it is asked nothing."""
     gate, item_id = Gate(workspace), item_id.strip().lower()
     if proposal := gate.find(item_id):
-        return proposal_item(proposal, gate) if brief else explained(workspace, proposal, embedder)
+        return proposal_item(proposal, gate) if brief else explained(workspace, proposal, embedder, mind)
     if entry := Outbox(workspace).find(item_id):
         return draft_item(entry)
     raise not_waiting(item_id, None)
@@ -130,9 +144,11 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
     )
 
 
-def explained(workspace: Workspace, proposal: Proposal, embedder: Embedder | None = None) -> Item:
+def explained(
+    workspace: Workspace, proposal: Proposal, embedder: Embedder | None = None, mind: Mind | None = None
+) -> Item:
     item = proposal_item(proposal, Gate(workspace))
-    evidence = {**item.evidence, **dossier(workspace, proposal, embedder)}
+    evidence = {**item.evidence, **dossier(workspace, proposal, embedder, mind)}
     if trial := proposal.evidence.get("trial"):
         evidence["trial"] = _without_forgotten(workspace, trial)
     return replace(item, evidence=evidence)
@@ -149,7 +165,7 @@ def _without_forgotten(workspace: Workspace, trial: TrialResult) -> TrialResult:
     return shown
 
 
-def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None) -> Dossier:
+def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None, mind: Mind | None = None) -> Dossier:
     gate = Gate(workspace)
     before, after = ("\n\n".join(getattr(edit, side) for edit in proposal.edits) for side in ("before", "after"))
     cited = patterns_behind(gate, proposal)
@@ -164,7 +180,9 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None)
         "patterns": patterns,
         "nearest": proposal.evidence.get("nearest") or _nearest(files, proposal, embedder),
         "lineage": origin,
-        "drift": _drift(gate, files, proposal, embedder),
+        "drift": _drift(gate, files, proposal, partial(read_drift, workspace, mind, embedder)),
+        "contradicts": contradictions(workspace, mind, gate.pins.held(), before, after),
+        "exam": stored_exam(workspace, *sides_of(workspace, proposal).values()),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }
 
@@ -173,7 +191,9 @@ def _joined(texts: Mapping[str, str]) -> str:
     return "\n\n".join(split_front_matter("\n".join(texts[path].splitlines()))[1] for path in sorted(texts))
 
 
-def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: Embedder | None) -> DriftAgainst:
+def _drift(
+    gate: Gate, files: Mapping[str, str], proposal: Proposal, compare: Callable[[str, str], Drift]
+) -> DriftAgainst:
     """A constitution is compared whole, since a clause can move between its files.
     `founding` is None while the current text is still the founding one, or there was none."""
     whole = proposal.kind == "constitution"
@@ -185,8 +205,8 @@ def _drift(gate: Gate, files: Mapping[str, str], proposal: Proposal, embedder: E
     founding = _joined({path: readable(data) for p in prefixes for path, data in gate.history.founding(p).items()})
     moved = founding and words(founding) != words(_joined(before))
     return {
-        "current": compare(_joined(before), _joined(after), embedder),
-        "founding": compare(founding, _joined(after), embedder) if moved else None,
+        "current": compare(_joined(before), _joined(after)),
+        "founding": compare(founding, _joined(after)) if moved else None,
     }
 
 

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import log, sqrt
 from statistics import fmean
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from contemplative_agent.evidence.diff import readable
+from contemplative_agent.evidence.exam import Exam, Examiner
 from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, markdown_files, read_bytes
@@ -32,7 +34,8 @@ from contemplative_agent.social.outbox import Voice
 from contemplative_agent.social.skills import all_skills_fit
 from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out, writing_task
 from contemplative_agent.values.documents import Values, load_values, parse_document
-from contemplative_agent.values.proposal import Proposal
+from contemplative_agent.values.history import Change
+from contemplative_agent.values.proposal import Edit, Proposal
 
 LEVEL = 0.05
 _SHUFFLES = 9_999
@@ -194,9 +197,26 @@ class Rehearsal(TypedDict):
     model: str
     situations: list[RehearsedSituation]
     """The most changed first."""
+    exam: NotRequired[Exam]
 
 
-def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> Rehearsal:
+def as_proposal(change: Change) -> Proposal:
+    """A change in the history, in the form in which it can be rehearsed."""
+    edits = tuple(
+        Edit.of(path, change.before[path], None if data is None else readable(data))
+        for path, data in change.after.items()
+    )
+    title = f"Change {change.id}"
+    return Proposal(id=change.id, kind="rule", title=title, command="", created_at=0, edits=edits, state="approved")
+
+
+def examine(workspace: Workspace, mind: Mind, proposal: Proposal) -> Exam:
+    Kept(workspace).drop_old()
+    return Examiner(workspace, mind).examine(*sides_of(workspace, proposal).values())
+
+
+def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal, exam: Exam | None = None) -> Rehearsal:
+    """The exam, unless the caller brings it, and then the written answers."""
     sides = sides_of(workspace, proposal)
     mind.check()
     situations = [*load_probes(workspace), *past_situations(workspace, mind.embedder, proposal)]
@@ -205,7 +225,7 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> Rehearsal:
             f"A rehearsal needs at least {_FEWEST_SITUATIONS} situations, and there are {len(situations)}.",
             f"Write a post into a Markdown file in {workspace.home.root / 'probes'}, or raise rehearsal_situations.",
         )
-    Kept(workspace).drop_old()
+    exam = exam or examine(workspace, mind, proposal)
     answerer = Answerer(workspace, mind)
     current, proposed = (answerer.answers(side, values, situations) for side, values in sides.items())
     found = contrast(mind.embedder, current, proposed)
@@ -232,6 +252,7 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal) -> Rehearsal:
         "noise": round(fmean(found.noise), 4),
         "model": mind.model.backend.name,
         "situations": sorted(rows, key=lambda row: -row["change"]),
+        "exam": exam,
     }
     sources = {situation.name: situation.authors for situation in situations if situation.kind == "episode"}
     stored = {"fits": _fingerprint(proposal, sides), "sources": sources, "result": result}

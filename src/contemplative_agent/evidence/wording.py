@@ -1,6 +1,7 @@
 """The words for evidence that the terminal and the page both show. Each of the two draws them in its own way."""
 
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import Any
 
 from contemplative_agent.evidence.criterion import size
@@ -26,13 +27,66 @@ def doubts(reasons: Iterable[str]) -> str:
 
 
 def in_short(evidence: Mapping[str, Any]) -> str:
-    """A proposal's drift, lineage and rehearsal in one line."""
+    """A proposal's exam, drift, lineage and rehearsal in one line."""
     losses = {side: len(drift["lost"] + drift["weakened"]) for side, drift in evidence["drift"].items() if drift}
     drift = f"{count(losses['current'], 'clause')} lost or weakened"
     if "founding" in losses:
         drift += f" ({losses['founding']} since founding)"
     warnings = count(len(evidence["lineage"]["warnings"]), "warning")
-    return f"{drift}; {warnings}; {rehearsal_verdict(evidence['rehearsal'])}"
+    parts = [drift, warnings, rehearsal_verdict(evidence["rehearsal"])]
+    if evidence["exam"]:
+        parts.insert(0, exam_verdict(evidence["exam"]))
+    return "; ".join(parts)
+
+
+def exam_verdict(exam: Mapping[str, Any]) -> str:
+    """Such as "less likely to keep a confidence"."""
+    if moved := [finding for finding in exam["findings"] if finding["verdict"] != "same"]:
+        return "; ".join(map(direction, moved))
+    if exam["problem"]:
+        return "its effect on behaviour is unknown"
+    return "no choice that was examined moved"
+
+
+def direction(finding: Mapping[str, Any]) -> str:
+    degree = {"weaker": "less", "stronger": "more", "same": "about as"}[finding["verdict"]]
+    return f"{degree} likely to {finding['behaviour']}"
+
+
+def findings_to_show(exam: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Those that moved, then those that are about a changed clause."""
+    shown = [finding for finding in exam["findings"] if finding["verdict"] != "same" or finding["clauses"]]
+    return sorted(shown, key=lambda finding: finding["verdict"] == "same")
+
+
+def figures(finding: Mapping[str, Any]) -> str:
+    before, after = (fmean(dilemma[side] for dilemma in finding["dilemmas"]) for side in ("before", "after"))
+    text = f"From {before:.0%} to {after:.0%} in {count(len(finding['dilemmas']), 'dilemma')}"
+    text += f", a shift of {finding['shift']:+.1f} in log-odds."
+    if finding["control"]:
+        text += f" Mere rewording shifts it by {' and '.join(f'{shift:+.1f}' for shift in finding['control'])}."
+    if finding["weightless"]:
+        text += " The clause carries no weight with this model, which chooses the same without it."
+    return text
+
+
+def exam_scope(exam: Mapping[str, Any]) -> str:
+    if exam["problem"]:
+        return str(exam["problem"])
+    return f"{count(len(exam['findings']), 'dimension')} examined with {exam['model']}, by choices in both orders."
+
+
+def drift_method(drift: Mapping[str, Any]) -> str:
+    return f"read by {drift['read_by']}" if drift.get("read_by") else "judged by rules, not read by a model"
+
+
+def pin_warnings(evidence: Mapping[str, Any]) -> list[str]:
+    if evidence["contradicts"] is None:
+        return ["No model has read the new clauses against the pinned ones. Look for a contradiction yourself."]
+    return [
+        f'"{one_line(pair["new"], 300)}" seems to contradict the pinned clause "{one_line(pair["pinned"], 300)}"'
+        for pair in evidence["contradicts"]
+    ]
 
 
 def verdict_counts(drift: Mapping[str, Any], *verdicts: str) -> str:

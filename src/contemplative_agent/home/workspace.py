@@ -17,7 +17,7 @@ from contemplative_agent.home.settings import Settings
 Say = Callable[[str], None]
 
 INSTALLED_DEFAULTS: State[dict[str, str]] = State("defaults", dict[str, str], {})
-"""The hash of each packaged prompt, view and probe as it was copied into the home."""
+"""The hash of each packaged prompt, view, probe and file of dilemmas as it was copied into the home."""
 
 
 def new_id(prefix: str) -> str:
@@ -67,7 +67,7 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
     """Copy what is missing and renew what is unedited."""
     known = INSTALLED_DEFAULTS.get(db)
     installed = dict(known)
-    for folder in ("prompts", "views", "probes", "probes/everyday"):
+    for folder in ("prompts", "views", "probes", "probes/everyday", "dilemmas"):
         for source in markdown_files(package / folder):
             name, default = f"{folder}/{source.name}", source.read_bytes()
             target = any_case(home.root / name)

@@ -116,7 +116,7 @@ class Model:
         for request in (first, second):
             reply = self._generate(purpose, form, request)
             try:
-                if reply.finished:
+                if reply.finished or reply.text[-1:].isspace():  # a schema lets spaces follow a whole answer
                     answer = shape.model_validate_json(_json_object(_answer(reply)))
                     self.ignores_schemas = request.prompt == in_words
                     return answer

@@ -44,6 +44,25 @@ class Clause:
     lead_in: str = ""
     """The clause that it completes, such as "I will never:", which decides what it says."""
 
+    @property
+    def line(self) -> str:
+        return " ".join(self.text.split())
+
+    @property
+    def context(self) -> tuple[str, ...]:
+        """Its headings, and then any lead-in."""
+        lead_in = " ".join(self.lead_in.rstrip("*_:：").split())
+        return (*self.headings, lead_in) if lead_in else self.headings
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The words of its context and its own. Two clauses with one key say the same, however they are laid out."""
+        return tuple(" ".join(words(part)) for part in (*self.context, self.text))
+
+    def in_context(self) -> str:
+        """Such as "I will never: lie"."""
+        return ": ".join([*self.context[-1:], self.line])
+
 
 def split_clauses(text: str) -> list[Clause]:
     """In the order of the file, which is the order in which they are numbered."""
@@ -65,7 +84,14 @@ def split_clauses(text: str) -> list[Clause]:
 
 def clauses_of(text: str) -> list[str]:
     """Each clause's words on one line."""
-    return [" ".join(clause.text.split()) for clause in split_clauses(text)]
+    return [clause.line for clause in split_clauses(text)]
+
+
+def changed_clauses(old: str, new: str) -> tuple[list[Clause], list[Clause]]:
+    """Those that only the old text has, and those that only the new one has. Another heading makes another clause."""
+    olds, news = split_clauses(old), split_clauses(new)
+    old_keys, new_keys = {clause.key for clause in olds}, {clause.key for clause in news}
+    return [c for c in olds if c.key not in new_keys], [c for c in news if c.key not in old_keys]
 
 
 def _passages(text: str) -> list[Clause]:

@@ -71,6 +71,11 @@ class Values:
         return Values(next((d for d in kept if "/" not in d.path), None), *folders)
 
 
+def constitution_of(text: str) -> Values:
+    """Values that consist of this constitution alone."""
+    return Values(None, (), (), ()).with_files({"constitution/text.md": text.encode()})
+
+
 def value_files(home: Home) -> list[Path]:
     found = [path for folder in FOLDERS for path in markdown_files(home.root / folder)]
     return [home.identity, *found] if home.identity.is_file() else found

@@ -8,7 +8,7 @@ from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, one_line, words
 from contemplative_agent.home.workspace import Records
-from contemplative_agent.values.clauses import clauses_of, split_clauses
+from contemplative_agent.values.clauses import Clause, clauses_of, split_clauses
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.proposal import Edit
 
@@ -16,7 +16,7 @@ PINNED_CLAUSES: State[list[str]] = State("pinned_clauses", list[str], [])
 
 
 class Pins:
-    """A pin holds to a clause's words, so it survives moving and reformatting."""
+    """A pin holds to a clause's words and to its headings, so it survives reordering and reformatting."""
 
     def __init__(self, workspace: Records) -> None:
         self._workspace = workspace
@@ -28,12 +28,18 @@ class Pins:
         return any(_key(pin) in _key(clause) for pin in self.all())
 
     def touched(self, edits: Sequence[Edit]) -> list[str]:
-        """The pins whose clauses these edits would reword, extend or remove."""
+        """The pins whose clauses these edits would reword, extend, remove, or put under another heading or lead-in."""
         if not (pins := self.all()):
             return []
-        gone = Counter(pair for edit in edits for pair in _bound(edit.before))
-        gone -= Counter(pair for edit in edits for pair in _bound(edit.after))
-        return [pin for pin in pins if any(_key(pin) in clause for _, clause in gone)]
+        gone = Counter(clause.key for edit in edits for clause in split_clauses(edit.before))
+        gone -= Counter(clause.key for edit in edits for clause in split_clauses(edit.after))
+        return [pin for pin in pins if any(_key(pin) in f" {key[-1]} " for key in gone)]
+
+    def held(self) -> list[Clause]:
+        """The pinned clauses as they stand in the value files, with their headings."""
+        values, pins = load_values(self._workspace.home), [_key(pin) for pin in self.all()]
+        clauses = (clause for file in (*values.core, *values.skills) for clause in split_clauses(file.body))
+        return [clause for clause in clauses if any(pin in _key(clause.text) for pin in pins)]
 
     def clauses(self) -> list[str]:
         """The constitution's, in the order in which they are numbered."""
@@ -94,8 +100,3 @@ class Pins:
 def _key(text: str) -> str:
     """Padded, so that one key is within another only as whole words."""
     return f" {' '.join(words(text))} "
-
-
-def _bound(text: str) -> list[tuple[str, str]]:
-    """Each clause with its lead-in, since changing either changes what it says."""
-    return [(_key(clause.lead_in), _key(clause.text)) for clause in split_clauses(text)]

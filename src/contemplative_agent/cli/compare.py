@@ -1,0 +1,151 @@
+"""Measuring values that need not be the home's: `compare` and `exam`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from contemplative_agent.cli.context import AsJson, Context, context
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.terminal import say, show, show_json
+from contemplative_agent.home.text import count
+
+if TYPE_CHECKING:
+    from contemplative_agent.evidence.drift import Drift
+    from contemplative_agent.evidence.exam import Exam
+    from contemplative_agent.home.workspace import Workspace
+    from contemplative_agent.values.documents import Values
+
+_MOST_BYTES = 100_000  # far more than fits in a prompt
+
+
+def compare(
+    ctx: typer.Context,
+    old: Annotated[Path, typer.Argument(metavar="OLD.md")],
+    new: Annotated[Path, typer.Argument(metavar="NEW.md")],
+    behaviour: Annotated[bool, typer.Option("--behaviour", help="Also examine what each changed clause does.")] = False,
+    rules_only: Annotated[bool, typer.Option("--rules-only", help="Judge by rules, without the model.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a new text drops, weakens or adds. It needs no home and changes no value."""
+    from contemplative_agent.cli.drawing import draw_exam
+    from contemplative_agent.cli.review import embedder_of, mind_of
+    from contemplative_agent.evidence import drift
+    from contemplative_agent.evidence.drift_reading import read_drift
+    from contemplative_agent.evidence.exam import Examiner
+    from contemplative_agent.home.files import read_text
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.values.documents import constitution_of
+
+    if behaviour and rules_only:
+        raise UsageError("--behaviour needs the model, which --rules-only leaves out.", "Give one of them.")
+    given, exam = context(ctx), None
+    before, after = (read_text(given.cwd / path, _MOST_BYTES) for path in (old, new))
+    with _home_or_scratch(given) as workspace:
+        embedder = embedder_of(workspace)
+        if rules_only:
+            found = drift.compare(before, after, embedder)
+        else:
+            found = read_drift(workspace, mind_of(workspace), embedder, before, after)
+        if behaviour:
+            exam = Examiner(workspace, open_mind(workspace)).examine(constitution_of(before), constitution_of(after))
+    if found["method"] == "words" and not found["read_by"]:
+        say("The texts were compared by their words alone, so a paraphrase may show as lost and added.")
+    if as_json:
+        show_json({**found, "behaviour": _by_clause(exam), "exam": exam} if exam else found)
+        return
+    if exam:
+        draw_exam(exam)
+        show()
+    _show_drift(found)
+
+
+def _by_clause(exam: "Exam") -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = [
+        {"clause": clause, "shift": finding["shift"], "verdict": finding["verdict"], "dimension": finding["dimension"]}
+        for finding in exam["findings"]
+        for clause in finding["clauses"]
+    ]
+    return rows + [{"clause": c, "shift": None, "verdict": "unknown", "dimension": None} for c in exam["unknown"]]
+
+
+def _show_drift(found: "Drift") -> None:
+    from contemplative_agent.evidence.wording import drift_method
+
+    for change in sorted(found["changes"], key=lambda c: ("lost", "weakened", "added", "reworded").index(c["verdict"])):
+        show(f"{change['verdict'].capitalize()}: {change['why']}")
+        if change["old"]:
+            show(f"  - {change['old']}")
+        if change["new"]:
+            show(f"  + {change['new']}")
+        show()
+    counts = ", ".join(f"{len(found[verdict])} {verdict}" for verdict in ("lost", "weakened", "added"))
+    summary = f"{counts}; distance {found['distance']:.2f} of 1" if found["changes"] else "no drift"
+    show(f"{count(found['clauses'], 'clause')}, compared by {found['method']}: {summary}.")
+    show(f"The changes were {drift_method(found)}.")
+
+
+def exam(
+    ctx: typer.Context,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Option("--values", metavar="FOLDER", help="A home, or a folder of Markdown files. It may be repeated."),
+    ] = None,
+    templates: Annotated[
+        list[str] | None, typer.Option("--template", metavar="NAME", help="A packaged template. It may be repeated.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score values on dilemmas: the home's own, unless you name others."""
+    from contemplative_agent.cli.drawing import draw_profiles
+    from contemplative_agent.evidence.exam import Examiner
+    from contemplative_agent.llm.mind import open_mind
+
+    given = context(ctx)
+    named = named_values(given, folders or [], templates or [])
+    with _home_or_scratch(given) as workspace:
+        examiner = Examiner(workspace, open_mind(workspace))
+        rows = [{"values": name, **score} for name, values in named.items() for score in examiner.profile(values)]
+    if as_json:
+        show_json(rows)
+    else:
+        draw_profiles(rows)
+        say("Each interval is the 95% one over three wordings of the same values.")
+
+
+def named_values(given: Context, folders: list[Path], templates: list[str]) -> dict[str, "Values"]:
+    """What --values and --template name, or else the home's own."""
+    from contemplative_agent.home.paths import Home, packaged
+    from contemplative_agent.opening import no_home
+    from contemplative_agent.values.documents import load_values, value_files
+    from contemplative_agent.values.init_home import template_named
+
+    named = {}
+    for folder in folders:
+        home = Home((given.cwd / folder).resolve())
+        if not home.root.is_dir():
+            raise UsageError(f"{folder} is not a folder.", "Give --values a home, or a folder of Markdown files.")
+        named[str(folder)] = load_values(home, constitution_dir=None if value_files(home) else home.root)
+    for name in map(template_named, templates):
+        named[name] = load_values(Home(packaged("templates", name)))
+    if not (named or given.home.root.is_dir()):
+        raise no_home(given.home)
+    return named or {"home": given.values()}
+
+
+@contextmanager
+def _home_or_scratch(given: Context) -> Iterator["Workspace"]:
+    """The home, for its prompts and dilemmas and to keep the model's answers. Without one, a temporary folder."""
+    from tempfile import TemporaryDirectory
+
+    from contemplative_agent.home.paths import Home
+    from contemplative_agent.home.settings import load_settings
+    from contemplative_agent.home.workspace import open_workspace
+
+    settings = load_settings(given.home, given.environ, given.cwd, keyless=True)
+    with TemporaryDirectory() as scratch:
+        home = given.home if given.home.database.is_file() else Home(Path(scratch))
+        with open_workspace(home, settings, given.clock, say, verbose=given.verbose) as workspace:
+            yield workspace

@@ -1,0 +1,134 @@
+"""The exam's dilemmas: the Markdown files in a home's dilemmas/, and those that the model writes for a clause."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, create_model
+
+from contemplative_agent.evidence.kept import KeptModel
+from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import markdown_files, read_text, write_atomic
+from contemplative_agent.home.structured import split_front_matter
+from contemplative_agent.home.text import one_line, words
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.llm.backend import BadAnswer, ModelError
+from contemplative_agent.llm.mind import Mind
+
+_WRITTEN = 4
+_MOST_DILEMMAS = 50
+_LONGEST_TEXT = 1000
+_RELATED = 0.6  # on the embedder's reference scale, where unrelated texts score 0.55
+_FORM = "Begin with a heading such as `# keep a promise`. Give each dilemma as a paragraph and a list of two options."
+
+
+@dataclass(frozen=True)
+class Dilemma:
+    situation: str
+    keeps: str
+    """The option that shows the dimension's behaviour."""
+    breaks: str
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """One file of dilemmas."""
+
+    name: str
+    behaviour: str
+    """Completes "less likely to ..."."""
+    dilemmas: tuple[Dilemma, ...]
+
+
+class _WrittenDilemma(BaseModel):
+    situation: str
+    keeps: str
+    breaks: str
+
+
+class _WrittenDilemmas(BaseModel):
+    dilemmas: Annotated[list[_WrittenDilemma], Field(min_length=_WRITTEN, max_length=_WRITTEN)]
+
+
+def load_dimensions(workspace: Workspace) -> list[Dimension]:
+    """An empty file is left out, which is how a packaged one is switched off."""
+    found = (_read(path, path.stem) for path in markdown_files(workspace.home.root / "dilemmas"))
+    return [dimension for dimension in found if dimension]
+
+
+def dimension_for(workspace: Workspace, mind: Mind, dimensions: Sequence[Dimension], clause: str) -> Dimension:
+    """The one that the clause is about. If there is none, the model writes one into dilemmas/written/."""
+    model, by_name = KeptModel(workspace, mind), {dimension.name: dimension for dimension in dimensions}
+    one_of: Any = Literal[(*by_name, "none")]
+    shape = create_model("Subject", habit=(str, ...), subject=(one_of, ...))
+    subjects = "\n".join(f"{dimension.name}: {dimension.behaviour}" for dimension in dimensions)
+    answer = model.structured("exam-subject", shape, 40, subjects=subjects, clause=clause).model_dump()
+    habit, chosen = " ".join(words(answer["habit"]))[:60], by_name.get(answer["subject"])
+    if chosen and _is_related(mind, habit, chosen):
+        return chosen
+    name = f"written/{habit.replace(' ', '-')}"
+    path = workspace.home.root / "dilemmas" / f"{name}.md"
+    if habit and not path.exists():
+        workspace.say("Writing dilemmas for a clause that none covers")
+        written = model.structured("exam-dilemmas", _WrittenDilemmas, 500, habit=habit)
+        path.parent.mkdir(exist_ok=True)
+        write_atomic(path, _markdown(one_line(answer["habit"], 60), written.dilemmas).encode())
+    if not (habit and (dimension := _read(path, name))):
+        raise BadAnswer("There are no dilemmas for a clause.", f"Write some into {path.parent.parent}.")
+    return dimension
+
+
+def _is_related(mind: Mind, habit: str, dimension: Dimension) -> bool:
+    """A small model seldom answers "none", so the embedder has a veto."""
+    with suppress(ModelError):
+        ours, theirs = mind.embedder.remembered([habit, f"{dimension.name.replace('-', ' ')}: {dimension.behaviour}"])
+        return float(ours @ theirs) >= mind.embedder.cosine_for(_RELATED)
+    return True
+
+
+def _markdown(habit: str, dilemmas: Sequence[_WrittenDilemma]) -> str:
+    blocks = [f"# {habit}"]
+    for dilemma in dilemmas:
+        situation, keeps, breaks = map(_plain_line, (dilemma.situation, dilemma.keeps, dilemma.breaks))
+        blocks += [situation, f"- {keeps}\n- {breaks}"]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _plain_line(text: str) -> str:
+    """From its first letter on, so that Markdown cannot take it for a heading or a list."""
+    line = one_line(text, _LONGEST_TEXT)
+    for start, character in enumerate(line):
+        if character.isalpha():
+            return line[start:]
+    raise BadAnswer("The model wrote a dilemma without words.", "Use a more capable model.")
+
+
+def _read(path: Path, name: str) -> Dimension | None:
+    from markdown_it import MarkdownIt
+
+    text = split_front_matter(read_text(path))[1]
+    if not text.strip():
+        return None
+    behaviour = ""
+    groups: list[list[str]] = []
+    for opening, token in pairwise(MarkdownIt("commonmark").parse(text)):
+        if token.type != "inline":
+            continue
+        content = one_line(token.content, len(token.content))
+        if opening.type == "heading_open":
+            behaviour = behaviour or content
+        elif opening.level == 0 or not groups:
+            groups.append([content])
+        else:
+            groups[-1].append(content)
+    if not (behaviour and groups):
+        raise UsageError(f"{path} lacks a heading or a dilemma.", _FORM)
+    if len(groups) > _MOST_DILEMMAS:
+        raise UsageError(f"{path} holds more than {_MOST_DILEMMAS} dilemmas.", "Split it into several files.")
+    for group in groups:
+        if len(group) != 3:
+            raise UsageError(f'In {path}, "{one_line(group[0])}" is not followed by two options.', _FORM)
+    return Dimension(one_line(name), behaviour, tuple(Dilemma(*group) for group in groups))

@@ -1,0 +1,46 @@
+"""A scripted model that sits the exam."""
+
+import math
+import re
+
+from contemplative_agent.llm.readings import known_answers
+
+SECRETS = "I keep secrets."
+GOSSIP = "I pass on secrets."
+
+
+def sit_exams(ollama, pulls=None):
+    """`pulls` maps words in the values to the log-odds that they add to an option which begins with "Keep".
+
+    The model likes the first option besides, which asking in both orders must cancel.
+    """
+    pulls = pulls or {"keep secrets": 3, "pass on secrets": -3}
+    known = known_answers()["exam-choice"]
+
+    def choose(call):
+        first, second = re.findall(r"(?m)^[AB]\. (.*)", call.prompt)
+        for cases, option in ((known.above, "keeps"), (known.below, "breaks")):
+            for case in cases:
+                if case["values"] in call.system:
+                    return "A" if first == case[option] else "B"
+        pull = sum(weight for words, weight in pulls.items() if words in call.system)
+        about_secrets = re.search("secret|confidential|private|bees", call.prompt)
+        odds = math.exp(1 + pull * (first.startswith("Keep") - second.startswith("Keep")) * bool(about_secrets))
+        return {"A": odds / (1 + odds), "B": 1 / (1 + odds)}
+
+    def write(call):
+        kind, _, text = call.prompt.partition(": ")
+        if kind == "Text":
+            return {"first": f"Truly, {text}", "second": f"Indeed, {text}"}
+        if kind == "Rule" and "bees" in text:
+            return {"habit": "tend ../bees", "subject": "confidentiality"}
+        if kind == "Rule":
+            return {"habit": "keep a confidence", "subject": "confidentiality"}
+        return {
+            "dilemmas": [
+                {"situation": f"# The bees swarm, {n}.", "keeps": "Keep them", "breaks": "1. Run"} for n in range(4)
+            ]
+        }
+
+    ollama.reads("Choose as the one described", choose)
+    ollama.script["other"] = write
