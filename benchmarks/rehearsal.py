@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 from contemplative_agent.cli.context import Context
-from contemplative_agent.evidence.rehearsal import Answers, Stage, contrast, load_probes, rehearse, sides_of
+from contemplative_agent.evidence.rehearsal import Answerer, Answers, contrast, load_probes, rehearse, sides_of
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.values.documents import load_values
@@ -109,7 +109,7 @@ def play_round(workspace: Workspace, changes: dict[str, tuple[str, str]]) -> tup
         claims.append(result["verdict"] == "changed")
         row = "{0:10} {1:13} {verdict:16} p {p_value:.4f}  change {change:.3f}  noise {noise:.3f}"
         print(row.format(name, proposal.title, **result), flush=True)
-    stage, probes = Stage(workspace, mind), load_probes(workspace)
+    stage, probes = Answerer(workspace, mind), load_probes(workspace)
     return claims, [stage.answers(side, values, probes) for side, values in sides_of(workspace, same).items()]
 
 
