@@ -61,7 +61,8 @@ class Drafting:
     def send_ready(self) -> None:
         """What an earlier session cleared by itself must pass this session's level of autonomy too."""
         for entry in self._outbox.in_state("ready"):
-            if self._outbox.state_of(entry.key) != "ready":  # taken back meanwhile
+            entry = self._outbox.find(entry.id) or entry  # a person may have decided meanwhile
+            if entry.state != "ready":
                 continue
             if entry.approved_at or self._clears(entry.doubts):
                 self.sender.send(entry)

@@ -71,6 +71,8 @@ class Entry(BaseModel):
     attempts: int = 0
     doubts: tuple[str, ...] = ()
     approved_at: float | None = None
+    reopened_at: float | None = None
+    """When a person took it back from the queue."""
     edited: bool = False
 
     sent_at: float | None = None
@@ -192,11 +194,18 @@ class Outbox:
             AND json_extract(entry, '$.remote_id') != '' AND action IS NULL ORDER BY sent_at DESC"""
         return self._db.column(query, earliest, latest)
 
+    def not_sent(self, limit: int) -> list[Entry]:
+        """The newest of those that ended unpublished without a person's rejection."""
+        return _select(self._db, "state IN ('failed', 'blocked', 'expired') ORDER BY rowid DESC LIMIT ?", limit)
+
+    def deadline(self, entry: Entry) -> float:
+        """When it expires, if it is still unsent. Approving it or taking it back starts the clock again."""
+        return (entry.approved_at or entry.reopened_at or entry.created_at) + self._lifetime
+
     def expire(self) -> list[Entry]:
-        """Close what has grown stale. An approval starts the clock again."""
-        oldest = self._clock.now() - self._lifetime
+        """Close what has grown stale."""
         with self._db.transaction():
-            stale = [entry for entry in self.in_state(*UNSENT) if (entry.approved_at or entry.created_at) < oldest]
+            stale = [entry for entry in self.in_state(*UNSENT) if self.deadline(entry) < self._clock.now()]
             return [self.update(entry, state="expired", reason="stale") for entry in stale]
 
 

@@ -49,10 +49,19 @@ class Drafts:
         return self._outbox.in_state("ready")
 
     def approve(self, entry_id: str, source: str) -> Entry:
-        """The next session sends it."""
+        """The next session sends it. One that a session cleared by itself then passes every level of autonomy."""
+        entry = self._outbox.find(entry_id)
+        states: tuple[State, ...] = ("waiting",) if entry and entry.approved_at else ("waiting", "ready")
         return self._decide(
-            entry_id, "approved", source, ("waiting",), state="ready", approved_at=self._workspace.clock.now()
+            entry_id, "approved", source, states, state="ready", approved_at=self._workspace.clock.now()
         )
+
+    def reopen(self, entry_id: str, source: str) -> Entry:
+        """Take a queued draft back into the inbox, where it can be edited."""
+        if (entry := self._outbox.find(entry_id)) and entry.state == "waiting":
+            raise UsageError(f"{entry_id} is not queued: it waits in the inbox.", "Nothing was changed.")
+        changes = {"state": "waiting", "approved_at": None, "reopened_at": self._workspace.clock.now()}
+        return self._decide(entry_id, "reopened", source, ("ready",), **changes)
 
     def reject(self, entry_id: str, source: str, reason: str = "") -> Entry:
         """Also takes back a draft that is cleared but not yet sent."""

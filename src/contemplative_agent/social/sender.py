@@ -105,9 +105,10 @@ class Sender:
         """False after a rate limit, the one refusal that is worth another try at once."""
         kind = entry.action.kind
         with self._db.transaction():
-            if self._outbox.state_of(entry.key) != "ready":
+            stored = self._outbox.find(entry.id)
+            if not stored or (stored.state, stored.action) != ("ready", entry.action):  # taken back, or reworded
                 return True
-            entry = self._outbox.update(entry, state="sending", sent_at=self._clock.now())
+            entry = self._outbox.update(stored, state="sending", sent_at=self._clock.now())
             if entry.is_text:
                 self._health.join_streak(entry.id)
         try:
