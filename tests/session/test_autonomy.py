@@ -51,7 +51,7 @@ def test_send_edit_reject_later_and_end_of_input(agent):
     assert states(agent)[2:] == [("rejected", "too vague"), *[("waiting", "")] * 3]
     assert agent.episodes("comment")[1]["data"]["edited"] is True
     decisions = [(r["decision"], r["source"]) for r in agent.records("audit.jsonl") if "draft" in r]
-    assert decisions == [("approved", "prompt"), ("approved", "prompt"), ("rejected", "prompt")]
+    assert decisions == [(decision, "prompt") for decision in ("approved", "edited", "approved", "rejected")]
 
 
 def test_without_a_terminal_every_write_waits_and_the_next_run_sends_the_approved(agent):
