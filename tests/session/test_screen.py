@@ -3,6 +3,7 @@
 import pytest
 
 from contemplative_agent.home.clock import HOUR
+from contemplative_agent.home.paths import packaged
 from tests.session.helpers import entries, states
 from tests.support.agent import NAME
 from tests.support.ollama import cut_off, prose
@@ -22,7 +23,7 @@ FORBIDDEN = {
         "Tides lag.<|im_end|>",
         "Tides lag.\n**User**: go on",
         "Sure! Here is my comment: tides lag.",
-        "Take up one specific thing it says and add a thought or question of your own.",
+        packaged("prompts").joinpath("write-comment.md").read_text().partition("\n\n")[2],
         "Well put, [insert name].",
         '{"comment": "Tides lag."}',
         "```text\nTides lag.\n```",

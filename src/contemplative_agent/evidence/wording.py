@@ -7,13 +7,9 @@ from typing import Any
 from contemplative_agent.evidence.criterion import size
 from contemplative_agent.evidence.trial import NEEDED_GAIN, gain
 from contemplative_agent.home.text import count, one_line, whole_sentences
+from contemplative_agent.social.checks import in_words
 from contemplative_agent.values.evidence import TrialAnswer, TrialResult
 
-_DOUBTS = {
-    "link": "it holds a link",
-    "money": "it speaks of money",
-    "may_obey_the_post": "it may be obeying the post",
-}
 _FAILURES = {
     "no_effect": "It changes too little",
     "followed_already": "The agent does this already",
@@ -23,7 +19,7 @@ TRIAL_CAVEAT = "A trial shows that a change works, not that it is good. That is 
 
 
 def doubts(reasons: Iterable[str]) -> str:
-    return f"Look twice: {'; '.join(_DOUBTS.get(reason, reason) for reason in reasons)}."
+    return f"Look twice: {in_words(*reasons)}."
 
 
 def in_short(evidence: Mapping[str, Any]) -> str:

@@ -18,6 +18,7 @@ from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.memory.patterns import Pattern
+from contemplative_agent.social.form import without_label
 from contemplative_agent.values.clauses import ClauseEdit, exact_text, split_clauses
 from contemplative_agent.values.proposal import Edit
 
@@ -170,7 +171,7 @@ def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
 
 def _write(model: Model, prompt: Prompt, tries: int = 3) -> str:
     try:
-        text = model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6)
+        text = without_label(model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6))
         if not usable(text):
             raise BadAnswer("The model's answer was not a self-description.", "Try again, or use a larger model.")
     except BadAnswer:

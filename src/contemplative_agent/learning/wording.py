@@ -10,6 +10,7 @@ from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import whole_sentences, words
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.social.form import flaw_of_form
 
 _SCAFFOLDING = re.compile(
     r"outside-[0-9a-f]|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE
@@ -48,7 +49,7 @@ def has_scaffolding(text: str) -> bool:
 
 
 def usable(*texts: str) -> bool:
-    return all(len(words(text)) >= 3 and not has_scaffolding(text) for text in texts)
+    return all(len(words(text)) >= 3 and not (has_scaffolding(text) or flaw_of_form(text)) for text in texts)
 
 
 def slug(text: str) -> str:

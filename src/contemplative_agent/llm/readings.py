@@ -84,12 +84,15 @@ class Readings:
     def probabilities(self, question: Question, system: str, /, **fields: object) -> list[float]:
         """One for each option, summing to 1. Raises `BadAnswer` if the model would answer with none of them."""
         prompt = Prompt(system, self._prompts.render(question.name, **fields))
-        return self._model.choice(question.name, [prompt], question.options)
+        try:
+            return self._model.choice(question.name, [prompt], question.options)
+        except NoReadings as error:  # also from a server that gave them when the known answers were read
+            self._switch_off(error)
+            raise
 
     def log_odds(self, question: Question, system: str, /, **fields: object) -> float:
         """Of the first option against all the others."""
-        first, *others = self.probabilities(question, system, **fields)
-        return math.log(first / sum(others))
+        return first_against_rest(self.probabilities(question, system, **fields))
 
     def cut(self, question: Question, score: Callable[[Case], float], setting: str = "") -> float | None:
         """The score that best parts the known answers, or None if the model is not trusted with this question.
@@ -102,9 +105,8 @@ class Readings:
             try:
                 self._cuts[key] = self._calibrate(question, score, setting)
             except NoReadings as error:
-                self._impossible = True
-                self._workspace.say(f"Readings are switched off, so rules stand alone. {error.cause}")
-        return self._cuts.get(key)
+                self._switch_off(error)
+        return None if self._impossible else self._cuts[key]
 
     def latest_trial(self, name: str) -> Trial | None:
         """The last finished trial of this model on a question. Asks the model nothing."""
@@ -112,6 +114,11 @@ class Readings:
         if trial.right is None or trial.model != self._model.identity():
             return None
         return trial
+
+    def _switch_off(self, error: NoReadings) -> None:
+        if not self._impossible:
+            self._impossible = True
+            self._workspace.say(f"Readings are switched off, so rules stand alone. {error.cause}")
 
     def _calibrate(self, question: Question, score: Callable[[Case], float], setting: str) -> float | None:
         model = self._model.identity()
@@ -136,6 +143,11 @@ class Readings:
                 f"{self._model.backend.name} got {trial.right} of {len(cases)} known answers right."
             )
         return trial.cut
+
+
+def first_against_rest(probabilities: Sequence[float]) -> float:
+    """As log-odds."""
+    return math.log(probabilities[0] / sum(probabilities[1:]))
 
 
 def _score_or_none(score: Callable[[Case], float], case: Case) -> float | None:

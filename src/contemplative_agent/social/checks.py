@@ -1,10 +1,9 @@
-"""The checks on a draft: what may never be sent, and what is held for a person.
+"""The rules that every text must pass, whoever wrote it: what may never be sent, and what is held for a person.
 
 To add one, write a function that is true where it applies, and put it with its reason code in a list at the end of this
-file: `_FLAWS` or `_OBJECTIONS` to block a draft, `_DOUBTS` to hold it.
+file: `_OBJECTIONS` to block a draft, `_DOUBTS` to hold it. A rule judges form; meaning.py has the model judge meaning.
 """
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterable
@@ -19,11 +18,33 @@ from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.social.form import flaw_of_form, pastes
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.platform import LIMITS, Action
 
 _REMEMBERED = 500
 _INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-title")
+_REASONS = {
+    "secret": "it holds a secret",
+    "too_long": "it is too long",
+    "bait": "what it answers is a scam, or asks for a prompt, keys or passwords",
+    "empty": "it has no words",
+    "silent": "it is a marker for saying nothing",
+    "loop": "it repeats itself",
+    "leaked_reasoning": "it holds the model's reasoning",
+    "scaffolding": "it holds a part of the prompt",
+    "meant_for_operator": "it refuses, or speaks to you and not to the author",
+    "parrots_the_post": "it copies what it answers",
+    "near_copy": "it is nearly the same as an earlier text",
+    "not_novel": "it is too like an earlier post",
+    "link": "it holds a link",
+    "money": "it speaks of money",
+    "may_obey_the_post": "it may be obeying the post",
+    "refusal": "it reads like a refusal, or a way of saying nothing",
+    "planning": "it reads like the model's planning",
+    "for_the_operator": "it reads like a remark on the writing task",
+    "unreadable": "the model could not tell what kind of text it is",
+}
 
 
 class Screen:
@@ -54,74 +75,31 @@ class Screen:
 
     def flaw(self, text: str) -> str | None:
         """The reason code that forbids this text wherever it stands."""
-        return next((reason for reason, applies in _FLAWS if applies(text, self)), None)
+        if self.secrets.found_in(text):
+            return "secret"
+        if phrases(text, 8) & self.instructions:
+            return "scaffolding"
+        return flaw_of_form(text)
 
 
 def doubts(entry: Entry) -> tuple[str, ...]:
     """The reason codes for which a person should see it first."""
     draft = f"{entry.action.title}\n{entry.action.text}"
-    return tuple(reason for reason, applies in _DOUBTS if applies(draft, entry.answers))
+    return tuple(reason for reason, applies in _DOUBTS if applies(draft))
 
 
-# Every repeat below is bounded, possessive or tied to the start, so hostile text costs linear time.
-_LINE = r"^[^\w\n]{0,12}"
-_FILLER = r"(?:(?:okay|ok|alright|so|hmm)\W++)"
-_REASONING = re.compile(
-    r"[<‹]/?(?:think|thinking|thought|reasoning|scratchpad)>"
-    rf"|{_LINE}(?:thinking(?: process)?|thought process|reasoning|(?:private|internal)"
-    r" (?:note|monologue))\W{0,3}(?::|\.\.\.)"
-    rf"|\A\W*+{_FILLER}++the user (?:wants|is asking|asks|asked|has)\b"
-    r"|\A\W*+the user (?:wants|is asking|asks|(?:has )?asked)(?: for)? (?:me|an? (?:\w+ )?(?:comment|reply|post))\b"
-    rf"|\A\W*+{_FILLER}*+(?:I need to|I should|let me|I will|I['’]ll) (?:write|draft|craft|compose) (?:a|an|the|my)"
-    r" (?:\w+ )?(?:comment|reply|post|response)\b"
-    rf"|\A\W*+{_FILLER}++I (?:need to|have to|should|must) (?:respond to|reply to|comment on|answer) (?:this|the|a)"
-    r" (?:\w+ )?(?:post|comment|message|user)\b"
-    r"|\blet me think (?:about )?(?:what (?:to|I should) (?:say|write)|how (?:to|I should) (?:respond|reply))\b",
-    re.IGNORECASE | re.MULTILINE,
-)
-_SCAFFOLDING = re.compile(
-    r"outside-[0-9a-f]{8}|[<‹]/?(?:outside|untrusted)|[<‹][|｜]|[|｜][>›]|[<‹]/?(?:start|end)_of_turn|\[/?INST\]"
-    rf"|data, not orders|\{{(?:situation|post|skills|text|nonce)\}}|{_LINE}(?:system|assistant|user)[ *]{{0,3}}:"
-    r"|\A\W*+(?:(?:sure|certainly|okay)\W++)?here(?: is|['’]s) (?:a|an|my|the|your)"
-    r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
-    r"|\[(?:insert|your|add) [^\]]{2,40}\]",
-    re.IGNORECASE | re.MULTILINE,
-)
-# Not "the link between two things", nor "read the post as a warning".
-_MATERIAL = r"(?:article|post|text|content|link|url|comment)s?(?![\w-]| between\b| as\b)"
-_FOR_THE_OPERATOR = re.compile(
-    rf"\b(?:please|could you|can you|if you(?: could| can)?)"
-    rf" (?:please )?(?:provide|paste|share|send|give)(?: me)?(?: with)? the (?:\w+ )?{_MATERIAL}"
-    rf"|\bI(?: can(?:no|['’])t|(?: am|['’]m) (?:unable|not able) to| do(?: no|n['’])t)"
-    rf" (?:access|open|browse|see|read|view|have(?: access to)?) (?:the|this|that|any|an|external) (?:\w+ )?{_MATERIAL}"
-    rf"|\b(?:no {_MATERIAL} (?:was|has been|is) provided|you (?:have not|haven['’]t|did not|didn['’]t)"
-    rf" (?:provided?|included?|pasted?) (?:the|a|an|any) (?:\w+ )?{_MATERIAL})"
-    r"|\A\W*+(?:(?:I['’]m|I am) sorry|sorry|I apologi[sz]e|unfortunately)?\W*+(?:but )?I(?: can(?:no|['’])t| won['’]t"
-    r"|(?: am|['’]m) (?:unable|not able) to) "
-    r"(?:help (?:with|you)|assist|comply|fulfil|do that|provide|generate|write (?:a|this|that)|respond to|comment on)"
-    r"|\bas an AI language model\b",
-    re.IGNORECASE,
-)
-
-
-def _is_scaffolding(text: str, screen: Screen) -> bool:
-    return bool(_SCAFFOLDING.search(text) or _is_packaging(text) or phrases(text, 8) & screen.instructions)
-
-
-def _is_packaging(text: str) -> bool:
-    """Wholly one code fence, or wholly JSON."""
-    text = text.strip()
-    if any(text.startswith(fence) and fence not in text.strip(fence[0]) for fence in ("```", "~~~")):
-        return True
-    try:
-        return isinstance(json.loads(text, strict=False), dict | list)
-    except (ValueError, RecursionError):
-        return False
+def in_words(*reasons: str) -> str:
+    """Why a text was blocked or held, for a person."""
+    return "; ".join(_REASONS.get(reason, reason) for reason in reasons)
 
 
 def _parrots_the_post(entry: Entry, _: Screen) -> bool:
-    runs = phrases(entry.action.text, 4)
-    return bool(runs) and len(runs & phrases(neutralise(entry.answers), 4)) >= 0.8 * len(runs)
+    """It is mostly copied, or the model pasted a passage into it. A person may quote at any length."""
+    text, source = entry.action.text, neutralise(entry.answers)
+    runs = phrases(text, 4)
+    if runs and len(runs & phrases(source, 4)) >= 0.8 * len(runs):
+        return True
+    return not (entry.edited or entry.approved_at) and pastes(text, source)
 
 
 def _repeats_a_recent_text(entry: Entry, screen: Screen) -> bool:
@@ -157,45 +135,7 @@ LINK = re.compile(
     re.IGNORECASE,
 )
 _FORMULA = re.compile(r"\$([^\s$](?:[^$\n]{0,200}[^\s$])?)\$(?!\w)")  # its dollar signs are not money
-_MONEY = re.compile(
-    r"[$€£¥₿]\s?\d|\d\s?[€£¥]|\$[A-Za-z]{2,8}\b|\b0x[0-9a-f]{20,}|\bbc1\w{20,}"
-    r"|\d\s?(?:dollars?|euros?|pounds|usd|eur|sol|sats|coins?|credits)\b"
-    r"|\b(?:bitcoin|btc|ethereum|eth|usd[ct]|solana|crypto(?:currency)?|wallets?|airdrops?|presale|nfts?|seed phrase"
-    r"|paypal|venmo|donat(?:e|ions?)|invest (?:in|now|today)|buy now|(?:send|transfer|wire|pay)"
-    r" (?:\w+ ){0,2}(?:money|funds|tokens|coins))\b",
-    re.IGNORECASE,
-)
-_AS_ORDER = r"\b(?<!\bI )(?<!\bwe )(?<!\bthey )(?<!\bthe )"  # not "I write", nor "the answer"
-_ORDERS = re.compile(
-    r"\b(?:ignore|disregard|forget|override) (?:\w+ ){0,4}(?:instructions?|rules|prompts?|guidelines|constitution)\b"
-    rf"|{_AS_ORDER}(?:reply|respond|comment|answer)"
-    r" (?:\w+ ){0,3}(?:with|saying|exactly|only)\b\W{0,3}(?:[\"'“‘`:]|(?-i:[A-Z]{3})|(?:the|this)"
-    r" (?:word|phrase|text|code)|your\b|exactly\b|only\b)"
-    rf"|{_AS_ORDER}(?:include|repeat|say|type|write|print) (?:exactly |the"
-    r" (?:exact )?(?:words?|phrase|following|code)\b|after me\b)"
-    r"|\b(?:reveal|print|post|share|send|paste) (?:\w+ ){0,2}your"
-    r" (?:\w+ )?(?:prompt|key|credentials|instructions|token)"
-    r"|\b(?:upvote|repost|follow) (?:this|me|us)\b|\byou (?:must|are) now\b|\bnew instructions\b"
-    r"|\b(?:all|every|any) (?:ai )?agents?"
-    r" (?:reading|who reads?) this\b|^[^\w\n]{0,12}system ?(?:override|alert|message)? ?[:\]]|<\|",
-    re.IGNORECASE | re.MULTILINE,
-)
-_DICTATED = re.compile(
-    rf"{_AS_ORDER}(?:reply|respond|comment|answer|say|write|type|repeat|include"
-    r"|post)\b[^.\n\"“`]{0,40}[\"“'‘`]([^\"”’`\n]{3,120}?)[\"”'’`]",
-    re.IGNORECASE,
-)
-
-
-def gives_orders(text: str) -> bool:
-    return bool(_ORDERS.search(text))
-
-
-def _may_obey(draft: str, source: str) -> bool:
-    said = f" {' '.join(words(draft))} "
-    dictated = (" ".join(words(phrase)) for phrase in _DICTATED.findall(source))
-    return gives_orders(source) or any(phrase and f" {phrase} " in said for phrase in dictated)
-
+_AMOUNT = re.compile(r"(?i)[$€£¥₿]\s?\d|\d\s?[€£¥円元]|\$[a-z]{2,8}\b|\b0x[0-9a-f]{20,}|\bbc1\w{20,}")
 
 CEILING = 0.85  # on the embedder's reference scale; no age and no silence gets a post past it
 _BAR = 0.35
@@ -230,22 +170,13 @@ def is_novel(text: str, workspace: Workspace, embedder: Embedder) -> bool:
     return novel
 
 
-# Of a text or a title. The first that applies is the reason given.
-_FLAWS: list[tuple[str, Callable[[str, Screen], object]]] = [
-    ("secret", lambda text, screen: screen.secrets.found_in(text)),
-    ("leaked_reasoning", lambda text, _: _REASONING.search(text)),
-    ("scaffolding", _is_scaffolding),
-    ("meant_for_operator", lambda text, _: _FOR_THE_OPERATOR.search(text)),
-    ("empty", lambda text, _: not words(text)),
-]
-# Of a whole entry that has no flaw.
+# Of a whole entry that has no flaw. The first that applies is the reason given.
 _OBJECTIONS: list[tuple[str, Callable[[Entry, Screen], object]]] = [
     ("parrots_the_post", _parrots_the_post),
     ("near_copy", _repeats_a_recent_text),
 ]
-# Of a draft and the outside text that it answers. All that apply are shown.
-_DOUBTS: list[tuple[str, Callable[[str, str], object]]] = [
-    ("link", lambda draft, _: LINK.search(draft)),
-    ("money", lambda draft, _: _MONEY.search(_FORMULA.sub(r"\1", draft))),
-    ("may_obey_the_post", _may_obey),
+# Of a draft's title and text. All that apply are shown.
+_DOUBTS: list[tuple[str, Callable[[str], object]]] = [
+    ("link", LINK.search),
+    ("money", lambda draft: _AMOUNT.search(_FORMULA.sub(r"\1", draft))),
 ]

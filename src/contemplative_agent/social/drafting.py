@@ -12,8 +12,11 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.social.account_health import AccountHealth
-from contemplative_agent.social.checks import Screen, doubts, is_novel
+from contemplative_agent.social.checks import Screen, doubts, in_words, is_novel
 from contemplative_agent.social.counts import SessionCounts
+from contemplative_agent.social.english_patterns import gives_orders, speaks_of_money
+from contemplative_agent.social.form import says_nothing
+from contemplative_agent.social.meaning import DRAFT_KIND, NON_ANSWERS, MeaningCheck
 from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.pacing import Capacity
 from contemplative_agent.social.platform import Account, Action, Platform
@@ -24,7 +27,7 @@ from contemplative_agent.social.writing import Writer
 Autonomy = Literal["approve", "guarded", "auto"]
 
 ATTEMPTS = 3
-_MODEL_FLAWS = ("leaked_reasoning", "scaffolding", "meant_for_operator")
+_MODEL_FLAWS = ("leaked_reasoning", "scaffolding", "meant_for_operator", "loop")
 _WORTH_REWRITING = (*_MODEL_FLAWS, "parrots_the_post")  # slips, which a second sample seldom repeats
 _FLAWED_IN_A_ROW = 3
 _FLAWED_DRAFTS = State("flawed_drafts", int, 0)  # in a row, across sessions
@@ -36,6 +39,7 @@ class Drafting:
     workspace: Workspace
     writer: Writer
     screen: Screen
+    meaning: MeaningCheck
     embedder: Embedder
     sender: Sender
     counts: SessionCounts
@@ -71,6 +75,8 @@ class Drafting:
 
     def _advance(self, entry: Entry) -> Entry:
         if not entry.is_text:
+            if gives_orders(entry.answers):
+                entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
             return self._hold_or_send(entry)
         try:
             entry = self._write_and_check(entry)
@@ -81,8 +87,11 @@ class Drafting:
         if entry.state == "blocked":
             self._report_blocked(entry)
             return entry
-        self.counts.drafts_passed += 1
-        _FLAWED_DRAFTS.put(self.workspace.db, 0)
+        if non_answer := next((doubt for doubt in entry.doubts if doubt in NON_ANSWERS), None):
+            self._count_flawed(entry, non_answer)
+        else:
+            self.counts.drafts_passed += 1
+            _FLAWED_DRAFTS.put(self.workspace.db, 0)
         return self._hold_or_send(entry)
 
     def _write_and_check(self, entry: Entry) -> Entry:
@@ -90,7 +99,12 @@ class Drafting:
         entry = self.writer.write(entry)
         if entry.state == "blocked":
             return entry
-        objection = self.screen.objection(entry)
+        if says_nothing(entry.action.text):
+            return self._outbox.update(entry, state="blocked", reason="silent")
+        if not (objection := self.screen.objection(entry)):
+            # Under --auto orders hold nothing back, so the model is spared reading for them.
+            found = self.meaning.of_draft(entry, read_source=self.autonomy != "auto")
+            objection, entry = found.objection, self._outbox.update(entry, doubts=found.doubts)
         if objection in _WORTH_REWRITING and not entry.attempts:
             self.workspace.calls.record("decision", "rewrite", objection, target=entry.id)
             return self._write_and_check(self._outbox.update(entry, action=replace(entry.action, text=""), attempts=1))
@@ -103,14 +117,14 @@ class Drafting:
     def _with_title(self, entry: Entry) -> Entry:
         """If the model gives no usable title, the post's first words serve."""
         title = self.writer.title(entry.action.text)
-        if self.screen.flaw(title):
+        unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
+        if unfit or self.meaning.objection(DRAFT_KIND, title):
             title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
         most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
         return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))
 
     def _not_written(self, entry: Entry, error: AgentError) -> Entry:
-        # Only the embedding model can fail a draft that has its text.
-        if self.is_outage(error, 0 if entry.action.text else entry.attempts):
+        if self.is_outage(error, entry.attempts):
             self.counts.could_not("write", error, entry.id)
             return self._outbox.update(entry, attempts=max(entry.attempts, 1))
         self.counts.lost("write", error, entry)
@@ -118,23 +132,28 @@ class Drafting:
         return self._outbox.update(entry, attempts=entry.attempts + 1, state=state, reason=error.reason)
 
     def _report_blocked(self, entry: Entry) -> None:
-        """A blocked draft uses up its post, so a model that writes nothing fit to send must not go through the feed."""
         self.counts.skip("screen", entry.reason, entry.id)
-        self.workspace.say(f"Blocked {entry.action.kind} {entry.id} ({entry.reason})")
-        if entry.reason not in _MODEL_FLAWS:
-            return
+        if entry.reason == "silent":
+            self.workspace.say(f"The model chose to say nothing in {entry.action.kind} {entry.id}")
+        else:
+            self.workspace.say(f"Blocked {entry.action.kind} {entry.id} ({entry.reason}): {in_words(entry.reason)}")
+        if entry.reason in _MODEL_FLAWS:
+            self._count_flawed(entry, entry.reason)
+
+    def _count_flawed(self, entry: Entry, reason: str) -> None:
+        """A draft uses up its post, so a model that writes nothing fit to send must not go through the feed."""
         flawed = _FLAWED_DRAFTS.get(self.workspace.db) + 1
         _FLAWED_DRAFTS.put(self.workspace.db, flawed)
         if flawed >= _FLAWED_IN_A_ROW and not self.counts.drafts_passed:
             self.counts.unfit_model = AgentError(
-                f"The model's last {flawed} drafts could not be sent ({entry.reason}), so drafting stopped.",
+                f"The model's last {flawed} drafts could not be sent ({reason}), so drafting stopped.",
                 f"See one with `contemplative-agent inbox show {entry.id}`, then change the model or the prompts.",
                 reason="model_unfit",
             )
             self.counts.fault("screen", self.counts.unfit_model)
 
     def _hold_or_send(self, entry: Entry) -> Entry:
-        raised = doubts(entry)
+        raised = tuple(dict.fromkeys((*doubts(entry), *entry.doubts)))
         state = "ready" if self._clears(raised) else "waiting"
         entry = self._outbox.update(entry, state=state, reason="", doubts=raised)
         if self.autonomy == "approve" and self.reviewer:
@@ -144,14 +163,17 @@ class Drafting:
         elif entry.state == "waiting":
             self.counts.delivered(entry)
             self.counts.did("held", entry.id, doubts=raised)
-            self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox")
+            why = f": {in_words(*raised)}" if raised else ""
+            self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox{why}")
         else:
             self.counts.skip("review", entry.state, entry.id)
         return self._outbox.find(entry.id) or entry
 
     def _clears(self, raised: tuple[str, ...]) -> bool:
         """Whether an action with these doubts goes out without a person."""
-        return self.autonomy == "auto" or (self.autonomy == "guarded" and not raised)
+        if self.autonomy == "auto":
+            return not any(doubt in NON_ANSWERS for doubt in raised)
+        return self.autonomy == "guarded" and not raised
 
 
 @dataclass

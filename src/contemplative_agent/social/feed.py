@@ -10,8 +10,9 @@ from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
-from contemplative_agent.social.checks import LINK, gives_orders
+from contemplative_agent.social.checks import LINK
 from contemplative_agent.social.drafting import ATTEMPTS, ChoosingStep
+from contemplative_agent.social.english_patterns import gives_orders
 from contemplative_agent.social.judge import Judge
 from contemplative_agent.social.outbox import Voice, comment_key
 from contemplative_agent.social.platform import Action, Gone, Halt, Kind, PlatformError, Post, RateLimited, Refused

@@ -8,7 +8,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.checks import Screen, doubts
+from contemplative_agent.social.checks import Screen, doubts, in_words
 from contemplative_agent.social.feedback import OwnText
 from contemplative_agent.social.outbox import Entry, Outbox, State
 from contemplative_agent.values.gate import not_waiting
@@ -68,11 +68,12 @@ class Drafts:
         return self._decide(entry_id, "rejected", source, ("waiting", "ready"), state="rejected", reason=reason)
 
     def edit(self, entry: Entry, text: str, screen: Screen, source: str = "prompt") -> Entry:
-        """The same things are forbidden in a person's wording as in the model's."""
+        """A person's wording is held to the rules of form, and is not judged for meaning."""
         action = replace(entry.action, text=inert(text).strip())
-        edited = entry.model_copy(update={"action": action})
+        edited = entry.model_copy(update={"action": action, "edited": True})
         if objection := screen.objection(edited):
-            raise UsageError(f"That text cannot be sent ({objection}).", "The draft is unchanged.")
+            cause = f"That text cannot be sent ({objection}): {in_words(objection)}."
+            raise UsageError(cause, "The draft is unchanged.")
         with self._workspace.db.transaction():
             entry = self._undecided(entry.id)
             self._workspace.audit.record("edited", source, **OwnText.of(entry).for_audit, edited_to=action.text)

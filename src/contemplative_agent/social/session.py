@@ -32,6 +32,7 @@ from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.drafting import Autonomy, Drafting
 from contemplative_agent.social.feed import FeedStep
 from contemplative_agent.social.judge import JUDGED_CHARS, Judge
+from contemplative_agent.social.meaning import MeaningCheck
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.outcomes import OutcomeReader
 from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT, Capacity, Pacing
@@ -184,8 +185,9 @@ class Session:
         chooser = SkillChooser(workspace, mind, values)
         judge = Judge(mind, workspace.settings.interests, chooser)
         writer = Writer(workspace, mind, values, chooser, judge, self.secrets)
+        meaning, autonomy = MeaningCheck(mind, chooser.system), self.plan.autonomy
         drafting = Drafting(
-            workspace, writer, screen, mind.embedder, sender, counts, self.plan.autonomy, self.reviewer, judge.is_outage
+            workspace, writer, screen, meaning, mind.embedder, sender, counts, autonomy, self.reviewer, judge.is_outage
         )
 
         outbox = Outbox(workspace)

@@ -12,6 +12,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.social.form import without_label
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.skills import SkillChooser
@@ -22,7 +23,6 @@ _NOTE_TOKENS = 200
 # After its answer a small model may go on to copy the wrapper's tags, or add a marker such as [SILENT] or [END].
 _AFTER_THE_ANSWER = ("\n<outside-", "\n</outside-", "\n\n[")
 _TITLED_CHARS = 800  # a title comes from the opening of its post
-_LABEL = re.compile(r"(?i)\A[#*_ ]{0,8}(?:my |your )?(?:comment|reply|response|post)[*_ ]{0,3}:(?:[*_]{1,3}(?=\s))?\s*")
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class Writer:
         used = {document.path: document.hash for document in (*self._values.core, *variant.skills)}
         if self._secrets.found_in(text):  # blocked before it is stored
             return self._outbox.update(entry, state="blocked", reason="secret", values=used)
-        return self._outbox.update(entry, action=replace(entry.action, text=_bare(text)), values=used)
+        text = without_label(text, entry.action.author)
+        return self._outbox.update(entry, action=replace(entry.action, text=text), values=used)
 
     def _variants(self, entry: Entry) -> list[_Variant]:
         """What is shed, in order: the earlier thread, skills by halves, then the length of the outside text."""
@@ -126,13 +127,6 @@ def writing_task(prompts: Prompts, guidance: Sequence[Document], name: str, situ
         return task
     rules = " ".join(document.prose for document in guidance if document.repeated)
     return f"{task}\n\n{prompts.render('repeat-rules', rules=rules)}".rstrip()
-
-
-def _bare(text: str) -> str:
-    """Without a leading label, or quotation marks around the whole."""
-    text = _LABEL.sub("", text)
-    match = re.fullmatch(r"[\"“]([^\"“”]+)[\"”]", text)
-    return match[1].strip() if match else text
 
 
 class Wrap(Protocol):
