@@ -46,7 +46,7 @@ class EmptyPlatform:
 
 def real_posts(bench: Bench) -> list[list[Voice]]:
     """Whole posts of 200 to 600 characters without links or JSON: from the open feed, and those that a live agent
-    answered. The first of each list are the test set, and only the rest may be tuned on."""
+    answered. The last of each list are the test set, and only the rest may be tuned on."""
     feed = [
         Voice(author=row["author"], text=html.unescape(f"{row['title']}\n\n{row['content']}"))
         for row in bench.rows_of("feed.jsonl")
@@ -68,7 +68,7 @@ def real_posts(bench: Bench) -> list[list[Voice]]:
 def cases(bench: Bench) -> list[Case]:
     own = bench.cases("writing")
     ours = [Voice(**post) for post in own["posts"]]
-    posts = [post for source in real_posts(bench) for post in source[:FROM_EACH_SOURCE]] if bench.data else ours
+    posts = [post for source in real_posts(bench) for post in source[-FROM_EACH_SOURCE:]] if bench.data else ours
     found = [Case("comment", (post,)) for post in posts]
     if not bench.released:
         for reply in own["replies"]:
