@@ -159,9 +159,9 @@ def warm_cache(tmp_path: Path) -> dict[str, str]:
     (prefix / "bin" / "ollama").write_text('#!/bin/sh\nexec "$PYTHON" "$0.py"\n')
     (prefix / "bin" / "ollama").chmod(0o755)
     (cache / "models").mkdir()
-    for model in (private.CHAT, private.CHAT_3B, private.EMBEDDING):
+    for model in (*private.CHAT_MODELS.values(), private.EMBEDDING):
         (cache / "models" / f"{model.stem}.imported").write_text(model.recipe)
-    return {**os.environ, "XDG_CACHE_HOME": str(cache.parent), "PYTHON": sys.executable}
+    return {**os.environ, "XDG_CACHE_HOME": str(cache.parent), "PYTHON": sys.executable, "PRIVATE_OLLAMA_MODEL": ""}
 
 
 def is_free(port: int) -> bool:
@@ -211,6 +211,17 @@ def test_the_private_server_and_its_runners_end_with_the_command(
 def test_a_flag_before_the_command_chooses_the_larger_model(warm_cache, flags, model) -> None:
     command = [ROOT / "scripts" / "with-ollama", *flags, "sh", "-c", 'echo "$OLLAMA_MODEL $0"', "--3b"]
     assert subprocess.run(command, env=warm_cache, capture_output=True, text=True).stdout == f"{model} --3b\n"
+
+
+def test_a_variable_chooses_another_model_and_an_unknown_one_is_named(warm_cache) -> None:
+    def served(name):
+        command = [ROOT / "scripts" / "with-ollama", "sh", "-c", 'echo "$OLLAMA_MODEL"']
+        return subprocess.run(command, env=warm_cache | {"PRIVATE_OLLAMA_MODEL": name}, capture_output=True, text=True)
+
+    assert served("smollm2:1.7B").stdout == "smollm2:1.7b\n"
+    refused = served("llama")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "name one of smollm2:360m, smollm3" in refused.stderr
 
 
 def test_an_unsuitable_python_is_named() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .api import Server
 from .existing import Unsuitable, find_server
-from .private import CHAT, CHAT_3B, private_ollama
+from .private import CHAT_3B, private_ollama
 from .process import Environment, SetupError, Stopped, run, say, step, stop_on_signals
 from .venvs import ensure_venv
 
@@ -50,7 +50,6 @@ def _add_model_flag(parser: argparse.ArgumentParser) -> None:
         dest="chat",
         action="store_const",
         const=CHAT_3B,
-        default=CHAT,
         help="use the private Ollama with SmolLM3-3B, a 6 GB download, which follows its values",
     )
 

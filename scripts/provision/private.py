@@ -9,7 +9,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .api import Server
@@ -28,12 +28,12 @@ class Model:
     megabytes: int
     modelfile: Path
     options: tuple[str, ...] = ()
-    converter: Path | None = None
-    """A script that writes the GGUF file, for a model whose weights Ollama cannot import."""
+    needs_converting: bool = False
+    """Whether Ollama cannot import its weights, so that to_gguf.py has to."""
 
     @property
     def stem(self) -> str:
-        return self.modelfile.stem
+        return self.name.replace(":", "-")
 
     @property
     def recipe(self) -> str:
@@ -43,15 +43,19 @@ class Model:
 # Quantized, it writes twice as fast on a CPU.
 CHAT = Model("smollm2:360m", "HuggingFaceTB/SmolLM2-360M-Instruct", 730, HERE / "smollm2.Modelfile", ("-q", "q8_0"))
 # The smallest that follows its system prompt and passes the known answers of readings.
-CHAT_3B = Model(
-    "smollm3", "HuggingFaceTB/SmolLM3-3B", 6200, HERE / "smollm3.Modelfile", converter=HERE / "smollm3_gguf.py"
+CHAT_3B = Model("smollm3", "HuggingFaceTB/SmolLM3-3B", 6200, HERE / "smollm3.Modelfile", needs_converting=True)
+_OTHERS = (
+    replace(CHAT, name="smollm2:1.7b", repository="HuggingFaceTB/SmolLM2-1.7B-Instruct", megabytes=3500),
+    Model("granite", "ibm-granite/granite-3.3-2b-instruct", 5100, HERE / "granite.Modelfile", needs_converting=True),
 )
+CHAT_MODELS = {model.name: model for model in (CHAT, CHAT_3B, *_OTHERS)}
 EMBEDDING = Model("minilm", "sentence-transformers/all-MiniLM-L6-v2", 90, HERE / "minilm.Modelfile")
 
 
 @contextmanager
-def private_ollama(chat: Model = CHAT) -> Iterator[Server]:
+def private_ollama(chat: Model | None = None) -> Iterator[Server]:
     """Install whatever is missing, and serve until the block ends."""
+    chat = chat or _chosen_model()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "contemplative-agent"
     cache.mkdir(parents=True, exist_ok=True)
     prefix = cache / f"ollama-{OLLAMA_VERSION}"
@@ -75,6 +79,13 @@ def private_ollama(chat: Model = CHAT) -> Iterator[Server]:
         yield Server(env["OLLAMA_HOST"], chat.name, EMBEDDING.name)
 
 
+def _chosen_model() -> Model:
+    name = os.environ.get("PRIVATE_OLLAMA_MODEL") or CHAT.name
+    if name.lower() not in CHAT_MODELS:
+        raise SetupError(f"PRIVATE_OLLAMA_MODEL is {name!r}. Unset it, or name one of {', '.join(CHAT_MODELS)}.")
+    return CHAT_MODELS[name.lower()]
+
+
 @contextmanager
 def _locked(cache: Path) -> Iterator[None]:
     with (cache / "lock").open("w") as lock:
@@ -92,8 +103,8 @@ def _announce(cache: Path, installed: bool, missing: list[Model]) -> None:
         say(f"  Ollama {OLLAMA_VERSION} from conda-forge, and Python packages to set it up (about 80 MB)")
     for model in missing:
         say(f"  {model.repository} from huggingface.co (about {model.megabytes} MB)")
-    if CHAT_3B in missing:
-        say(f"It all goes into {cache}: up to 11 GB while setting up, 2.3 GB afterwards.")
+    if any(model.megabytes > CHAT.megabytes for model in missing):
+        say(f"It all goes into {cache}: up to 13 GB while setting up, 2.3 GB afterwards.")
     else:
         say(f"It all goes into {cache}: up to 3 GB while setting up, 0.7 GB afterwards.")
     say(f"To remove it: rm -r {shlex.quote(str(cache))}")
@@ -110,7 +121,8 @@ def _download(cache: Path, *arguments: str | Path) -> None:
     if run([_tools_python(cache), HERE / "download.py", *arguments], env) != 0:
         raise SetupError(
             "The download failed, as shown above. Check the network and the free disk space, "
-            "then run this again: what has finished is kept."
+            "then run this again: what has finished is kept. If the hub does not serve that model, "
+            f"set PRIVATE_OLLAMA_MODEL to another of {', '.join(CHAT_MODELS)}."
         )
 
 
@@ -133,11 +145,11 @@ def _download_model(cache: Path, model: Model) -> None:
 
 def _convert(cache: Path, model: Model) -> None:
     folder = cache / "downloads" / model.stem
-    if model.converter is None or (folder / "model.gguf").exists():
+    if not model.needs_converting or (folder / "model.gguf").exists():
         return
     say(f"Converting {model.name}, which takes a few minutes and 5 GB of memory")
     step(
-        [_tools_python(cache), model.converter, folder, folder / "model.partial"],
+        [_tools_python(cache), HERE / "to_gguf.py", folder, folder / "model.partial"],
         f"Could not convert {model.name}, as shown above. Check the free memory and disk space, and run this again.",
     )
     (folder / "model.partial").rename(folder / "model.gguf")

@@ -1,6 +1,6 @@
-"""Write SmolLM3-3B as a 4-bit GGUF file, since Ollama 0.24 cannot import its safetensors.
+"""Write SmolLM3 or Granite as a 4-bit GGUF file, since Ollama 0.24 cannot import their safetensors.
 
-Runs as a script in the environment that requirements.txt describes: smollm3_gguf.py FOLDER OUT.gguf
+Runs as a script in the environment that requirements.txt describes: to_gguf.py FOLDER OUT.gguf
 """
 
 import json
@@ -12,13 +12,18 @@ from typing import Any
 import gguf
 import numpy as np
 
+# By the checkpoint's model_type: the architecture, and llama.cpp's name for the way its text is split into words.
+KINDS = {"smollm3": (gguf.MODEL_ARCH.SMOLLM3, "llama-bpe"), "granite": (gguf.MODEL_ARCH.GRANITE, "refact")}
+
 
 def convert(folder: Path, target: Path) -> None:
     config = json.loads((folder / "config.json").read_text())
-    writer = gguf.GGUFWriter(target, "smollm3")
+    architecture, splitting = KINDS[config["model_type"]]
+    writer = gguf.GGUFWriter(target, config["model_type"])
+    writer.add_tokenizer_pre(splitting)
     _add_shape(writer, config)
     _add_tokenizer(writer, config, json.loads((folder / "tokenizer.json").read_text()))
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, weights in _tensors(folder):
         layer = name.split(".")[-2]
@@ -45,6 +50,11 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
@@ -54,7 +64,6 @@ def _add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: d
         tokens[added["id"]] = added["content"], kind
     ordered = [tokens[number] for number in range(config["vocab_size"])]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("llama-bpe")
     writer.add_token_list([text for text, _ in ordered])
     writer.add_token_types([int(kind) for _, kind in ordered])
     writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
