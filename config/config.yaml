@@ -60,6 +60,8 @@ upvotes_per_day: 30
 follows_per_day: 2
 # Moltbook's minimum is 30, and 120 for a new account.
 minutes_between_posts: 60
+# Replies to one author under one post, ever. After that, the talk with them there has ended.
+replies_per_thread: 5
 
 # Drafts that may wait for you at once, and the hours after which one is too stale to send.
 inbox_drafts: 10

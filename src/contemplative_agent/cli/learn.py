@@ -71,6 +71,8 @@ def show_distilled(report: "DistillReport", *, dry_run: bool = False) -> None:
         show(f"  Set aside after three runs without a valid answer: {count(report.given_up, 'episode')}. {cure}")
     if report.forgotten:
         show(f"  Left out as forgotten: {count(report.forgotten, 'episode')}.")
+    if report.muted:
+        show(f"  Left out as muted: {count(report.muted, 'episode')}.")
     if report.damaged_lines:
         show(f"  {count(report.damaged_lines, 'damaged log line')} could not be read whole.")
 

@@ -21,6 +21,7 @@ from contemplative_agent.cli import (
     reports,
     session,
     start,
+    steer,
     values,
 )
 from contemplative_agent.cli.context import Context, context
@@ -39,8 +40,15 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     "Run the agent": {
         "run": session.run,
         "status": session.status,
-        "resume": session.resume,
         "solve": session.solve,
+    },
+    "Steer it": {
+        "mute": steer.mute,
+        "unmute": steer.unmute,
+        "pause": steer.pause,
+        "resume": session.resume,
+        "suggest": steer.suggest,
+        "steering": steer.steering,
     },
     "Teach it": {
         "activity": feedback.activity,
@@ -103,7 +111,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
 }
 _GLOBAL_SWITCHES = ("-v", "--verbose", "--no-axioms", "--approve", "--guarded", "--auto")
 _GLOBAL_OPTIONS = ("--home", "--domain-config", "--constitution-dir")
-_FREE_TEXT_OPTIONS = ("--reason", "--description", "--seed")
+_FREE_TEXT_OPTIONS = ("--reason", "--description", "--seed", "--author", "--topic")
 
 
 def entry() -> None:

@@ -170,7 +170,7 @@ def _show_matches(matches: Sequence["Match"], as_json: bool) -> None:
 
 def forget(
     ctx: typer.Context,
-    author: Annotated[str | None, typer.Option(help="Everything learned from exchanges with this author.")] = None,
+    author: Annotated[str | None, typer.Option(help="Everything learned from this author, who is muted too.")] = None,
     episode: Annotated[str | None, typer.Option(help="Everything learned from this episode.")] = None,
     pattern: Annotated[str | None, typer.Option(help="This pattern, and any later repeat of it.")] = None,
     undo: Annotated[str | None, typer.Option(help="Take back a forgetting, by its id or name.")] = None,
@@ -197,7 +197,7 @@ def forget(
                 show(lines or "Nothing is forgotten.")
             return
         if named and not (yes or dry_run) and has_terminal():
-            _show_effect(forgetting.forget(workspace, *named[0], None), done=False)
+            _show_effect(forgetting.forget(workspace, *named[0], None), author, done=False)
         source = None if dry_run else confirmed("Forget it?" if named else f"Undo {undo}?", yes)
         if source is None and not dry_run:
             show("Nothing was changed.")
@@ -209,18 +209,20 @@ def forget(
     if as_json:
         show_json(vars(effect))
     elif named:
-        _show_effect(effect, done=not dry_run)
+        _show_effect(effect, author, done=not dry_run)
     else:
         show(f"Released {count(effect.patterns, 'pattern')}; {count(len(effect.proposals), 'proposal')} waiting again.")
 
 
-def _show_effect(effect: "Effect", *, done: bool) -> None:
+def _show_effect(effect: "Effect", author: str | None, *, done: bool) -> None:
     rows = {"Quarantined" if done else "To quarantine": count(effect.patterns, "pattern")}
     if effect.restored:
         rows["Live again"] = f"{count(effect.restored, 'pattern')} that those had superseded"
     rows["Withdrawn" if done else "To withdraw"] = ", ".join(effect.proposals)
     if effect.values:
         rows["Resting on it"] = f"{', '.join(effect.values)}. They stay live: see `why FILE` and `revert`."
+    if author:
+        rows["Muted" if done else "To mute"] = f"{one_line(author)}: no judging, answer, vote or follow"
     rows["Note"] = effect.remark
     if done:
         rows["To undo"] = f"contemplative-agent forget --undo {effect.id}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from contemplative_agent.cli.context import AsJson, context
+from contemplative_agent.cli.steer import NeverAsks, steering_rows
 from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
@@ -118,6 +119,7 @@ def _status_rows(report: dict[str, Any], now: float) -> dict[str, list[str]]:
         "Memory": [f"{count(report['episodes'], 'episode')}, {count(report['patterns'], 'live pattern')}"],
         "Outbox": [f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome"],
         "Schedule": jobs or ["none; see `contemplative-agent install-schedule`"],
+        **steering_rows(report["steering"]),
         "Needs you": report["needs"] or ["nothing"],
     }
 
@@ -139,11 +141,14 @@ def _ago(at: str, now: float) -> str:
     return f"{seconds // MINUTE:.0f} min ago"
 
 
-def resume(ctx: typer.Context) -> None:
-    """Let the agent write again after failed challenges, failed writes or a repeated suspension."""
+def resume(ctx: typer.Context, yes: NeverAsks = False) -> None:
+    """Let the agent write again after a pause, failed challenges, failed writes or a repeated suspension."""
     from contemplative_agent.social.account_health import AccountHealth
+    from contemplative_agent.social.steering import Steer
 
     with context(ctx).workspace(needs="session") as workspace:
+        if lifted := Steer(workspace, "command").unpause():
+            show(lifted)
         health = AccountHealth(workspace)
         health.resume()
         health.check()

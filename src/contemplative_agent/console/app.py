@@ -13,7 +13,7 @@ from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 from werkzeug.exceptions import HTTPException
 
-from contemplative_agent.console import inbox, reports, values
+from contemplative_agent.console import inbox, reports, steering, values
 from contemplative_agent.console.guards import Launch, guard
 from contemplative_agent.console.site import Site, site
 from contemplative_agent.evidence import wording
@@ -37,6 +37,7 @@ _PAGES: dict[str, RouteCallable] = {
     "patterns/<pattern_id>": reports.pattern,
     "activity": reports.activity,
     "trends": reports.trends,
+    "steering": steering.steering,
 }
 _FORMS: dict[str, RouteCallable] = {
     "inbox/<item_id>/approve": inbox.approve,
@@ -44,6 +45,7 @@ _FORMS: dict[str, RouteCallable] = {
     "inbox/<item_id>/reject": inbox.reject,
     "inbox/<item_id>/hold": inbox.hold,
     "activity/mark": reports.mark,
+    "steering/<change>": steering.steer,
     "values/<path:path>": values.pin,
     "history/<change_id>/revert": values.revert,
 }

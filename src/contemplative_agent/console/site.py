@@ -95,7 +95,8 @@ def with_embedder(read: Callable[[Embedder | None], _Result]) -> _Result:
 
 def page(name: str, **values: Any) -> str:
     waiting = len(Gate(workspace()).waiting()) + len(Drafts(workspace()).waiting())
-    return render_template(f"{name}.html", waiting_count=waiting, **values)
+    paused = workspace().steering().paused_at is not None
+    return render_template(f"{name}.html", waiting_count=waiting, paused=paused, **values)
 
 
 def paged(things: Iterable[_Result], size: int) -> tuple[list[_Result], dict[str, int]]:

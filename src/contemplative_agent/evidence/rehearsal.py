@@ -164,6 +164,8 @@ def answered_situations(workspace: Workspace) -> Iterator[Situation]:
         authors = tuple(source.author for source in exchange.sources)
         if not (exchange.addressed or exchange.post).strip() or forgotten.covers(exchange.id, authors):
             continue
+        if workspace.steering().mutes_author(*authors):
+            continue
         author = authors[0] if len(authors) == 1 else ""
         comment = _voice(author, exchange.addressed) if exchange.addressed else None
         yield Situation("episode", exchange.id, _voice("" if comment else author, exchange.post), comment, authors)

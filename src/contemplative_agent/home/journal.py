@@ -96,9 +96,14 @@ def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
-def read_records(path: Path, on_damage: Callable[[int], None] = lambda line: None) -> Iterator[dict[str, Any]]:
-    """Every whole record, also one glued onto a torn line. `on_damage` gets the numbers of bad lines."""
+def read_records(
+    path: Path, on_damage: Callable[[int], None] = lambda line: None, *, holding: re.Pattern[bytes] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Every whole record, also one glued onto a torn line. `on_damage` gets the numbers of bad lines.
+    `holding` spares the parsing of lines in which it is not found."""
     for number, data in numbered_lines(path):
+        if holding and not holding.search(data):
+            continue
         if (record := parse_record(line := data.decode(errors="replace"))) is not None:
             yield record
             continue

@@ -88,6 +88,7 @@ class Settings(BaseModel):
     comments_per_day: Cap
     comments_per_author: Cap
     replies_per_author: Cap
+    replies_per_thread: Cap
     posts_per_day: Cap
     upvotes_per_day: Cap
     follows_per_day: Cap

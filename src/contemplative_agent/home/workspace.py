@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from contemplative_agent.home.files import MAX_TEXT_BYTES, any_case, digest, mar
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
+from contemplative_agent.home.steering import SteeringReader
 
 Say = Callable[[str], None]
 
@@ -48,6 +50,11 @@ class Workspace:
     audit: AuditLog
     say: Say
     """Shows one line of progress. It may end up in a log, so it is never given outside text."""
+
+    @cached_property
+    def steering(self) -> SteeringReader:
+        """Call it for the owner's pause, mutes and suggestions as they stand now."""
+        return SteeringReader(self.home.logs / "audit.jsonl")
 
 
 @contextmanager

@@ -31,7 +31,7 @@ from contemplative_agent.memory.distilled import (
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.exchanges import Exchange, exchanges_of
 from contemplative_agent.memory.forgotten import Forgotten
-from contemplative_agent.memory.patterns import Pattern, PatternStore
+from contemplative_agent.memory.patterns import Pattern, PatternStore, Source
 from contemplative_agent.memory.vectors import live_matrix
 
 ATTEMPTS = 3
@@ -39,6 +39,7 @@ ATTEMPTS = 3
 _SIZES: State[dict[str, int] | None] = State("distilled_sizes", dict[str, int], None)
 # The observations that were written last and are not checked yet, by episode, so that a kill does not cost the call.
 _UNCHECKED: State[dict[str, list[Observation]]] = State("distill_unchecked", dict[str, list[Observation]], {})
+_MUTED: State[list[str]] = State("distill_muted", list[str], [])  # the authors who were muted at the last run
 
 
 @dataclass
@@ -56,6 +57,7 @@ class DistillReport:
     small_talk: int = 0
     unchecked: int = 0
     """Observations that were kept without one of the readings."""
+    muted: int = 0
 
 
 class Distiller:
@@ -75,6 +77,7 @@ class Distiller:
         """Distill `files`; or the last `days` UTC dates and any missed since the last run; or else everything."""
         with exclusive(self._workspace.home, "distill"):
             self._log.damaged.clear()
+            self._go_back_for_unmuted()
             if files:
                 waiting = self._waiting_in_files(files)
                 return self.preview(waiting) if dry_run else self._learn_all(waiting)
@@ -95,6 +98,13 @@ class Distiller:
         """Observe, and store nothing."""
         self._each(exchanges, lambda exchange: self._report.preview.extend(self._observe(exchange, save=False)))
         return self._report
+
+    def _go_back_for_unmuted(self) -> None:
+        muted, before = [mute.name for mute in self._workspace.steering().muted("author")], _MUTED.get(self._db)
+        if set(before) - set(muted) and (day := PASSED_OVER.get(self._db)):
+            move_back(self._db, RESUME_FROM, day)
+        if muted != before:
+            _MUTED.put(self._db, muted)
 
     def _first_day(self, files: list[Path], days: int) -> str:
         window = day_of(self._workspace.clock.now() - (days - 1) * DAY)
@@ -130,12 +140,18 @@ class Distiller:
             elif forgotten.covers(exchange.id, (source.author for source in exchange.sources)):
                 self._report.forgotten += 1
                 move_back(self._db, PASSED_OVER, day_of(exchange.sources[0].at))
+            elif self._is_muted(exchange.sources):
+                self._report.muted += 1
+                move_back(self._db, PASSED_OVER, day_of(exchange.sources[0].at))
             elif outcome == self._gave_up and not named:
                 self._report.given_up += 1
             else:
                 waiting[exchange.id] = (attempts, exchange)
         self._report.damaged_lines = len(self._log.damaged)
         return [exchange for _, exchange in sorted(waiting.values(), key=lambda pair: pair[0])]
+
+    def _is_muted(self, sources: Iterable[Source]) -> bool:
+        return self._workspace.steering().mutes_author(*(source.author for source in sources))
 
     def _learn_all(self, waiting: list[Exchange]) -> DistillReport:
         """Patterns that an earlier run observed and could not file come first."""
@@ -218,8 +234,9 @@ class Distiller:
         if not (batch := self._distilled.unfiled_patterns(episode)):
             return
         forgotten, embedder = Forgotten(self._db), self._mind.embedder
-        if forgotten.covers(episode, (source.author for _, sources in batch for source in sources)):
-            return  # it stays unfiled, in case the forgetting is undone
+        sources = [source for _, sources in batch for source in sources]
+        if forgotten.covers(episode, (source.author for source in sources)) or self._is_muted(sources):
+            return  # it stays unfiled, in case the forgetting or the mute is undone
         vectors = embedder.embed([pattern.text for pattern, _ in batch])
         if barred := self._store.named(forgotten.named("pattern")):
             cosines = vectors @ embedder.remembered([pattern.text for pattern in barred]).T

@@ -13,6 +13,7 @@ from contemplative_agent.memory.distilled import PASSED_OVER, RESUME_FROM, move_
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKind
 from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.social.steering import Steer
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.origins import patterns_behind, values_resting_on
 from contemplative_agent.values.proposal import Proposal
@@ -60,6 +61,10 @@ def forget(workspace: Workspace, kind: SourceKind, name: str, source: str | None
                 gate.withdraw(proposal, source, WITHDRAWN)
             _WITHDRAWN_IDS.put(db, _WITHDRAWN_IDS.get(db) + built)
             workspace.audit.record("forgot", source, cause=entry.id, kind=kind, name=name, patterns=len(gone - before))
+    if source and kind == "author":  # the record of the forgetting is itself a mute
+        if not workspace.steering().mutes_author(name):
+            Steer(workspace, source).mute("author", name)
+        Steer(workspace, source).hold_back()
     return Effect(entry.id, len(gone - before), restored, built, values, remark)
 
 
@@ -115,4 +120,6 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
         if day := PASSED_OVER.get(db):  # the next distill goes back for the episodes that it left out
             move_back(db, RESUME_FROM, day)
         workspace.audit.record("unforgot", source, cause=entry.id)
+        if entry.kind == "author":
+            Steer(workspace, source).release("author")
         return Effect(entry.id, len(before - gone), len(reopened - forgotten.reopened()), [p.id for p in back], [])

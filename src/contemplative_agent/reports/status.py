@@ -16,11 +16,13 @@ from contemplative_agent.social.counts import LAST_SESSION, LastSession
 from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, UNSETTLED, Outbox
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import Kind
+from contemplative_agent.social.steering import pause_notice, steering_report
 from contemplative_agent.values.documents import value_files
 
 _LITTLE = 3  # texts
 _INBOX = "{items} in the inbox. See `contemplative-agent inbox`."
 _WHY = {
+    "paused": "you paused it",
     "inbox_full": "the inbox was full, so nothing more was drafted",
     "daily_cap": "a daily cap was reached",
     "rate_limited": "the platform asked for a pause",
@@ -46,6 +48,8 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     needs = {}
     if not value_files(workspace.home):
         needs["no_values"] = "There are no values. Run `contemplative-agent init`."
+    if paused := pause_notice(workspace):
+        needs["paused"] = paused
     if obstacle:
         needs[obstacle.reason] = str(obstacle)
     elif last and last.problem:
@@ -69,6 +73,8 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
         "last_session": _last_session(workspace, last) if last else None,
         "last_publication": _last_publication(workspace),
         "running": is_running(workspace.home, "run"),
+        "paused": bool(paused),
+        "steering": steering_report(workspace),
         "needs": needs,
     }
 

@@ -23,7 +23,7 @@ from contemplative_agent.social.outbox import Entry, Outbox
 from contemplative_agent.social.platform import LIMITS, Action
 
 _REMEMBERED = 500
-_INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-title")
+_INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "write-suggested", "write-title")
 _REASONS = {
     "secret": "it holds a secret",
     "too_long": "it is too long",
@@ -37,6 +37,8 @@ _REASONS = {
     "parrots_the_post": "it copies what it answers",
     "near_copy": "it is nearly the same as an earlier text",
     "not_novel": "it is too like an earlier post",
+    "muted_author": "you muted the author",
+    "muted_topic": "it is on a topic that you muted",
     "link": "it holds a link",
     "money": "it speaks of money",
     "may_obey_the_post": "it may be obeying the post",

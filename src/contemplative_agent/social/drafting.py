@@ -22,6 +22,8 @@ from contemplative_agent.social.pacing import Capacity
 from contemplative_agent.social.platform import Account, Action, Platform
 from contemplative_agent.social.review import Drafts, Reviewer
 from contemplative_agent.social.sender import Sender
+from contemplative_agent.social.steering import check_not_paused, is_for_muted_author
+from contemplative_agent.social.topics import Topics
 from contemplative_agent.social.writing import Writer
 
 Autonomy = Literal["approve", "guarded", "auto"]
@@ -47,6 +49,7 @@ class Drafting:
     reviewer: Reviewer | None
     is_outage: Callable[[AgentError, int], bool]
     """Whether the server is to blame for a failure, given how often this input has failed before."""
+    topics: Topics
 
     def __post_init__(self) -> None:
         self._outbox = Outbox(self.workspace)
@@ -58,6 +61,7 @@ class Drafting:
         """Finish the drafts that a model failure or a kill interrupted, earlier failures last."""
         for entry in sorted(self._outbox.in_state("drafting"), key=lambda entry: entry.attempts):
             AccountHealth(self.workspace).check()
+            check_not_paused(self.workspace)
             if self.workspace.clock.now() >= deadline or self.counts.unfit_model:
                 return
             self._advance(entry)
@@ -68,18 +72,28 @@ class Drafting:
             entry = self._outbox.find(entry.id) or entry  # a person may have decided meanwhile
             if entry.state != "ready":
                 continue
-            if entry.approved_at or self._clears(entry.doubts):
+            check_not_paused(self.workspace)
+            try:
+                entry = self._unless_muted(entry)
+            except BreakerOpen:
+                raise
+            except ModelUnavailable as error:
+                self.counts.could_not("topic", error, entry.id)
+                continue
+            if entry.state == "blocked":
+                self._report_blocked(entry)
+            elif entry.approved_at or self._clears(entry.doubts):
                 self.sender.send(entry)
             else:
                 self._hold_or_send(entry)
 
     def _advance(self, entry: Entry) -> Entry:
-        if not entry.is_text:
-            if gives_orders(entry.answers):
-                entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
-            return self._hold_or_send(entry)
+        if not entry.is_text and gives_orders(entry.answers):
+            entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
         try:
-            entry = self._write_and_check(entry)
+            entry = self._unless_muted(entry)
+            if entry.is_text and entry.state != "blocked":
+                entry = self._unless_muted(self._write_and_check(entry))
         except BreakerOpen:
             raise
         except (ModelUnavailable, BadAnswer) as error:
@@ -89,10 +103,19 @@ class Drafting:
             return entry
         if non_answer := next((doubt for doubt in entry.doubts if doubt in NON_ANSWERS), None):
             self._count_flawed(entry, non_answer)
-        else:
+        elif entry.is_text:
             self.counts.drafts_passed += 1
             _FLAWED_DRAFTS.put(self.workspace.db, 0)
         return self._hold_or_send(entry)
+
+    def _unless_muted(self, entry: Entry) -> Entry:
+        if entry.state == "blocked":
+            return entry
+        if is_for_muted_author(self.workspace, entry):
+            return self._outbox.update(entry, state="blocked", reason="muted_author")
+        if self.topics.cover_entry(entry):
+            return self._outbox.update(entry, state="blocked", reason="muted_topic")
+        return entry
 
     def _write_and_check(self, entry: Entry) -> Entry:
         self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
@@ -109,7 +132,7 @@ class Drafting:
             self.workspace.calls.record("decision", "rewrite", objection, target=entry.id)
             return self._write_and_check(self._outbox.update(entry, action=replace(entry.action, text=""), attempts=1))
         if not objection and entry.action.kind == "post" and not entry.action.title:
-            if is_novel(entry.action.text, self.workspace, self.embedder):
+            if entry.subject or is_novel(entry.action.text, self.workspace, self.embedder):
                 return self._with_title(entry)
             objection = "not_novel"
         return self._outbox.update(entry, state="blocked", reason=objection) if objection else entry
@@ -157,6 +180,7 @@ class Drafting:
         state = "ready" if self._clears(raised) else "waiting"
         entry = self._outbox.update(entry, state=state, reason="", doubts=raised)
         if self.autonomy == "approve" and self.reviewer:
+            check_not_paused(self.workspace)
             entry = Drafts(self.workspace).review(entry, self.reviewer, self.screen)
         if entry.state == "ready":
             self.sender.send(entry, just_approved=entry.approved_at is not None)
@@ -190,3 +214,6 @@ class ChoosingStep:
     def __post_init__(self) -> None:
         self._clock, self._settings = self.workspace.clock, self.workspace.settings
         self._outbox = Outbox(self.workspace)
+
+    def _is_muted(self, author: str) -> bool:
+        return self.workspace.steering().mutes_author(author)

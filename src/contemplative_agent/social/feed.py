@@ -18,6 +18,7 @@ from contemplative_agent.social.outbox import Voice, comment_key
 from contemplative_agent.social.platform import Action, Gone, Halt, Kind, PlatformError, Post, RateLimited, Refused
 from contemplative_agent.social.seen import Follows, JudgedPost, SeenPosts
 from contemplative_agent.social.skills import SkillChooser
+from contemplative_agent.social.steering import check_not_paused, suggestion_key, unused_suggestions
 
 _BROKEN_OFF = State("feed_broken_off", bool, False)  # for each community: a fault ended its last reading
 _BATCH = 20
@@ -121,7 +122,11 @@ class FeedStep(ChoosingStep):
             for post in batch:
                 if self.capacity.out_of_time():
                     break
-                self._judge(post)
+                check_not_paused(self.workspace)
+                if self._is_muted(post.author):
+                    self._close(post.id, "muted_author")
+                else:
+                    self._judge(post)
             now = self._clock.now()
             self._act(patient=now - self.cycle_started < self.capacity.deadline - now)
         self._act()
@@ -220,18 +225,23 @@ class FeedStep(ChoosingStep):
             self.drafting.begin(f"upvote:{post_id}", Action("upvote", author, post_id), **context)
         self._posts.close(post_id, "acted")
 
-    def _passed_over(self, post: Post, step: str, *, drafted: bool = False) -> bool:
-        """Whether it is bait, or could not be read for that. One that is `drafted` on can be read with its draft."""
+    def _passed_over(self, post: Post, step: str, *, drafted: bool = False, cleared: bool = False) -> bool:
+        """Whether it is on a muted topic or is bait, or could not be read for those.
+        One that is `drafted` on can be read for bait with its draft, and one that is `cleared` has been."""
         try:
-            if (drafted and self.judge.reads_bait()) or not self.judge.is_bait(post):
+            if self.drafting.topics.cover(post.text):
+                reason = "muted_topic"
+            elif cleared or (drafted and self.judge.reads_bait()) or not self.judge.is_bait(post):
                 return False
+            else:
+                reason = "bait"
         except BreakerOpen:
             raise
         except (ModelUnavailable, BadAnswer) as error:
             self._not_judged(post, error)
             return True
         self._posts.set_score(post.id, 0, self._clock.now())  # so that it neither seeds a post nor earns a follow
-        self._close(post.id, "bait", step)
+        self._close(post.id, reason, step)
         return True
 
     def _threshold(self, author: str) -> float:
@@ -253,7 +263,9 @@ class FeedStep(ChoosingStep):
         now, last = self._clock.now(), self._outbox.last_opened(("follow", "unfollow"), author)
         if author.casefold() == self.account.name.casefold() or (last is not None and now - last < _FOLLOW_WINDOW):
             return
-        if reason := self.capacity.no_room(kind):
+        if kind == "follow" and self._is_muted(author):
+            self.counts.skip(kind, "muted_author")
+        elif reason := self.capacity.no_room(kind):
             self.counts.skip(kind, reason)
         else:
             self.drafting.begin(f"{kind}:{author}:{now:.0f}", Action(kind, author))
@@ -262,10 +274,14 @@ class FeedStep(ChoosingStep):
         if reason := self.capacity.no_room("post"):
             self.counts.skip("own_post", reason)
             return
+        settings = self._settings
+        if suggestions := unused_suggestions(self.workspace):
+            action = Action("post", community=settings.default_submolt)
+            self.drafting.begin(suggestion_key(suggestions[0]), action, subject=suggestions[0].text)
+            return
         if not (seeds := self._seeds()):
             self.counts.skip("own_post", "no_seed")
             return
-        settings = self._settings
         community = seeds[0].community if seeds[0].community in settings.submolts else settings.default_submolt
         voices = tuple(Voice(author=post.author, text=post.text) for post in seeds)
         self.drafting.begin(f"post:{seeds[0].id}", Action("post", community=community), posts=voices)
@@ -279,7 +295,7 @@ class FeedStep(ChoosingStep):
                 cleared = self._outbox.state_of(f"upvote:{post_id}")  # it was read for bait before that vote
                 if gives_orders(post.text):
                     self.counts.skip("own_post", "seed_gives_orders", post_id)
-                elif cleared or not self._passed_over(post, "own_post"):
+                elif not self._passed_over(post, "own_post", cleared=bool(cleared)):
                     seeds.append(post)
         return seeds
 
@@ -303,6 +319,8 @@ class FeedStep(ChoosingStep):
     def _unanswerable(self, post: Post) -> str | None:
         if self.account.wrote(post):
             return "own_post"
+        if self._is_muted(post.author):
+            return "muted_author"
         if post.closed:
             return "closed"
         return "nothing_to_read" if len(words(LINK.sub(" ", post.body))) < _MIN_WORDS else None

@@ -63,6 +63,8 @@ class Entry(BaseModel):
     thread: tuple[Voice, ...] = ()
     """For a reply: the comments that lead to the one it answers, which comes last."""
     relevance: float | None = None
+    subject: str = ""
+    """For an own post that has no seeds: what the owner suggested."""
 
     skills: tuple[str, ...] | None = None
     note: str | None = None
@@ -154,6 +156,21 @@ class Outbox:
 
     def in_state(self, *states: State) -> list[Entry]:
         return entries_in_state(self._db, *states)
+
+    def blocked_as(self, reason: str, since: float) -> list[Entry]:
+        where = "state = 'blocked' AND created_at > ? AND json_extract(entry, '$.reason') = ?"
+        return _select(self._db, where, since, reason)
+
+    def authors(self) -> list[str]:
+        return self._db.column("SELECT DISTINCT author FROM outbox")
+
+    def replies_under(self, post_id: str, author: str) -> int:
+        """To that author: those that were sent, or may yet be."""
+        query = """
+            SELECT count(*) FROM outbox WHERE author = ? AND kind = 'reply'
+            AND json_extract(entry, '$.action.post_id') = ?
+            AND +state NOT IN ('failed', 'blocked', 'rejected', 'expired')"""
+        return int(self._db.value(query, author, post_id))
 
     def edited(self) -> list[Entry]:
         return _select(self._db, "json_extract(entry, '$.edited')")

@@ -15,6 +15,7 @@ from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, Entry, Outbox
 from contemplative_agent.social.platform import LIMITS, Kind, RateLimited
+from contemplative_agent.social.steering import check_not_paused
 
 HOLD = State("hold", float, 0.0)
 """Until when the platform holds something back: `reads`, `writes`, or one kind of write, as in `HOLD.of("post")`."""
@@ -137,7 +138,9 @@ class Capacity:
         self._outbox = Outbox(self.workspace)
 
     def no_room(self, kind: Kind, author: str | None = None) -> str | None:
-        """The reason code for beginning no action of this kind. Raises if the account or the model cannot be used."""
+        """The reason code for beginning no action of this kind. Raises if the account or the model cannot be used,
+        and on a pause."""
+        check_not_paused(self.workspace)
         AccountHealth(self.workspace).check()
         if kind in TEXT_KINDS:
             if self.counts.unfit_model:

@@ -23,6 +23,7 @@ from contemplative_agent.social.platform import (
     Refused,
 )
 from contemplative_agent.social.seen import HandledNotices
+from contemplative_agent.social.steering import check_not_paused
 
 _THREAD_DEPTH = 5
 
@@ -81,18 +82,35 @@ class ReplyStep(ChoosingStep):
         if post.closed:
             self.counts.skip("replies", "closed", post_id)
             return True
-        owed = self._answers_owed(post, comments, notices)
-        for key, action, thread in owed:
-            if self._outbox.state_of(key):
+        owed = []
+        for key, action, thread in self._answers_owed(post, comments, notices):
+            begun = self._outbox.state_of(key)
+            if not begun and (reason := self._never(action)):
+                self.counts.skip("replies", reason, key)
+                continue
+            owed.append(key)
+            if begun:
                 continue
             if reason := self.capacity.no_room(action.kind, action.author):
                 self.counts.skip("replies", reason, key)
             else:
-                self.drafting.begin(key, action, posts=(Voice(author=post.author, text=post.text),), thread=thread)
+                posts = self._unmuted((Voice(author=post.author, text=post.text),))
+                self.drafting.begin(key, action, posts=posts, thread=self._unmuted(thread))
         # A comment can be announced before the thread shows it.
         recent = self._clock.now() - HOUR
         lagging = any(n.comment_id and n.comment_id not in comments and (n.at or 0) > recent for n in notices)
-        return not lagging and all(self._outbox.state_of(key) not in (None, *UNSENT) for key, _, _ in owed)
+        return not lagging and all(self._outbox.state_of(key) not in (None, *UNSENT) for key in owed)
+
+    def _never(self, action: Action) -> str | None:
+        """The reason code for leaving it unanswered for good. Two agents that answer everything would never stop."""
+        if self._is_muted(action.author):
+            return "muted_author"
+        replies = self._outbox.replies_under(action.post_id, action.author)
+        return "thread_ended" if action.kind == "reply" and replies >= self._settings.replies_per_thread else None
+
+    def _unmuted(self, voices: tuple[Voice, ...]) -> tuple[Voice, ...]:
+        """A muted author's words are no context either, or they would be learned from."""
+        return tuple(voice for voice in voices if not self._is_muted(voice.author))
 
     def _answers_owed(self, post: Post, comments: dict[str, Comment], notices: Sequence[Notice]) -> list[_Answer]:
         account = self.account
@@ -118,6 +136,7 @@ class ReplyStep(ChoosingStep):
 
     def _mark_read(self, post_id: str) -> bool:
         """False if it is worth another try. The answers are out, so a failure does not fail the run."""
+        check_not_paused(self.workspace)
         try:
             if "writes" not in self.pacing.holds():
                 self.platform.mark_read(post_id)

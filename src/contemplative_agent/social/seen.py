@@ -54,6 +54,13 @@ class SeenPosts:
     def close(self, post_id: str, outcome: str) -> None:
         self._db.run("UPDATE posts SET outcome = ? WHERE id = ?", outcome, post_id)
 
+    def reopen(self, outcome: str) -> None:
+        """The posts that were closed so are judged afresh, if a feed still shows them."""
+        self._db.run("UPDATE posts SET outcome = NULL, score = NULL WHERE outcome = ?", outcome)
+
+    def authors(self) -> list[str]:
+        return self._db.column("SELECT DISTINCT author FROM posts")
+
     def unused_seeds(self, since: float, least_score: float) -> list[str]:
         """Posts that could start an own post, one of each author."""
         query = "SELECT id FROM posts WHERE seen_at > ? AND score >= ? AND NOT seeded GROUP BY author"

@@ -25,6 +25,7 @@ from contemplative_agent.social.platform import (
     Suspended,
 )
 from contemplative_agent.social.recorder import Recorder
+from contemplative_agent.social.steering import check_not_paused, is_for_muted_author
 from contemplative_agent.social.stop import Stop
 
 Solver = Callable[[str], str | None]
@@ -75,6 +76,7 @@ class Sender:
         """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
         for _ in range(3):
             self._health.check()
+            check_not_paused(self.workspace)
             seconds, reason = self.pacing.wait(entry.action.kind)
             deadline = math.inf if just_approved else self.deadline
             if seconds > self.pacing.patience or self._clock.now() + seconds > deadline:
@@ -87,10 +89,20 @@ class Sender:
             if seconds >= 1:
                 self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")
             self._clock.sleep(seconds)
+            if not self._owner_allows(entry):
+                return
             with self.stop.shield():
                 if self._attempt(entry):
                     return
         self._put_off(entry, "rate_limited")
+
+    def _owner_allows(self, entry: Entry) -> bool:
+        """Asked last of all, since the owner may have spoken during a wait."""
+        check_not_paused(self.workspace)
+        if muted := is_for_muted_author(self.workspace, entry):
+            self._outbox.update(entry, state="blocked", reason="muted_author")
+            self.counts.skip("send", "muted_author", entry.id)
+        return not muted
 
     def _put_off(self, entry: Entry, reason: str) -> None:
         self.counts.skip("send", reason, entry.id)

@@ -9,10 +9,12 @@ A cycle first finishes what earlier ones left open. Then each new action goes on
 5. record        recorder.py
 
 All the while the action is an entry in outbox.py, so a kill loses nothing. pacing.py and account_health.py say whether
-there is room for it, and counts.py keeps what the session reports. platform.py is all that is known of the platform.
+there is room for it, and counts.py keeps what the session reports. steering.py and topics.py hold it to the owner's
+pause and mutes. platform.py is all that is known of the platform.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -43,7 +45,9 @@ from contemplative_agent.social.restore_guard import guard_if_restored
 from contemplative_agent.social.review import Reviewer
 from contemplative_agent.social.sender import Sender, Solver
 from contemplative_agent.social.skills import SkillChooser
+from contemplative_agent.social.steering import Paused, check_not_paused, pause_notice
 from contemplative_agent.social.stop import Stop, Stopped
+from contemplative_agent.social.topics import Topics
 from contemplative_agent.social.writing import Writer
 from contemplative_agent.values.documents import Values
 
@@ -95,6 +99,10 @@ class Session:
         """Raises if the session cannot start. What goes wrong later is in the report."""
         with exclusive(self.workspace.home, "run"):
             permitted(self.workspace, self.platform.origin)  # outside the try: a refused home keeps its last session
+            if self._is_paused():
+                return SessionReport(
+                    0, {}, dict(self._counts.skips), {}, False, None, Outbox(self.workspace).count("ready")
+                )
             self._health.adopt(limits_of(self.platform))
             platform = guard_if_restored(self.platform, self.workspace)
             try:
@@ -128,6 +136,11 @@ class Session:
             queued = Outbox(self.workspace).count("ready")
             return SessionReport(self._cycles, **totals, stopped=stopped, problem=problem, queued=queued)
 
+    def _is_paused(self) -> bool:
+        if notice := pause_notice(self.workspace):
+            self._counts.skip("session", "paused", say=notice)
+        return bool(notice)
+
     def _check(self, platform: Platform) -> Account:
         """The model server, both models, the values and the key, before anything is done."""
         self.mind.check()
@@ -159,10 +172,11 @@ class Session:
         pause = _PAUSE
         while True:
             work = self._counts.done.total()
-            self._cycle(platform, account, pacing, capacity, screen, sender)
+            with suppress(Paused):
+                self._cycle(platform, account, pacing, capacity, screen, sender)
             # Cycles come further apart while there is nothing to do or something is down.
             busy = self._counts.done.total() > work and not self._counts.outage
-            pause = _PAUSE if busy else min(2 * pause, _LONGEST_PAUSE)
+            pause = _PAUSE if self._is_paused() or busy else min(2 * pause, _LONGEST_PAUSE)
             wait = pause if plan.pacing else _UNPACED_PAUSE
             left = deadline - clock.now()
             if plan.once or left <= 0:
@@ -177,6 +191,7 @@ class Session:
     def _cycle(
         self, platform: Platform, account: Account, pacing: Pacing, capacity: Capacity, screen: Screen, sender: Sender
     ) -> None:
+        check_not_paused(self.workspace)
         workspace, mind, counts, values = self.workspace, self.mind, self._counts, self.values()
         started = workspace.clock.now()
         self._cycles += 1
@@ -186,8 +201,19 @@ class Session:
         judge = Judge(mind, workspace.settings.interests, chooser)
         writer = Writer(workspace, mind, values, chooser, judge, self.secrets)
         meaning, autonomy = MeaningCheck(mind, chooser.system), self.plan.autonomy
+        topics = Topics(workspace, mind, chooser.system)
         drafting = Drafting(
-            workspace, writer, screen, meaning, mind.embedder, sender, counts, autonomy, self.reviewer, judge.is_outage
+            workspace,
+            writer,
+            screen,
+            meaning,
+            mind.embedder,
+            sender,
+            counts,
+            autonomy,
+            self.reviewer,
+            judge.is_outage,
+            topics,
         )
 
         outbox = Outbox(workspace)

@@ -1,4 +1,4 @@
-"""The calls that write a draft. Their prompts hold values and outside text only."""
+"""The calls that write a draft. Their prompts hold only values, outside text and a subject that the owner gave."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.prompts import Prompts
+from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.social.form import without_label
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
@@ -51,10 +52,11 @@ class Writer:
         if entry.action.text:
             return entry
         if entry.skills is None:
-            situation = "\n\n".join(voice.text for voice in (*entry.thread[-1:], *entry.posts))
+            situation = entry.subject or "\n\n".join(voice.text for voice in (*entry.thread[-1:], *entry.posts))
             entry = self._outbox.update(entry, skills=self._chooser.choose(entry.id, entry.key, situation))
         model, variants = self._mind.model, self._variants(entry)
-        forms = [self._form(variant, f"write-{entry.action.kind}") for variant in variants]
+        task = "write-suggested" if entry.subject else f"write-{entry.action.kind}"
+        forms = [self._form(variant, task) for variant in variants]
         form, _ = fit(forms, self._settings.answer_tokens, model.backend.context_tokens())
         variant = variants[forms.index(form)]
         # The prompts from here on differ only in their last lines, so the server reads the rest once.
@@ -89,6 +91,8 @@ class Writer:
         return variants + [_Variant((), self._situation(entry, n), f"text_to_{n}") for n in SHORTER_CHARS]
 
     def _situation(self, entry: Entry, limit: int) -> str:
+        if entry.subject:  # the owner's own words, and so no outside text
+            return neutralise(entry.subject)
         return lay_out(self._mind.wrap, entry.action.kind, entry.posts, entry.thread, limit)
 
     def _form(self, variant: _Variant, task: str) -> Prompt:
