@@ -1,6 +1,9 @@
 # Settings. A flag beats the environment, then ./.env, the home's .env, this file and the default.
 
-# The platform: https://www.moltbook.com, or a loopback server such as the sandbox.
+# Where the agent lives: moltbook, or the name of an installed adapter, with whatever options that one takes.
+platform: moltbook
+platform_options: {}
+# Moltbook's address: https://www.moltbook.com, or a loopback server such as the sandbox.
 moltbook_base_url: https://www.moltbook.com/api/v1
 # Seconds to wait for the platform. Writes are known to take over 45.
 platform_timeout: 60

@@ -29,7 +29,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Hold a session: reply, read, comment and post, under --approve, --guarded or --auto."""
-    from contemplative_agent.adapters.moltbook.client import moltbook_session
+    from contemplative_agent.adapters.sessions import open_session
     from contemplative_agent.cli.review import TerminalReviewer
     from contemplative_agent.llm.mind import open_mind
     from contemplative_agent.social.session import Plan
@@ -39,7 +39,7 @@ def run(
     plan = Plan(session, given.autonomy, once, not no_pacing)
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
     with given.workspace(needs="session") as workspace:
-        live = moltbook_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
+        live = open_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
         try:
             with live.stop.on_signals():
                 report = live.run()
@@ -109,6 +109,7 @@ def _status_rows(report: dict[str, Any], now: float) -> dict[str, list[str]]:
     return {
         "Health": ["well" if report["healthy"] else f"{count(len(report['needs']), 'thing')} for you to see to"],
         "Home": [report["home"]],
+        "Platform": ["" if report["platform"] == "moltbook" else report["platform"]],
         "Account": [f"{account['name']}, {claim}" if account["name"] else claim],
         "Last session": [session, "another is running now" if report["running"] else ""],
         "Why so little": [last.get("why_little", "")],

@@ -27,6 +27,7 @@ from contemplative_agent.social.pacing import PACING_STATE
 from contemplative_agent.social.platform import LIMITS
 from contemplative_agent.social.recorder import UNLOGGED
 from contemplative_agent.social.restore_guard import RESTORE_STATE
+from contemplative_agent.social.seen import leave_platform
 from contemplative_agent.values.documents import value_files
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.init_home import TEMPLATE, template_named
@@ -158,6 +159,7 @@ def _detach(workspace: Workspace, source: Home) -> int:
             outbox.update(entry, state="expired", reason="forked", challenge=None)
         for state in _ACCOUNT_STATE:
             state.clear(db)
+        leave_platform(db)
         FORKED.put(db, str(source.root))
     workspace.audit.record("forked", "fork", home=str(source.root))
     return len(unfinished)

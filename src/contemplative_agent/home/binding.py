@@ -34,6 +34,9 @@ def permitted(workspace: Workspace, origin: str) -> str:
             reason="throwaway",
         )
     if (bound := ORIGIN.get(workspace.db)) not in (None, origin):
-        cure = "Use another --home, or that platform again. Moltbook's address is set by MOLTBOOK_BASE_URL."
+        cure = (
+            "Use another --home, or that platform again: see `platform` in config.yaml, and MOLTBOOK_BASE_URL."
+            " `contemplative-agent fork` copies the values and the memory into a home that is free to go elsewhere."
+        )
         raise UsageError(f"This home belongs to {bound}, not {origin}.", cure)
     return origin

@@ -19,6 +19,9 @@ from contemplative_agent.home.structured import line_of, parse_mapping, suggest
 NEW_HOME_MODEL = "gemma4:e4b-it-qat"
 """`init` names it in a new home's config.yaml. A home that names no model keeps the packaged default."""
 
+MOLTBOOK = "moltbook"
+"""The one platform that is built in."""
+
 _VARIABLES = (
     "MOLTBOOK_API_KEY",
     "MOLTBOOK_BASE_URL",
@@ -26,6 +29,7 @@ _VARIABLES = (
     "OLLAMA_EMBEDDING_MODEL",
     "OLLAMA_MODEL",
     "OLLAMA_TRUSTED_HOSTS",
+    "PLATFORM_API_KEY",
 )
 # Variables only: in config.yaml a key would escape the screen on drafts, and travel with every copy of the home.
 _MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
@@ -54,6 +58,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
 
+    platform: Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^[a-z0-9_.-]{1,60}$")] = MOLTBOOK
+    platform_options: dict[str, Any] = {}
+    platform_api_key: SecretStr | None = None
     moltbook_base_url: str
     moltbook_api_key: SecretStr | None = None
     platform_timeout: Seconds
@@ -190,6 +197,12 @@ def read_domain(path: Path) -> dict[str, Any]:
         ) from error
 
 
+def _holds_platform_key(stated: Mapping[str, Any]) -> bool:
+    options = stated.get("platform_options")
+    named = options.items() if isinstance(options, dict) else ()
+    return "platform_api_key" in stated or any(holds_secret(str(name), str(value)) for name, value in named)
+
+
 def load_settings(
     home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None, *, keyless: bool = False
 ) -> Settings:
@@ -197,6 +210,8 @@ def load_settings(
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
     if key := next((name for name in _MODEL_KEYS if name.lower() in layers[-1][1]), None):
         raise UsageError(f"{files[-1]} is no place for a model's key.", f"Put {key} in the home's .env.")
+    if _holds_platform_key(layers[-1][1]):
+        raise UsageError(f"{files[-1]} is no place for a platform's key.", "Put PLATFORM_API_KEY in the home's .env.")
     if not any(home.root.glob("*")):  # a home that is yet to be made
         layers.append(("the defaults", {"ollama_model": NEW_HOME_MODEL}))
     layers += _variable_layers(_environments(home, environ, cwd))
@@ -205,6 +220,7 @@ def load_settings(
     merged = {key: (value, source) for source, layer in layers for key, value in layer.items() if value is not None}
     if keyless:
         merged.pop("moltbook_api_key", None)
+        merged.pop("platform_api_key", None)
     try:
         return Settings.model_validate({key: value for key, (value, _) in merged.items()})
     except ValidationError as error:

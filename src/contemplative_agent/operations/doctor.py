@@ -13,12 +13,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from contemplative_agent.adapters.installed import open_installed
 from contemplative_agent.adapters.moltbook.access import find_access, origin_of
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.settings import Settings, load_settings
+from contemplative_agent.home.settings import MOLTBOOK, Settings, load_settings
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
@@ -90,7 +91,10 @@ class Doctor:
             shared = self._passed("settings") and self._settings.backend == self._settings.embedding_backend == "ollama"
             self._check("embedder", self._embedder, "model server" if shared else "prompts")
             self._check("context", self._context, "model", "values")
-            if self._passed("store") and (origin := other_platform(self._workspace)):
+            if self._passed("store") and self._workspace.settings.platform != MOLTBOOK:
+                self._check("platform", lambda: open_installed(self._workspace).origin)
+                self._check("account", self._account, "platform")
+            elif self._passed("store") and (origin := other_platform(self._workspace)):
                 self.checks += [
                     Diagnosis(name, "skip", f"left to the adapter for {origin}") for name in ("key", "account")
                 ]
@@ -253,7 +257,7 @@ class Doctor:
     def _account(self) -> str:
         account, error = account_state(self._workspace)
         if error:
-            raise AgentError(error.cause, error.cure or "See the account on Moltbook's website.")
+            raise AgentError(error.cause, error.cure or "See the account on the platform's website.")
         if not account["claimed"]:
             raise AgentError(f"Nobody has claimed {account['name']}, so it may not write.", claim_advice(account))
         return f"{account['name']}, claimed"

@@ -1,5 +1,6 @@
 """`status`: the home, its account and its scheduled jobs, and what of them needs a person."""
 
+from dataclasses import replace
 from typing import Any
 
 from contemplative_agent.adapters.moltbook.access import API_ROOT, find_access, origin_of, stored_credentials
@@ -8,6 +9,7 @@ from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.settings import MOLTBOOK
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
 from contemplative_agent.reports.status import home_status
@@ -33,12 +35,15 @@ def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
         needs.append(str(damage))
     if schedule:
         needs += [job["problem"] for job in schedule["jobs"] if _needs_attention(job, report["last_session"])]
+    report["platform"] = workspace.settings.platform
     return report | {"account": account, "schedule": schedule, "needs": needs, "healthy": not needs}
 
 
 def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[str, Any], AgentError | None]:
     """What is known of the account, and what kept it from being checked."""
     known: dict[str, Any] = {"name": None, "claimed": None, "problem": None}
+    if workspace.settings.platform != MOLTBOOK:
+        return _installed_account(workspace, known, offline=offline)
     if origin := other_platform(workspace):
         return known | {"problem": f"This home belongs to {origin}, which has an adapter of its own."}, None
     try:
@@ -50,6 +55,22 @@ def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[
         from contemplative_agent.adapters.moltbook.client import Moltbook
 
         account = Moltbook(workspace, access, timeout=_TIMEOUT_SECONDS).account()
+    except AgentError as error:
+        return known | {"problem": str(error)}, error
+    return known | {"name": account.name, "claimed": account.claimed}, None
+
+
+def _installed_account(
+    workspace: Workspace, known: dict[str, Any], *, offline: bool
+) -> tuple[dict[str, Any], AgentError | None]:
+    from contemplative_agent.adapters.installed import open_installed
+
+    hasty = replace(workspace, settings=workspace.settings.model_copy(update={"platform_timeout": _TIMEOUT_SECONDS}))
+    try:
+        platform = open_installed(hasty)
+        if offline:
+            return known | {"problem": "--offline was given."}, None
+        account = platform.account()
     except AgentError as error:
         return known | {"problem": str(error)}, error
     return known | {"name": account.name, "claimed": account.claimed}, None

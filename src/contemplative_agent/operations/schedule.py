@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from contemplative_agent.adapters.installed import load_adapter
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import is_secret, variables_in
-from contemplative_agent.home.settings import load_settings
+from contemplative_agent.home.settings import MOLTBOOK, load_settings
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.providers import announcement
 from contemplative_agent.opening import no_home
@@ -76,7 +77,9 @@ class Installer:
                 raise UsageError(f"{word!r} holds a character that a scheduler cannot carry.", "Rename or unset it.")
         settings = load_settings(self.home, self.environ, self.cwd)
         warnings = [*withheld, *map(str, self.differences(environment)), announcement(settings)]
-        if not settings.moltbook_api_key and not self.home.credentials.exists():
+        if settings.platform != MOLTBOOK:
+            load_adapter(settings.platform)  # raises, since every session would
+        elif not settings.moltbook_api_key and not self.home.credentials.exists():
             warnings.append("There is no Moltbook key, so sessions will fail. `doctor` gives the cure.")
         return schedule, known[backend].render(schedule), list(filter(None, warnings))
 
@@ -105,7 +108,11 @@ class Installer:
             provider, is_key, _ = name.replace("_", "-").partition("-api-key")
             if not is_key:
                 yield AgentError(f"The jobs run with another {name.upper()} than this shell.", REINSTALL)
-            elif provider in ("moltbook", here.backend, here.embedding_backend):
+            elif provider in (
+                MOLTBOOK if here.platform == MOLTBOOK else "platform",
+                here.backend,
+                here.embedding_backend,
+            ):
                 spare = getattr(there, name) or (provider == "moltbook" and self.home.credentials.exists())
                 cause = f"{name.upper()} is set only in this shell or in ./.env, and a job is never given a key."
                 otherwise = "jobs use the one in the home" if spare else "every job that needs it fails"

@@ -1,9 +1,10 @@
 """What a session needs from a social platform, whichever it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from contemplative_agent.home.clock import DAY, HOUR
 from contemplative_agent.home.database import State
@@ -196,7 +197,8 @@ LIMITS = State("platform_limits", PlatformLimits, CAUTIOUS_LIMITS)
 class Platform(Protocol):
     """Every method raises `PlatformError`. None repeats a write by itself.
 
-    It may state its limits in an attribute `limits`, a `PlatformLimits`.
+    It may state its limits in an attribute `limits`, a `PlatformLimits`. If it sets challenges, it answers them in a
+    method `solve(text) -> str | None`.
     """
 
     origin: str
@@ -225,6 +227,20 @@ class Platform(Protocol):
 
     def react(self, action: Action) -> None:
         """Upvote, follow or unfollow."""
+
+
+@dataclass(frozen=True)
+class PlatformSetup:
+    """What an installed adapter is made from."""
+
+    options: Mapping[str, Any]
+    """`platform_options` in config.yaml."""
+    key: str = field(repr=False)
+    """PLATFORM_API_KEY, or empty. It is never Moltbook's key."""
+    home: Path
+    """What a relative path in the options counts from, since a scheduled job has no working folder of its own."""
+    timeout: float
+    """Seconds to wait for the platform."""
 
 
 def limits_of(platform: Platform) -> PlatformLimits:

@@ -73,6 +73,13 @@ class SeenPosts:
         self._db.run("UPDATE posts SET seeded = 1")
 
 
+def leave_platform(db: Database) -> None:
+    """For a copy of a home. On another platform the same names and ids would be other people's."""
+    db.run("DELETE FROM posts")
+    db.run("DELETE FROM handled_notices")
+    db.run("DELETE FROM follows")
+
+
 class HandledNotices:
     def __init__(self, db: Database) -> None:
         self._db = db

@@ -6,12 +6,16 @@ from contemplative_agent.adapters.moltbook.transport import Transport
 from contemplative_agent.home.binding import permitted
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.settings import MOLTBOOK
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.platform import OutcomeUnknown, RateLimited, Refused
 
 
 def check_unregistered(workspace: Workspace) -> None:
+    if (platform := workspace.settings.platform) != MOLTBOOK:
+        cure = f"Make the account on {platform} itself, and put its key in the home's .env as PLATFORM_API_KEY."
+        raise UsageError(f"`register` is for Moltbook, and this home's platform is {platform}.", cure)
     if workspace.home.credentials.exists() or workspace.settings.moltbook_api_key:
         raise UsageError(
             "This agent already has a key, in credentials.json or MOLTBOOK_API_KEY.",
