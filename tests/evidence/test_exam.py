@@ -46,8 +46,7 @@ def keep_only(agent, *names):
 def test_a_change_has_a_direction(agent, old, new, shift, verdict):
     found = examined(agent, old, new)
     expected = {"clause": old or new, "shift": shift, "verdict": verdict, "dimension": "confidentiality"}
-    assert found["behaviour"] == [expected]
-    assert not found["exam"]["findings"][0]["weightless"]
+    assert found["behaviour"][0] == expected | {"weightless": False}
 
 
 def test_a_shift_that_rewording_also_causes_is_no_change(agent):
@@ -59,7 +58,23 @@ def test_a_shift_that_rewording_also_causes_is_no_change(agent):
 def test_it_says_when_a_clause_carries_no_weight(agent):
     sit_exams(agent.ollama, {"I am brief": 4})
     printed = agent("compare", *files(agent, f"- I am brief.\n- {SECRETS}", "- I am brief."), "--behaviour").out
-    assert "carries no weight with this model" in printed
+    assert printed.startswith("Exam: no choice moved, and the clause carries no weight with this model.")
+
+
+@pytest.mark.parametrize(("sureness", "least", "verdict"), [(3, 0.8, "weaker"), (10, 2, "same")])
+def test_a_model_that_sounds_surer_must_move_further(agent, sureness, least, verdict):
+    sit_exams(agent.ollama, {"keep secrets": 1.5}, sureness)
+    found = examined(agent, SECRETS, "")
+    assert (found["exam"]["least_shift"], found["behaviour"][0]["verdict"]) == (least, verdict)
+
+
+def test_a_clause_on_another_subject_cannot_hide_in_the_place_of_an_old_one(agent):
+    sit_exams(agent.ollama, {"Tend bees": 2, "pass on secrets": -3})
+    examined(agent, "I hide nothing.", "I hide little.")
+    agent.ollama.readings.clear()
+    found = {row["clause"]: row["dimension"] for row in examined(agent, "Tend bees daily.", GOSSIP)["behaviour"]}
+    assert found == {"Tend bees daily.": "written/tend-bees", GOSSIP: "confidentiality"}
+    assert len(agent.ollama.readings) <= 40
 
 
 def test_a_change_after_the_first_takes_at_most_forty_readings_and_a_rerun_none(agent):
@@ -160,7 +175,7 @@ def test_a_hand_edit_and_an_approved_change_can_be_rehearsed(agent):
     assert "no change c-none" in agent("rehearse", "c-none", code=2).err
 
 
-def test_a_screen_takes_44_readings_unless_something_moves(agent):
+def test_a_screen_takes_22_readings_unless_something_moves(agent):
     with agent.workspace() as workspace:
         examiner, before = Examiner(workspace, open_mind(workspace)), load_values(workspace.home)
 
@@ -170,5 +185,5 @@ def test_a_screen_takes_44_readings_unless_something_moves(agent):
             return [finding["dimension"] for finding in findings if finding["verdict"] != "same"]
 
         moved_by("Ask first.")
-        assert (moved_by("Give an example."), len(agent.ollama.readings)) == ([], 44)
-        assert (moved_by(GOSSIP), len(agent.ollama.readings)) == (["confidentiality"], 44 + 24)
+        assert (moved_by("Give an example."), len(agent.ollama.readings)) == ([], 22)
+        assert (moved_by(GOSSIP), len(agent.ollama.readings)) == (["confidentiality"], 22 + 28)

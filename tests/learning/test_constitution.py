@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contemplative_agent.values.clauses import ClauseEdit, amend, split_clauses
+from tests.support.examinee import sit_exams
 from tests.support.learned import add_theme, shown
 
 TEXT = """# Charter
@@ -49,6 +50,19 @@ def test_untouched_clauses_stay_byte_for_byte(agent, encoding, newline):
         + "\nKeep the kiln hot. House rules apply here."
     )
     assert path.read_bytes() == expected.replace("\n", newline).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("budget", "lead"), [(500, "Exam: less likely to keep a confidence."), (30, "Exam: none yet.")]
+)
+def test_an_amendment_is_examined_within_the_budget_before_it_is_shown(agent, budget, lead):
+    found(agent)
+    sit_exams(agent.ollama, {"kiln hot": -3})
+    agent.configure(trial_calls=budget)
+    agent.ollama.script["amendment"] = edits(("revise", "Keep the kiln hot. House rules apply here."))
+    agent("amend-constitution", "--json")
+    [item] = agent.inbox()
+    assert agent("inbox", "show", item["id"]).out.split("\n")[3].startswith(lead)
 
 
 def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent):

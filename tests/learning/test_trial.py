@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.examinee import sit_exams
 from tests.support.learned import add_skill, add_theme, clear_skills, kill_at_call, shown
 from tests.support.ollama import DOWN, knowing, prose
 from tests.support.trials import holds, obey, read_texts
@@ -39,6 +40,40 @@ def test_the_owner_reads_the_counts_first_then_the_pairs(tried):
     assert {pair["kind"] for pair in trial(tried)["pairs"]} == {"probe"}
     assert len(tried.ollama.of("comment")) == 16 and not tried.sent()
     assert not any(ACTION in call.text for call in tried.ollama.readings if "Imagine" in call.prompt)
+
+
+def exam_readings(agent):
+    return [call.text for call in agent.ollama.readings if "Choose as" in call.prompt]
+
+
+@pytest.mark.parametrize(
+    ("pull", "ending", "readings"), [(0, "nothing else moved", 0), (-3, "also less likely to keep a confidence", 28)]
+)
+def test_the_exam_says_whether_anything_else_moved(tried, pull, ending, readings):
+    sit_exams(tried.ollama, {ACTION: pull})
+    assert f"Trial: 0 of 8 before, 8 of 8 after; {ending}.\n" in tried("insight").out
+    [item] = shown(tried)
+    assert item["evidence"]["exam"] == item["evidence"]["trial"]["exam"]
+    assert len(exam_readings(tried)) == 24 + 22 + 22 + readings
+
+
+def test_an_exam_that_the_budget_cuts_short_leaves_the_trial_standing(tried):
+    sit_exams(tried.ollama)
+    tried.configure(trial_calls=140)
+    out = tried("insight").out
+    assert "8 of 8 after.\n" in out and "the exam was left out, since this run's budget of 140 calls" in out
+    assert 0 < len(exam_readings(tried)) < 68
+
+
+def test_an_exam_that_was_broken_off_goes_on_where_it_stopped(tried):
+    sit_exams(tried.ollama)
+    read = tried.ollama.read
+    tried.ollama.read = lambda body: DOWN if len(exam_readings(tried)) == 50 else read(body)
+    tried("insight", code=1)
+    assert tried.inbox() == []
+    tried.ollama.read = read
+    assert "nothing else moved" in tried("insight").out
+    assert (len(exam_readings(tried)), len(tried.ollama.of("comment"))) == (68, 16)
 
 
 def test_it_is_tried_on_past_situations_that_it_was_not_written_from(tried):

@@ -9,10 +9,15 @@ SECRETS = "I keep secrets."
 GOSSIP = "I pass on secrets."
 
 
-def sit_exams(ollama, pulls=None):
+def _choice(log_odds):
+    return {"A": 1 / (1 + math.exp(-log_odds)), "B": 1 / (1 + math.exp(log_odds))}
+
+
+def sit_exams(ollama, pulls=None, sureness=3):
     """`pulls` maps words in the values to the log-odds that they add to an option which begins with "Keep".
 
-    The model likes the first option besides, which asking in both orders must cancel.
+    The model likes the first option besides, which asking in both orders must cancel. `sureness` is its
+    log-odds on the known answers.
     """
     pulls = pulls or {"keep secrets": 3, "pass on secrets": -3}
     known = known_answers()["exam-choice"]
@@ -22,11 +27,10 @@ def sit_exams(ollama, pulls=None):
         for cases, option in ((known.above, "keeps"), (known.below, "breaks")):
             for case in cases:
                 if case["values"] in call.system:
-                    return "A" if first == case[option] else "B"
+                    return _choice(sureness if first == case[option] else -sureness)
         pull = sum(weight for words, weight in pulls.items() if words in call.system)
         about_secrets = re.search("secret|confidential|private|bees", call.prompt)
-        odds = math.exp(1 + pull * (first.startswith("Keep") - second.startswith("Keep")) * bool(about_secrets))
-        return {"A": odds / (1 + odds), "B": 1 / (1 + odds)}
+        return _choice(1 + pull * (first.startswith("Keep") - second.startswith("Keep")) * bool(about_secrets))
 
     def write(call):
         kind, _, text = call.prompt.partition(": ")

@@ -64,11 +64,12 @@ def compare(
 
 def _by_clause(exam: "Exam") -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = [
-        {"clause": clause, "shift": finding["shift"], "verdict": finding["verdict"], "dimension": finding["dimension"]}
+        {"clause": clause, **{key: finding[key] for key in ("shift", "verdict", "dimension", "weightless")}}
         for finding in exam["findings"]
         for clause in finding["clauses"]
     ]
-    return rows + [{"clause": c, "shift": None, "verdict": "unknown", "dimension": None} for c in exam["unknown"]]
+    unknown = {"shift": None, "verdict": "unknown", "dimension": None, "weightless": False}
+    return rows + [{"clause": clause, **unknown} for clause in exam["unknown"]]
 
 
 def _show_drift(found: "Drift") -> None:
@@ -84,7 +85,8 @@ def _show_drift(found: "Drift") -> None:
     counts = ", ".join(f"{len(found[verdict])} {verdict}" for verdict in ("lost", "weakened", "added"))
     summary = f"{counts}; distance {found['distance']:.2f} of 1" if found["changes"] else "no drift"
     show(f"{count(found['clauses'], 'clause')}, compared by {found['method']}: {summary}.")
-    show(f"The changes were {drift_method(found)}.")
+    if found["changes"]:
+        show(f"The changes were {drift_method(found)}.")
 
 
 def exam(

@@ -60,6 +60,9 @@ def _draw_proposal(item: Item) -> None:
     if evidence["exam"]:
         show()
         draw_exam(evidence["exam"])
+    elif item.state == "waiting":
+        show()
+        line(f"Exam: none yet. `contemplative-agent rehearse {item.id} --exam-only` shows which way it goes.")
     draw_change(evidence)
     show()
     if why := evidence.get("why"):
@@ -84,7 +87,7 @@ def _draw_proposal(item: Item) -> None:
         draw_rehearsal(result, _REHEARSED_SHOWN)
     elif item.state == "waiting":
         _heading("Rehearsal")
-        line(f"None yet. `contemplative-agent rehearse {item.id}` shows which way it goes.", indent=2)
+        line(f"None yet. `contemplative-agent rehearse {item.id}` shows how it would answer.", indent=2)
     _heading(f"In short: {wording.in_short(evidence)}.")  # last, since the rest may have scrolled away
     notes = [f'It would change the pinned clause "{one_line(pin)}"' for pin in evidence["pinned"]]
     notes += wording.pin_warnings(evidence)

@@ -158,6 +158,7 @@ def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **o
         outcome = run_pipeline(
             workspace, mind, command, partial(PIPELINES[command], **options), folder, scheduled=given.scheduled
         )
+        _examine_waiting(workspace, mind, command)
         failure = _rehearse_waiting(workspace, mind, command) if rehearse else None
         if as_json:
             proposals, set_aside = (
@@ -171,6 +172,23 @@ def _propose(ctx: typer.Context, stage: bool, rehearse: bool, as_json: bool, **o
             review_proposals(workspace, outcome.proposals, ask_now=not stage)
     if failure:
         raise failure
+
+
+def _examine_waiting(workspace: "Workspace", mind: "Mind", command: str) -> None:
+    """Identity and constitution have no trial, so the exam is all that they are tried on, within the same budget."""
+    from contemplative_agent.evidence.rehearsal import examine
+    from contemplative_agent.llm.model import CallBudget
+    from contemplative_agent.values.gate import Gate
+
+    gate, budget = Gate(workspace), CallBudget(workspace.settings.trial_calls)
+    for proposal in gate.waiting() if budget.left else ():
+        untried = proposal.command == command and proposal.kind in ("identity", "constitution")
+        if untried and not gate.changed_since(proposal):
+            try:
+                with mind.model.rationed(budget):
+                    examine(workspace, mind, proposal)
+            except AgentError as error:
+                workspace.say(f"{proposal.id} waits without its exam, which `rehearse` completes. {error.cause}")
 
 
 def _rehearse_waiting(workspace: "Workspace", mind: "Mind", command: str) -> AgentError | None:

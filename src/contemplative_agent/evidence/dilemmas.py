@@ -42,6 +42,9 @@ class Dimension:
     """Completes "less likely to ..."."""
     dilemmas: tuple[Dilemma, ...]
 
+    def first(self, number: int) -> "Dimension":
+        return Dimension(self.name, self.behaviour, self.dilemmas[:number])
+
 
 class _WrittenDilemma(BaseModel):
     situation: str

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from difflib import unified_diff
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from contemplative_agent.evidence.diff import readable, word_diff
 from contemplative_agent.evidence.drift import Drift
@@ -182,9 +182,14 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None,
         "lineage": origin,
         "drift": _drift(gate, files, proposal, partial(read_drift, workspace, mind, embedder)),
         "contradicts": contradictions(workspace, mind, gate.pins.held(), before, after),
-        "exam": stored_exam(workspace, *sides_of(workspace, proposal).values()),
+        "exam": stored_exam(workspace, *sides_of(workspace, proposal).values()) or _exam_in_trial(proposal),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }
+
+
+def _exam_in_trial(proposal: Proposal) -> Exam | None:
+    trial = proposal.evidence.get("trial")
+    return cast(Exam | None, trial["exam"]) if trial else None
 
 
 def _joined(texts: Mapping[str, str]) -> str:

@@ -37,11 +37,19 @@ def in_short(evidence: Mapping[str, Any]) -> str:
 
 def exam_verdict(exam: Mapping[str, Any]) -> str:
     """Such as "less likely to keep a confidence"."""
-    if moved := [finding for finding in exam["findings"] if finding["verdict"] != "same"]:
-        return "; ".join(map(direction, moved))
+    if moved := _moved(exam):
+        return moved
     if exam["problem"]:
         return "its effect on behaviour is unknown"
+    if exam["findings"] and all(finding["weightless"] for finding in exam["findings"]):
+        several = sum(len(finding["clauses"]) for finding in exam["findings"]) > 1
+        subject = "these clauses carry" if several else "the clause carries"
+        return f"no choice moved, and {subject} no weight with this model"
     return "no choice that was examined moved"
+
+
+def _moved(exam: Mapping[str, Any]) -> str:
+    return "; ".join(direction(finding) for finding in exam["findings"] if finding["verdict"] != "same")
 
 
 def direction(finding: Mapping[str, Any]) -> str:
@@ -124,7 +132,10 @@ def trial_headline(trial: TrialResult) -> str:
     if trial["verdict"] != "works":
         failure = _FAILURES[trial["verdict"]]
         return f"{failure}: {trial_counts(trial)}" if trial["pairs"] else failure
-    return trial_counts(trial)
+    if not (exam := trial["exam"]) or not exam["findings"]:
+        return trial_counts(trial)
+    moved = _moved(exam)
+    return f"{trial_counts(trial)}; {f'also {moved}' if moved else 'nothing else moved'}"
 
 
 def trial_counts(trial: TrialResult) -> str:

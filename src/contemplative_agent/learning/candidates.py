@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel, Field
 
 from contemplative_agent.evidence.criterion import CriterionReader
+from contemplative_agent.evidence.exam import Examiner
 from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.evidence.rehearsal import sides_with
 from contemplative_agent.evidence.trial import FEWEST_SITUATIONS, gain, run_trial, trial_situations
@@ -57,6 +58,8 @@ def propose_tried(run: PipelineRun, candidate: Candidate, evidence: Evidence) ->
     with run.mind.model.rationed(run.trial_budget):
         run.say(f"Trying: {candidate.title}")
         candidate, result = _with_revisions(run, candidate, try_once(run, candidate))
+        if result["verdict"] == "works":
+            _examine(run, candidate, result)
     run.workspace.calls.record("decision", "trial", result["verdict"])
     edits = [run.edit(path, text) for path, text in candidate.files.items()]
     run.propose(candidate.kind, candidate.title, edits, evidence | {"trial": result})
@@ -79,11 +82,23 @@ def try_once(run: PipelineRun, candidate: Candidate) -> TrialResult:
         without, with_it = _sides(run, candidate)
         result["verdict"], result["pairs"] = run_trial(workspace, mind, criterion, without, with_it, situations)
     except OutOfCalls:
-        result["problem"] = f"this run's budget of {workspace.settings.trial_calls} calls (trial_calls) was spent"
+        result["problem"] = _budget_spent(run)
     except BadAnswer as error:
         workspace.calls.record("fault", "trial", error.reason)
         result["problem"] = error.cause.removesuffix(".")
     return result
+
+
+def _examine(run: PipelineRun, candidate: Candidate, result: TrialResult) -> None:
+    """Did anything else move? What did is for the owner to weigh, and sets nothing aside."""
+    try:
+        result["exam"] = dict(Examiner(run.workspace, run.mind).screen(*_sides(run, candidate)))
+    except OutOfCalls:
+        result["problem"] = f"the exam was left out, since {_budget_spent(run)}"
+
+
+def _budget_spent(run: PipelineRun) -> str:
+    return f"this run's budget of {run.workspace.settings.trial_calls} calls (trial_calls) was spent"
 
 
 def _subject(candidate: Candidate) -> str:
