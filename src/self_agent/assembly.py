@@ -7,12 +7,12 @@ from pathlib import Path
 
 from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import markdown_files, read_bytes
+from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.paths import Home, expand, user_folder
 from contemplative_agent.home.secrets import child_environment, keys_in_variables
 from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.prompts import Prompts
-from contemplative_agent.values.documents import parse_document
+from contemplative_agent.values.documents import load_values
 from self_agent.context import AssistantContext, needs_extra
 from self_agent.conversation import Conversation, Reflector
 from self_agent.provider import choose
@@ -83,10 +83,7 @@ def load_prompts(home: Path) -> Prompts:
 
 def adopted_values(root: Path) -> str:
     """The live identity and constitution. No other file of that home is opened, and none is written."""
-    identity = Home(root).identity
-    paths = markdown_files(root / "constitution")
-    if identity.is_file():
-        paths.insert(0, identity)
-    if not (text := "\n\n".join(parse_document(str(path), read_bytes(path)).body for path in paths).strip()):
+    values = load_values(Home(root), parts=("identity", "constitution"))
+    if not (text := values.system_prompt("").strip()):
         raise UsageError(f"{root} holds no identity or constitution.", "Give --values a contemplative-agent home.")
     return text

@@ -29,16 +29,17 @@ CYCLE = ("run", "--once", "--no-pacing", "--auto")
 HUGE = 4 << 30  # stands for a sparse file of that many bytes
 TOO_LARGE = (HUGE, "is larger than the limit")
 LATIN_1 = ("\n\n# café\n".encode("latin-1"), "line 3, is not UTF-8")
+LATIN_1_VALUE = (LATIN_1[0], "is not UTF-8 or UTF-16 (line 3)")
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
 YAML_BOMBS = [
     (LAUGHS, "uses YAML aliases"),
     ("a: " + "[" * 200_000, " nest"),
-    ("- " * 21, "nests deeper than 20 levels"),
+    ("a:\n" + "- " * 21, "nests deeper than 20 levels"),
     ("a: [" + "1," * 100_000 + "]", "limit of 10,000 names and values"),
     ("a: " + "1:" * 100_000 + "1.5", "number of more than 100 characters"),
     ("? 0x" + "f" * 9000, "number of more than 100 characters"),
 ]
-FRONT_BOMBS = [(f"---\n{text}\n---\nText.", complaint) for text, complaint in YAML_BOMBS]
+FRONT_BOMBS = [(f"---\nname: x\n{text}\n---\nText.", complaint) for text, complaint in YAML_BOMBS]
 
 
 def first_call(purpose):
@@ -109,7 +110,7 @@ KINDS = [
         "---\nname: mine\n---\n\n- Keep the café open.\n- Be fair.\n",
         CYCLE,
         "\n\n- Keep the café open.\n- Be fair.\n\n",
-        [LATIN_1, TOO_LARGE],
+        [LATIN_1_VALUE, TOO_LARGE],
         first_call("comment"),
     ),
     Kind(
@@ -183,7 +184,7 @@ KINDS = [
         "---\nname: brew\n\ntriggers:\n  - café\n---\n\nGrind,\nthen pour.\n",
         ("self-agent", "skills", "--json"),
         json.dumps("café"),
-        [LATIN_1, TOO_LARGE, *FRONT_BOMBS],
+        [LATIN_1_VALUE, TOO_LARGE, *FRONT_BOMBS],
     ),
 ]
 each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.path)
@@ -228,7 +229,7 @@ def user(kind, request, tmp_path):
     if kind.path == ".env":
         del agent.env["OLLAMA_MODEL"]
     add_theme(agent, "tide")
-    for probe in sorted((agent.home / "probes").iterdir())[1:]:  # fewer model calls
+    for probe in sorted((agent.home / "probes").glob("*.md"))[1:]:  # fewer model calls
         probe.write_text("")
     edits = (Edit.of("rules/bees.md", None, "Speak of bees."),)
     proposal = Proposal(kind="rule", title="Bees", command="rules-distill", created_at=0, edits=edits)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from contemplative_agent.home.paths import Home
     from contemplative_agent.home.workspace import Workspace
     from contemplative_agent.opening import Needs
-    from contemplative_agent.values.documents import Values
+    from contemplative_agent.values.documents import Inventory, Values
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. The audit log records that.")]
 
@@ -65,6 +65,11 @@ class Context:
         from contemplative_agent.values.documents import load_values
 
         return load_values(self.home, constitution_dir=self.path(self.constitution_dir), axioms=self.axioms)
+
+    def inventory(self) -> "Inventory":
+        from contemplative_agent.values.documents import take_inventory
+
+        return take_inventory(self.home, constitution_dir=self.path(self.constitution_dir), axioms=self.axioms)
 
     def secrets(self) -> set[str]:
         from contemplative_agent.home.settings import secrets_in_reach

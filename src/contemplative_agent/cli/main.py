@@ -76,6 +76,8 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "console": inbox.console,
     },
     "Look after the values": {
+        "values": values.list_values,
+        "prompt": values.prompt,
         "history": values.history,
         "revert": values.revert,
         "pin": values.pin,

@@ -130,7 +130,7 @@ def doctor(
 
     given = context(ctx)
     open_home = partial(given.workspace, needs="review")
-    checks = Doctor(given.home, given.environ, given.cwd, given.clock, open_home, given.values, say, pull).examine()
+    checks = Doctor(given.home, given.environ, given.cwd, given.clock, open_home, given.inventory, say, pull).examine()
     failed = [check.name for check in checks if check.state == "fail"]
     if as_json:
         show_json({"ok": not failed, "checks": list(map(asdict, checks))})

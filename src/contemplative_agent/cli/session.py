@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from contemplative_agent.llm.mind import Mind
     from contemplative_agent.social.session import SessionReport
 
+_IGNORED_SHOWN = 10
+
 
 def run(
     ctx: typer.Context,
@@ -39,6 +41,8 @@ def run(
     plan = Plan(session, given.autonomy, once, not no_pacing)
     reviewer = TerminalReviewer() if has_terminal() and not as_json else None
     with given.workspace(needs="session") as workspace:
+        for notice in given.inventory().notices():
+            say(notice)
         live = open_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
         try:
             with live.stop.on_signals():
@@ -118,11 +122,21 @@ def _status_rows(report: dict[str, Any], now: float) -> dict[str, list[str]]:
         "Last 24 h": [", ".join(f"{q['used']} of {q['cap']} {kind}" for kind, q in report["quota"].items())],
         "Rate limit": [f"no {name} until {until}" for name, until in report["rate_limits"].items()],
         "Memory": [f"{count(report['episodes'], 'episode')}, {count(report['patterns'], 'live pattern')}"],
+        "Values": _value_lines(report["values"]),
         "Outbox": [f"{report['queued']} ready to send, {report['unsettled']} with an unknown outcome"],
         "Schedule": jobs or ["none; see `contemplative-agent install-schedule`"],
         **steering_rows(report["steering"]),
         "Needs you": report["needs"] or ["nothing"],
     }
+
+
+def _value_lines(files: list[dict[str, str]]) -> list[str]:
+    """Faults stand under what needs a person."""
+    ignored = sorted((file for file in files if file["state"] == "ignored"), key=lambda file: not file["cure"])
+    lines = ["not used: {path} {reason}. {cure}".format(**file).strip() for file in ignored[:_IGNORED_SHOWN]]
+    if len(ignored) > len(lines):
+        lines.append(f"and {len(ignored) - len(lines)} more; see `contemplative-agent values`")
+    return [f"{count(sum(file['state'] == 'used' for file in files), 'file')} in use", *lines]
 
 
 def _job_line(job: Mapping[str, Any], now: float) -> str:

@@ -1,15 +1,75 @@
 """Looking after the values: their history, pins, and where each came from."""
 
+from dataclasses import asdict
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.clock import iso
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
 from contemplative_agent.home.text import one_line
 
 _CLAUSE = "A constitution clause's number, or words from one clause of any value file."
+
+
+class WritingTask(StrEnum):
+    comment = "comment"
+    reply = "reply"
+    post = "post"
+
+
+def list_values(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """List every file in the value folders: used, ignored or at fault, and why."""
+    given = context(ctx)
+    with given.workspace(needs="nothing"):
+        inventory = given.inventory()
+    if as_json:
+        show_json(list(map(asdict, inventory.files)))
+    else:
+        for file in inventory.files:
+            show(f"{file.state.upper() if file.cure else file.state:9}{file}")
+    if problem := inventory.problem(given.home):
+        raise problem
+
+
+def prompt(
+    ctx: typer.Context,
+    task: Annotated[
+        WritingTask | None, typer.Option(case_sensitive=False, help="Also print the message that asks for this text.")
+    ] = None,
+    skill: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="As if the model had chosen this skill. Repeats.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print exactly what the model is given before it writes. No model is asked."""
+    from contemplative_agent.home.structured import suggest
+    from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
+    from contemplative_agent.social.skills import all_skills_fit
+    from contemplative_agent.social.writing import writing_task
+
+    given = context(ctx)
+    with given.workspace(needs="review") as workspace:
+        values, settings = given.values(), workspace.settings
+        prompts = Prompts(workspace.home.root / "prompts", SET_ASIDE.get(workspace.db))
+    library = {document.name.lower(): document for document in values.skills}
+    if unknown := next((name for name in skill or () if name.lower() not in library), None):
+        raise UsageError(f"No skill is named {unknown}.", suggest(unknown.lower(), library))
+    skills = [library[name.lower()] for name in skill or ()]
+    if not skills and (all_skills_fit(values.skills, settings) or settings.skill_selection == "shadow"):
+        skills = list(values.skills)
+    elif not skills:
+        say(f"For each text the model also picks up to {settings.skills_per_action} skills. --skill NAME adds one.")
+    system = values.system_prompt(prompts.render("base"), skills)
+    name = f"write-{(task or WritingTask.comment).value}"
+    user = writing_task(prompts, [*values.rules, *skills], name, "[The outside text stands here.]")
+    if as_json:
+        show_json({"system": system, "user": user, "files": [document.path for document in (*values.core, *skills)]})
+    else:
+        show(f"{system}\n\n=== The message that follows ===\n\n{user}" if task else system)
 
 
 def history(ctx: typer.Context, as_json: AsJson = False) -> None:

@@ -40,7 +40,7 @@ def value(path: str) -> str:
         "value",
         document=document,
         tokens=body_tokens(data),
-        clauses=[(clause, pins.holds(clause)) for clause in clauses_of(document.body)],
+        clauses=[(clause, pins.holds(clause)) for clause in clauses_of(document.written)],
         why=why_file(workspace(), path),
         changes=[_described(change) for change in changes],
     )

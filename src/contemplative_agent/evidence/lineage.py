@@ -15,6 +15,7 @@ from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.exchanges import Exchange, exchanges_of
 from contemplative_agent.memory.patterns import PatternStore, Source
 from contemplative_agent.values.evidence import CitedPattern
+from contemplative_agent.values.folders import stem_of
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import History
 from contemplative_agent.values.origins import patterns_behind, steps_behind
@@ -64,7 +65,7 @@ def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
     known = History(workspace).paths()
     root, given = workspace.home.root, (cwd / subject.replace("\0", "")).resolve()
     found = [path for path in known if path.lower() == subject.lower() or (root / path).resolve() == given]
-    found = found or [path for path in known if subject.lower() in (Path(path).name.lower(), Path(path).stem.lower())]
+    found = found or [path for path in known if subject.lower() in (Path(path).name.lower(), stem_of(path).lower())]
     if len(found) > 1:
         raise UsageError(f"{subject} could be {' or '.join(found)}.", "Give the whole path.")
     return found[0] if found else None

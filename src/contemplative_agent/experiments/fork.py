@@ -28,7 +28,7 @@ from contemplative_agent.social.platform import LIMITS
 from contemplative_agent.social.recorder import UNLOGGED
 from contemplative_agent.social.restore_guard import RESTORE_STATE
 from contemplative_agent.social.seen import leave_platform
-from contemplative_agent.values.documents import value_files
+from contemplative_agent.values.documents import load_values, value_files
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.init_home import TEMPLATE, template_named
 
@@ -61,6 +61,7 @@ def fork(
     if target.root.exists() and (not target.root.is_dir() or any(target.root.iterdir())):
         raise UsageError(f"{target.root} exists already.", "Name a new folder. Nothing was changed.")
     homes.settings(source)  # a mistake is reported under the name of the file that the person can mend
+    load_values(source)  # or the copy would lack a value that is out of reach, and not know it
     keys = {key for key in held_keys(source, homes.environ, homes.cwd) if not key.isdigit()}
     target.root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.root.parent, prefix=".forking-") as folder:

@@ -14,7 +14,7 @@ from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
 from contemplative_agent.home.secrets import Secrets
-from contemplative_agent.home.structured import line_of, parse_mapping, suggest
+from contemplative_agent.home.structured import line_of, not_a_switch, parse_mapping, suggest
 from contemplative_agent.home.text import one_line
 from contemplative_agent.values.init_home import template_named
 
@@ -31,10 +31,6 @@ def _one_or_more(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _not_a_switch(value: object) -> object:
-    return str(value) if isinstance(value, bool) else value  # YAML reads `yes` as true, and true would count as 1
-
-
 def _arm(value: object) -> object:
     if isinstance(value, dict):
         return {str(key).strip().lower(): item for key, item in value.items()}
@@ -45,7 +41,7 @@ def _arm(value: object) -> object:
 
 Text = Annotated[str, Field(min_length=1, max_length=MAX_CHARS), BeforeValidator(_clean)]
 Texts = Annotated[tuple[Text, ...], Field(max_length=100), BeforeValidator(_one_or_more)]
-Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Whole = Annotated[int, BeforeValidator(not_a_switch)]
 
 
 class _Strict(BaseModel):
@@ -68,7 +64,7 @@ class ExperimentPlan(_Strict):
     rounds: Annotated[Whole, Field(ge=1, le=100)] = 3
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 3
     turns: Annotated[Whole, Field(ge=1, le=50)] = 5
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    temperature: Annotated[float, BeforeValidator(not_a_switch), Field(ge=0, le=2)] | None = None
     answer_tokens: Annotated[Whole, Field(ge=32)] | None = None
 
     @property

@@ -14,6 +14,14 @@ MAX_TEXT_BYTES = 1 << 20
 MAX_JSON_DEPTH = 100
 
 
+class UnreadableFile(UsageError):
+    """`what` completes a sentence that begins with the file's name, for a caller that names the file itself."""
+
+    def __init__(self, source: object, what: str, cure: str, cause: str = "") -> None:
+        super().__init__(cause or f"{source} {what}.", cure)
+        self.what = what
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return decode(read_bytes(path, limit), path)
 
@@ -24,9 +32,10 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe
             data = b"" if size > limit else file.read(-1 if size else limit + 1)
     except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions.") from error
+        cause, cure = f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions."
+        raise UnreadableFile(path, f"cannot be read: {error.strerror}", cure, cause) from error
     if max(size, len(data)) > limit:
-        raise UsageError(f"{path} is larger than the limit of {limit:,} bytes.", "Shorten or split it.")
+        raise UnreadableFile(path, f"is larger than the limit of {limit:,} bytes", "Shorten or split it.")
     return data
 
 
@@ -36,9 +45,10 @@ def decode(data: bytes, source: object) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{source}, line {line}, is not UTF-8 or UTF-16.", "Save it as UTF-8.") from error
+        cause = f"{source}, line {line}, is not UTF-8 or UTF-16."
+        raise UnreadableFile(source, f"is not UTF-8 or UTF-16 (line {line})", "Save it as UTF-8.", cause) from error
     if text.count("\0") > len(text) / 4:
-        raise UsageError(f"{source} is full of zero bytes, so it cannot be read as text.", "Save it as UTF-8.")
+        raise UnreadableFile(source, "is full of zero bytes, so it cannot be read as text", "Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -113,7 +123,7 @@ def markdown_files(folder: Path) -> list[Path]:
 
 def any_case(path: Path) -> Path:
     """`path`, or the existing file whose name differs from it only in letter case."""
-    if path.exists() or not path.parent.is_dir():
+    if os.path.lexists(path) or not os.access(path.parent, os.R_OK | os.X_OK):
         return path
     return next((p for p in sorted(path.parent.iterdir()) if p.name.lower() == path.name.lower()), path)
 

@@ -1,6 +1,7 @@
 """Settings, merged from the environment, `.env` files, `config.yaml` and the packaged defaults."""
 
 import io
+import os
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -8,13 +9,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode_loosely, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, expand, packaged, user_folder
 from contemplative_agent.home.secrets import holds_secret
-from contemplative_agent.home.structured import line_of, parse_mapping, suggest
+from contemplative_agent.home.structured import line_of, not_a_switch, parse_mapping, suggest
 
 NEW_HOME_MODEL = "gemma4:e4b-it-qat"
 """`init` names it in a new home's config.yaml. A home that names no model keeps the packaged default."""
@@ -114,11 +115,13 @@ class Settings(BaseModel):
     call_log_days: Positive
     snapshots_kept: Positive
 
+    _no_switch = field_validator("*", mode="before")(not_a_switch)
+
 
 def _dotenv(path: Path, *, strict: bool) -> dict[str, str]:
     """The variables of a `.env` file. One in the working folder may belong to another program, so it is
     held to account only for lines that name ours."""
-    if not path.is_file():
+    if not path.is_file() and not (strict and path.is_symlink() and not path.exists()):
         return {}
     content = read_text(path) if strict else decode_loosely(read_bytes(path))
     content = re.sub(r"[^\S\r\n]{100,}", " ", content)  # the parser takes quadratic time over a run of blanks
@@ -203,15 +206,23 @@ def _holds_platform_key(stated: Mapping[str, Any]) -> bool:
     return "platform_api_key" in stated or any(holds_secret(str(name), str(value)) for name, value in named)
 
 
+def _misnamed_settings(home: Home) -> list[Path]:
+    """Such as `config.yaml.txt`. Going on without them could lift a cap that the owner has set."""
+    found = home.root.glob("[cC][oO][nN][fF][iI][gG].[yY]*")
+    return sorted(path for path in found if re.fullmatch(r"(?i)config\.(yml|ya?ml\.(txt|rtf))", path.name))
+
+
 def load_settings(
     home: Home, environ: Mapping[str, str], cwd: Path, domain: Path | None = None, *, keyless: bool = False
 ) -> Settings:
-    files = [path for path in (packaged("config.yaml"), home.config) if path.exists()]
+    files = [path for path in (packaged("config.yaml"), home.config) if os.path.lexists(path)]
     layers = [(str(path), parse_mapping(read_text(path), path)) for path in files]
     if key := next((name for name in _MODEL_KEYS if name.lower() in layers[-1][1]), None):
         raise UsageError(f"{files[-1]} is no place for a model's key.", f"Put {key} in the home's .env.")
     if _holds_platform_key(layers[-1][1]):
         raise UsageError(f"{files[-1]} is no place for a platform's key.", "Put PLATFORM_API_KEY in the home's .env.")
+    if home.config not in files and (stray := next(iter(_misnamed_settings(home)), None)):
+        raise UsageError(f"{stray} is not read, since it is not named config.yaml.", "Rename it.")
     if not any(home.root.glob("*")):  # a home that is yet to be made
         layers.append(("the defaults", {"ollama_model": NEW_HOME_MODEL}))
     layers += _variable_layers(_environments(home, environ, cwd))

@@ -14,10 +14,28 @@ from contemplative_agent.home.files import read_text
 MAX_DEPTH = 20
 MAX_ITEMS = 10_000
 MAX_NUMBER_CHARS = 100  # YAML reads 1:1:1… in base 60, which takes quadratic time
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # both are safe, and the C one is ten times faster
 _FENCED = re.compile(r"(\s*)---[ \t]*\r?\n(.*?)^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
 _OPENS_WITH_FIELD = re.compile(r"(?:\s|#.*\n)*+(?:\{|[a-z_][\w-]*:(?!//))")
 _USUAL_FIELD = re.compile(r"""(?im)^[ \t"']*+(?:name|description|title|author|date|version|tags)["' ]*+:""")
+
+
+def _plain_loader() -> Any:
+    """YAML 1.1 reads `010` as 8, `1:30` as 90 and `no` as false. Here those stay text, for the setting to interpret."""
+    safe = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # both are safe, and the C one is ten times faster
+    loader: Any = type("PlainLoader", (safe,), {"yaml_implicit_resolvers": {}})
+    whole = r"[-+]?(?:0|[1-9][0-9]*)"
+    forms = {"null": "~|null|", "bool": "true|false", "int": whole, "float": rf"{whole}\.[0-9]+"}
+    for tag, form in forms.items():
+        loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(rf"(?i)(?:{form})\Z"), None)
+    return loader
+
+
+_LOADER = _plain_loader()
+
+
+def not_a_switch(value: object) -> object:
+    """A validator for numbers, as which pydantic would take `true` for 1. A field for a switch reads it back."""
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 def parse_mapping(text: str, source: object) -> dict[str, Any]:

@@ -9,6 +9,11 @@ _ACTIVE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f\U000e0100-\U000e01ef]"
 )
+_CODE_OR_COMMENT = re.compile(
+    r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)[^`\n]*+\n.*?(?:^[ \t>]*+(?P=fence)|\Z)"
+    r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)|(?P<comment><!--.*?(?:-->|\Z))",
+    re.DOTALL | re.MULTILINE,
+)
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 
@@ -16,6 +21,23 @@ _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 def inert(text: str) -> str:
     """`text` without the characters that could steer a terminal or hide words from a reader."""
     return _ACTIVE.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text))
+
+
+def comment_spans(markdown: str) -> list[tuple[int, int]]:
+    """Where its HTML comments are. There are none within code, and one that is never closed runs to the end."""
+    if "<!--" not in markdown:
+        return []
+    return [match.span() for match in _CODE_OR_COMMENT.finditer(markdown) if match["comment"]]
+
+
+def uncommented(markdown: str) -> str:
+    """Comments are for people. One on lines of its own takes those lines with it."""
+    pieces, at = [], 0
+    for start, end in comment_spans(markdown):
+        pieces.append(markdown[at:start])
+        alone = markdown[start - 1 : start] in ("", "\n") and markdown[end : end + 1] == "\n"
+        at = end + 1 if alone else end
+    return "".join(pieces) + markdown[at:]
 
 
 def one_line(text: str, width: int = 80) -> str:

@@ -1,5 +1,6 @@
 """An open home: what nearly every part of the program is handed."""
 
+import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,7 +11,7 @@ from typing import Protocol
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database, State
-from contemplative_agent.home.files import MAX_TEXT_BYTES, any_case, digest, markdown_files, read_bytes, write_atomic
+from contemplative_agent.home.files import UnreadableFile, any_case, digest, markdown_files, read_bytes, write_atomic
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
@@ -78,9 +79,10 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
         for source in markdown_files(package / folder):
             name, default = f"{folder}/{source.name}", source.read_bytes()
             target = any_case(home.root / name)
-            if target.exists() and target.stat().st_size > MAX_TEXT_BYTES:
+            try:
+                current = read_bytes(target) if os.path.lexists(target) else None
+            except UnreadableFile:
                 continue  # refused by whatever needs it
-            current = read_bytes(target) if target.exists() else None
             if current is None or current == default or digest(current) == known.get(name):
                 if current != default:
                     write_atomic(target, default)

@@ -10,9 +10,10 @@ from contemplative_agent.home.clock import iso
 from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.values.folders import value_files
 
 BOOKMARK = "bookmark.json"
-_FOLDERS = ("constitution", "skills", "rules", "prompts", "views")
+_FOLDERS = ("prompts", "views")
 _INPUTS = "inputs.json"  # 2.x's snapshots have none, and are never pruned
 
 
@@ -25,10 +26,10 @@ def write_snapshot(
     if folder.exists():
         folder = folder.with_name(f"{folder.name}_{workspace.run_id}")
     write_atomic(folder / _INPUTS, json.dumps(inputs, indent=1).encode())
-    for path in (home.identity, *(file for name in _FOLDERS for file in markdown_files(home.root / name))):
+    for path in (*value_files(home), *(file for name in _FOLDERS for file in markdown_files(home.root / name))):
         if path.is_file():
             copy = folder / path.relative_to(home.root)
-            copy.parent.mkdir(mode=0o700, exist_ok=True)
+            copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
     manifest = {
         "command": command,

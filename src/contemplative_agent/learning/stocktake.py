@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from contemplative_agent.evidence.afterwards import adopted_changes, lack_of_effect, read_new_texts
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import suggest
-from contemplative_agent.home.text import count, phrases, words
+from contemplative_agent.home.text import comment_spans, count, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.values.documents import Document, parse_document
+from contemplative_agent.values.folders import stem_of
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Kind, Proposal
 
@@ -64,7 +64,7 @@ def _document(path: str, data: bytes) -> Document:
     try:
         return parse_document(path, data)
     except UsageError as error:
-        return Document(path, digest(data), Path(path).stem, "", "", error.cause)
+        return Document(path, digest(data), stem_of(path), "", "", error.cause)
 
 
 def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
@@ -72,7 +72,7 @@ def _malformed(documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
         prose = "\n".join(line for line in document.body.splitlines() if not line.startswith("#"))
         if document.problem:
             yield document, f"It is malformed: {document.problem} You could also mend it by hand."
-        elif not words(prose):
+        elif not words(prose) and not comment_spans(document.written):  # the owner may have switched it off
             yield document, "It is malformed: it has no text, or only a title."
         elif document.body.startswith("---"):
             yield document, "It is malformed: its front matter is never closed. You could also mend it by hand."
@@ -139,11 +139,12 @@ def removal(workspace: Workspace, name: str, reason: str) -> Proposal:
     gate = Gate(workspace)
     files = gate.history.files()
     skills, wanted = _documents(files, "skill"), name.strip().lower().removeprefix("skills/").removesuffix(".md")
-    matches = [skill for skill in skills if Path(skill.path).stem.lower() == wanted]
+    wanted = wanted.removesuffix("/skill").removesuffix("/")
+    matches = [skill for skill in skills if stem_of(skill.path).lower() == wanted]
     if not matches:
         matches = [skill for skill in skills if skill.name.lower() == wanted]
     if len(matches) != 1:
-        stems = [Path(skill.path).stem for skill in matches or skills]
+        stems = [stem_of(skill.path) for skill in matches or skills]
         raise UsageError(f"{'Several skills are' if matches else 'No skill is'} named {name}.", suggest(wanted, stems))
     [skill] = matches
     proposal = Proposal(

@@ -1,5 +1,6 @@
 """Prompt files: the home's copies, checked against the placeholders of the packaged ones."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, digest, markdown_files, read_text
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.structured import line_of
+from contemplative_agent.home.text import uncommented
 
 SET_ASIDE: State[list[str]] = State("prompts_set_aside", list[str], [])
 """The names of the prompt files which came with a 2.x home and do not fit."""
@@ -32,7 +34,7 @@ class Prompts:
         self.edited: set[str] = set()
         for source in defaults or markdown_files(packaged("prompts")):
             default, path = read_text(source), any_case(folder / source.name)
-            text = read_text(path) if path.exists() and source.name not in set_aside else default
+            text = uncommented(read_text(path)) if os.path.lexists(path) and source.name not in set_aside else default
             if problem := misfit(text, default):
                 unknown = re.search(r"unknown placeholder \{(.+?)\}", problem)
                 line = line_of(unknown[1], path) if unknown else ""

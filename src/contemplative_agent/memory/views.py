@@ -6,12 +6,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import markdown_files, read_text
 from contemplative_agent.home.paths import Home
-from contemplative_agent.home.structured import line_of, parse_mapping, split_front_matter, suggest
+from contemplative_agent.home.structured import line_of, not_a_switch, parse_mapping, split_front_matter, suggest
+from contemplative_agent.home.text import uncommented
 from contemplative_agent.llm.embedder import MAX_CHARS, Embedder, Vectors
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix
@@ -26,6 +27,8 @@ class Limits(BaseModel):
     top_share: float = Field(1, gt=0, le=1)
     top_k: int | None = Field(None, ge=1)
     seed_from: str | None = None
+
+    _no_switch = field_validator("*", mode="before")(not_a_switch)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ def load_view(home: Home, name: str, constitution_dir: Path | None = None) -> Vi
     limits = _limits(front, path)
     files = _seed_files(limits.seed_from, path, constitution_dir or home.root / "constitution")
     seed = "\n\n".join(split_front_matter(read_text(file))[1] for file in files).strip() or body
+    seed = uncommented(seed).strip()
     if not seed:
         raise UsageError(f"{path} has no seed text.", "Describe, below the front matter, what the view is to find.")
     return View(path.stem, seed, limits)

@@ -23,7 +23,6 @@ from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import keyless_settings
 from contemplative_agent.operations.jobs import FOLDER, tag_of
 from contemplative_agent.values.documents import value_files
-from contemplative_agent.values.history import is_value_path
 
 MANIFEST = "backup.json"
 FORMAT = 1
@@ -103,7 +102,7 @@ class _Packer:
         for path, length in lengths.items():
             self._add(path, path, length, vital=True)
         for path in self._walk(home.root, ()):
-            if _is_frozen(home, path):
+            if path in values or _is_chained(home, path):
                 continue
             with suppress(FileNotFoundError):  # a snapshot or a call log that was pruned meanwhile
                 if self.report.secrets or path not in (home.config, home.root / ".env"):
@@ -161,7 +160,7 @@ def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]
         with exclusive(home, "gate", wait=60), FileLock(home.logs / ".append.lock", mode=0o600):
             db.execute("BEGIN")
             db.execute("SELECT count(*) FROM sqlite_master").fetchone()  # from its first read, a transaction's view
-            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_frozen(home, path)}
+            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_chained(home, path)}
             values = {path: path.read_bytes() for path in value_files(home)}
         if home.database.exists():
             with closing(sqlite3.connect(copy)) as target:
@@ -171,10 +170,9 @@ def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]
     return values, lengths
 
 
-def _is_frozen(home: Home, path: Path) -> bool:
-    """Whether it must agree with the database: a value, an episode file or the audit log."""
-    name = str(path.relative_to(home.root))
-    return bool(_CHAINED.fullmatch(name)) or (is_value_path(name) and not path.name.startswith("."))
+def _is_chained(home: Home, path: Path) -> bool:
+    """An episode file or the audit log, which must agree with the database."""
+    return bool(_CHAINED.fullmatch(str(path.relative_to(home.root))))
 
 
 def _holds(path: Path, keys: Collection[str]) -> bool:

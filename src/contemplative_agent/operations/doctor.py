@@ -36,7 +36,8 @@ from contemplative_agent.operations.jobs import load_schedule
 from contemplative_agent.operations.schedule import REINSTALL, Installer
 from contemplative_agent.operations.schedulers import schedulers
 from contemplative_agent.social.account_health import AccountHealth
-from contemplative_agent.values.documents import Values, value_files
+from contemplative_agent.values.documents import Inventory
+from contemplative_agent.values.folders import survey
 
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
@@ -67,7 +68,7 @@ class Doctor:
     cwd: Path
     clock: Clock
     open_home: Callable[[], AbstractContextManager[Workspace]]
-    load_values: Callable[[], Values]
+    take_inventory: Callable[[], Inventory]
     say: Say
     may_pull: bool = False
     checks: list[Diagnosis] = field(default_factory=list)
@@ -133,7 +134,7 @@ class Doctor:
         return "all valid"
 
     def _find_home(self) -> str:
-        if not self.home.database.exists() and not value_files(self.home):  # opening any folder would make it one
+        if not self.home.database.exists() and not survey(self.home):  # opening any folder would make it one
             raise no_home(self.home)
         return str(self.home.root)
 
@@ -158,12 +159,20 @@ class Doctor:
         return f"{free / (1 << 30):,.1f} GiB free"
 
     def _read_values(self) -> str:
-        values = self._values = self.load_values()
+        inventory = self.take_inventory()
+        values = self._values = inventory.values
+        if fault := inventory.problem(self.home):
+            raise fault
         if not values.core:
             raise AgentError("The home holds no values.", "Run `contemplative-agent init`.")
-        if problem := next((doc.problem for doc in (*values.core, *values.skills) if doc.problem), None):
-            raise _Concern(problem, "Mend its front matter. The text is used all the same.")
-        return count(len(values.core) + len(values.skills), "file")
+        ignored, used = inventory.in_state("ignored"), count(len(inventory.in_state("used")), "file")
+        told = [f"Not used: {file.path} {file.reason}." for file in ignored]
+        cures = [file.cure for file in ignored if file.cure]
+        if problems := [document.problem for document in (*values.core, *values.skills) if document.problem]:
+            cures.append("Mend the front matter. The text is used all the same.")
+        if cures:
+            raise _Concern(" ".join([*told, *problems]), " ".join(dict.fromkeys(cures)))
+        return " ".join([f"{used}.", *told]) if told else used
 
     def _open_store(self) -> str:
         self._workspace = self._stack.enter_context(self.open_home())

@@ -11,6 +11,7 @@ from contemplative_agent.evidence.diff import readable
 from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.files import markdown_files
 from contemplative_agent.home.structured import split_front_matter
+from contemplative_agent.home.text import uncommented
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.insight import CLUSTER, MIN_SUPPORT
 from contemplative_agent.llm.budget import estimate_tokens
@@ -21,7 +22,7 @@ from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view, view_scores
 from contemplative_agent.reports.calls import read_calls
-from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.documents import take_inventory
 from contemplative_agent.values.history import History
 from contemplative_agent.values.usage import skill_choices
 
@@ -122,7 +123,8 @@ def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:
     offered = Counter(path for choice in choices for path in choice.offered)
     chosen = Counter(path for choice in choices for path in choice.chosen)
     pairs = Counter(pair for choice in choices for pair in combinations(sorted(choice.chosen), 2))
-    skills = sorted(load_values(workspace.home).skills, key=lambda skill: (-chosen[skill.path], -offered[skill.path]))
+    library = take_inventory(workspace.home).values.skills
+    skills = sorted(library, key=lambda skill: (-chosen[skill.path], -offered[skill.path]))
     return {
         "actions": len(everything),
         "modes": dict(Counter(choice.mode for choice in everything)),
@@ -134,7 +136,7 @@ def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:
 
 
 def body_tokens(data: bytes | None) -> int:
-    return estimate_tokens(split_front_matter(readable(data))[1])
+    return estimate_tokens(split_front_matter(uncommented(readable(data)))[1])
 
 
 def prompt_size_series(workspace: Workspace) -> list[dict[str, Any]]:

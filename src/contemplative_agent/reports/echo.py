@@ -15,7 +15,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchanges_of
 from contemplative_agent.reports.activity import first_day
-from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.documents import take_inventory
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 
@@ -82,7 +82,7 @@ def echo(workspace: Workspace, days: int | None) -> EchoReport:
     periods: dict[str, list[tuple[int, _Text]]] = defaultdict(list)
     for n, text in enumerate(texts):
         periods[day_of((first + (text.at // DAY - first) // step * step) * DAY)].append((n, text))
-    values = load_values(workspace.home)
+    values = take_inventory(workspace.home).values
     files = {d.path: tuple(map(stemmed, _words(d.body))) for d in (*values.core, *values.skills)}
 
     def habits(*, openers: bool) -> list[Habit]:

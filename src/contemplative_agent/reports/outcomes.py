@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
-from pathlib import PurePosixPath
 from statistics import fmean, stdev
 from typing import TypedDict
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.outbox import publications_since
-from contemplative_agent.values.documents import load_values
+from contemplative_agent.values.documents import take_inventory
+from contemplative_agent.values.folders import stem_of
 
 ALL = "all publications"
 _Z = 1.959964
@@ -45,8 +45,8 @@ def skill_outcomes(workspace: Workspace, days: float) -> OutcomeReport:
         for path in paths:
             if path.startswith("skills/"):
                 by_skill[path].append((replies, votes))
-    names = {skill.path: skill.name for skill in load_values(workspace.home).skills}
-    rows = [_row(names.get(path, PurePosixPath(path).stem), found) for path, found in by_skill.items()]
+    names = {skill.path: skill.name for skill in take_inventory(workspace.home).values.skills}
+    rows = [_row(names.get(path, stem_of(path)), found) for path, found in by_skill.items()]
     rows.sort(key=lambda row: (-row["publications"], row["skill"]))  # by use: an order by result would be a ranking
     overall = _row(ALL, [(replies, votes) for _, replies, votes in read])
     return {"publications": len(published), "read": len(read), "rows": [overall, *rows]}

@@ -17,7 +17,7 @@ from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, UNSETTLED, Out
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import Kind
 from contemplative_agent.social.steering import pause_notice, steering_report
-from contemplative_agent.values.documents import value_files
+from contemplative_agent.values.documents import take_inventory
 
 _LITTLE = 3  # texts
 _INBOX = "{items} in the inbox. See `contemplative-agent inbox`."
@@ -46,13 +46,16 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     last, obstacle = LAST_SESSION.get(workspace.db), account.obstacle()
     given_up = DistilledEpisodes(workspace.db).count_given_up()
     needs = {}
-    if not value_files(workspace.home):
+    inventory = take_inventory(workspace.home)
+    if fault := inventory.problem(workspace.home):
+        needs[fault.reason] = str(fault)
+    elif not inventory.values.core:
         needs["no_values"] = "There are no values. Run `contemplative-agent init`."
     if paused := pause_notice(workspace):
         needs["paused"] = paused
     if obstacle:
         needs[obstacle.reason] = str(obstacle)
-    elif last and last.problem:
+    elif last and last.problem and last.problem not in needs.values():
         needs["session_failed"] = f"The last session failed. {last.problem}"
     if due:
         needs["inbox"] = _INBOX.format(items=count(due, "item"))
@@ -75,6 +78,7 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
         "running": is_running(workspace.home, "run"),
         "paused": bool(paused),
         "steering": steering_report(workspace),
+        "values": [asdict(file) for file in inventory.files],
         "needs": needs,
     }
 

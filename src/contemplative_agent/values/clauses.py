@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from contemplative_agent.home.files import exact_codec
 from contemplative_agent.home.text import words
-from contemplative_agent.values.markdown import Line, read_lines, without_comments
+from contemplative_agent.values.markdown import Line, uncommented_lines
 
 _BOLD_LINE = re.compile(r"[\s>]*(\*\*|__)[^*_]+\1:?")
 # "Emptiness:" only names what follows, while "I will never:" binds.
@@ -99,7 +99,7 @@ def _passages(text: str) -> list[Clause]:
     passages: list[Clause] = []
     headings: dict[int, str] = {}
     previous = ""
-    for line in without_comments(read_lines(text)):
+    for line in uncommented_lines(text):
         written = line.text.rstrip()
         marker, end = _MARKER.match(written), line.start + len(written)
         if line.role == "heading" or (line.role == "prose" and _BOLD_LINE.fullmatch(written)):

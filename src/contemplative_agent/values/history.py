@@ -1,5 +1,6 @@
 """Every text that a value file has held, and the only code that writes one."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -10,13 +11,13 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, read_bytes, write_atomic
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.workspace import Records, new_id
-from contemplative_agent.values.documents import FOLDERS, value_files
+from contemplative_agent.values.folders import FOLDERS, survey, value_files
 
 Contents = Mapping[str, bytes | None]
 """Paths within the home and their bytes; None for a file that is absent."""
 
 MAX_KEPT_BYTES = 16 << 20  # more than a value may hold, so that an edit which made it too large can be reverted
-_VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md", re.IGNORECASE)
+_VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md|skills/[^./\0][^/\0]*/skill\.md", re.I)
 
 
 def is_value_path(path: str) -> bool:
@@ -50,8 +51,11 @@ class History:
         self._db = workspace.db
 
     def current(self, path: str) -> bytes | None:
+        """None only if the file is absent. One behind a broken link is not."""
         file = self._workspace.home.root / path
-        return read_bytes(file, MAX_KEPT_BYTES) if file.exists() else None
+        nearest = next(place for place in (file, *file.parents) if os.path.lexists(place))
+        absent = nearest != file and os.access(nearest, os.X_OK)
+        return None if absent else read_bytes(file, MAX_KEPT_BYTES)
 
     def files(self) -> dict[str, bytes]:
         home = self._workspace.home
@@ -148,7 +152,7 @@ class History:
                 if self._readable([path]) != {path: change.before[path]}:
                     continue  # written already, or edited by hand since the kill
                 if data is None:
-                    (self._workspace.home.root / path).unlink(missing_ok=True)
+                    self._remove(path)
                 else:
                     write_atomic(self._workspace.home.root / path, data)
             decision = "approved" if change.is_approval else "changed"
@@ -156,12 +160,22 @@ class History:
             audit.record(decision, change.source, change=change.id, cause=change.cause, files=change.hashes)
             self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
 
+    def _remove(self, path: str) -> None:
+        file = self._workspace.home.root / path
+        file.unlink(missing_ok=True)
+        if path.count("/") > 1:
+            with suppress(OSError):  # a skill's own folder goes too, unless it holds more
+                file.parent.rmdir()
+
     def _note_hand_edits(self) -> None:
         latest = self._db.rows("SELECT path, after, max(change) FROM change_files GROUP BY path")
         known = {row["path"]: row["after"] for row in latest}
-        home = self._workspace.home
-        paths = {str(path.relative_to(home.root)) for path in value_files(home)}
-        now = {**dict.fromkeys(known.keys() - paths), **self._readable(sorted(paths))}
+        files = survey(self._workspace.home)
+        paths = {file.path for file in files if file.state == "used"}
+        # Where something is at fault, a file that is not found may only be out of reach or misnamed.
+        unsure = {file.part for file in files if file.state == "fault"}
+        gone = [path for path in known.keys() - paths if re.split("[/.]", path)[0].lower() not in unsure]
+        now = {**dict.fromkeys(gone), **self._readable(sorted(paths))}
         if not known and now:
             self._insert(dict.fromkeys(now), now, "found", "", applied=True)
             return

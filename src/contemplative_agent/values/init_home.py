@@ -8,7 +8,7 @@ from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.settings import starter_config
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.values.documents import FOLDERS, value_files
+from contemplative_agent.values.folders import FOLDERS, survey, value_files
 from contemplative_agent.values.history import History
 
 DEFAULT_TEMPLATE = "contemplative"
@@ -21,6 +21,9 @@ def init_home(workspace: Workspace, template: str | None = None) -> list[str]:
     home, db, history = workspace.home, workspace.db, History(workspace)
     name = template_named(template or TEMPLATE.get(db) or DEFAULT_TEMPLATE)
     source = packaged("templates", name)
+    for file in survey(home):
+        if file.state == "fault":  # a template must not take the place of a value that is only out of reach
+            raise UsageError(f"{home.root / file.path} {file.reason}.", file.cure)
     with history.changing():
         is_new = not (value_files(home) or any(home.logs.glob("[0-9]*.jsonl")))
         if is_new and FROM_2X.get(db) is None:

@@ -1,13 +1,15 @@
 """A value file's Markdown as lines, each with its place in the file and the part that it plays."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from contemplative_agent.home.structured import body_start
+from contemplative_agent.home.text import comment_spans
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -76,16 +78,19 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "reference", "inline"])
 
 
-def without_comments(lines: Iterable[Line]) -> Iterator[Line]:
-    """A line that an HTML comment interrupts becomes its pieces, with markup between them."""
-    hidden = False
-    for line in lines:
-        at = 0
-        while line.role != "code" and (stop := line.text.find("-->" if hidden else "<!--", at)) >= 0:
-            if not hidden:
-                yield replace(line, start=line.start + at, text=line.text[at:stop])
-            yield Line(line.start + stop, "", "markup")
-            at = stop + len("-->" if hidden else "<!--")
-            hidden = not hidden
-        if not hidden:
-            yield replace(line, start=line.start + at, text=line.text[at:])
+def uncommented_lines(text: str) -> Iterator[Line]:
+    """As `read_lines`. A line that an HTML comment interrupts becomes its pieces, with markup between them."""
+    spans = deque(comment_spans(re.sub(r"\A\ufeff|\r", "\n", text)))
+    for line in read_lines(text):
+        at, end = line.start, line.start + len(line.text)
+        while spans and spans[0][0] < end:
+            start, stop = spans[0]
+            if start >= at:
+                yield replace(line, start=at, text=line.text[at - line.start : start - line.start])
+            yield Line(max(at, start), "", "markup")
+            at = max(at, stop)
+            if stop > end:
+                break
+            spans.popleft()
+        if at <= end:
+            yield replace(line, start=at, text=line.text[at - line.start :])

@@ -43,12 +43,12 @@ class Pins:
 
     def clauses(self) -> list[str]:
         """The constitution's, in the order in which they are numbered."""
-        return [text for file in load_values(self._workspace.home).constitution for text in clauses_of(file.body)]
+        return [text for file in load_values(self._workspace.home).constitution for text in clauses_of(file.written)]
 
     def in_force(self) -> list[str]:
         """The clauses of every value file."""
         values = load_values(self._workspace.home)
-        return [text for file in (*values.core, *values.skills) for text in clauses_of(file.body)]
+        return [text for file in (*values.core, *values.skills) for text in clauses_of(file.written)]
 
     def listing(self) -> list[dict[str, Any]]:
         """The constitution's clauses, then the pins that hold none of them."""

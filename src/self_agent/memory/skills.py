@@ -9,15 +9,13 @@ import yaml
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
-from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import decode, markdown_files, read_bytes
 from contemplative_agent.home.logs import AuditLog
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.structured import parse_mapping, split_front_matter
-from contemplative_agent.home.text import inert, words
+from contemplative_agent.home.text import uncommented, words
 from contemplative_agent.home.workspace import Say
 from contemplative_agent.memory.search import bm25, stems
-from contemplative_agent.values.documents import parse_document
+from contemplative_agent.values.documents import Document, parse_document, take_inventory
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent.memory.index import effectiveness
@@ -57,34 +55,34 @@ class SkillRecords:
 class Skills:
     def __init__(self, records: SkillRecords, store: MemoryStore, say: Say) -> None:
         self.gate = Gate(records)
+        self._home = records.home
         self.folder = records.home.root / "skills"
         self._db, self._clock, self._say = store.db, records.clock, say
         self._warned: set[str] = set()
 
     def all(self) -> list[Skill]:
         """Read afresh, since a person may edit them at any time. A bad file costs only itself."""
-        found = []
-        for file in markdown_files(self.folder):
-            try:
-                found.append(skill := self._parse(f"skills/{file.name}", read_bytes(file)))
-                problem = f"{skill.problem} Its triggers and always_active are ignored." if skill.problem else ""
-            except UsageError as error:
-                problem = f"A skill is left out. {error}"
-            if problem and problem not in self._warned:
+        inventory = take_inventory(self._home, parts=("skills",))
+        problems = [f"A skill is left out. {file}" for file in inventory.files if file.part == "skills" and file.cure]
+        documents = [*inventory.values.skills, *inventory.textless]
+        found = [self._skill(document) for document in documents if document.description]
+        problems += [f"{skill.problem} Its triggers and always_active are ignored." for skill in found if skill.problem]
+        for problem in problems:
+            if problem not in self._warned:
                 self._warned.add(problem)
                 self._say(problem)
         return found
 
-    def _parse(self, path: str, data: bytes) -> Skill:
-        document = parse_document(path, data)
-        fields = {} if document.problem else parse_mapping(split_front_matter(decode(data, path))[0], path)
+    def _skill(self, document: Document) -> Skill:
+        path = document.path
+        fields = {} if document.problem else parse_mapping(split_front_matter(uncommented(document.written))[0], path)
         listed = fields.get("triggers") or []
         listed = listed if isinstance(listed, list) else re.split("[,，]", str(listed))
         triggers = tuple(filter(None, (str(trigger).strip() for trigger in listed if trigger is not None)))
-        always = str(fields.get("always_active", fields.get("always-active"))).lower() in ("true", "yes", "1")
+        always = str(fields.get("always_active", fields.get("always-active"))).lower() in ("true", "yes", "on", "1")
         use = self._db.rows("SELECT loaded, referenced FROM skill_use WHERE name = ?", document.name)
         weight = float(effectiveness(*np.array(tuple(use[0]) if use else (0, 0), np.float64)))
-        body = inert(document.body) or document.description
+        body = document.body or document.description
         return Skill(document.name, document.description, triggers, always, body, path, document.problem, weight)
 
     def matching(self, text: str) -> list[Skill]:
@@ -115,7 +113,7 @@ class Skills:
         """None if such a skill exists, waits or was turned down."""
         name = "-".join(words(title))[:50].strip("-")
         earlier = [*self.gate.waiting(), *self.gate.in_state("rejected")]
-        known = [*self.all(), *(self._parse(p.edits[0].path, p.text.encode()) for p in earlier)]
+        known = [*self.all(), *(self._skill(parse_document(p.edits[0].path, p.text.encode())) for p in earlier)]
         new, *old = map(set, stems([body, *(skill.body for skill in known)]))
         path = f"skills/{name}.md"
         if not name or any(name == skill.name or path == skill.path.lower() for skill in known):
