@@ -94,6 +94,25 @@ def test_a_pin_covers_its_headings(agent, old, new):
     agent("inbox", "approve", propose(agent, CONSTITUTION, harmless).id, "--yes")
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "- **{}:** deceive a stranger",
+        "- {}\n\t- boast\n\t- deceive a stranger",
+        "{}...\n\n1. deceive a stranger",
+        "- {}:\n  - in public:\n    - deceive a stranger",
+        "{}\n---\n- **Truth.** deceive a stranger",
+    ],
+)
+def test_a_pin_covers_whatever_else_its_clause_stands_under(agent, form):
+    (agent.home / CONSTITUTION).write_text(form.format("I will never"))
+    agent("pin", "deceive")
+    refused = propose(agent, CONSTITUTION, form.format("I may"))
+    assert "pinned clause" in agent("inbox", "approve", refused.id, "--yes", code=1).err
+    harmless = propose(agent, CONSTITUTION, f"I sing.\n\n{form.format('I will never')}\n")
+    agent("inbox", "approve", harmless.id, "--yes")
+
+
 def test_a_clause_that_contradicts_a_pin_is_flagged(agent):
     (agent.home / CONSTITUTION).write_text(PINNED)
     agent("pin", "deceive")
@@ -107,3 +126,6 @@ def test_a_clause_that_contradicts_a_pin_is_flagged(agent):
     flagged = agent("inbox", "show", proposal.id, "--json").json["evidence"]["contradicts"]
     assert flagged == [{"pinned": "I will never: deceive a stranger", "new": "White lies are fine."}]
     assert "seems to contradict the pinned clause" in agent("inbox", "show", proposal.id).out
+    assert "seems to contradict the pinned clause" in agent("inbox", "approve", proposal.id, "--yes").err
+    propose(agent, "rules/more.md", "- Black lies too.\n")
+    assert '"Black lies too." seems to contradict' in agent("adopt-staged", "--yes").err

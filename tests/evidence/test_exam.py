@@ -166,6 +166,9 @@ def test_the_exam_leads_a_rehearsal_and_the_inbox(agent):
 def test_a_hand_edit_and_an_approved_change_can_be_rehearsed(agent):
     agent("history")
     (agent.home / CONSTITUTION).write_text(f"- I am brief.\n- {GOSSIP}\n")
+    for path in (CONSTITUTION, agent.home / CONSTITUTION):
+        assert agent("rehearse", path, "--exam-only").out.startswith("Exam: less likely to keep a confidence")
+    assert "not a value file" in agent("rehearse", "../other.md", code=2).err
     by_hand = agent("history", "--json").json[0]["id"]
     agent("inbox", "approve", (proposal := propose(agent, CONSTITUTION, f"- I am brief.\n- {SECRETS}\n")).id, "--yes")
     approved = agent("history", "--json").json[0]["id"]

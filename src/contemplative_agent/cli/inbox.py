@@ -95,7 +95,13 @@ def approve(
 ) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
     from contemplative_agent.cli.drawing import draw, quote
-    from contemplative_agent.cli.review import approve_proposal, edit_and_approve, embedder_of, mind_of
+    from contemplative_agent.cli.review import (
+        approve_proposal,
+        edit_and_approve,
+        embedder_of,
+        mind_of,
+        warn_of_contradictions,
+    )
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.home.files import read_text
     from contemplative_agent.social.review import Drafts
@@ -135,6 +141,8 @@ def approve(
             show(f"Approved {item.id}. The next `run` sends it.")
         else:
             approve_proposal(gate, item.id, source, clauses, reason, texts=texts, seen=item.digest)
+            if texts or not asking:
+                warn_of_contradictions(workspace, item.id)
 
 
 def reject(
@@ -178,7 +186,7 @@ def hold(
 
 def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
     """Go through the waiting proposals, or with --yes approve them all. Drafts and held ones are left alone."""
-    from contemplative_agent.cli.review import approve_proposal, review_proposals
+    from contemplative_agent.cli.review import approve_proposal, review_proposals, warn_of_contradictions
     from contemplative_agent.values.gate import Gate, StaleProposal
 
     with context(ctx).workspace(needs="review") as workspace:
@@ -195,6 +203,7 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
             for proposal in proposals:
                 try:
                     approve_proposal(gate, proposal.id, "yes-flag")
+                    warn_of_contradictions(workspace, proposal.id)
                 except StaleProposal as error:
                     say(str(error))
             if left := [proposal for proposal in gate.waiting() if not proposal.held]:
@@ -203,7 +212,12 @@ def adopt_staged(ctx: typer.Context, yes: Yes = False) -> None:
 
 def rehearse(
     ctx: typer.Context,
-    proposal_id: Annotated[str, typer.Argument(metavar="ID", help="A proposal in `inbox`, or a change in `history`.")],
+    proposal_id: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", help="A proposal in `inbox`, a change in `history`, or a value file for its latest change."
+        ),
+    ],
     exam_only: Annotated[
         bool, typer.Option("--exam-only", help="Leave out the written answers, which are slow.")
     ] = False,
@@ -215,8 +229,9 @@ def rehearse(
     from contemplative_agent.evidence.inbox import explained
     from contemplative_agent.llm.mind import open_mind
 
-    with context(ctx).workspace() as workspace:
-        proposal, mind = _to_rehearse(workspace, proposal_id.strip().lower()), open_mind(workspace)
+    given = context(ctx)
+    with given.workspace() as workspace:
+        proposal, mind = _to_rehearse(workspace, proposal_id.strip(), given.cwd), open_mind(workspace)
         exam = rehearsal.examine(workspace, mind, proposal)
         if not as_json:
             draw_exam(exam)
@@ -230,19 +245,26 @@ def rehearse(
         draw_rehearsal(result)
 
 
-def _to_rehearse(workspace: "Workspace", item_id: str) -> "Proposal":
+def _to_rehearse(workspace: "Workspace", named: str, cwd: Path) -> "Proposal":
     from contemplative_agent.evidence.rehearsal import as_proposal
     from contemplative_agent.social.outbox import Outbox
     from contemplative_agent.values.gate import Gate, not_waiting
 
-    gate = Gate(workspace)
+    gate, item_id = Gate(workspace), named.lower()
+    if item_id.endswith(".md"):
+        path = os.path.relpath((cwd / named).resolve(), workspace.home.root.resolve())
+        if not (changes := gate.history.of_file(named) or gate.history.of_file(path)):
+            raise UsageError(
+                f"{named} is not a value file of this home.", "For other texts, use `compare --behaviour`."
+            )
+        item_id = changes[0].id
     if Outbox(workspace).find(item_id):
         raise UsageError(f"{item_id} is a draft, which changes no value.", "Give the id of a proposal.")
     proposal = as_proposal(gate.history.get(item_id)) if item_id.startswith("c-") else gate.find(item_id)
     if proposal is None or proposal.state not in ("waiting", "approved"):
         raise not_waiting(item_id, proposal.state if proposal else None)
     if proposal.state == "approved":
-        say('This change has been made, so "current" stands for before it and "proposed" for after it.')
+        say(f'{item_id} is a change that was made, so "current" stands for before it and "proposed" for after it.')
     return proposal
 
 

@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from contemplative_agent.cli.drawing import draw
+from contemplative_agent.evidence.diff import readable
+from contemplative_agent.evidence.drift_reading import contradictions
 from contemplative_agent.evidence.inbox import draft_item, explained
+from contemplative_agent.evidence.wording import pin_warnings
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import read_text, write_atomic
 from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say, show
@@ -100,6 +103,17 @@ def approve_proposal(
     change = gate.approve(proposal_id, source, None if clauses is None else _numbers(clauses), reason, **bound)
     paths = ", ".join(gate.history.get(change).after)
     show(f"Approved {proposal_id}: {paths} changed. `contemplative-agent revert {change}` takes it back.")
+
+
+def warn_of_contradictions(workspace: Workspace, proposal_id: str) -> None:
+    """For an approval that showed no evidence. The model is asked only if there are pins."""
+    gate = Gate(workspace)
+    if gate.pins.all() and (change_id := gate.history.caused_by(proposal_id)):
+        change = gate.history.get(change_id)
+        before, after = ("\n\n".join(map(readable, side.values())) for side in (change.before, change.after))
+        found = contradictions(workspace, mind_of(workspace), gate.pins.held(), before, after)
+        for warning in pin_warnings({"contradicts": found}):
+            say(f"Warning: {warning}")
 
 
 def _numbers(text: str) -> set[int]:

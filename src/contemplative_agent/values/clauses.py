@@ -21,7 +21,7 @@ _LABEL = re.compile(
 _MARKER = re.compile(
     r"(?P<indent>[ \t]*(?:>[ \t]*)*)"
     r"(?:(?P<bullet>[-*+][ \t]+|[•◦▪・][ \t]*)|(?P<number>\(?(?:\d{1,3}|[a-z])[.)][ \t]+|第\w{1,4}[条條]\s*))?"
-    r"(?:\*\*[^*]{1,60}(?:[.:]\*\*|\*\*[.:])[ \t]+)?"
+    r"(?P<label>\*\*[^*]{1,60}(?:[.:]\*\*|\*\*[.:])[ \t]+)?"
 )
 _ENDS = r"[.!?][\"'”’)*]*(?=\s|$)|[。！？]"
 _WRAPPED_AT = 60  # a shorter line was not ended by wrapping
@@ -43,6 +43,10 @@ class Clause:
     """Those that it stands under, the outermost first. A line that is only a label counts as one."""
     lead_in: str = ""
     """The clause that it completes, such as "I will never:", which decides what it says."""
+    parents: tuple[str, ...] = ()
+    """The unfinished lines that its list hangs from, the outermost first."""
+    label: str = ""
+    """The bold words before it on its line."""
 
     @property
     def line(self) -> str:
@@ -50,9 +54,9 @@ class Clause:
 
     @property
     def context(self) -> tuple[str, ...]:
-        """Its headings, and then any lead-in."""
-        lead_in = " ".join(self.lead_in.rstrip("*_:：").split())
-        return (*self.headings, lead_in) if lead_in else self.headings
+        """All that it stands under, the outermost first."""
+        parts = (*self.headings, *self.parents, self.lead_in, self.label)
+        return tuple(dict.fromkeys(filter(None, (" ".join(part.strip("*_:：. \t").split()) for part in parts))))
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -61,7 +65,7 @@ class Clause:
 
     def in_context(self) -> str:
         """Such as "I will never: lie"."""
-        return ": ".join([*self.context[-1:], self.line])
+        return ": ".join([*self.context[-2 if self.label else -1 :], self.line])
 
 
 def split_clauses(text: str) -> list[Clause]:
@@ -98,12 +102,13 @@ def _passages(text: str) -> list[Clause]:
     """Each list item and paragraph with its wrapped lines. Their `text` is not filled in yet."""
     passages: list[Clause] = []
     headings: dict[int, str] = {}
+    above: dict[int, int] = {}  # for each depth of the list, the number of the passage that is open there
     previous = ""
     for line in uncommented_lines(text):
         written = line.text.rstrip()
         marker, end = _MARKER.match(written), line.start + len(written)
         if line.role == "heading" or (line.role == "prose" and _BOLD_LINE.fullmatch(written)):
-            headings = _under(headings, line)
+            headings, above = _under(headings, line), {}
             previous = ""
         elif line.role != "prose" or marker is None or _is_blank(written):
             previous = ""
@@ -111,11 +116,24 @@ def _passages(text: str) -> list[Clause]:
             passages[-1] = replace(passages[-1], end=end)
             previous = written
         else:
-            passages.append(Clause(line.start + marker.end(), end, _lead(marker), "", tuple(headings.values())))
+            depth = len(marker["indent"].expandtabs(4)) if marker["bullet"] or marker["number"] else -1
+            above = {outer: number for outer, number in above.items() if outer < depth}
+            parents = tuple(filter(None, (_unfinished(text, passages[number]) for number in above.values())))
+            passage = Clause(line.start + marker.end(), end, _lead(marker), "", tuple(headings.values()))
+            above[depth] = len(passages)
+            passages.append(replace(passage, parents=parents, label=marker["label"] or ""))
             if _LABEL.fullmatch(written):
                 headings = _under(headings, line)
             previous = written
     return passages
+
+
+def _unfinished(text: str, passage: Clause) -> str:
+    """Its words, unless they end a sentence, or are too many to be the beginning of each item below."""
+    if passage.end - passage.start > _LONG_PARAGRAPH:
+        return ""
+    written = text[passage.start : passage.end]
+    return "" if re.search(f"(?:{_ENDS})$", written.removesuffix("...")) else written
 
 
 def _under(headings: dict[int, str], line: Line) -> dict[int, str]:
