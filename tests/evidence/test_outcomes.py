@@ -5,6 +5,7 @@ import re
 import pytest
 
 from contemplative_agent.home.clock import DAY, HOUR
+from contemplative_agent.reports.dates import Period
 from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.platform import Action
@@ -127,7 +128,7 @@ def test_outcomes_steer_no_prompt_and_no_decision(make_agent):
 def test_each_skill_gets_its_share_and_its_votes_with_95_percent_intervals(agent):
     rows = [(["a"], n % 5 == 0, n) for n in range(10)] + [(["b"], 0, 1), (["b"], None, None)]
     with agent.workspace() as workspace:
-        assert skill_outcomes(workspace, 7)["rows"][0]["publications"] == 0
+        assert skill_outcomes(workspace, Period.ending(agent.clock.now()))["rows"][0]["publications"] == 0
         for number, (skills, replies, votes) in enumerate([*rows, (["old"], 1, 1)]):
             values = {"identity.md": "", **{f"skills/{name}.md": "" for name in skills}}
             sent_at = agent.clock.now() - (9 if "old" in skills else 2) * DAY
@@ -135,7 +136,7 @@ def test_each_skill_gets_its_share_and_its_votes_with_95_percent_intervals(agent
                 str(number), Action("reply"), state="published", sent_at=sent_at, values=values
             )
             workspace.db.run("INSERT INTO outcomes VALUES (?, 0, ?, ?)", entry.id, replies, votes)
-        found = skill_outcomes(workspace, 7)
+        found = skill_outcomes(workspace, Period.ending(agent.clock.now()))
 
     assert (found["publications"], found["read"]) == (12, 11)
     everything, first, second = found["rows"]

@@ -4,10 +4,15 @@ import html
 import re
 from contextlib import contextmanager
 from html.parser import HTMLParser
+from types import SimpleNamespace
 from urllib.parse import urljoin
 
 import requests
 
+from contemplative_agent.console.app import create_app
+from contemplative_agent.console.guards import Launch
+from contemplative_agent.console.site import Site
+from contemplative_agent.home.paths import Home
 from contemplative_agent.values.clauses import ClauseEdit, split_clauses
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -71,6 +76,16 @@ class Page(HTMLParser):
 
     def form(self, ending):
         return next(form for form in self.forms if form[0].endswith(ending))
+
+
+def page_of(agent, path):
+    """A page served in this process, and so on the agent's clock."""
+    launch = Launch(port=8000)
+    app = create_app(Site(Home(agent.home), agent.env, agent.home.parent, agent.clock, print), launch)
+    response = app.test_client().get(launch.link + path)
+    page = Page(SimpleNamespace(status_code=response.status_code, url=path, text=response.text))
+    assert page.status == 200, page.text
+    return page
 
 
 class Visitor:

@@ -24,7 +24,7 @@ _FLAGS = {
         "--reject-rest": _BY_ID,
         "--archive-names": "Use `remove-skill NAME --reason TEXT`; `history` keeps the text.",
     },
-    "report": {"--submolt-scope": _SUBMOLTS, "--since": "Use --days N.", "--until": "Use --days N."},
+    "report": {"--submolt-scope": _SUBMOLTS},
 }
 _LINES = {
     "Values": "constitution files: {constitution:,}, skills: {skills:,}, rules: {rules:,}, used in place",

@@ -25,12 +25,18 @@ class ReportFormat(StrEnum):
     md = "md"
 
 
+Since = Annotated[str | None, typer.Option(metavar="DATE", help="The first UTC date: YYYY-MM-DD, today or yesterday.")]
+Until = Annotated[str | None, typer.Option(metavar="DATE", help="The last UTC date, included; else today.")]
+
+
 def report(
     ctx: typer.Context,
     days: Annotated[
         int | None,
         typer.Option(min=1, max=10_000, help="UTC dates to cover, today included: 7, and for --echo the newest texts."),
     ] = None,
+    since: Since = None,
+    until: Until = None,
     style: Annotated[ReportFormat, typer.Option("--format", case_sensitive=False)] = ReportFormat.text,
     patterns: Annotated[bool, typer.Option("--patterns", help="Add view supply, diversity and grounding.")] = False,
     skill_selection: Annotated[
@@ -44,14 +50,17 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show recent activity, faults, model cost and what came of adopted changes. It changes no pattern or value."""
+    from contemplative_agent.reports.dates import chosen_period
     from contemplative_agent.reports.echo import stage_rule
     from contemplative_agent.reports.period import gather_report, render_report, save_report
 
     if stage and not echo:
         raise UsageError("--stage stages a rule against what --echo finds.", "Give both.")
     sections = {"patterns": patterns, "skill_selection": skill_selection, "outcomes": outcomes, "echo": echo}
-    with context(ctx).workspace() as workspace:
-        found = gather_report(workspace, days, [name for name, wanted in sections.items() if wanted], read=not no_model)
+    given, asked = context(ctx), (days, since, until)
+    period = None if asked == (None, None, None) else chosen_period(given.clock.now(), *asked)
+    with given.workspace() as workspace:
+        found = gather_report(workspace, period, [name for name in sections if sections[name]], read=not no_model)
         if stage:
             found["staged"], news = stage_rule(workspace, found["echo"])
         if save:

@@ -1,16 +1,17 @@
 """The pages on what the agent did and learned: patterns, activity with the owner's marks, and trends."""
 
+import math
 from collections.abc import Mapping, Sequence
-from datetime import date
 from typing import Any
 
-from flask import abort, current_app, redirect, request, url_for
+from flask import abort, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from contemplative_agent.console.site import SOURCE, page, paged, with_embedder, workspace
 from contemplative_agent.evidence.drift import drift_series
 from contemplative_agent.evidence.lineage import lineage
+from contemplative_agent.home.clock import parse_time
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -18,8 +19,9 @@ from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.search import search
 from contemplative_agent.memory.vectors import VectorIndex, live_matrix
-from contemplative_agent.reports.activity import daily_series, prompt_size_series
-from contemplative_agent.reports.charts import line_chart
+from contemplative_agent.reports.activity import comments_today, daily_series, prompt_size_series
+from contemplative_agent.reports.charts import line_chart, local_zone, time_labels
+from contemplative_agent.reports.dates import Period, short_date
 from contemplative_agent.reports.echo import EchoReport, echo
 from contemplative_agent.reports.outcomes import skill_outcomes
 from contemplative_agent.reports.status import home_status
@@ -65,7 +67,8 @@ def activity() -> str:
     texts, pager = paged(((episode, found) for episode in episodes if (found := exchange_of(episode))), _SHOWN)
     rows = daily_series(workspace(), span["days"])
     sent = _daily("Published", "texts a day", rows, {"comments": "Comments", "replies": "Replies", "posts": "Posts"})
-    outcomes = skill_outcomes(workspace(), span["days"])
+    outcomes = skill_outcomes(workspace(), Period.ending(workspace().clock.now(), span["days"]))
+    span["today"] = comments_today(workspace())
     listed = {"texts": texts, "pager": pager, "marks": {mark.id: mark for mark in read_marks(workspace())}}
     return page("activity", **span, **listed, status=home_status(workspace()), sent=sent, outcomes=outcomes)
 
@@ -122,11 +125,28 @@ def _span() -> dict[str, Any]:
 
 def _daily(title: str, unit: str, rows: _Rows, lines: Mapping[str, str], scale: float = 1) -> Markup:
     """Weeks of zeros are nothing to show."""
-    return _chart(title, unit, rows if any(row[key] for row in rows for key in lines) else [], "day", lines, scale)
+    shown = rows if any(row[key] != 0 for row in rows for key in lines) else []
+    return _chart(title, unit, shown, "day", lines, scale)
 
 
 def _chart(title: str, unit: str, rows: _Rows, dated: str, lines: Mapping[str, str], scale: float = 1) -> Markup:
-    """A line for each key of `lines`, with the rows evenly spaced."""
-    series = {name: [(x, row[key] * scale) for x, row in enumerate(rows)] for key, name in lines.items()}
-    labels: dict[float, str] = {x: f"{date.fromisoformat(row[dated][:10]):%-d %b}" for x, row in enumerate(rows)}
-    return Markup(line_chart(series, title=title, x_labels=labels, y_label=unit))
+    """A line for each key of `lines`, over time, with its values in a table.
+
+    Rows are `dated` by the moment of a change (`ts`), or by a UTC date. Those of a `day` are added up.
+    """
+    times, dates = [parse_time(row[dated]) or 0 for row in rows], dated != "ts"
+    values = {name: [None if row[key] is None else row[key] * scale for row in rows] for key, name in lines.items()}
+    series = {
+        name: [(at, math.nan if value is None else value) for at, value in zip(times, column, strict=True)]
+        for name, column in values.items()
+    }
+    labels = time_labels(min(times), max(times), dates=dates) if rows else None
+    html = render_template(
+        "chart.html",
+        svg=Markup(line_chart(series, title=title, x_labels=labels, y_label=unit, steps=not dates)),
+        moments=[short_date(row[dated], "%-d %b %Y") if dates else row[dated] for row in rows],
+        values=values,
+        dated=dated,
+        zone=local_zone(workspace().clock.now()),
+    )
+    return Markup(html)

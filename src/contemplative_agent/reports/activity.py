@@ -1,7 +1,8 @@
 """Readings of activity, of the pattern store and of skill use. They feed no gate."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import combinations
 from typing import Any
 
@@ -21,20 +22,13 @@ from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view, view_scores
-from contemplative_agent.reports.calls import read_calls
+from contemplative_agent.reports.calls import Calls, read_calls
+from contemplative_agent.reports.dates import Period
 from contemplative_agent.values.documents import take_inventory
 from contemplative_agent.values.history import History
 from contemplative_agent.values.usage import skill_choices
 
 _CLUSTERED = 10_000  # the newest; more would take minutes
-
-
-def _start(workspace: Workspace, days: int) -> float:
-    return (workspace.clock.now() // DAY - (days - 1)) * DAY
-
-
-def first_day(workspace: Workspace, days: int) -> str:
-    return day_of(_start(workspace, days))
 
 
 def acts(episodes: Iterable[Episode]) -> dict[str, int]:
@@ -47,37 +41,61 @@ def acts(episodes: Iterable[Episode]) -> dict[str, int]:
     return counts
 
 
-def activity(workspace: Workspace, days: int) -> dict[str, int]:
+def episodes_of(workspace: Workspace, period: Period) -> Iterator[Episode]:
     log = EpisodeLog(workspace)
-    return acts(log.read(log.files(first_day(workspace, days))))
+    return log.read([path for path in log.files(period.first) if path.stem <= period.last])
+
+
+def calls_of(workspace: Workspace, period: Period) -> Calls:
+    return read_calls(workspace.home.logs / f"calls-{day}.jsonl" for day in period.dates)
+
+
+def unlogged_days(workspace: Workspace, period: Period) -> set[str]:
+    """The dates whose cost and faults are not known: their call log was pruned, or 2.x kept none."""
+    lived = [path.stem for path in EpisodeLog(workspace).files()]
+    kept_from = day_of(max(0, workspace.clock.now() - workspace.settings.call_log_days * DAY))
+    doubtful = {*lived, *(day for day in period.dates if lived and lived[0] <= day < kept_from)} & {*period.dates}
+    return {day for day in doubtful if not (workspace.home.logs / f"calls-{day}.jsonl").is_file()}
 
 
 def daily_series(workspace: Workspace, days: int) -> list[dict[str, Any]]:
-    """One row for each UTC date, oldest first, quiet ones included."""
-    log = EpisodeLog(workspace)
-    files = {path.stem: [path] for path in log.files(first_day(workspace, days))}
-    series = []
-    for day in (day_of(_start(workspace, days) + n * DAY) for n in range(days)):
-        done = acts(log.read(files.get(day, [])))
-        cost = read_calls([workspace.home.logs / f"calls-{day}.jsonl"]).total()
+    """One row for each UTC date up to today, quiet ones included. A cost that is not known is None."""
+    period, series = Period.ending(workspace.clock.now(), days), []
+    unlogged = unlogged_days(workspace, period)
+    for day in (Period(period.start + n * DAY, 1) for n in range(days)):
+        done, cost = acts(episodes_of(workspace, day)), calls_of(workspace, day).total()
         counts = {"comments": done["comment"], "replies": done["reply"], "posts": done["post"]}
-        series.append({"day": day, **counts, "upvotes": done["upvote"], **cost})
+        known = dict.fromkeys(cost) if day.first in unlogged else cost
+        series.append({"day": day.first, **counts, "upvotes": done["upvote"], **known})
     return series
 
 
-def work(workspace: Workspace, days: int) -> dict[str, Any]:
+def comments_today(workspace: Workspace) -> int:
+    """Comments and replies published since the machine's midnight."""
+    now = workspace.clock.now()
+    midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+    done = acts(episode for episode in episodes_of(workspace, Period.ending(now, 2)) if episode.at >= midnight)
+    return done["comment"] + done["reply"]
+
+
+def work(workspace: Workspace, period: Period) -> dict[str, Any]:
     """What was done, skipped and failed, and what the model spent on it."""
-    done, since = activity(workspace, days), f"calls-{first_day(workspace, days)}"
-    files = sorted(path for path in workspace.home.logs.glob("calls-*.jsonl") if path.name >= since)
-    return {"days": days, "activity": done, **read_calls(files).summary()}
+    return {
+        "days": period.days,
+        "since": period.first,
+        "until": period.last,
+        "activity": acts(episodes_of(workspace, period)),
+        "unlogged_days": len(unlogged_days(workspace, period)),
+        **calls_of(workspace, period).summary(),
+    }
 
 
-def pattern_readings(workspace: Workspace, embedder: Embedder, days: int) -> dict[str, Any]:
+def pattern_readings(workspace: Workspace, embedder: Embedder, period: Period) -> dict[str, Any]:
     store = PatternStore(workspace.db)
     if not store.live_count():
         return {"live": 0}
     live = live_matrix(workspace.db, embedder, workspace.say)
-    recent = store.live_numbers_since(_start(workspace, days))
+    recent = sorted({*store.live_numbers_since(period.start)} - {*store.live_numbers_since(period.end)})
     sizes = [len(group) for group in cluster(live.vectors[-_CLUSTERED:], embedder.cosine_for(CLUSTER))]
     return {
         "live": len(live),
@@ -117,8 +135,8 @@ def _likeness(vectors: Vectors, embedder: Embedder) -> float | None:
     return round(embedder.on_reference_scale(float((total @ total - size) / (size * (size - 1)))), 3)
 
 
-def skill_selection(workspace: Workspace, days: int) -> dict[str, Any]:
-    everything = skill_choices(workspace.db, _start(workspace, days))
+def skill_selection(workspace: Workspace, period: Period) -> dict[str, Any]:
+    everything = [choice for choice in skill_choices(workspace.db, period.start) if choice.at in period]
     choices = [choice for choice in everything if choice.by_model]
     offered = Counter(path for choice in choices for path in choice.offered)
     chosen = Counter(path for choice in choices for path in choice.chosen)

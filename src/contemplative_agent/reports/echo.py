@@ -14,7 +14,7 @@ from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchanges_of
-from contemplative_agent.reports.activity import first_day
+from contemplative_agent.reports.dates import Period
 from contemplative_agent.values.documents import take_inventory
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -48,6 +48,7 @@ class PeriodShares(_Shares):
 class Habit(_Shares):
     phrase: str
     own: int
+    share_before: float | None
     files: list[str]
     series: list[PeriodShares]
 
@@ -68,12 +69,19 @@ class _Text:
     own: bool
 
 
-def echo(workspace: Workspace, days: int | None) -> EchoReport:
-    """Over `days` UTC dates, or else the newest texts however old they are. Shares are shares of texts."""
+def echo(workspace: Workspace, period: Period | None, *, compare: bool = False) -> EchoReport:
+    """Over a period, or else the newest texts however old they are. Shares are shares of texts.
+
+    To `compare` is to hold the period's newest texts against the newest of the period before.
+    """
     stemmed = cache(stem)
+    earlier = [
+        f" {' '.join(map(stemmed, _words(written)))} "
+        for _, written, _ in (_spoken(workspace, period.before, _NEWEST) if period and compare else ())
+    ]
     texts = [
         _Text(at, found, tuple(map(stemmed, found)), own)
-        for at, written, answered in _spoken(workspace, days)
+        for at, written, answered in _spoken(workspace, period, _NEWEST if compare or not period else None)
         for own, text in ((True, written), (False, answered))
         if (found := _words(text))
     ]
@@ -85,11 +93,17 @@ def echo(workspace: Workspace, days: int | None) -> EchoReport:
     values = take_inventory(workspace.home).values
     files = {d.path: tuple(map(stemmed, _words(d.body))) for d in (*values.core, *values.skills)}
 
+    def share_before(gram: Gram, *, openers: bool) -> float | None:
+        run = f" {' '.join(gram)} "
+        uses = sum(text.startswith(run) if openers else run in text for text in earlier)
+        return round(uses / len(earlier), 3) if len(earlier) >= MIN_TEXTS else None
+
     def habits(*, openers: bool) -> list[Habit]:
         return [
             {
                 "phrase": label,
                 **_shares(users, list(enumerate(texts))),
+                "share_before": share_before(gram, openers=openers),
                 "own": sum(texts[n].own for n in users),
                 "files": [path for path, body in files.items() if _holds(body, gram)],
                 "series": [{"period": day, **_shares(users, periods[day])} for day in sorted(periods)],
@@ -106,14 +120,14 @@ def echo(workspace: Workspace, days: int | None) -> EchoReport:
     }
 
 
-def _spoken(workspace: Workspace, days: int | None) -> list[tuple[float, str, str]]:
+def _spoken(workspace: Workspace, period: Period | None, newest: int | None) -> list[tuple[float, str, str]]:
     """When the agent wrote what, and in answer to what."""
     log = EpisodeLog(workspace)
     found: list[tuple[float, str, str]] = []
-    for path in reversed(log.files(first_day(workspace, days) if days else "")):
+    for path in reversed([p for p in log.files() if not period or period.first <= p.stem <= period.last]):
         found[:0] = [(e.sources[0].at, e.written, e.addressed or e.post) for e in exchanges_of(log.read([path]))]
-        if not days and len(found) >= _NEWEST:
-            return found[-_NEWEST:]
+        if newest and len(found) >= newest:
+            return found[-newest:]
     return found
 
 

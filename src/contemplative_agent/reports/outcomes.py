@@ -6,9 +6,9 @@ from math import sqrt
 from statistics import fmean, stdev
 from typing import TypedDict
 
-from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.social.outbox import publications_since
+from contemplative_agent.reports.dates import Period
+from contemplative_agent.social.outbox import publications_between
 from contemplative_agent.values.documents import take_inventory
 from contemplative_agent.values.folders import stem_of
 
@@ -36,9 +36,9 @@ class OutcomeReport(TypedDict):
     rows: list[SkillOutcome]
 
 
-def skill_outcomes(workspace: Workspace, days: float) -> OutcomeReport:
+def skill_outcomes(workspace: Workspace, period: Period) -> OutcomeReport:
     """A row counts only publications whose outcome was read. A figure that they cannot give is None."""
-    published = publications_since(workspace.db, workspace.clock.now() - days * DAY)
+    published = publications_between(workspace.db, period.start, period.end)
     read = [(paths, replies, votes) for paths, replies, votes in published if replies is not None]
     by_skill: dict[str, list[Outcome]] = defaultdict(list)
     for paths, replies, votes in read:

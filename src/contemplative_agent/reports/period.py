@@ -4,33 +4,33 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from contemplative_agent.home.clock import day_of
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.reports.activity import pattern_readings, skill_selection, work
 from contemplative_agent.reports.afterwards import CAVEAT, Afterwards, afterwards, afterwards_rows
+from contemplative_agent.reports.dates import Period
 from contemplative_agent.reports.echo import MIN_TEXTS, EchoReport, echo
-from contemplative_agent.reports.files import escaped, save
+from contemplative_agent.reports.files import save
+from contemplative_agent.reports.layout import Grid, Remark, as_markdown, as_text
 from contemplative_agent.reports.outcomes import OutcomeReport, skill_outcomes, votes_in_words
 from contemplative_agent.values.history import History
 
-_WEEK = 7
 _CHANGES_SHOWN = 10
 Table = tuple[str, Sequence[Sequence[object]]]
 """A title and rows, of which the first is the header. Without rows it is a remark."""
 
 
 def gather_report(
-    workspace: Workspace, days: int | None, sections: Collection[str], *, read: bool = False
+    workspace: Workspace, period: Period | None, sections: Collection[str], *, read: bool = False
 ) -> dict[str, Any]:
-    """The work of the period, and the `sections` asked for. Without `days`: a week, and for echo the newest texts.
+    """The work of the period, and the `sections` asked for. Without one: a week, and for echo the newest texts.
 
     What came of the latest adopted changes is always there. With `read`, the model reads their new texts.
     """
-    span = days or _WEEK
+    span = period or Period.ending(workspace.clock.now())
     found = work(workspace, span)
-    approved = [change for change in History(workspace).changes() if change.is_approval]
+    approved = [change for change in History(workspace).changes() if change.is_approval and change.at < span.end]
     found["afterwards"] = afterwards(workspace, approved[:_CHANGES_SHOWN], read=read)
     if "patterns" in sections:
         found["patterns"] = pattern_readings(workspace, open_mind(workspace).embedder, span)
@@ -39,17 +39,17 @@ def gather_report(
     if "outcomes" in sections:
         found["outcomes"] = skill_outcomes(workspace, span)
     if "echo" in sections:
-        found["echo"] = echo(workspace, days)
-        if days and not found["echo"]["texts"]:
-            workspace.say(f"The agent wrote nothing in the last {count(days, 'day')}, so echo reads its newest texts.")
+        found["echo"] = echo(workspace, period)
+        if period and workspace.clock.now() in period and not found["echo"]["texts"]:
+            lately = f"in the last {count(period.days, 'day')}"
+            workspace.say(f"The agent wrote nothing {lately}, so echo reads its newest texts.")
             found["echo"] = echo(workspace, None)
     return found
 
 
 def save_report(workspace: Workspace, found: dict[str, Any]) -> Path:
-    today = day_of(workspace.clock.now())
-    text = f"# Report of {today}\n\n{render_report(found, markdown=True)}"
-    return save(workspace.home.root / "reports" / f"report-{today}-{found['days']}d.md", text)
+    text = f"# Report of {found['until']}\n\n{render_report(found, markdown=True)}"
+    return save(workspace.home.root / "reports" / f"report-{found['until']}-{found['days']}d.md", text)
 
 
 def render_report(found: dict[str, Any], *, markdown: bool) -> str:
@@ -62,12 +62,19 @@ def render_report(found: dict[str, Any], *, markdown: bool) -> str:
         tables += _outcome_tables(found["outcomes"])
     if "echo" in found:
         tables += _echo_tables(found["echo"])
-    draw = _as_markdown if markdown else _as_text
-    return "\n\n".join(draw(title, [list(map(_cell, row)) for row in rows]) for title, rows in tables)
+    blocks = [Grid(title, rows) if rows else Remark(title) for title, rows in tables]
+    return as_markdown(blocks) if markdown else as_text(blocks, width=2000)
+
+
+def unlogged_remark(days: int) -> str:
+    return f"There is no call log for {count(days, 'day')}, whose faults and cost are therefore unknown."
 
 
 def _work_tables(found: dict[str, Any]) -> Iterator[Table]:
-    yield f"Activity over {count(found['days'], 'day')}", [("Kind", "Count"), *found["activity"].items()]
+    title = f"Activity over {count(found['days'], 'day')}, {found['since']} to {found['until']} in UTC"
+    yield title, [("Kind", "Count"), *found["activity"].items()]
+    if found["unlogged_days"]:
+        yield unlogged_remark(found["unlogged_days"]), ()
     for kind in ("skips", "faults"):
         rows = [("Reason", "Step", "Count"), *((row["reason"], row["step"], row["count"]) for row in found[kind])]
         yield (kind.capitalize(), rows) if found[kind] else (f"No {kind} were logged.", ())
@@ -160,21 +167,3 @@ def _echo_tables(found: EchoReport) -> Iterator[Table]:
             rows.append((habit["phrase"], f"{habit['own_share']:.0%}", f"{habit['their_share']:.0%}", trend, files))
         if found[kind]:
             yield f"Echo: {kind} in {scope}, and in the texts they answered", rows
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, int | float):
-        return f"{value:,}"
-    return "-" if value in (None, "") else one_line(str(value), 160)
-
-
-def _as_text(title: str, rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join([title, *(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)])
-
-
-def _as_markdown(title: str, rows: list[list[str]]) -> str:
-    if not rows:
-        return escaped(title)
-    header, *lines = (f"| {' | '.join(cell if cell == '-' else escaped(cell) for cell in row)} |" for row in rows)
-    return "\n".join([f"## {escaped(title)}\n", header, f"|{'---|' * len(rows[0])}", *lines])

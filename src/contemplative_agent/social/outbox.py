@@ -248,11 +248,11 @@ class Publication(NamedTuple):
     votes: int | None
 
 
-def publications_since(db: Database, since: float) -> list[Publication]:
+def publications_between(db: Database, start: float, end: float) -> list[Publication]:
     query = """
         SELECT json_extract(entry, '$.values'), replies, votes FROM outbox LEFT JOIN outcomes ON action = id
-        WHERE kind IN ('comment', 'reply', 'post') AND sent_at > ? AND state = 'published'"""
-    rows = db.rows(query, since)
+        WHERE kind IN ('comment', 'reply', 'post') AND sent_at >= ? AND sent_at < ? AND state = 'published'"""
+    rows = db.rows(query, start, end)
     return [Publication(list(json.loads(values or "{}")), replies, votes) for values, replies, votes in rows]
 
 
