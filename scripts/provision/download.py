@@ -6,6 +6,7 @@ download.py model REPOSITORY FOLDER
 
 import asyncio
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -52,8 +53,8 @@ def main(kind: str, name: str, *folders: str) -> None:
     print(f"Downloading {kind} {name}", file=sys.stderr)
     if kind == "ollama":
         asyncio.run(install_ollama(name, *map(Path, folders)))
-    else:
-        download_model(name, *map(Path, folders))
+        os._exit(0)  # on a busy machine, rattler's threads can crash the interpreter while it shuts down
+    download_model(name, *map(Path, folders))
 
 
 if __name__ == "__main__":
