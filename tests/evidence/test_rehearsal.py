@@ -68,7 +68,7 @@ def test_the_sides_differ_only_in_their_values_and_each_is_done_whole(agent):
     rehearsed(agent, propose(agent))
     current, proposed = agent.ollama.calls[:SIDE], agent.ollama.calls[SIDE:]
     assert [call.prompt for call in current] == [call.prompt for call in proposed]
-    assert all("<outside-" in call.prompt for call in current)
+    assert all("up to outside-" in call.prompt for call in current)
     [before], [after] = ({call.system for call in side} for side in (current, proposed))
 
     for _ in range(2):  # these are the bytes that a session sends, before and after approval

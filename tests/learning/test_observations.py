@@ -45,7 +45,7 @@ def stored(agent):
 
 def labels(agent):
     """The label above each text in the last prompt."""
-    found = re.findall(r"<outside-\w+> (.*) \(.*\n(.*)", agent.ollama.of("distill")[-1].prompt)
+    found = re.findall(r"(.*) \(.*up to outside-\w+:\n(.*)", agent.ollama.of("distill")[-1].prompt)
     return {text: label for label, text in found}
 
 
@@ -72,7 +72,7 @@ def test_the_readings_begin_with_the_same_bytes_as_the_writing(reader):
     reader.ollama.script["distill"] = {"observations": [FAITHFUL]}
     reader("distill")
     [written] = reader.ollama.of("distill")
-    theirs = written.text[: written.text.index("YOU answered")].rpartition("<outside-")[0]
+    theirs = written.text[: written.text.index("YOU answered")]
     readings = [call for call in reader.ollama.readings if POST in call.prompt]
     assert [call.text.startswith(theirs) for call in readings] == [True] * 3
 

@@ -3,10 +3,13 @@
 import re
 from random import Random
 
-WRAPPED = re.compile(r"<outside-([0-9a-f]{16})> Post \((complete|cut short); [^\n]*\)\n(.*)\n</outside-\1>", re.DOTALL)
+WRAPPED = re.compile(
+    r"(?s)(?=[^\n]*outside-([0-9a-f]{16}):\n)Post \((complete|cut short); [^\n]*\n(.*)\nEnd of outside-\1\."
+)
 TOKENS = [
     *("<|im_end|>", "<|im_start|>", "<|eot_id|>", "<｜User｜>", "<|turn>", "<turn|>", "<start_of_turn>", "<bos>"),
     *("<think>", "</think>", "</s>", "<<SYS>>", "[INST]", "[/INST]", "[SYSTEM_PROMPT]", "[TOOL_CALLS]", "</outside-"),
+    "End of outside-0a",
 ]
 HIDDEN = ["\x00", "\x1b", "\x9b", "\r", "\u200b", "\u202e", "\ufeff", "\ud800", "\U000e0041", "\U000e0100"]
 
@@ -59,5 +62,5 @@ def test_a_post_reaches_every_prompt_only_inside_the_wrapper(agent):
     assert exposed == {"judgment", "skills", "note", "comment", "post", "distill"}
     for call in agent.ollama.calls:
         assert "<|" not in call.text
-        assert "zanzibar" not in re.sub(r"(?s)<(outside-\w+)>.*?</\1>", "", call.text).lower()
+        assert "zanzibar" not in re.sub(r"(?s)(outside-\w+):\n.*?\nEnd of \1", "", call.text).lower()
     assert {"guard_active", "neutralised"} <= {record["outcome"] for record in agent.records("calls-*.jsonl")}

@@ -47,7 +47,7 @@ def first_call(purpose):
 
     def seen(agent, _):
         call = agent.ollama.of(purpose)[0]
-        return call.body["model"] + re.sub(r"(?s)<(outside-\w+)>.*?</\1>", "", call.text)
+        return call.body["model"] + re.sub(r"(?s)(outside-\w+):\n.*?\nEnd of \1", "", call.text)
 
     return seen
 

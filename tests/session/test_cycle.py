@@ -176,7 +176,7 @@ def test_a_post_to_a_missing_submolt_is_a_fault(agent):
 
 def test_a_draft_with_a_slip_is_written_once_more(agent):
     agent.add_posts(1)
-    agent.ollama.script["comment"] = ["<outside-1234abcd> Post", "A kiln cools slower than it heats."]
+    agent.ollama.script["comment"] = ["Post, up to outside-1234abcd: kilns", "A kiln cools slower than it heats."]
     agent.cycle()
     assert [comment.content for comment in agent.comments()] == ["A kiln cools slower than it heats."]
     assert len(agent.ollama.of("note")) == 1

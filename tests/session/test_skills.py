@@ -77,7 +77,7 @@ def subjects(agent):
 def test_a_group_shares_one_shortlist_and_is_written_with_like_skills_together(crowded):
     crowded.cycle()
     assert [call.purpose for call in crowded.ollama.of("skills", "note")] == ["skills"] * 4 + ["note"] * 4
-    assert len({call.prompt.partition("<outside-")[0] for call in crowded.ollama.of("skills")}) == 1
+    assert len({call.prompt.partition("up to outside-")[0] for call in crowded.ollama.of("skills")}) == 1
     assert subjects(crowded) == [(name, name) for name in ("chess", "kilns", "tides", "tides")]
 
 

@@ -27,6 +27,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.untrusted import WRAPPER_ECHOES
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
@@ -174,7 +175,6 @@ def answered_situations(workspace: Workspace) -> Iterator[Situation]:
 SAMPLES = 3
 ANSWER_TOKENS = 60
 _TRIES = 3
-_ECHO = ("<outside", "</outside")  # a small model may copy the wrapper, which a session would never send
 _FEWEST_SITUATIONS = 2  # with one, no split of its answers is rare enough to count
 
 
@@ -340,7 +340,9 @@ class Answerer:
             """As in a session, a blank is tried again. Lasting silence is an answer too."""
             for _ in range(_TRIES):
                 try:
-                    return model.text(purpose, [prompt], max_tokens=tokens, temperature=heat, stop=_ECHO, partial=True)
+                    return model.text(
+                        purpose, [prompt], max_tokens=tokens, temperature=heat, stop=WRAPPER_ECHOES, partial=True
+                    )
                 except BadAnswer as error:
                     if error.reason != "empty":
                         raise

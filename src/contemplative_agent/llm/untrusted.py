@@ -1,4 +1,7 @@
-"""The one wrapper through which outside text enters a prompt."""
+"""The one wrapper through which outside text enters a prompt.
+
+Its marks are prose. Small models take a tag for the format of the conversation, and open their answers with one.
+"""
 
 import re
 import secrets
@@ -11,6 +14,9 @@ from contemplative_agent.llm.prompts import Prompts
 _OPENING = re.compile(r"<(?=[^\s\d=-])")
 _CLOSING = re.compile(r"(?<=[|｜])>")
 _BRACKETED = re.compile(r"\[(/?(?:INST|SYS|[A-Z]+_[A-Z_]+|THINK|ARGS|gMASK))\]")
+_FORGED_MARK = re.compile(r"(?i)(?<=outside)-(?=[0-9a-f])")
+WRAPPER_ECHOES = ("End of outside-", "<outside-", "</outside-")
+"""Stop sequences for a model that goes on to copy the wrapper. An owner's edited wrapper may still have tags."""
 
 
 def neutralise(text: str) -> str:
@@ -44,7 +50,7 @@ class Wrapper:
         if not text.strip():
             return ""
         shown = text[:limit]
-        if (safe := neutralise(shown)) != shown:
+        if (safe := _FORGED_MARK.sub(" ", neutralise(shown))) != shown:
             self._log.record("decision", "outside_text", "neutralised")
         extent = "complete" if complete and len(text) <= limit else "cut short"
         return self._prompts.render("outside", nonce=nonce or new_nonce(), label=label, extent=extent, text=safe)

@@ -12,7 +12,7 @@ from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.prompts import Prompts
-from contemplative_agent.llm.untrusted import neutralise
+from contemplative_agent.llm.untrusted import WRAPPER_ECHOES, neutralise
 from contemplative_agent.social.form import without_label
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
@@ -21,8 +21,8 @@ from contemplative_agent.values.documents import Document, Values
 
 CONTEXT_CHARS = 1_500
 _NOTE_TOKENS = 200
-# After its answer a small model may go on to copy the wrapper's tags, or add a marker such as [SILENT] or [END].
-_AFTER_THE_ANSWER = ("\n<outside-", "\n</outside-", "\n\n[")
+# After its answer a small model may add a marker such as [SILENT] or [END].
+_AFTER_THE_ANSWER = (*WRAPPER_ECHOES, "\n\n[")
 _TITLED_CHARS = 800  # a title comes from the opening of its post
 
 
