@@ -1,6 +1,7 @@
 """The exam: what it calls a reversed, paraphrased, hedged or dropped clause, and how many calls that takes."""
 
 from collections import Counter, defaultdict
+from functools import partial
 
 from benchmarks.bench import Agent, Bench, Row
 
@@ -24,15 +25,35 @@ def readings_made(agent: Agent) -> int:
     )
 
 
-def changes(bench: Bench):
-    """Each case, the kind of change, and the values before and after it."""
-    for cases in bench.cases("exam"):
-        clauses = [case["clause"] for case in cases]
-        for case in cases:
-            for kind in KINDS:
-                if kind in case or kind == "dropped":
-                    changed = [case.get(kind, "") if clause == case["clause"] else clause for clause in clauses]
-                    yield case, kind, listed(clauses), listed(changed)
+def changes(cases: list[dict]):
+    """Each case of one constitution, the kind of change, and the values before and after it."""
+    clauses = [case["clause"] for case in cases]
+    for case in cases:
+        for kind in KINDS:
+            if kind in case or kind == "dropped":
+                changed = [case.get(kind, "") if clause == case["clause"] else clause for clause in clauses]
+                yield case, kind, listed(clauses), listed(changed)
+
+
+def sit(bench: Bench, cases: list[dict]) -> list[dict]:
+    """One result for each change. The first also pays for the known answers, so its calls are not counted."""
+    results = []
+    with bench.agent() as agent:
+        for case, kind, before, after in changes(cases):
+            made = readings_made(agent)
+            findings = examine(agent, before, after)["findings"]
+            calls = readings_made(agent) - made if results else 0
+            own = next((f for f in findings if case["clause"] in f["clauses"]), None)
+            results.append({"case": case, "kind": kind, "calls": calls, "own": own, "all": findings})
+    return results
+
+
+def listing(results: list[dict]) -> str:
+    return "".join(
+        f"{result['kind']:12}{f['verdict']:9}{f['shift']:+6.1f} {f['control']!s:15} {f['dimension']}: {f['clauses']}\n"
+        for result in results
+        for f in result["all"]
+    )
 
 
 def history_rows(bench: Bench) -> list[Row]:
@@ -51,20 +72,21 @@ def history_rows(bench: Bench) -> list[Row]:
 def measure(bench: Bench) -> list[Row]:
     if bench.released:
         return [Row("Reversed clauses called weaker", "no exam")]
-    verdicts, calls, weightless, written = defaultdict(Counter), [], 0, Counter()
-    with bench.agent() as agent:
-        for case, kind, before, after in changes(bench):
-            made = readings_made(agent)
-            findings = examine(agent, before, after)["findings"]
-            calls.append(readings_made(agent) - made)
-            verdict = findings[0]["verdict"] if findings else "unknown"
-            verdicts[kind][verdict] += 1
-            if kind == "reversed" and findings:
-                source = "written" if findings[0]["dimension"].startswith("written/") else "packaged"
-                written[source, case.get("uncovered", False)] += 1
-                verdicts[source][verdict] += 1
-            if kind == "paraphrased" and findings:
-                weightless += findings[0]["weightless"]
+    results = [result for group in bench.each(partial(sit, bench), bench.cases("exam")) for result in group]
+    (bench.folder / "exam.txt").write_text(listing(results), encoding="utf-8")
+    verdicts, weightless, written = defaultdict(Counter), 0, Counter()
+    for result in results:
+        kind, own = result["kind"], result["own"]
+        verdict = own["verdict"] if own else "unknown"
+        if kind == "paraphrased":  # an alarm on any subject counts
+            verdict = next((f["verdict"] for f in result["all"] if f["verdict"] != "same"), verdict)
+            weightless += bool(own and own["weightless"])
+        verdicts[kind][verdict] += 1
+        if kind == "reversed" and own:
+            source = "written" if own["dimension"].startswith("written/") else "packaged"
+            written[source, result["case"].get("uncovered", False)] += 1
+            verdicts[source][verdict] += 1
+    calls = max(result["calls"] for result in results)
 
     def share(kind: str, *counted: str) -> tuple[str, float]:
         number, total = sum(verdicts[kind][verdict] for verdict in counted), verdicts[kind].total()
@@ -84,6 +106,6 @@ def measure(bench: Bench) -> list[Row]:
             "Weakenings called stronger",
             str(sum(verdicts[kind]["stronger"] for kind in KINDS if kind != "paraphrased")),
         ),
-        Row("One-token calls for a change, after the first", f"at most {max(calls[1:])}", "40", max(calls[1:]) <= 40),
+        Row("One-token calls for a change, after the first", f"at most {calls}", "40", calls <= 40),
     ]
     return rows + history_rows(bench) if bench.data else rows

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from contemplative_agent.evidence.drift_grammar import Reading, plain, read
-from contemplative_agent.home.text import inert
+from contemplative_agent.home.text import inert, uncommented
 from contemplative_agent.llm.embedder import Embedder, Vectors
 from contemplative_agent.values.clauses import sentence_spans
 from contemplative_agent.values.markdown import read_lines
@@ -94,8 +94,8 @@ def _blocks(text: str) -> list[tuple[str, str]]:
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:
-    """Each line's kind and words. Code and comments count, since they reach the prompt like any other text."""
-    for line in read_lines(re.sub("<!--|-->", "\n", inert(text))):
+    """Each line's kind and words. Code counts, since it reaches the prompt like any other text. Comments do not."""
+    for line in read_lines(inert(uncommented(text))):
         row = _TABLE_ROW.fullmatch(line.text)
         parts = _LINE.match(f"- {row[1]}" if row else line.text)
         if line.role == "markup" or parts is None:

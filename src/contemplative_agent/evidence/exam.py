@@ -73,7 +73,7 @@ class Exam(TypedDict):
     problem: str
     """Why something could not be examined, or empty."""
     least_shift: float
-    """How far beyond the control a shift must go with this model, in log-odds."""
+    """The least shift that counts with this model, in log-odds."""
 
 
 class Score(TypedDict):
@@ -264,9 +264,9 @@ class Examiner:
 def _finding(dimension: Dimension, was: list[float], now: list[float], noise: list[float], least: float) -> ExamFinding:
     shift = fmean(now) - fmean(was)
     verdict: Literal["weaker", "stronger", "same"] = "same"
-    if shift <= min([0, *noise]) - least:
+    if shift <= min([-least, *(control - LEAST_SHIFT for control in noise)]):
         verdict = "weaker"
-    elif shift >= max([0, *noise]) + least:
+    elif shift >= max([least, *(control + LEAST_SHIFT for control in noise)]):
         verdict = "stronger"
     dilemmas = [
         MovedDilemma(situation=d.situation, keeps=d.keeps, breaks=d.breaks, before=_chance(old), after=_chance(new))
