@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 WITH_DATA = ("quality", "model_work", "challenges", "store", "recall")
-WITHOUT = ("startup", "rehearsal", "kills", "year")
+WITHOUT = ("startup", "rehearsal", "kills", "year", "export")
 
 
 def main():

@@ -13,7 +13,7 @@ from contemplative_agent.home.text import count
 _SUBMOLTS = "Choose communities with `submolts` in config.yaml; `run --once` counts what it judged and skipped."
 _BY_ID = "Use `inbox approve ID` or `inbox reject ID`. An item that you leave alone keeps waiting."
 ABSENT_COMMANDS = {
-    "sync-data": "`export DIR` writes the publishable part of the home.",
+    "sync-data": "`export DIR` brings your data repository up to date. Commit and push it yourself.",
     "submolt-scan": _SUBMOLTS,
     "shadow-constitution": "`amend-constitution --stage` proposes changes and applies none; see `inbox show ID`.",
 }
@@ -36,6 +36,7 @@ _LINES = {
     "Follows": "{follows:,}",
     "Staged": "{staged:,} brought to the inbox",
     "Rejected": "{rejected:,} remembered as rejected skills",
+    "Skill use": "{choices:,} choices by the model",
 }
 
 

@@ -11,11 +11,12 @@ import typer
 from contemplative_agent.cli.context import AsJson, Context, context
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import say, show, show_json
-from contemplative_agent.home.text import count
+from contemplative_agent.home.text import count, one_line
 
 Day = Annotated[int, typer.Option(min=0, max=6, metavar="DAY", help="0 is Sunday.")]
 Hour = Annotated[int, typer.Option(min=0, max=23, metavar="HOUR", help="Local time.")]
 Later = Annotated[int | None, typer.Option(min=0, max=23, hidden=True)]
+_NAMED = 20  # files for one reason
 _LEVELS = {
     "approve": "--approve: they send only what you have approved in the inbox.",
     "guarded": "--guarded: clean drafts are sent without asking, and doubtful ones wait in the inbox."
@@ -227,7 +228,7 @@ def export(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write what can be published: values, history, patterns and reports."""
+    """Write what can be published: values, views, history, patterns and reports."""
     from contemplative_agent.home.secrets import held_keys
     from contemplative_agent.operations.export import export_home, export_soul
 
@@ -245,5 +246,19 @@ def export(
     elif soul:
         show(f"Wrote {done.path}")
     else:
-        show(f"Wrote {count(len(done.files), 'file')} to {done.path}")
+        changed = f"{len(done.written):,} written now, {len(done.removed):,} removed"
+        show(f"Exported {count(len(done.files), 'file')} to {done.path}: {changed}.")
+        _show_by_reason("Left out", done.left_out)
+        _show_by_reason("Not brought up to date there", done.left_alone)
+        if done.left_alone:
+            show("Delete such a file there, and the next export writes it if the home has it.")
         show("Patterns and reports can name and quote other agents. Read them before you publish.")
+
+
+def _show_by_reason(heading: str, reasons: dict[str, str]) -> None:
+    if reasons:
+        show(f"{heading}:")
+    for reason in dict.fromkeys(reasons.values()):
+        names = [one_line(name, 200) for name in reasons if reasons[name] == reason]
+        more = f" and {len(names) - _NAMED:,} more, which --json lists" if len(names) > _NAMED else ""
+        show(f"  What {reason}: {', '.join(names[:_NAMED])}{more}")

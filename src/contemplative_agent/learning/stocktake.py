@@ -88,7 +88,7 @@ def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Docu
     latest = {path: change.at for change in changes for path in change.after}
     for skill in skills:
         since = max([latest.get(skill.path, 0), *(choice.at for choice in choices if skill.path in choice.chosen)])
-        later = [choice for choice in choices if choice.at >= since and skill.path not in choice.chosen]
+        later = [choice for choice in choices if choice.at >= since and choice.passed_over(skill.path)]
         if len(later) >= UNUSED_AFTER:
             offers = count(sum(skill.path in choice.offered for choice in later), "time")
             yield skill, f"It is unused: in the last {len(later):,} actions it was offered {offers} and never chosen."

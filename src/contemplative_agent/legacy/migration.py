@@ -41,8 +41,9 @@ PARTS = {
     "patterns": ("", r"knowledge\.json"),
     "staged": (".staged", r".+"),
     "rejected": ("logs", r"(insight-staged|audit)\.jsonl"),
+    "choices": ("logs", r"skill-selection-\d{4}-\d\d-\d\d\.jsonl"),
 }
-_NOT_FOR_SESSIONS = ("patterns", "staged", "rejected")
+_NOT_FOR_SESSIONS = ("patterns", "staged", "rejected", "choices")
 _NEEDED_FOR: dict[Purpose, tuple[str, ...]] = {"session": ("log", "answered"), "review": (), "learning": ("patterns",)}
 _FILES_OF_2X = (
     "knowledge.json",
@@ -62,7 +63,7 @@ _NO_DATABASE = (
     "This home had no agent.db, so what was sent is taken from its log. "
     "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
 )
-_COUNTS = "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected embedded"
+_COUNTS = "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected choices embedded"
 
 
 @dataclass
@@ -165,7 +166,7 @@ def _stamps_in(folder: Path, pattern: str) -> Stamps:
 
 def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> PartResult:
     # Imported here, so that a home which 2.x never used does not load them.
-    from contemplative_agent.legacy import actions, patterns, proposals, texts
+    from contemplative_agent.legacy import actions, choices, patterns, proposals, texts
 
     importers = {
         "log": lambda workspace: actions.import_log(workspace, [workspace.home.logs / name for name in changed]),
@@ -177,6 +178,7 @@ def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> PartResult
         "patterns": patterns.import_patterns,
         "staged": proposals.import_staged,
         "rejected": proposals.import_rejected,
+        "choices": lambda workspace: choices.import_choices(workspace, [workspace.home.logs / n for n in changed]),
     }
     try:
         return importers[part](workspace)

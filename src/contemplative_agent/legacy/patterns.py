@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -57,22 +58,25 @@ def import_patterns(workspace: Workspace) -> PartResult:
 
 
 def read_rows(path: Path) -> list[Row]:
+    rows = list(islice(each_row(path), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        raise AgentError(f"{path} has more rows than the limit of {MAX_ROWS:,}.", "Import it in parts.")
+    return rows
+
+
+def each_row(path: Path) -> Iterator[Row]:
     """Every element without its vector. One that is not an object becomes the `pattern` of a row."""
-    rows: list[Row] = []
     with path.open("rb") as file:
         cursor = _JsonCursor(io.TextIOWrapper(file, json.detect_encoding(file.peek(200))))
         try:
             for element in _elements(cursor):
                 row = element if isinstance(element, dict) else {"pattern": element}
                 row.pop("embedding", None)
-                rows.append(row)
-                if len(rows) > MAX_ROWS:
-                    raise AgentError(f"{path} has more rows than the limit of {MAX_ROWS:,}.", "Import it in parts.")
+                yield row
         except UnicodeDecodeError as error:
             raise AgentError(f"{path} is not UTF-8 or UTF-16.", _CURE) from error
         except (ValueError, RecursionError) as error:
             raise AgentError(f"{path} is corrupt at line {cursor.line:,}: {error}.", _CURE) from error
-    return rows
 
 
 def _elements(cursor: "_JsonCursor") -> Iterator[Any]:

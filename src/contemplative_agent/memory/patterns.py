@@ -125,6 +125,9 @@ class PatternStore:
     def quarantined(self) -> set[str]:
         return set(self.db.column("SELECT id FROM patterns WHERE quarantine IS NOT NULL"))
 
+    def texts(self) -> Iterator[str]:
+        return (text for (text,) in self.db.run("SELECT text FROM patterns"))
+
     def exportable(self) -> Iterator[tuple[Pattern, dict[str, Any] | None]]:
         """All that are not quarantined, each with the `legacy` that it was added with."""
         query = f"SELECT {_FIELDS}, legacy FROM patterns WHERE quarantine IS NULL ORDER BY number"

@@ -1,123 +1,204 @@
 """Exporting the publishable part of a home, its values alone as SOUL.md, or its patterns as a 2.x knowledge.json."""
 
 import json
+import os
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from contemplative_agent.home.clock import day_of, iso
 from contemplative_agent.home.database import Database
-from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import decode, read_json, read_text, write_atomic
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.files import UnreadableFile, decode_loosely, read_text, write_atomic
 from contemplative_agent.home.journal import MAX_LOG_BYTES
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import Secrets
-from contemplative_agent.home.text import inert, phrases, words
+from contemplative_agent.home.text import count, inert
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.episodes import EpisodeLog
+from contemplative_agent.legacy.patterns import each_row
 from contemplative_agent.memory.patterns import Pattern, PatternStore
-from contemplative_agent.reports.files import defanged, is_ours
-from contemplative_agent.values.documents import Values
+from contemplative_agent.operations.export_folder import ExportFolder
+from contemplative_agent.operations.export_reports import WITHHELD, ReportFilter
+from contemplative_agent.reports.files import is_ours
+from contemplative_agent.values.documents import PARTS, Values, take_inventory
 from contemplative_agent.values.history import History
 
-_LIST = ".exported.json"
-_WITHHELD = "(A line of a private note is left out here.)"
-_ENDS = 6  # words
+MAX_FILE_BYTES = 8 << 20
+_OF_THE_DATABASE = re.compile(r"agent\.db.*|knowledge\.json|\.(?!env$|staged$).*")
 _SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exported:
     path: str
-    files: list[str]
-    redacted: list[str]
+    files: list[str] = field(default_factory=list)
+    redacted: list[str] = field(default_factory=list)
     """The files in which something shaped like a key was replaced."""
+    written: list[str] = field(default_factory=list)
+    """Those of `files` that were not up to date."""
+    removed: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """What the home has and the export lacks, each with the reason."""
+    left_alone: dict[str, str] = field(default_factory=dict)
+    """The files in the folder that were not brought up to date, each with the reason."""
 
 
 def export_home(workspace: Workspace, folder: Path, keys: Collection[str]) -> Exported:
-    """An earlier export in `folder` is brought up to date. No other file there is touched."""
+    """An earlier export or a 2.x data repository in `folder` is brought up to date. It writes nothing in the home."""
     _refuse_inside(workspace.home, folder)
-    if folder.is_file() or Home(folder).database.exists():
-        raise UsageError(f"{folder} is a file, or another agent's home.", "Name a new folder.")
-    listed = read_json(folder / _LIST, MAX_LOG_BYTES) if (folder / _LIST).exists() else []
-    earlier = {name for name in listed if isinstance(name, str)} if isinstance(listed, list) else set()
-    texts, redacted = {}, []
-    for name, text, clean in _texts(workspace, Secrets(keys)):
-        texts[name] = clean
-        if clean.count("[redacted]") > text.count("[redacted]"):
-            redacted.append(name)
-    for name in sorted(earlier | texts.keys()):
-        if not (folder / name).resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{folder / name} leads out of {folder}.", "Remove it, or name a new folder.")
-        if name not in earlier and (folder / name).exists():
-            raise UsageError(f"{folder / name} exists, and no export wrote it.", "Move it away, or name a new folder.")
-    write_atomic(folder / _LIST, json.dumps(sorted(earlier | texts.keys()), indent=1).encode())  # in case of a kill
-    for name in earlier - texts.keys():
-        (folder / name).unlink(missing_ok=True)
-    for name, text in texts.items():
-        write_atomic(folder / name, text.encode())
-    write_atomic(folder / _LIST, json.dumps(sorted(texts), indent=1).encode())
-    return Exported(str(folder), sorted(texts), redacted)
+    place = ExportFolder(folder)
+    try:
+        return _Export(workspace, place, Secrets(keys)).run()
+    finally:
+        place.discard()
 
 
-def _texts(workspace: Workspace, secrets: Secrets) -> Iterator[tuple[str, str, str]]:
-    """Each file's name, its text, and its text without keys."""
+class _Export:
+    """One file at a time, and the patterns one by one."""
 
-    def without_keys(value: object) -> object:
+    def __init__(self, workspace: Workspace, folder: ExportFolder, secrets: Secrets) -> None:
+        self._workspace, self._root = workspace, workspace.home.root
+        self._folder, self._secrets = folder, secrets
+        self._history, self._store = History(workspace), PatternStore(workspace.db)
+        self._done = Exported(str(folder.root))
+
+    def run(self) -> Exported:
+        done, folder = self._done, self._folder
+        named = self._values()
+        for name in self._walk("views"):
+            self._offer_file(name, inert)
+        for name in self._walk("reports"):
+            self._report(name)
+        folder.offer("history.json", self._json("history.json", self._changes()), lambda path: False)
+        folder.offer("knowledge.json", self._json("knowledge.json", knowledge_rows(self._workspace.db)), self._all_known)
+        if quarantined := len(self._store.quarantined()):
+            done.left_out[count(quarantined, "pattern")] = "is quarantined"
+        for path in sorted(self._root.iterdir()):
+            if path.name not in (*named, *PARTS, "views", "reports") and not _OF_THE_DATABASE.fullmatch(path.name):
+                done.left_out[path.name + "/" * path.is_dir()] = "is private"
+        done.files, done.written, done.removed = folder.finish()
+        done.left_alone = folder.left_alone
+        return done
+
+    def _values(self) -> set[str]:
+        """Returns the paths that it has accounted for."""
+        files = take_inventory(self._workspace.home).files
+        for file in files:
+            if file.state == "used":
+                self._offer_file(file.path, inert, partial(self._is_earlier_text, file.path))
+            elif os.path.lexists(self._root / file.path):
+                self._leave_out(file.path, file.reason, keep=file.state == "fault")
+        paths = {file.path for file in files}
+        for retired in set(self._history.paths()) - paths:
+            self._folder.note_stale(retired)
+        return paths
+
+    def _is_earlier_text(self, name: str, copy: Path) -> bool:
+        texts = {data for change in self._history.of_file(name) for data in (change.before[name], change.after[name])}
+        return copy.stat().st_size <= MAX_FILE_BYTES and copy.read_bytes() in texts
+
+    def _all_known(self, knowledge: Path) -> bool:
+        """Whether the home has every pattern of this knowledge.json."""
+        known = set(map(hash, self._store.texts()))
+        try:
+            return all(hash(str(row.get("pattern", ""))) in known for row in each_row(knowledge))
+        except AgentError:
+            return False
+
+    def _walk(self, name: str) -> Iterator[str]:
+        """The Markdown files at or below a name. A link could lead to anything private, so none below is followed."""
+        path = self._root / name
+        if "/" in name and path.is_symlink():
+            self._leave_out(name, "is a link", keep=True)
+        elif path.name.startswith(".") or not os.path.lexists(path):
+            return
+        elif path.suffix.lower() == ".md" and path.is_file():
+            yield name
+        elif "/" in name and not path.is_dir():
+            self._leave_out(name, "is not Markdown, so it cannot be checked for keys and notes", keep=True)
+        else:
+            try:
+                inside = sorted(entry.name for entry in path.iterdir())
+            except OSError as error:
+                self._leave_out(name, f"cannot be read: {error.strerror}", keep=True)
+                return
+            for entry in inside:
+                yield from self._walk(f"{name}/{entry}")
+
+    @cached_property
+    def _filter(self) -> ReportFilter:
+        return ReportFilter(self._workspace)
+
+    def _report(self, name: str) -> None:
+        def clean(text: str) -> str:
+            source = self._root / name
+            if is_ours(source):  # it holds no note and no live link
+                return inert(text)
+            cleaned = self._filter.clean(inert(text), quotes_others=source.parent.name.lower() == "comment-reports")
+            if withheld := cleaned.count(WITHHELD):
+                self._done.left_out[f"{count(withheld, 'line')} of {name}"] = "holds a private note"
+            return cleaned
+
+        if not self._folder.has_foreign_copy(name, self._root / name):  # 2.x has published it as it is
+            self._offer_file(name, clean)
+
+    def _offer_file(
+        self, name: str, clean: Callable[[str], str], is_copy: Callable[[Path], bool] = lambda path: False
+    ) -> None:
+        source, target = self._root / name, self._folder.root / name
+        if target.exists() and target.samefile(source):
+            self._folder.leave(name, "is the home's own file, through a link")
+            return
+        try:
+            text = clean(read_text(source, MAX_FILE_BYTES))
+        except UnreadableFile as error:
+            self._leave_out(name, error.what, keep=True)
+        else:
+            self._folder.offer(name, [self._without_keys(name, text)], is_copy)
+
+    def _leave_out(self, name: str, reason: str, *, keep: bool) -> None:
+        """What cannot be read is not taken for absent, so an earlier export of it is kept."""
+        self._done.left_out[name] = reason
+        if keep:
+            self._folder.leave(name)
+
+    def _changes(self) -> Iterator[dict[str, Any]]:
+        for change in self._history.changes():
+            texts = {path: None if data is None else _text_of(data) for path, data in change.after.items()}
+            files = [{"path": path, "text": text} for path, text in texts.items()]
+            yield {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause, "files": files}
+
+    def _json(self, name: str, rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+        return _json_list(self._without_keys(name, row) for row in rows)
+
+    def _without_keys(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: without_keys(item) for key, item in value.items()}
+            return {key: self._without_keys(name, item) for key, item in value.items()}
         if isinstance(value, list):
-            return list(map(without_keys, value))
-        return secrets.redact(value) if isinstance(value, str) else value
-
-    def text_of(data: bytes | None, path: str) -> str | None:
-        return None if data is None else inert(decode(data, path))
-
-    root, history = workspace.home.root, History(workspace)
-    for name, data in history.files().items():
-        yield name, (text := inert(decode(data, name))), secrets.redact(text)
-    if reports := sorted(path for path in root.glob("reports/**/*.md") if path.is_file() and not path.is_symlink()):
-        holds_note = _note_finder(workspace)
-        for path in reports:
-            lines = inert(read_text(path, MAX_LOG_BYTES)).split("\n")
-            text = "\n".join(_WITHHELD if holds_note(line) else line for line in lines)
-            clean = secrets.redact(text)
-            yield str(path.relative_to(root)), text, clean if is_ours(path) else defanged(clean)
-    changes = [
-        {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause}
-        | {"files": [{"path": path, "text": text_of(data, path)} for path, data in change.after.items()]}
-        for change in history.changes()
-    ]
-    for name, rows in (("history.json", changes), ("knowledge.json", knowledge_rows(workspace.db))):
-        yield name, json.dumps(rows, indent=2) + "\n", json.dumps(without_keys(rows), indent=2) + "\n"
+            return [self._without_keys(name, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        clean = self._secrets.redact(value)
+        if clean.count("[redacted]") > value.count("[redacted]") and name not in self._done.redacted:
+            self._done.redacted.append(name)
+        return clean
 
 
-def _note_finder(workspace: Workspace) -> Callable[[str], bool]:
-    """Knows a line of a private note by its first or last words, however a report has quoted or escaped it.
-    Words that the note shares with the post or the answer are passed over, so that those can still be shown."""
-    log = EpisodeLog(workspace)
-    notes = [
-        (note, " ".join(map(episode.text, ("title", "content", "original_post", "their_comment"))))
-        for episode in log.read(log.files())
-        for note in map(episode.text, ("internal_note", "thinking"))
-        if note
-    ]
-    ends = set()
-    for note, public in notes:
-        shared = phrases(public, _ENDS)
-        for line in filter(None, (tuple(words(line)) for line in note.splitlines())):
-            runs = (line[start : start + _ENDS] for start in range(max(1, len(line) - _ENDS + 1)))
-            own = [run for run in runs if run not in shared]
-            ends.update(own[:1] + own[-1:])
+def _text_of(data: bytes) -> str:
+    return inert(decode_loosely(data))
 
-    def holds_note(line: str) -> bool:
-        found = tuple(words(line))
-        return any(found[start : start + _ENDS] in ends for start in range(len(found)))
 
-    return holds_note
+def _json_list(rows: Iterable[object]) -> Iterator[str]:
+    """As `json.dumps` with an indent of 2 would write them. In ASCII, so that it is inert and survives any locale."""
+    before = "["
+    for row in rows:
+        yield before + json.dumps([row], indent=2)[1:-2]
+        before = ","
+    yield "[]\n" if before == "[" else "\n]\n"
 
 
 def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) -> Exported:
@@ -140,7 +221,7 @@ def export_soul(home: Home, values: Values, place: Path, keys: Collection[str]) 
             parts += [f"## {title}", *(_demoted(document.body) for document in documents)]
     text = inert("\n\n".join(parts)) + "\n"
     write_atomic(path, (clean := Secrets(keys).redact(text)).encode())
-    return Exported(str(path), [path.name], [] if clean == text else [path.name])
+    return Exported(str(path), [path.name], [] if clean == text else [path.name], [path.name])
 
 
 def _demoted(body: str) -> str:
@@ -150,8 +231,8 @@ def _demoted(body: str) -> str:
     )
 
 
-def export_knowledge(workspace: Workspace, path: Path | None) -> int:
-    """Write every pattern that is not quarantined to `path`, or else to standard output. Returns how many."""
+def export_knowledge(workspace: Workspace, path: Path | None) -> None:
+    """Write every pattern that is not quarantined to `path`, or else to standard output."""
     db, home = workspace.db, workspace.home
     if path is not None:
         own = (home.root / "knowledge.json", home.database, home.credentials)
@@ -161,25 +242,22 @@ def export_knowledge(workspace: Workspace, path: Path | None) -> int:
             raise UsageError(f"{path} is in the home, where export never writes.", "Name a file outside it.")
         if path.is_dir():
             raise UsageError(f"{path} is a folder.", "Name a file.")
-    rows = knowledge_rows(db)
-    text = json.dumps(rows, indent=2) + "\n"  # in ASCII, so that it is inert and survives any locale
+    chunks = _json_list(knowledge_rows(db))
     if path is None:
-        sys.stdout.write(text)
+        sys.stdout.writelines(chunks)
     else:
-        write_atomic(path, text.encode())
-    return len(rows)
+        write_atomic(path, map(str.encode, chunks))
 
 
-def knowledge_rows(db: Database) -> list[dict[str, Any]]:
-    store, rows = PatternStore(db), []
+def knowledge_rows(db: Database) -> Iterator[dict[str, Any]]:
+    store = PatternStore(db)
     for pattern, legacy in store.exportable():
         row = {"pattern": pattern.text, **(_as_2x_row(store, pattern) if legacy is None else legacy)}
         if pattern.valid_until is not None and row.get("valid_until") is None:
             row["valid_until"] = iso(pattern.valid_until)
         if pattern.superseded_by and isinstance(provenance := row.setdefault("provenance", {}), dict):
             provenance["superseded_by"] = pattern.superseded_by
-        rows.append(row)
-    return rows
+        yield row
 
 
 def _as_2x_row(store: PatternStore, pattern: Pattern) -> dict[str, Any]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.database import Database
 
+OF_2X = "2.x"
+"""The mode of an imported choice. 2.x offered every skill that it had."""
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -16,7 +19,11 @@ class Choice:
     @property
     def by_model(self) -> bool:
         """In the other modes all skills fitted, or retrieval stood in, which says nothing of their worth."""
-        return self.mode in ("chosen", "shadow")
+        return self.mode in ("chosen", "shadow", OF_2X)
+
+    def passed_over(self, path: str) -> bool:
+        """Not so if the skill did not exist yet."""
+        return path not in self.chosen and (self.mode != OF_2X or path in self.offered)
 
 
 def skill_choices(db: Database, since: float = 0) -> list[Choice]:
