@@ -1,6 +1,6 @@
 """Measure `export` at ten times a usual home: 100,000 episodes, 62,940 patterns, and a report for each of 1,000 days.
 
-Every episode is a comment with a private note. One report in ten is as 2.x wrote them, with the notes, so the log is read too.
+Every episode is a comment with a private note. One report in ten holds the notes, as in 2.x, so the log is read too.
 The figures are the CPU time and peak resident size of a fresh process. It exits 1 above 200 MB.
 """
 

@@ -105,8 +105,7 @@ def test_a_2x_data_repository_is_brought_up_to_date_and_keeps_what_is_its_own(ma
     agent("status")
     old.write("identity.md", "I tend two gardens.\n")
     (agent.home / "skills" / "retired.md").unlink()
-    agent.add_episode()
-    agent("distill")
+    old.write("knowledge.json", [*rows, old.pattern(2)])
 
     done, after = agent("export", out, "--json").json, published(out)
     assert {name for name in before if after[name] != before[name]} == {"identity.md", "knowledge.json"}
@@ -151,15 +150,17 @@ def test_the_owners_own_links_stay_live_and_whatever_is_left_out_is_named(agent)
     reports.mkdir()
     mine = "See [my notes](https://mine.example/a) and ![a chart](chart.png).\n"
     (reports / "week.md").write_text(f"{mine}It said https://bad.example/win.\nI doubt this very much.\n")
+    (reports / "digests").mkdir()
+    (reports / "digests" / "digest-1.md").write_text("For the owner.")
     (reports / "chart.png").write_bytes(b"\x89PNG")
     (reports / "keys.md").symlink_to(agent.home / "config.yaml")
     for path in (reports / "shift-jis.md", rule):
         path.write_bytes("日本語".encode("shift-jis"))
     done, files = agent("export", out, "--json").json, published(out)
     assert files["reports/week.md"].startswith(mine) and "bad.example" not in files["reports/week.md"]
-    lacking = {"reports/chart.png", "reports/keys.md", "reports/shift-jis.md", "logs/", "config.yaml"}
+    lacking = {"reports/chart.png", "reports/keys.md", "reports/shift-jis.md", "reports/digests/", "logs/"}
     assert set(done["left_out"]) >= lacking | {f"rules/{rule.name}", "1 line of reports/week.md"}
-    assert not lacking & files.keys() and f"rules/{rule.name}" in files
+    assert not [name for name in files if name.startswith(tuple(lacking))] and f"rules/{rule.name}" in files
     assert all(name in agent("export", out).out for name in ("reports/chart.png", "logs/"))
 
 

@@ -136,8 +136,13 @@ def test_the_embedder_stands_in_if_it_passes_the_known_answers(agent):
     from contemplative_agent.llm.readings import known_answers
 
     known = known_answers()["topic"]
-    near = ["getting rich", COINS, *(text for case in known.above for text in case.values())]
-    agent.ollama.embedder = lambda text: [1.0, 0.0] if any(part in text for part in near) else [0.0, 1.0]
+    subjects = [("getting rich", COINS), *(case.values() for case in known.above)]
+
+    def vector(text):
+        about = [float(any(part in text for part in subject)) for subject in subjects]
+        return [*about, float(not any(about))]
+
+    agent.ollama.embedder = vector
     agent("mute", "--topic", "getting rich")
     agent.sandbox.add_post("shill", "Good news", COINS, submolt="general")
     other = agent.add_posts(1)

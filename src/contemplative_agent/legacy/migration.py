@@ -6,7 +6,7 @@ So a kill at any point only makes the next command repeat that part.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -63,7 +63,9 @@ _NO_DATABASE = (
     "This home had no agent.db, so what was sent is taken from its log. "
     "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
 )
-_COUNTS = "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected choices embedded"
+_COUNTS = (
+    "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected choices embedded"
+)
 
 
 @dataclass
@@ -168,7 +170,7 @@ def _read(workspace: Workspace, part: str, changed: Sequence[str]) -> PartResult
     # Imported here, so that a home which 2.x never used does not load them.
     from contemplative_agent.legacy import actions, choices, patterns, proposals, texts
 
-    importers = {
+    importers: dict[str, Callable[[Workspace], PartResult]] = {
         "log": lambda workspace: actions.import_log(workspace, [workspace.home.logs / name for name in changed]),
         "answered": actions.import_answered,
         "rate_state": actions.import_rate_state,

@@ -134,7 +134,7 @@ class Readings:
             if len(trial.scores) == 1:
                 self._workspace.say(f"Testing the reading of {known.about} on {len(cases)} known answers")
             if len(trial.scores) == len(cases):
-                trial.right, cut = best_cut(trial.scores[: len(known.above)], trial.scores[len(known.above) :])
+                trial.right, cut = _best_cut(trial.scores[: len(known.above)], trial.scores[len(known.above) :])
                 trial.cut = cut if len(cases) - trial.right <= _MAY_BE_WRONG * len(cases) else None
             stored.put(db, trial)
         if trial.cut is None:
@@ -159,7 +159,7 @@ def _score_or_none(score: Callable[[Case], float], case: Case) -> float | None:
         return None
 
 
-def best_cut(above: Sequence[float | None], below: Sequence[float | None]) -> tuple[int, float]:
+def _best_cut(above: Sequence[float | None], below: Sequence[float | None]) -> tuple[int, float]:
     """How many cases the best cut gets right, and that cut. Of equally good ones, it lies in the widest gap."""
     high = [score for score in above if score is not None]
     low = [score for score in below if score is not None]

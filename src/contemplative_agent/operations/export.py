@@ -24,10 +24,12 @@ from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.operations.export_folder import ExportFolder
 from contemplative_agent.operations.export_reports import WITHHELD, ReportFilter
 from contemplative_agent.reports.files import is_ours
-from contemplative_agent.values.documents import PARTS, Values, take_inventory
+from contemplative_agent.values.documents import Values, take_inventory
+from contemplative_agent.values.folders import PARTS
 from contemplative_agent.values.history import History
 
 MAX_FILE_BYTES = 8 << 20
+_DIGESTS = "reports/digests"
 _OF_THE_DATABASE = re.compile(r"agent\.db.*|knowledge\.json|\.(?!env$|staged$).*")
 _SOUL_MARK = "<!-- Written by `contemplative-agent export --soul`. Change the values in the agent's home, not here. -->"
 
@@ -74,7 +76,9 @@ class _Export:
         for name in self._walk("reports"):
             self._report(name)
         folder.offer("history.json", self._json("history.json", self._changes()), lambda path: False)
-        folder.offer("knowledge.json", self._json("knowledge.json", knowledge_rows(self._workspace.db)), self._all_known)
+        folder.offer(
+            "knowledge.json", self._json("knowledge.json", knowledge_rows(self._workspace.db)), self._all_known
+        )
         if quarantined := len(self._store.quarantined()):
             done.left_out[count(quarantined, "pattern")] = "is quarantined"
         for path in sorted(self._root.iterdir()):
@@ -116,6 +120,8 @@ class _Export:
             self._leave_out(name, "is a link", keep=True)
         elif path.name.startswith(".") or not os.path.lexists(path):
             return
+        elif name == _DIGESTS:
+            self._leave_out(f"{name}/", "is private", keep=False)
         elif path.suffix.lower() == ".md" and path.is_file():
             yield name
         elif "/" in name and not path.is_dir():
@@ -170,7 +176,13 @@ class _Export:
         for change in self._history.changes():
             texts = {path: None if data is None else _text_of(data) for path, data in change.after.items()}
             files = [{"path": path, "text": text} for path, text in texts.items()]
-            yield {"id": change.id, "ts": iso(change.at), "source": change.source, "cause": change.cause, "files": files}
+            yield {
+                "id": change.id,
+                "ts": iso(change.at),
+                "source": change.source,
+                "cause": change.cause,
+                "files": files,
+            }
 
     def _json(self, name: str, rows: Iterable[dict[str, Any]]) -> Iterator[str]:
         return _json_list(self._without_keys(name, row) for row in rows)

@@ -50,7 +50,7 @@ class ExportFolder:
         return listed
 
     def offer(self, name: str, chunks: Iterable[str], is_copy: Callable[[Path], bool]) -> None:
-        """`is_copy` tells whether a file of that name is one that 2.x copied there, with nothing that the home lacks."""
+        """`is_copy` tells whether a file of that name is a mere copy, such as 2.x made, of what the home has."""
         if obstacle := self._obstacle(name):
             self.leave(name, obstacle)
             return
@@ -74,7 +74,12 @@ class ExportFolder:
     def has_foreign_copy(self, name: str, source: Path) -> bool:
         """Whether someone else put this very file there."""
         target = self.root / name
-        return name not in self._earlier and target.is_file() and os.access(source, os.R_OK) and _hash(target) == _hash(source)
+        return (
+            name not in self._earlier
+            and target.is_file()
+            and os.access(source, os.R_OK)
+            and _hash(target) == _hash(source)
+        )
 
     def note_stale(self, name: str) -> None:
         """For a file that the home once had."""

@@ -1,24 +1,27 @@
 """Whether a text is on a muted topic.
 
-The model reads it, if it passes the known answers. Otherwise the embedder stands in, if it passes those same answers,
-together with the topic's own words.
+The model reads it, if it passes the known answers. Otherwise the embedder stands in, with a cut taken from those same
+answers, together with the topic's own words.
 """
 
-from collections.abc import Sequence
+import math
 from functools import cached_property
 
-from contemplative_agent.home.text import split_sentences, words
+import numpy as np
+
+from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.llm.readings import Case, Question, best_cut, known_answers
+from contemplative_agent.llm.readings import Case, Question, known_answers
 from contemplative_agent.llm.untrusted import neutralise, new_nonce
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.social.steering import TOPIC_METHOD, topic_method
 
 TOPIC = Question("topic", ("yes", "no"))
 READ_CHARS = 4_000
-_EMBEDDER_MAY_BE_WRONG = 0.2  # many embedders know English alone, and the known answers are not all in it
+_PASSAGE_CHARS = 800
+_BY_CHANCE = 0.05  # the share of unrelated texts that the embedder may take for a topic
 
 
 class Topics:
@@ -63,7 +66,7 @@ class Topics:
             self._note("words" if self._embedder_cut is None else "vectors")
         if _has_words(case["text"], case["topic"]):
             return True
-        return self._embedder_cut is not None and self._nearness([case])[0] > self._embedder_cut
+        return self._embedder_cut is not None and self._is_near(case, self._embedder_cut)
 
     def _note(self, method: str) -> None:
         if not self._known:
@@ -75,21 +78,23 @@ class Topics:
         shown = self._mind.wrap("Text", case["text"], READ_CHARS, nonce=self._nonce)
         return self._mind.readings.log_odds(TOPIC, self._system, text=shown, topic=neutralise(case["topic"]))
 
-    def _nearness(self, cases: Sequence[Case], *, known: bool = False) -> list[float]:
-        """Of each topic to its text, or to the nearest sentence, since a long text blurs what it touches on."""
-        embedder, scores = self._mind.embedder, []
-        for case in cases:
-            text = case["text"][:READ_CHARS]
-            parts = list(dict.fromkeys([text, *split_sentences(text)]))
-            vectors = embedder.remembered(parts) if known else embedder.embed(parts)
-            scores.append(float((vectors @ embedder.remembered([case["topic"]])[0]).max()))
-        return scores
+    def _is_near(self, case: Case, cut: float) -> bool:
+        """Whether a passage is near the topic, and nearer than to the agent's interests, as few ordinary ones are."""
+        embedder, text = self._mind.embedder, case["text"][:READ_CHARS]
+        size = math.ceil(len(text) / math.ceil(len(text) / _PASSAGE_CHARS))
+        passages = embedder.embed([text[start : start + size] for start in range(0, len(text), size)])
+        topic, usual = embedder.remembered([case["topic"], self._workspace.settings.interests]) @ passages.T
+        return bool((topic > np.maximum(usual, cut)).any())
 
     @cached_property
     def _embedder_cut(self) -> float | None:
-        known = known_answers()[TOPIC.name]
-        right, cut = best_cut(self._nearness(known.above, known=True), self._nearness(known.below, known=True))
-        return cut if right >= (1 - _EMBEDDER_MAY_BE_WRONG) * (len(known.above) + len(known.below)) else None
+        """How near a topic and an unrelated text seldom come. None unless most texts on a topic come nearer."""
+        known, embedder = known_answers()[TOPIC.name], self._mind.embedder
+        topics = embedder.remembered([case["topic"] for case in known.above])
+        cosines = embedder.remembered([case["text"] for case in (*known.above, *known.below)]) @ topics.T
+        related = np.eye(*cosines.shape, dtype=np.bool_)
+        cut = float(np.quantile(cosines[~related], 1 - _BY_CHANCE))
+        return cut if np.median(cosines[related]) > cut else None
 
 
 def _has_words(text: str, topic: str) -> bool:
