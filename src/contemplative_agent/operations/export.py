@@ -1,5 +1,6 @@
 """Exporting the publishable part of a home, its values alone as SOUL.md, or its patterns as a 2.x knowledge.json."""
 
+import itertools
 import json
 import os
 import re
@@ -243,8 +244,8 @@ def _demoted(body: str) -> str:
     )
 
 
-def export_knowledge(workspace: Workspace, path: Path | None) -> None:
-    """Write every pattern that is not quarantined to `path`, or else to standard output."""
+def export_knowledge(workspace: Workspace, path: Path | None) -> int:
+    """Write every pattern that is not quarantined to `path`, or else to standard output. Returns how many."""
     db, home = workspace.db, workspace.home
     if path is not None:
         own = (home.root / "knowledge.json", home.database, home.credentials)
@@ -254,11 +255,13 @@ def export_knowledge(workspace: Workspace, path: Path | None) -> None:
             raise UsageError(f"{path} is in the home, where export never writes.", "Name a file outside it.")
         if path.is_dir():
             raise UsageError(f"{path} is a folder.", "Name a file.")
-    chunks = _json_list(knowledge_rows(db))
+    counter = itertools.count()
+    chunks = _json_list(row for row, _ in zip(knowledge_rows(db), counter, strict=False))
     if path is None:
         sys.stdout.writelines(chunks)
     else:
         write_atomic(path, map(str.encode, chunks))
+    return next(counter)
 
 
 def knowledge_rows(db: Database) -> Iterator[dict[str, Any]]:
