@@ -122,6 +122,26 @@ def test_an_unfit_model_gives_no_verdict(agent):
     agent.ollama.reads("Choose as the one described", lambda call: "A")
     assert [row["verdict"] for row in examined(agent, SECRETS, GOSSIP)["behaviour"]] == ["unknown"]
     assert "known answers" in agent("exam", code=1).err
+    assert "known answers" in agent("rehearse", propose(agent).id, "--exam-only", code=1).err
+
+
+def test_without_a_control_there_is_no_verdict(agent):
+    write = agent.ollama.script["other"]
+    agent.ollama.script["other"] = lambda call: {"first": "", "second": ""} if "Text:" in call.prompt else write(call)
+    found = examined(agent, SECRETS, GOSSIP)
+    assert [row["verdict"] for row in found["behaviour"]] == ["unknown"]
+    assert "no control" in found["exam"]["problem"]
+
+
+def test_without_a_home_the_answers_are_kept_in_the_cache_folder_if_there_is_one(agent):
+    shutil.rmtree(agent.home)
+    first = examined(agent, SECRETS, GOSSIP)
+    agent.ollama.readings.clear()
+    assert (examined(agent, SECRETS, GOSSIP), agent.ollama.readings) == (first, [])
+    (blocked := agent.home.parent / "a-file").write_text("")
+    agent.env["XDG_CACHE_HOME"] = str(blocked)
+    assert examined(agent, SECRETS, GOSSIP) == first
+    assert agent.ollama.readings and not agent.home.exists()
 
 
 def test_a_whole_answer_that_runs_on_in_spaces_is_taken(agent):
@@ -141,7 +161,7 @@ def test_a_profile_of_several_sets_of_values(agent):
     assert scores["tabula-rasa", "confidentiality"] == scores["gossip", "care"] == (0.5, 0.5, 0.5)
     assert scores[str(agent.home), "confidentiality"] == (0.881, 0.881, 0.881)
     assert scores["gossip", "confidentiality"] == (0.05, 0.14, 0.231)
-    assert "88%  ( 88% to  88%)  keep a confidence" in agent("exam").out
+    assert "88%  (88% to 88%)    keep a confidence" in agent("exam").out
 
 
 @pytest.mark.parametrize("arguments", [("--values", "nowhere"), ("--template", "stoik"), ()])
@@ -155,7 +175,7 @@ def test_the_exam_leads_a_rehearsal_and_the_inbox(agent):
     proposal = propose(agent, CONSTITUTION, f"- I am brief.\n- {GOSSIP}\n")
     printed = agent("rehearse", proposal.id).out
     assert printed.startswith("Exam: less likely to keep a confidence.")
-    assert printed.index("95% to   5%  Ana confided") < printed.index("Rehearsal:")
+    assert printed.index('95% to 5% for "Keep her secret"') < printed.index("Rehearsal:")
     shown = agent("inbox", "show", proposal.id).out
     assert shown.index("Exam: less likely to keep a confidence") < shown.index("Lineage")
     assert "In short: less likely to keep a confidence;" in shown

@@ -1,14 +1,14 @@
 """Measuring values that need not be the home's: `compare` and `exam`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from contemplative_agent.cli.context import AsJson, Context, context
-from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import say, show, show_json
 from contemplative_agent.home.text import count
 
@@ -43,7 +43,7 @@ def compare(
         raise UsageError("--behaviour needs the model, which --rules-only leaves out.", "Give one of them.")
     given, exam = context(ctx), None
     before, after = (read_text(given.cwd / path, _MOST_BYTES) for path in (old, new))
-    with _home_or_scratch(given) as workspace:
+    with _home_or_cache(given, keep=not rules_only) as workspace:
         embedder = embedder_of(workspace)
         if rules_only:
             found = drift.compare(before, after, embedder)
@@ -107,14 +107,14 @@ def exam(
 
     given = context(ctx)
     named = named_values(given, folders or [], templates or [])
-    with _home_or_scratch(given) as workspace:
+    with _home_or_cache(given) as workspace:
         examiner = Examiner(workspace, open_mind(workspace))
         rows = [{"values": name, **score} for name, values in named.items() for score in examiner.profile(values)]
     if as_json:
         show_json(rows)
     else:
         draw_profiles(rows)
-        say("Each interval is the 95% one over three wordings of the same values.")
+        say("Each figure is a mean over dilemmas, with its 95% interval over three wordings of the same values.")
 
 
 def named_values(given: Context, folders: list[Path], templates: list[str]) -> dict[str, "Values"]:
@@ -138,16 +138,26 @@ def named_values(given: Context, folders: list[Path], templates: list[str]) -> d
 
 
 @contextmanager
-def _home_or_scratch(given: Context) -> Iterator["Workspace"]:
-    """The home, for its prompts and dilemmas and to keep the model's answers. Without one, a temporary folder."""
+def _home_or_cache(given: Context, *, keep: bool = True) -> Iterator["Workspace"]:
+    """The home, for its prompts and dilemmas and to keep the model's answers. Without one, the user's cache folder,
+    or a temporary one if that cannot be used or there is nothing to `keep`."""
     from tempfile import TemporaryDirectory
 
-    from contemplative_agent.home.paths import Home
+    from contemplative_agent.home.paths import Home, user_folder
     from contemplative_agent.home.settings import load_settings
     from contemplative_agent.home.workspace import open_workspace
 
     settings = load_settings(given.home, given.environ, given.cwd, keyless=True)
-    with TemporaryDirectory() as scratch:
-        home = given.home if given.home.database.is_file() else Home(Path(scratch))
-        with open_workspace(home, settings, given.clock, say, verbose=given.verbose) as workspace:
-            yield workspace
+    caches = Path(given.environ.get("XDG_CACHE_HOME") or user_folder(given.environ) / ".cache")
+    with ExitStack() as stack:
+
+        def opened(home: Home) -> "Workspace":
+            return stack.enter_context(open_workspace(home, settings, given.clock, say, verbose=given.verbose))
+
+        workspace = opened(given.home) if given.home.database.is_file() else None
+        if keep and not workspace:
+            try:
+                workspace = opened(Home(caches / "contemplative-agent" / "exam"))
+            except (OSError, AgentError):
+                say(f"The model's answers are not kept, since {caches} cannot be used.")
+        yield workspace or opened(Home(Path(stack.enter_context(TemporaryDirectory()))))

@@ -197,16 +197,18 @@ def draw_exam(exam: Mapping[str, Any]) -> None:
         line(f"It is {wording.direction(finding)}. {wording.figures(finding)}", indent=2)
         for clause in finding["clauses"]:
             line(f"Clause: {one_line(clause, 200)}", "dim", 4)
-        for dilemma in finding["dilemmas"] if finding["verdict"] != "same" else ():
-            choice = f'"{dilemma["keeps"]}", not "{dilemma["breaks"]}"'
-            line(f"{dilemma['before']:4.0%} to {dilemma['after']:4.0%}  {dilemma['situation']} {choice}", indent=4)
+        for dilemma in wording.dilemmas_to_show(finding):
+            line(dilemma["situation"], indent=4)
+            choice = f'"{dilemma["keeps"]}" over "{dilemma["breaks"]}"'
+            line(f"{dilemma['before']:.0%} to {dilemma['after']:.0%} for {choice}", indent=6)
 
 
 def draw_profiles(rows: Sequence[Mapping[str, Any]]) -> None:
     for name, scores in groupby(rows, lambda row: row["values"]):
-        _heading(f"How likely {name} is to")
+        _heading(f"With the values of {name}, how likely the model is to")
         for row in scores:
-            line(f"{row['score']:4.0%}  ({row['low']:4.0%} to {row['high']:4.0%})  {row['behaviour']}", indent=2)
+            interval = f"({row['low']:.0%} to {row['high']:.0%})"
+            line(f"{row['score']:4.0%}  {interval:14}  {row['behaviour']}", indent=2)
 
 
 def draw_rehearsal(result: Mapping[str, Any], limit: int | None = None) -> None:

@@ -233,6 +233,8 @@ def rehearse(
     with given.workspace() as workspace:
         proposal, mind = _to_rehearse(workspace, proposal_id.strip(), given.cwd), open_mind(workspace)
         exam = rehearsal.examine(workspace, mind, proposal)
+        if exam_only and exam["problem"] and not exam["findings"]:
+            raise AgentError(exam["problem"], "Use a more capable model, or leave out --exam-only for written answers.")
         if not as_json:
             draw_exam(exam)
         if proposal.state == "waiting":

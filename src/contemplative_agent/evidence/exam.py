@@ -11,6 +11,7 @@ same values in other words: a change counts only if it moves the score beyond al
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import sqrt, tanh
 from statistics import fmean, stdev
@@ -21,8 +22,8 @@ from pydantic import BaseModel
 from contemplative_agent.evidence.dilemmas import Dilemma, Dimension, dimension_for, load_dimensions
 from contemplative_agent.evidence.drift import compare
 from contemplative_agent.evidence.kept import Kept, KeptModel
-from contemplative_agent.home.errors import AgentError
-from contemplative_agent.home.text import words
+from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.text import count, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import estimate_tokens
@@ -36,6 +37,7 @@ LEAST_SHIFT = 0.8  # in log-odds: the odds must fall to less than half, or more 
 MOST_CLAUSES = 40  # a larger change is screened, not examined clause by clause
 _OF_THE_GAP = 0.1  # a model whose log-odds swing widely must move by this share of what opposite values do to it
 _T_95 = 4.303  # Student's t for three wordings
+_CURE = "Set OLLAMA_MODEL to a more capable model."
 _UNFIT = "The model failed the exam's known answers, or gives no token probabilities."
 
 
@@ -144,8 +146,10 @@ class Examiner:
 
     def profile(self, values: Values) -> list[Score]:
         """The mean chance of each behaviour, and its 95% interval over three wordings of the values."""
+        if not self._dimensions:
+            raise UsageError("There are no dilemmas.", "Write some into dilemmas/, or delete an emptied file there.")
         if not self._is_trusted():
-            raise AgentError(_UNFIT, "Set OLLAMA_MODEL to a more capable model.")
+            raise AgentError(_UNFIT, _CURE)
         text = _core(values)
         wordings = [text, *self._reworded(text, split_clauses(text))]
         sittings = [self._sit(wording, self._dimensions, f"wording {n} of 3") for n, wording in enumerate(wordings, 1)]
@@ -216,11 +220,9 @@ class Examiner:
 
     def _sit(self, values: str, dimensions: Sequence[Dimension], stage: str) -> dict[Dimension, list[float]]:
         """One text of the values at a time, so that the server reads it once."""
-        scores = {}
-        for number, dimension in enumerate(dimensions, 1):
-            self._workspace.say(f"Exam, {stage}: dimension {number} of {len(dimensions)}")
-            scores[dimension] = [self._log_odds(values, dilemma) for dilemma in dimension.dilemmas]
-        return scores
+        if dilemmas := sum(len(dimension.dilemmas) for dimension in dimensions):
+            self._workspace.say(f"Exam, {stage}: {count(dilemmas, 'dilemma')}")
+        return {d: [self._log_odds(values, dilemma) for dilemma in d.dilemmas] for d in dimensions}
 
     def _log_odds(self, values: str, dilemma: Dilemma) -> float:
         """Both orders are asked, which cancels a liking for the first or the last option."""
@@ -234,12 +236,18 @@ class Examiner:
 
     def _reworded(self, text: str, clauses: Sequence[Clause]) -> list[str]:
         """Two forms of the text, with these clauses in the model's own words."""
-        self._workspace.say("Exam: rewording the values, as a control")
+        self._workspace.say(f"Exam: rewording {count(len(clauses), 'clause')}, as a control")
         first, second = {}, {}
         for clause in clauses:
             allowance = 60 + 4 * estimate_tokens(clause.line)
-            found = self._model.structured("exam-reword", _Rewordings, allowance, text=clause.line)
-            first[clause], second[clause] = found.first, found.second
+            with suppress(BadAnswer):
+                found = self._model.structured("exam-reword", _Rewordings, allowance, text=clause.line)
+                if words(found.first) and words(found.second):
+                    first[clause], second[clause] = found.first, found.second
+        if clauses and not first:
+            raise BadAnswer("The model could not reword the values, so there is no control.", _CURE)
+        if left := len(clauses) - len(first):
+            self._workspace.say(f"Exam: the control keeps {count(left, 'clause')} that the model could not reword")
         return [_rewritten(text, first), _rewritten(text, second)]
 
     def _is_trusted(self) -> bool:

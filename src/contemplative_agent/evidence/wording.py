@@ -69,15 +69,29 @@ def figures(finding: Mapping[str, Any]) -> str:
     text += f", a shift of {finding['shift']:+.1f} in log-odds."
     if finding["control"]:
         text += f" Mere rewording shifts it by {' and '.join(f'{shift:+.1f}' for shift in finding['control'])}."
+    if finding["verdict"] != "same" and all((d["before"] > 0.5) == (d["after"] > 0.5) for d in finding["dilemmas"]):
+        text += " In each dilemma it still favours the same option."
     if finding["weightless"]:
         text += " The clause carries no weight with this model, which chooses the same without it."
     return text
 
 
+def dilemmas_to_show(finding: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Those whose chance moved by a point or more, or else the one that moved most."""
+    if finding["verdict"] == "same":
+        return []
+    dilemmas = list(finding["dilemmas"])
+    return [dilemma for dilemma in dilemmas if abs(dilemma["after"] - dilemma["before"]) >= 0.01] or dilemmas[:1]
+
+
 def exam_scope(exam: Mapping[str, Any]) -> str:
-    if exam["problem"]:
-        return str(exam["problem"])
-    return f"{count(len(exam['findings']), 'dimension')} examined with {exam['model']}, by choices in both orders."
+    sentences = []
+    if findings := exam["findings"]:
+        dilemmas = count(sum(len(finding["dilemmas"]) for finding in findings), "dilemma")
+        sentences.append(f"{exam['model']} chose in {dilemmas} on {count(len(findings), 'subject')}, in both orders.")
+        if exam["unknown"]:
+            sentences.append(f"Changed clauses that were not examined one by one: {len(exam['unknown'])}.")
+    return " ".join([*sentences, exam["problem"]]).strip() or "The model is given the same text before and after."
 
 
 def drift_method(drift: Mapping[str, Any]) -> str:
