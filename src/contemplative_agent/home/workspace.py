@@ -15,7 +15,7 @@ from contemplative_agent.home.files import UnreadableFile, any_case, digest, mar
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
-from contemplative_agent.home.steering import SteeringReader
+from contemplative_agent.home.steering import Steering, SteeringReader
 
 Say = Callable[[str], None]
 
@@ -52,9 +52,12 @@ class Workspace:
     say: Say
     """Shows one line of progress. It may end up in a log, so it is never given outside text."""
 
+    def steering(self) -> Steering:
+        """The owner's pause, mutes and suggestions as they stand now."""
+        return self._read_steering()
+
     @cached_property
-    def steering(self) -> SteeringReader:
-        """Call it for the owner's pause, mutes and suggestions as they stand now."""
+    def _read_steering(self) -> SteeringReader:
         return SteeringReader(self.home.logs / "audit.jsonl")
 
 
