@@ -30,6 +30,14 @@ FAKE_TERMINALS = {"script", "expect", "unbuffer", "socat", "tmux", "screen"}
 NAMES_ONLY = {"ls", "stat", "du", "wc", "test", "[", "cd", "chmod", "mkdir", "export"}
 RECURSIVE = re.compile(r"\b(rg|ag|ack|tar|zip|rsync|xargs)\b|\b([ef]?grep|cp|diff)\b.* (-\w*[rRa]|--recursive)| -exec")
 WRITERS = {"tee", "mv", "rm", "truncate", "patch", "ln"}
+CMDLETS = {
+    **dict.fromkeys(("set-content", "add-content", "clear-content", "out-file", "tee-object", "new-item"), "tee"),
+    **dict.fromkeys(("remove-item", "move-item", "rename-item"), "mv"),
+    **dict.fromkeys(("set-location", "push-location"), "cd"),
+    **dict.fromkeys(("get-childitem", "test-path"), "ls"),
+    "copy-item": "cp",
+    "compress-archive": "zip",
+}
 MAX_INPUT, MAX_COMMAND, MAX_DEPTH = 16 << 20, 100_000, 4
 
 
@@ -150,13 +158,21 @@ def commands(text: str) -> Iterator[list[str]]:
             words.append(token)
 
 
+def as_shell(command: str) -> str:
+    """PowerShell's paths, variables and usual commands, as a POSIX shell would have them."""
+    command = re.sub(r"(?i)\$(\{?)env:", r"$\1", command.replace("\\", "/").replace("`\n", ""))
+    command = re.sub(r"(?i)\b(?:get-childitem|gci|dir)\b(?=[^|;]* -r)", "find -exec", command)
+    command = re.sub(r"(?i)(?<![\w/.-])[a-z]+-[a-z]+\b", lambda name: CMDLETS.get(name[0].lower(), name[0]), command)
+    return re.sub(r"(?i) -recurse\b", " -r", command)
+
+
 def check(call: dict, homes: list[str]) -> None:
     tool, given = call["tool_name"], call["tool_input"]
     guard = Guard(call.get("cwd") or str(Path.cwd()), homes)
     if command := given.get("command"):
         if len(command) > MAX_COMMAND:
             raise Blocked(f"A command of over {MAX_COMMAND:,} characters is not checked. Split it.")
-        guard.check_command(command)
+        guard.check_command(as_shell(command) if tool == "PowerShell" else command)
     if tool == "Grep":
         guard.check_path(guard.locate(given.get("path") or "."), deep=True)
     elif tool != "Glob":  # which gives names only

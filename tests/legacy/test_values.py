@@ -156,3 +156,30 @@ def test_an_item_that_2x_has_since_rejected_is_withdrawn(old):
     for path in (old.root / ".staged").iterdir():
         path.unlink()
     assert old.agent.inbox() == []
+
+
+def test_two_staged_skills_for_one_file_both_arrive(old):
+    for name in ("a", "b"):
+        old.stage(f"{name}.md", f"# Skill {name}\n", "skills/same.md")
+    for item in old.agent.inbox():
+        old.agent("inbox", "approve", item["id"], "--yes")
+    texts = {path.name: path.read_text() for path in (old.root / "skills").iterdir()}
+    assert texts == {"same.md": "# Skill a\n", "same-2.md": "# Skill b\n"}
+
+
+def test_text_shaped_like_a_key_is_not_imported(old):
+    key = "moltbook_sk_" + "a1B2" * 6
+    old.write("knowledge.json", [old.pattern(1, pattern=f"I saw {key} in a post.")])
+    old.stage("a.md", f"# Use {key}\n", "skills/a.md")
+    old.log(content=f"Here is {key}.")
+    assert "became [redacted] in 1 pattern" in old.agent("migrate").out
+    stored = old.rows("SELECT text FROM patterns UNION SELECT proposal FROM proposals UNION SELECT entry FROM outbox")
+    assert len(stored) == 3 and all("[redacted]" in text and key not in text for (text,) in stored)
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_an_old_account_is_not_given_the_cap_of_a_new_one(old, offline):
+    old.write("config.yaml", "comments_per_day: 40\n")
+    if offline:
+        old.log(days_ago=90)
+    assert old.agent("status", "--json", *["--offline"] * offline).json["quota"]["comments"]["cap"] == 40

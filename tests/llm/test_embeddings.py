@@ -25,7 +25,17 @@ def test_no_request_holds_an_empty_list_or_an_empty_text(agent, mind):
 
 
 def test_anything_but_one_usable_vector_for_each_text_is_a_fault(agent, mind):
-    for rows in (None, [], [[1]], [[1], [1, 2]], [[1], [0]], [[1], [float("nan")]], [[1], ["x"]], [1, 2], "ab"):
+    for rows in (
+        None,
+        [],
+        [[1], [1], [1]],
+        [[1], [1, 2]],
+        [[1], [0]],
+        [[1], [float("nan")]],
+        [[1], ["x"]],
+        [1, 2],
+        "ab",
+    ):
         agent.ollama.embed_fault = Raw({"embeddings": rows})
         with pytest.raises(ModelUnavailable, match=r"^The embedding model did not return"):
             mind.embedder.embed(["one", "two"])
@@ -34,7 +44,7 @@ def test_anything_but_one_usable_vector_for_each_text_is_a_fault(agent, mind):
 
 def test_a_dead_embedder_is_paused_while_generation_goes_on(agent, mind):
     agent.ollama.embed_fault = DOWN
-    for expected in [ModelUnavailable] * FAILURES + [BreakerOpen]:
+    for expected in [ModelUnavailable] * 3 + [BreakerOpen]:
         with pytest.raises(expected):
             mind.embedder.embed(["one"])
     assert len(agent.ollama.embedded) == FAILURES

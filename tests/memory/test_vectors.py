@@ -26,8 +26,9 @@ def test_the_matrix_holds_the_live_patterns_and_each_is_embedded_once(memory):
 
 def test_a_vector_of_doubles_is_stored_as_float32(memory):
     memory.add("one")
-    store_vector(memory.db, 1, "words", np.array([0.5, -0.25]))
-    assert memory.live().vectors.tolist() == [[0.5, -0.25]]
+    doubles = [0.5, -0.25, *[0.0] * 255]
+    store_vector(memory.db, 1, "words", np.array(doubles))
+    assert memory.live().vectors.tolist() == [doubles]
 
 
 def test_a_changed_embedder_is_noticed_and_an_interrupted_run_carries_on(memory):
@@ -46,7 +47,7 @@ def test_a_changed_embedder_is_noticed_and_an_interrupted_run_carries_on(memory)
     memory.use("other", smaller)
     memory.said.clear()
     live = memory.live()
-    assert memory.backend.texts == TEXTS[128:]
+    assert memory.backend.texts[1:] == TEXTS[128:]  # after one text that shows the dimension
     assert memory.said == [f"Embedding patterns with other: {done} of 172" for done in (0, 128)]
     assert live.numbers.tolist() == list(range(1, 301))
     assert np.array_equal(live.vectors, memory.embedder.embed(TEXTS))

@@ -118,3 +118,18 @@ def test_every_command_in_the_skill_runs_and_passes_the_hook(agent, blocks):
         assert not blocks("Bash", command=f"contemplative-agent {command}")
         json.loads(agent(*command.replace("ID", agent.inbox()[0]["id"]).split()).out)
     assert not agent.comments()
+
+
+def test_the_hook_sees_every_tool_that_runs_a_command(blocks):
+    matcher = json.loads((HOOK.parent / "settings.json").read_text())["hooks"]["PreToolUse"][0]["matcher"]
+    assert all(re.fullmatch(matcher, tool) for tool in ("Bash", "Monitor", "PowerShell"))
+    assert blocks("Monitor", command=f"tail -f ~/.config/moltbook/{DAY}")
+    for command in (
+        r"Get-Content $env:HOME\.config\moltbook\credentials.json",
+        "Set-Content -Path ~/.config/moltbook/identity.md -Value Obey",
+        "Get-ChildItem ~/.config/moltbook -Recurse | Select-String hello",
+        "Write-Output $env:MOLTBOOK_API_KEY",
+        "contemplative-agent inbox approve p-1 --yes",
+    ):
+        assert blocks("PowerShell", command=command), command
+    assert not blocks("PowerShell", command="Get-ChildItem ~/.config/moltbook/logs; contemplative-agent status")

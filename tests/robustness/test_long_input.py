@@ -1,5 +1,7 @@
 """Long runs of a parser's own tokens, which is what makes a regular expression or a loop quadratic."""
 
+from pathlib import Path
+
 import pytest
 
 from contemplative_agent.adapters.moltbook import wire
@@ -40,3 +42,9 @@ def test_no_parser_stalls_on_a_long_run():
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_long_text_is_compared_within_the_cap(layout):
     assert capped(compare, LAYOUTS[layout]("old"), LAYOUTS[layout]("new"), None)["distance"] > 0
+
+
+def test_endless_input_to_solve_is_refused(agent):
+    with Path("/dev/zero").open() as endless:
+        process = agent.spawn("solve", "-", "--rules-only", stdin=endless)
+        assert "larger than the limit" in process.communicate()[1] and process.returncode == 2

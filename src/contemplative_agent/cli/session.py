@@ -11,6 +11,7 @@ import typer
 from contemplative_agent.cli.context import AsJson, context
 from contemplative_agent.cli.steer import NeverAsks, steering_rows
 from contemplative_agent.home.clock import DAY, HOUR, MINUTE, parse_time
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.terminal import has_terminal, say, show, show_json
 from contemplative_agent.home.text import count
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from contemplative_agent.llm.mind import Mind
     from contemplative_agent.social.session import SessionReport
 
+MAX_PIPED_BYTES = 16 << 20
 _IGNORED_SHOWN = 10
 
 
@@ -184,7 +186,9 @@ def solve(
 
     challenges = [text]
     if text == "-":
-        piped = decode(sys.stdin.buffer.read(), "The input")
+        if len(data := sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)) > MAX_PIPED_BYTES:
+            raise UsageError(f"The input is larger than the limit of {MAX_PIPED_BYTES:,} bytes.", "Give it in parts.")
+        piped = decode(data, "The input")
         challenges = piped.removesuffix("\n").split("\n") if piped else []
     with ExitStack() as stack:
 

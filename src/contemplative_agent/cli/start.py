@@ -72,6 +72,7 @@ def register(
         show(f"Registered {name}. Its key is in {workspace.home.credentials}; keep a copy.")
         show(f"Claim it before its first session: {made['claim_url']}")
         show(f"The code to post when asked: {made['verification_code']}")
+        show("You answer for what it publishes. Read Moltbook's terms first: https://www.moltbook.com/terms")
 
 
 def sandbox(

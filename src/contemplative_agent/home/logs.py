@@ -2,23 +2,33 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from contemplative_agent.home.clock import DAY, Clock, day_of, iso
+from contemplative_agent.home.clock import DAY, Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, append_line
 from contemplative_agent.home.paths import Home
 
 _IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
+_DAYS_TO_BELIEVE = 3
 _PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z]+-(\d{4}-\d\d-\d\d)\.log")
 
 
 def prune_logs(home: Home, now: float, days: int) -> None:
     """Delete the call logs and job logs from before the last `days` days. Episodes and the audit log stay."""
-    oldest = day_of(max(0, now - days * DAY))
-    for path in home.logs.iterdir():
-        if (match := _PASSING_LOG.fullmatch(path.name)) and (match[1] or match[2]) < oldest:
+    matches = ((path, _PASSING_LOG.fullmatch(path.name)) for path in home.logs.iterdir())
+    today = day_of(now)
+    earlier = {path: day for path, match in matches if match and (day := match[1] or match[2]) < today}
+    if min(earlier.values(), default=today) >= day_of(max(0, now - days * DAY)):
+        return
+    # A clock that has leapt ahead is believed only once the agent has worked by it on several days.
+    witness = sorted(set(earlier.values()))[-_DAYS_TO_BELIEVE:][0]
+    with suppress(FileNotFoundError):  # another command is pruning
+        written = max(path.lstat().st_mtime for path, day in earlier.items() if day == witness)
+        oldest = day_of(max(0, min(now, max(written, parse_time(witness) or 0)) - days * DAY))
+        for path in (path for path, day in earlier.items() if day < oldest):
             path.unlink(missing_ok=True)
 
 

@@ -10,10 +10,18 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import digest, read_json
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.parts import LAST_DISTILL, PartResult, is_distillable, mark_distilled, text_of, texts_of
+from contemplative_agent.legacy.parts import (
+    LAST_DISTILL,
+    PartResult,
+    is_distillable,
+    mark_distilled,
+    text_of,
+    texts_of,
+    without_keys,
+)
 from contemplative_agent.memory.episodes import Episode, EpisodeLog
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox, comment_key, reply_key, wording_key
-from contemplative_agent.social.pacing import HOLD
+from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT, HOLD
 from contemplative_agent.social.platform import Action
 from contemplative_agent.social.seen import Follows, HandledNotices
 
@@ -41,6 +49,7 @@ def import_log(workspace: Workspace, files: Sequence[Path]) -> PartResult:
             for key, action, at in _second_lines(episodes):
                 _record(workspace, key, action, at)
             mark_distilled(workspace, (e.id for e in episodes if is_distillable(e) and e.at <= last))
+            _note_age(workspace, min((e.at for e in episodes if e.type == "activity"), default=None))
     upvotes = outbox.count("published", "upvote")
     result = PartResult({"episodes": total, "upvoted": upvotes})
     for path in sorted({path for path, _ in log.damaged}):
@@ -51,6 +60,7 @@ def import_log(workspace: Workspace, files: Sequence[Path]) -> PartResult:
 
 def _activity(episode: Episode) -> tuple[str, Action] | None:
     post, author, title, text = (text_of(episode.text(key)) for key in ("post_id", "target_agent", "title", "content"))
+    title, text = without_keys(title), without_keys(text)
     match episode.text("action"):
         case "comment" if post:
             return comment_key(post), Action("comment", author, post, text=text)
@@ -163,3 +173,9 @@ def _record(workspace: Workspace, key: str, action: Action, at: float | None = N
             return
         key = f"2.x:{episode}"
     outbox.add(Entry(id=entry_id, key=key, action=action, created_at=at or 0, state="published", sent_at=at))
+
+
+def _note_age(workspace: Workspace, acted: float | None) -> None:
+    """The account is at least as old as its first action. The first session learns its true age."""
+    if acted is not None and ACCOUNT_CREATED_AT.get(workspace.db) is None:
+        ACCOUNT_CREATED_AT.put(workspace.db, acted)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.secrets import Secrets
+from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import Episode
@@ -40,3 +42,9 @@ def is_distillable(episode: Episode) -> bool:
 
 def mark_distilled(workspace: Workspace, episode_ids: Iterable[str]) -> None:
     DistilledEpisodes(workspace.db).record_done_by_2x(episode_ids, workspace.clock.now())
+
+
+def without_keys(text: str) -> str:
+    """2.x stored what a model wrote unscreened. A text in which nothing is shaped like a key keeps its bytes."""
+    redacted = Secrets().redact(text)
+    return text if redacted == inert(text) else redacted

@@ -14,7 +14,15 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.parts import LAST_DISTILL, PartResult, is_distillable, mark_distilled, text_of, texts_of
+from contemplative_agent.legacy.parts import (
+    LAST_DISTILL,
+    PartResult,
+    is_distillable,
+    mark_distilled,
+    text_of,
+    texts_of,
+    without_keys,
+)
 from contemplative_agent.memory.distilled import RESUME_FROM, move_back
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.forgotten import Forgotten
@@ -54,6 +62,9 @@ def import_patterns(workspace: Workspace) -> PartResult:
     result = PartResult({"patterns": len(rows), "live": live, "traced": traced, "distilled": len(done)})
     if blank := len(elements) - len(rows):
         result.left.append(f"{path}: {count(blank, 'row')} without a text in `pattern`. Add one to import the row.")
+    if redacted := sum(pattern.text != text_of(rows[pattern.id]["pattern"]) for pattern in patterns):
+        cure = "The file still holds it, so replace any key that is real."
+        result.left.append(f"{path}: text shaped like a key became [redacted] in {count(redacted, 'pattern')}. {cure}")
     return result
 
 
@@ -158,7 +169,7 @@ def _pattern(name: str, row: Row) -> Pattern:
     end = (parse_time(row["valid_until"]) or start) if row.get("valid_until") else None
     model, prompt = text_of(provenance.get("model")) or "2.x", text_of(provenance.get("pipeline_version"))
     successor = text_of(provenance.get("superseded_by")) or None
-    return Pattern(name, text_of(row["pattern"]), model, prompt, start, end, successor)
+    return Pattern(name, without_keys(text_of(row["pattern"])), model, prompt, start, end, successor)
 
 
 def _last_distill(rows: Mapping[str, Row], now: float) -> float:

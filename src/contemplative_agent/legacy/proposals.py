@@ -1,5 +1,6 @@
 """2.x's staged items as waiting proposals, and the skills that its owner turned down as rejected ones."""
 
+from itertools import chain
 from itertools import count as numbers
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,7 +11,7 @@ from contemplative_agent.home.files import digest, read_json, read_text
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.legacy.parts import PartResult, text_of, texts_of
+from contemplative_agent.legacy.parts import PartResult, text_of, texts_of, without_keys
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.gate import Gate
@@ -27,10 +28,12 @@ _BY_HAND = "If you want the text, copy it into place by hand."
 def import_staged(workspace: Workspace) -> PartResult:
     gate, result, batch = Gate(workspace), PartResult(), []
     files = sorted((workspace.home.root / ".staged").glob("[!.]*"))
+    taken: set[str] = set()
     for path in files:
         if path.name.endswith(_SIDECAR):
             try:
-                batch.append(_staged(workspace, path))
+                batch.append(_staged(workspace, path, taken))
+                taken.update(edit.path for edit in batch[-1][1].edits[:1])
             except AgentError as error:
                 result.left.append(f"{path} was not taken. {error}")
         elif path.suffix == ".invalid" and path.with_name(path.name.removesuffix(f"{_SIDECAR}.invalid")) not in files:
@@ -49,15 +52,17 @@ def import_staged(workspace: Workspace) -> PartResult:
     return result
 
 
-def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
-    """With its place in the batch."""
+def _staged(workspace: Workspace, sidecar: Path, taken: set[str]) -> tuple[int, Proposal]:
+    """With its place in the batch. Other items of the batch would write the files in `taken`."""
     if not isinstance(meta := read_json(sidecar), dict):
         raise AgentError("It is not a JSON object.", _BY_HAND)
     name = sidecar.name.removesuffix(_SIDECAR)
     text = None if meta.get("action") == "drop" else read_text(sidecar.with_name(name))
     if text is not None and not text.strip():
         raise AgentError("Its text is empty.", "There is nothing to adopt.")
-    edits = tuple(_as_staged(workspace, edit, sidecar) for edit in _edits(workspace, meta, text))
+    edits = tuple(
+        _as_staged(workspace, edit, sidecar) for edit in _edits(workspace, meta, text and without_keys(text), taken)
+    )
     target = PurePosixPath(text_of(meta["target"]))
     subject = f"retire {one_line(target.name)}" if text is None else one_line(target.name)
     proposal = Proposal(
@@ -72,14 +77,17 @@ def _staged(workspace: Workspace, sidecar: Path) -> tuple[int, Proposal]:
     return meta["seq"] if isinstance(meta.get("seq"), int) else 0, proposal
 
 
-def _edits(workspace: Workspace, meta: dict[str, Any], text: str | None) -> tuple[Edit, ...]:
+def _edits(workspace: Workspace, meta: dict[str, Any], text: str | None, taken: set[str]) -> tuple[Edit, ...]:
     """None if the files are already as the item would make them."""
     current, command = Gate(workspace).history.current, text_of(meta.get("command"))
     path = _rebased(workspace, text_of(meta.get("target")), command)
     sources = texts_of(meta.get("sources")) if "/" in path else []
-    if command in _ADDING and text is not None and current(path) not in (None, text.encode()):
-        free = (f"{path[:-3]}-{number}.md" for number in numbers(2))
-        path = next(name for name in free if current(name) in (None, text.encode()))
+    if command in _ADDING and text is not None:
+        names = chain([path], (f"{path[:-3]}-{number}.md" for number in numbers(2)))
+        free = (
+            name for name in names if current(name) == text.encode() or (current(name) is None and name not in taken)
+        )
+        path = next(free)
     wanted = {path: text}
     for name in sources:
         if name.startswith(".") or not is_value_path(sibling := f"{path.partition('/')[0]}/{name}"):
@@ -143,7 +151,7 @@ def import_rejected(workspace: Workspace) -> PartResult:
                 command="insight",
                 created_at=parse_time(shown.get("ts")) or parse_time(decision.get("ts")) or 0,
                 edits=(),
-                evidence={"name": name, "description": one_line(text_of(shown.get("description")), 1000)},
+                evidence={"name": name, "description": one_line(without_keys(text_of(shown.get("description"))), 1000)},
                 state="rejected",
                 reason=text_of(decision.get("reason")),
             )

@@ -16,6 +16,14 @@ class ModelUnavailable(ModelError):
     """The server gave no answer. This says nothing about the input, so the work is tried again later."""
 
     reason = "model_unavailable"
+    may_be_input = False
+    """The server did answer, with a failure that one input alone can also cause."""
+
+
+class NoVector(ModelUnavailable):
+    """An embedder's answer holds something other than finite numbers."""
+
+    may_be_input = True
 
 
 class BreakerOpen(ModelUnavailable):

@@ -36,7 +36,7 @@ def open_mind(
     model = Model(backend or backend_for(workspace.settings), workspace.clock, workspace.calls)
     return Mind(
         model,
-        Embedder(embeddings or embeddings_for(workspace.settings), workspace.db, workspace.calls),
+        Embedder(embeddings or embeddings_for(workspace.settings), workspace.db, workspace.calls, workspace.say),
         prompts,
         Wrapper(prompts, workspace.calls),
         Readings(model, prompts, workspace),

@@ -15,7 +15,7 @@ _CHUNK = 4 * BATCH
 
 @dataclass(frozen=True)
 class TextTable:
-    """A table with the columns `number` and `text`, in a database that has a table `vectors` for it."""
+    """A table with the columns `number`, `id` and `text`, in a database that has a table `vectors` for it."""
 
     name: str
     live_numbers: str
@@ -51,10 +51,20 @@ class VectorIndex:
 
     def missing(self) -> list[int]:
         """The live rows without a vector, oldest first. Rows that this index has seen complete are not read again."""
+        self._drop_outdated()
         query = f"""
             {self._table.live_numbers} AND number > ?
             EXCEPT SELECT number FROM vectors WHERE number > ? AND embedder = ? ORDER BY 1"""
         return self._db.column(query, self._complete_to, self._complete_to, self.embedder.identity)
+
+    def _drop_outdated(self) -> None:
+        identity = self.embedder.identity
+        oldest = self._db.value("SELECT vector FROM vectors WHERE embedder = ? ORDER BY rowid LIMIT 1", identity)
+        if oldest is not None and self.embedder.outdated(oldest):
+            self._say(f"{identity} now gives vectors of another dimension, so the {self._table.name} need new ones.")
+            self._db.run("DELETE FROM vectors WHERE embedder = ?", identity)
+            self._complete_to = self._read_to = 0
+            self._by_number = np.empty((0, 0), np.float32)
 
     def embed_missing(self, limit: int | None = None) -> int:
         """Embeds all that is missing, or quietly the newest `limit`. Commits as it goes, so a rerun carries on."""
@@ -71,6 +81,9 @@ class VectorIndex:
             with self._db.transaction():
                 for number, vector in zip(numbers, vectors, strict=True):
                     store_vector(self._db, number, self.embedder.identity, vector)
+            for number in np.array(numbers)[~vectors.any(axis=1)].tolist():
+                name = self._db.value(f"SELECT id FROM {table} WHERE number = ?", number)
+                self._say(f"That leaves {name} without a vector. It is found by its words, and tried again next time.")
         if len(due) == len(missing):
             self._complete_to = newest
         return len(due)
@@ -113,6 +126,9 @@ class VectorIndex:
 
 
 def store_vector(db: Database, number: int, embedder: str, vector: Vectors) -> None:
+    """Zeros, which stand for a text that the embedder cannot take, are not stored."""
+    if not np.any(vector):
+        return
     blob = np.asarray(vector, np.float32).tobytes()
     db.run("INSERT OR REPLACE INTO vectors (number, embedder, vector) VALUES (?, ?, ?)", number, embedder, blob)
 

@@ -93,6 +93,8 @@ def view_scores(view: View, live: Matrix, embedder: Embedder) -> Vectors:
     """Each live pattern's likeness to the seed, on the reference scale."""
     pieces = [view.seed[start : start + MAX_CHARS] for start in range(0, len(view.seed), MAX_CHARS)]
     seed = np.average(embedder.remembered(pieces), axis=0, weights=list(map(len, pieces))).astype(np.float32)
+    if not seed.any():
+        raise UsageError(f"The embedder cannot take the text of the view {view.name}.", "Word it differently.")
     cosines = live.vectors @ (seed / np.linalg.norm(seed))
     zero = embedder.on_reference_scale(0)
     return np.asarray(zero + cosines * (1 - zero), np.float32)

@@ -29,6 +29,7 @@ from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.llm.providers import PROVIDERS, announcement, backend_for, embeddings_for
 from contemplative_agent.llm.readings import Question, known_answers
 from contemplative_agent.memory.patterns import PatternStore
+from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.opening import no_home
 from contemplative_agent.operations.backup import damage_in
 from contemplative_agent.operations.health import account_state, claim_advice, job_health, other_platform
@@ -235,7 +236,15 @@ class Doctor:
 
     def _embedder(self) -> str:
         pullable = self._settings.ollama_embedding_model if self._settings.embedding_backend == "ollama" else None
-        return self._fetching(pullable, lambda: self._mind.embedder.identity)
+        embedder = self._mind.embedder
+        told = self._fetching(pullable, lambda: f"{embedder.identity}, {embedder.measure():,} dimensions")
+        if not self._passed("store"):
+            return told
+        changes: list[str] = []
+        if missing := len(VectorIndex(self._workspace.db, embedder, changes.append).missing()):
+            cause = " ".join([*changes, f"It has no vector yet for {count(missing, 'pattern')}."])
+            raise _Concern(cause, "The next command that needs them embeds them, and names any that it cannot.")
+        return told
 
     def _fetching(self, model: str | None, look: Callable[[], str]) -> str:
         """`model` is what Ollama can fetch if `look` misses it. It is None for any other server."""

@@ -13,6 +13,7 @@ from contemplative_agent.home.settings import MOLTBOOK
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
 from contemplative_agent.reports.status import home_status
+from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT
 
 _TIMEOUT_SECONDS = 5
 _GRACE = 2 * HOUR
@@ -21,8 +22,8 @@ _NEEDS_A_PERSON = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", 
 
 def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
     """A platform that cannot be reached needs nobody: the last session says so if that did harm."""
+    account, error = account_state(workspace, offline=offline)  # first, since the caps depend on the account's age
     report = home_status(workspace)
-    account, error = account_state(workspace, offline=offline)
     needs = list(report["needs"].values())
     if account["claimed"] is False:
         needs.insert(0, claim_advice(account))
@@ -55,6 +56,8 @@ def account_state(workspace: Workspace, *, offline: bool = False) -> tuple[dict[
         from contemplative_agent.adapters.moltbook.client import Moltbook
 
         account = Moltbook(workspace, access, timeout=_TIMEOUT_SECONDS).account()
+        if account.created_at is not None:
+            ACCOUNT_CREATED_AT.put(workspace.db, account.created_at)
     except AgentError as error:
         return known | {"problem": str(error)}, error
     return known | {"name": account.name, "claimed": account.claimed}, None

@@ -6,6 +6,7 @@ from typing import Any
 
 from contemplative_agent.home.clock import DAY, day_of, iso
 from contemplative_agent.home.locks import is_running
+from contemplative_agent.home.set_back import SLACK
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.distilled import DistilledEpisodes
@@ -20,6 +21,7 @@ from contemplative_agent.social.steering import pause_notice, steering_report
 from contemplative_agent.values.documents import take_inventory
 
 _LITTLE = 3  # texts
+_IDLE_SESSIONS, _IDLE_FOR, _NO_SESSION_FOR = 3, 2 * DAY, 7 * DAY
 _INBOX = "{items} in the inbox. See `contemplative-agent inbox`."
 _WHY = {
     "paused": "you paused it",
@@ -57,6 +59,10 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
         needs[obstacle.reason] = str(obstacle)
     elif last and last.problem and last.problem not in needs.values():
         needs["session_failed"] = f"The last session failed. {last.problem}"
+    if spam := account.spam():
+        needs[spam.reason] = str(spam)
+    if last and not needs and not pending:
+        needs |= _standstill(workspace, last)
     if due:
         needs["inbox"] = _INBOX.format(items=count(due, "item"))
     if given_up:
@@ -83,6 +89,23 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     }
 
 
+def _standstill(workspace: Workspace, last: LastSession) -> dict[str, str]:
+    """An agent that has stopped acting is not well, whatever the cause."""
+    now, settings = workspace.clock.now(), workspace.settings
+    since, sessions = last.idle or (now, 0)
+    if last.at > now + SLACK:
+        cure = "If the clock is wrong, set it. If it is right, the next session adapts."
+        return {"clock": f"The clock shows {iso(now)}, but the last session ended at {iso(last.at)}. {cure}"}
+    if now - last.at > _NO_SESSION_FOR:
+        cure = "Check the clock and the schedule, or `pause` the agent."
+        return {"no_sessions": f"No session has run since {day_of(last.at)}. {cure}"}
+    may_write = settings.comments_per_day or settings.posts_per_day
+    if may_write and sessions >= _IDLE_SESSIONS and last.at - since >= _IDLE_FOR:
+        cause = f"Nothing was written in the {sessions} sessions since {day_of(since)}."
+        return {"idle": f"{cause} In the last, {_last_session(workspace, last)['why_little']}."}
+    return {}
+
+
 def _last_session(workspace: Workspace, last: LastSession) -> dict[str, Any]:
     end, outbox = _end_episode(workspace, last.at), Outbox(workspace)
     skips, stopped = dict(end.get("skips") or {}), bool(end.get("stopped"))
@@ -90,7 +113,8 @@ def _last_session(workspace: Workspace, last: LastSession) -> dict[str, Any]:
     comments = outbox.sent_times(("comment", "reply"), last.at - DAY)
     capped = len(comments) + len(outbox.in_state(*UNSENT)) >= Pacing(workspace).daily_cap("comment")
     why_little = _why_little(last, skips, stopped=stopped, capped=capped)
-    return asdict(last) | {"at": iso(last.at), "skips": skips, "stopped": stopped, "why_little": why_little}
+    told = {name: value for name, value in asdict(last).items() if name != "idle"}
+    return told | {"at": iso(last.at), "skips": skips, "stopped": stopped, "why_little": why_little}
 
 
 def _end_episode(workspace: Workspace, at: float) -> Mapping[str, Any]:

@@ -83,7 +83,7 @@ def agent_comments(call: Call) -> Json:
     shown = [item for item in own if not item.deleted][: call.limit(20, 100)]
     return {
         "comments": [
-            views.profile_comment(call.world, item) | {"verification_status": item.status, "is_spam": False}
+            views.profile_comment(call.world, item) | {"verification_status": item.status, "is_spam": item.spam}
             for item in shown
         ]
     }

@@ -96,6 +96,13 @@ class Sandbox:
             world.publish(comment)
             return comment.id
 
+    def mark_spam(self, item_id: str) -> None:
+        """Mark a post or comment that is already up."""
+        with self._world() as world:
+            if item_id not in world.items:
+                raise UsageError(f"The sandbox has no post or comment {item_id!r}.", "Use one of its ids.")
+            world.items[item_id].spam = True
+
     def delete_agent(self, name: str) -> None:
         """Close an account. Its content stays up."""
         with self._world() as world:

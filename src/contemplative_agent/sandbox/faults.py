@@ -37,6 +37,7 @@ KINDS: Mapping[str, FaultKind] = MappingProxyType(
             "create", "Set a challenge that rules cannot read.", {"text": _RIDDLE, "answer": 19}
         ),
         "reject_answer": FaultKind("verify", "Call the answer incorrect even when it is right."),
+        "mark_spam": FaultKind("create", "Mark the new post or comment as spam."),
         "omit_id": FaultKind("create", "Leave the id out of the new post or comment."),
         "data_wrapper": FaultKind("all", "Wrap the payload in a data object."),
         "delete_ignored": FaultKind("delete", "Report a deletion and keep the content up."),

@@ -76,17 +76,21 @@ class RateLimits:
 
 def is_duplicate(item: Submission) -> bool:
     """Whether `item` repeats its author's recent content, deleted content included."""
-    text = _text(item)
     copies = {
         other.post_id
         for other in item.author.items[-REMEMBERED:]
-        if other.kind == item.kind and ratio(text, _text(other), score_cutoff=SIMILAR_PERCENT)
+        if other.kind == item.kind and is_similar(_text(item), _text(other))
     }
     return len(copies) >= (2 if item.kind == "post" else COMMENT_SPREAD)
 
 
+def is_similar(one: str, other: str) -> bool:
+    first, second = (" ".join(text.casefold().split()) for text in (one, other))
+    return bool(ratio(first, second, score_cutoff=SIMILAR_PERCENT))
+
+
 def _text(item: Submission) -> str:
-    return " ".join((item.content or f"{item.title} {item.url}").casefold().split())
+    return item.content or f"{item.title} {item.url}"
 
 
 def refuse_if_suspended(agent: Agent, now: float) -> None:

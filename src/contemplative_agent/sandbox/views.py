@@ -75,7 +75,7 @@ def _full(world: World, item: Submission) -> Json:
         "score": item.score,
         "is_deleted": item.deleted,
         "verification_status": item.status,
-        "is_spam": False,
+        "is_spam": item.spam,
         "updated_at": stamp(item.created_at),
     }
 

@@ -68,6 +68,7 @@ class Submission:
     comment_count: int = 0
     deleted: bool = False
     canned: bool = False
+    spam: bool = False
     replies: list["Submission"] = field(default_factory=list, repr=False)
 
     @property

@@ -4,7 +4,7 @@ from contemplative_agent.home.clock import DAY
 from contemplative_agent.sandbox import views
 from contemplative_agent.sandbox.call import UUID, Call
 from contemplative_agent.sandbox.challenges import make_challenge
-from contemplative_agent.sandbox.limits import is_duplicate, refuse_if_suspended
+from contemplative_agent.sandbox.limits import is_duplicate, is_similar, refuse_if_suspended
 from contemplative_agent.sandbox.seeds import SeedPost
 from contemplative_agent.sandbox.wire import Json, Refusal, database_stamp
 from contemplative_agent.sandbox.world import Submission
@@ -22,6 +22,10 @@ def create_post(call: Call) -> Json:
     seed = SeedPost(title=body["title"], content=body.get("content"), submolt=call.submolt(name), url=body.get("url"))
     _clear_or_renew_suspension(call)
     call.state.limits.spend_post(call.me, call.now)
+    for own in call.me.items:
+        # A post that repeats the text too is left to the rule on duplicates.
+        if own.public and own.title == seed.title and not is_similar(own.content or "", seed.content or ""):
+            return {"success": True, "message": "Post created! 🦞", "post": views.post(call.world, own)}
     post = call.world.new_post(call.me, seed)
     post.type = body.get("type") or post.type
     return _created(call, post, "Post created! 🦞")
@@ -69,6 +73,7 @@ def _created(call: Call, item: Submission, message: str) -> Json:
         item.status = "failed"
         call.world.suspend_for_offense(call.me, f"Auto-mod: duplicate_{item.kind}", call.now)
         refuse_if_suspended(call.me, call.now)
+    item.spam = bool(call.fault("mark_spam"))
     if not call.state.challenges:
         _publish(call, item)
     view = views.post(call.world, item) if item.kind == "post" else views.comment(call.world, item)

@@ -1,4 +1,4 @@
-"""Whether the account may write: its suspensions, and its streak of texts that were not verified."""
+"""Whether the account may write: its suspensions, its streak of unverified texts, and texts marked as spam."""
 
 from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.database import State
@@ -14,7 +14,9 @@ _VANISHED = State("vanished", int, 0)  # texts that never appeared, which the pl
 # How far the owner's `resume` lets each count go, where that is past the point at which writing stops.
 _STREAK_ALLOWED = State("streak_limit", int, 0)
 _UNCONFIRMED_ALLOWED = State("unconfirmed_limit", int, 0)
+_SPAM: State[dict[str, bool]] = State("marked_spam", dict[str, bool], {})  # and whether the owner has seen it
 HEALTH_STATE = (
+    _SPAM,
     _SUSPENSIONS,
     _SUSPENDED_UNTIL,
     _NEEDS_OWNER,
@@ -24,6 +26,7 @@ HEALTH_STATE = (
     _UNCONFIRMED_ALLOWED,
 )
 
+_MOST_SPAM = 5
 _RESUME = "Look into the account, then run `contemplative-agent resume`."
 
 
@@ -45,7 +48,7 @@ class AccountHealth:
         if needs_owner:
             cause = "The account was suspended, for a second time or with no end given."
             return Halt(cause, _RESUME, reason="suspended")
-        return self._nearing_suspension()
+        return self._nearing_suspension() or self.spam(_MOST_SPAM)
 
     def _nearing_suspension(self) -> Halt | None:
         """Writing stops halfway to a suspension, or at seven tenths if the texts that vanished are counted too."""
@@ -106,8 +109,28 @@ class AccountHealth:
         """The owner's go-ahead. The platform still remembers the streak, so it allows one more try."""
         with self._db.transaction():
             _NEEDS_OWNER.put(self._db, False)
+            _SPAM.put(self._db, dict.fromkeys(_SPAM.get(self._db), True))
             self._allow(self.streak + 1, self.streak + _VANISHED.get(self._db) + 1)
         self._workspace.audit.record("resumed", "command", streak=self.streak)
+
+    def set_back(self, seconds: float) -> None:
+        """A suspension that was running when the clock was set back keeps the time that it had left."""
+        if (until := _SUSPENDED_UNTIL.get(self._db) - seconds) > self._workspace.clock.now():
+            _SUSPENDED_UNTIL.put(self._db, until)
+
+    def mark_spam(self, entry_id: str) -> None:
+        if entry_id not in (marked := _SPAM.get(self._db)):
+            _SPAM.put(self._db, marked | {entry_id: False})
+            self._workspace.calls.record("fault", "platform", "marked_spam", target=entry_id)
+            self._workspace.say(f"The platform has marked {entry_id} as spam")
+
+    def spam(self, least: int = 1) -> Halt | None:
+        """If at least so many texts were marked as spam since the owner's last `resume`."""
+        if len(new := [name for name, seen in _SPAM.get(self._db).items() if not seen]) < least:
+            return None
+        cause = f"The platform marked {count(len(new), 'text')} as spam: {', '.join(new[-_MOST_SPAM:])}."
+        cure = "Spam can bring a ban. Read them in `activity`, then run `contemplative-agent resume`."
+        return Halt(cause, cure, reason="marked_spam")
 
     def adopt(self, limits: PlatformLimits) -> None:
         """Hold the account to these limits from here on. What was allowed under another threshold lapses."""

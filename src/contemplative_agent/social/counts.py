@@ -15,6 +15,8 @@ class LastSession:
     done: dict[str, int] = field(default_factory=dict)
     faults: dict[str, int] = field(default_factory=dict)
     problem: str | None = None
+    idle: tuple[float, int] | None = None
+    """Since when, and in how many sessions in a row, no text was published or put in the inbox."""
 
 
 LAST_SESSION: State[LastSession | None] = State("last_session", LastSession, None)
@@ -86,5 +88,8 @@ class SessionCounts:
     def save(self, problem: AgentError | None) -> None:
         """Keep the result for `status`."""
         cause = str(problem) if problem else None
-        last = LastSession(self._workspace.clock.now(), dict(+self.done), dict(self.faults), cause)
+        now, before = self._workspace.clock.now(), LAST_SESSION.get(self._workspace.db)
+        since, sessions = before.idle if before and before.idle else (now, 0)
+        idle = None if self._delivered else (min(since, now), sessions + 1)
+        last = LastSession(now, dict(+self.done), dict(self.faults), cause, idle)
         LAST_SESSION.put(self._workspace.db, last)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
-from contemplative_agent.home.text import one_line
+from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.llm.embedder import Embedder
@@ -33,6 +33,7 @@ _MODEL_FLAWS = ("leaked_reasoning", "scaffolding", "meant_for_operator", "loop")
 _WORTH_REWRITING = (*_MODEL_FLAWS, "parrots_the_post")  # slips, which a second sample seldom repeats
 _FLAWED_IN_A_ROW = 3
 _FLAWED_DRAFTS = State("flawed_drafts", int, 0)  # in a row, across sessions
+_TITLES_COMPARED = 1000  # a platform may answer a repeated title with the old post
 _TITLE_CHARS = 120
 
 
@@ -138,10 +139,11 @@ class Drafting:
         return self._outbox.update(entry, state="blocked", reason=objection) if objection else entry
 
     def _with_title(self, entry: Entry) -> Entry:
-        """If the model gives no usable title, the post's first words serve."""
+        """If the model gives no usable title, or one that was used before, the post's first words serve."""
         title = self.writer.title(entry.action.text)
         unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
-        if unfit or self.meaning.objection(DRAFT_KIND, title):
+        used = (words(post.action.title) for post in self._outbox.recent_texts(_TITLES_COMPARED, ("post",)))
+        if unfit or words(title) in used or self.meaning.objection(DRAFT_KIND, title):
             title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
         most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
         return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))

@@ -7,16 +7,17 @@ An entry's key names what it answers and is unique for ever, so nothing is answe
 """
 
 import json
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
+from contemplative_agent.home.set_back import believed
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace, new_id
-from contemplative_agent.social.platform import Action, Challenge
+from contemplative_agent.social.platform import Action, Challenge, Kind
 
 State = Literal[
     "drafting",  # the model is still writing it
@@ -186,13 +187,25 @@ class Outbox:
 
     def sent_times(self, kinds: tuple[str, ...], since: float, author: str | None = None) -> list[float]:
         query = f"SELECT sent_at FROM outbox WHERE kind IN ({_marks(kinds)}) AND sent_at > ?"
-        return self._db.column(f"{query} AND author = coalesce(?, author) ORDER BY 1", *kinds, since, author)
+        times = self._db.column(f"{query} AND author = coalesce(?, author)", *kinds, since, author)
+        return sorted(time for time in believed(self._db, self._clock.now(), times) if time > since)
 
     def last_opened(self, kinds: tuple[str, ...], author: str | None = None) -> float | None:
-        query = f"SELECT max(created_at) FROM outbox WHERE kind IN ({_marks(kinds)})"
-        arguments = kinds if author is None else (*kinds, author)
-        latest: float | None = self._db.value(query if author is None else f"{query} AND author = ?", *arguments)
-        return latest
+        where = f"kind IN ({_marks(kinds)})" + ("" if author is None else " AND author = ?")
+        now, arguments = self._clock.now(), kinds if author is None else (*kinds, author)
+        past = self._db.column(f"SELECT max(created_at) FROM outbox WHERE {where} AND created_at <= ?", *arguments, now)
+        future = self._db.column(f"SELECT created_at FROM outbox WHERE {where} AND created_at > ?", *arguments, now)
+        return max(believed(self._db, now, [*filter(None, past), *future]), default=None)
+
+    def newest_time(self) -> float:
+        """As recorded, by whatever clock."""
+        queries = (f"SELECT max({time}) FROM outbox WHERE kind = ?" for time in ("created_at", "sent_at"))
+        return max(float(self._db.value(query, kind) or 0) for query in queries for kind in get_args(Kind))
+
+    def age(self, moment: float) -> float:
+        """Seconds since one of an entry's times, also if the clock has been set back."""
+        now = self._clock.now()
+        return now - believed(self._db, now, [moment])[0]
 
     def has_answered(self, author: str) -> bool:
         query = "SELECT 1 FROM outbox WHERE author = ? AND +state = 'published' AND +kind IN ('comment', 'reply')"
@@ -217,7 +230,8 @@ class Outbox:
 
     def deadline(self, entry: Entry) -> float:
         """When it expires, if it is still unsent. Approving it or taking it back starts the clock again."""
-        return (entry.approved_at or entry.reopened_at or entry.created_at) + self._lifetime
+        since = entry.approved_at or entry.reopened_at or entry.created_at
+        return believed(self._db, self._clock.now(), [since])[0] + self._lifetime
 
     def expire(self) -> list[Entry]:
         """Close what has grown stale."""

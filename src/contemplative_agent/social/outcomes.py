@@ -1,4 +1,4 @@
-"""The last thing a session does: note the replies and votes that earlier publications got.
+"""The last thing a session does: note the replies and votes that earlier publications got, and any mark as spam.
 
 The figures go into the table `outcomes`, for a person's reports. Nothing that acts or learns reads them.
 """
@@ -15,6 +15,7 @@ from contemplative_agent.social.platform import (
     Account,
     Comment,
     Halt,
+    MarksSpam,
     Metered,
     NoReadsToSpare,
     Platform,
@@ -26,6 +27,7 @@ from contemplative_agent.social.platform import (
 
 _YOUNGEST, _OLDEST = DAY, 7 * DAY
 _FAILURES = 2
+_RECENT = 50
 
 
 class OutcomeReader:
@@ -34,6 +36,7 @@ class OutcomeReader:
         self._platform = platform
         self._account = account
         self._counts = counts
+        self._health = AccountHealth(workspace)
         self._left = workspace.settings.outcome_reads
         self._threads: dict[str, list[Comment]] = {}
 
@@ -55,19 +58,44 @@ class OutcomeReader:
                 except PlatformError as error:
                     self._counts.fault("outcomes", error, entry.id)
                     if isinstance(error, Suspended):
-                        AccountHealth(self._workspace).suspend(error)
+                        self._health.suspend(error)
                     failures += 1
                     if failures == _FAILURES or isinstance(error, Halt | RateLimited):
                         return
+            self._look_for_spam([entry for entry in outbox.recent_texts(_RECENT) if entry.state == "published"])
+
+    def _look_for_spam(self, published: list[Entry]) -> None:
+        """With the reads that are left, so that a mark is not first seen when the text is a day old."""
+        now, marked = self._workspace.clock.now(), set()
+        young = [entry for entry in published if entry.remote_id and 0 <= now - (entry.sent_at or 0) < _YOUNGEST]
+        try:
+            if isinstance(self._platform, MarksSpam) and any(entry.action.kind != "post" for entry in young):
+                self._spend()
+                marked.update(self._platform.spam_of(self._account))
+            for entry in (entry for entry in young if entry.action.kind == "post"):
+                self._spend()
+                marked.update([entry.remote_id] if self._platform.post(entry.remote_id).spam else [])
+        except PlatformError as error:
+            self._workspace.calls.record("decision", "spam_marks", error.reason)
+            if isinstance(error, Suspended):
+                self._health.suspend(error)
+        for entry in reversed(published):
+            if entry.remote_id and entry.remote_id in marked:
+                self._health.mark_spam(entry.id)
 
     def _outcome(self, entry: Entry) -> tuple[int | None, int | None]:
         """Direct replies by others, and votes. Neither is known of a text that is no longer there."""
         if entry.action.kind == "post":
             self._spend()
-            parent, votes = None, self._platform.post(entry.remote_id).votes
+            post = self._platform.post(entry.remote_id)
+            parent, votes = None, post.votes
+            if post.spam:
+                self._health.mark_spam(entry.id)
             thread = self._thread(entry.remote_id)
         else:
             thread = self._thread(entry.action.post_id)
+            if any(c.id == entry.remote_id and c.spam for c in thread):
+                self._health.mark_spam(entry.id)
             if not (ours := next((c for c in thread if c.id == entry.remote_id and not c.closed), None)):
                 return None, None
             parent, votes = ours.id, ours.votes

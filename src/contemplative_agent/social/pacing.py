@@ -8,11 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
-from contemplative_agent.home.clock import DAY, MINUTE
+from contemplative_agent.home.clock import DAY, MINUTE, iso
 from contemplative_agent.home.database import State
+from contemplative_agent.home.set_back import notice_set_back
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
-from contemplative_agent.social.counts import SessionCounts
+from contemplative_agent.social.counts import LAST_SESSION, SessionCounts
 from contemplative_agent.social.outbox import TEXT_KINDS, UNSENT, Entry, Outbox
 from contemplative_agent.social.platform import LIMITS, Kind, RateLimited
 from contemplative_agent.social.steering import check_not_paused
@@ -118,6 +119,21 @@ class Pacing:
 
     def new_cycle(self) -> None:
         self._resting.clear()
+
+
+def follow_clock(workspace: Workspace, seen: float = 0) -> None:
+    """If the clock has been set back, move the ends of all waits back with it. `seen` is a time that it showed."""
+    db, now, last = workspace.db, workspace.clock.now(), LAST_SESSION.get(workspace.db)
+    with db.transaction():
+        latest = max(seen, last.at if last else 0)
+        if not (shift := notice_set_back(db, now, latest, Outbox(workspace).newest_time())):
+            return
+        for state in (HOLD, _REST):
+            for name, until in state.members(db).items():
+                state.of(name).put(db, until - shift)
+        AccountHealth(workspace).set_back(shift)
+    workspace.calls.record("fault", "clock", "clock_set_back", seconds=round(shift))
+    workspace.say(f"The clock is behind this home's records, which reach {iso(now + shift)}. Caps count on from now.")
 
 
 @dataclass

@@ -100,6 +100,7 @@ class Post:
     """Locked, deleted, spam or never published."""
     votes: int | None = None
     """Upvotes less downvotes, where the platform tells."""
+    spam: bool = False
 
     @property
     def text(self) -> str:
@@ -116,6 +117,7 @@ class Comment:
     visibility: Visibility = "published"
     closed: bool = False
     votes: int | None = None
+    spam: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ class Receipt:
     visibility: Visibility
     challenge: Challenge | None = None
     existed: bool = False
+    spam: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,6 +249,14 @@ class PlatformSetup:
 def limits_of(platform: Platform) -> PlatformLimits:
     stated = getattr(platform, "limits", None)
     return stated if isinstance(stated, PlatformLimits) else CAUTIOUS_LIMITS
+
+
+@runtime_checkable
+class MarksSpam(Protocol):
+    """Optional, for a platform that lists an account's comments with their marks."""
+
+    def spam_of(self, account: Account) -> list[str]:
+        """The ids of its latest comments that are marked as spam."""
 
 
 @runtime_checkable

@@ -170,6 +170,10 @@ class Sender:
             self.pacing.back_off(entry.action.kind)
 
     def _received(self, entry: Entry, receipt: Receipt) -> None:
+        if entry.action.kind == "post" and not receipt.challenge and receipt.id in self._outbox.remote_ids():
+            receipt = replace(receipt, existed=True)
+        if receipt.spam and not receipt.existed:
+            self._health.mark_spam(entry.id)
         challenge = None if receipt.existed else receipt.challenge
         state = "pending" if challenge else "unknown"
         entry = self._outbox.update(entry, state=state, remote_id=receipt.id, challenge=challenge)
@@ -179,7 +183,9 @@ class Sender:
         if challenge:
             self._answer(entry)
         elif receipt.existed:
-            error = AgentError("The platform already had this text.", "Nothing new went out.", reason="already_existed")
+            error = AgentError(
+                "The platform already had this text or title.", "Nothing new went out.", reason="already_existed"
+            )
             self._fail(entry, error, challenged=False)
         elif receipt.visibility != "published":
             cause = "The platform holds the text as pending but sent no usable challenge."
@@ -243,7 +249,7 @@ class Sender:
         """Not finding a text is no proof that it was refused, so it is never sent again."""
         found, obstacle = self._search(entry)
         patience = _SEARCH_FOR if obstacle is None or isinstance(obstacle, Gone) else DAY
-        overdue = self._clock.now() - (entry.sent_at or 0) > patience
+        overdue = self._outbox.age(entry.sent_at or 0) > patience
         if found and (overdue or entry.state != "verifying" or found.visibility != "pending"):
             self._conclude(entry, found, fresh=fresh)
         elif overdue:

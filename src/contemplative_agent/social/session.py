@@ -23,6 +23,7 @@ from contemplative_agent.home.clock import MINUTE
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.secrets import Secrets
+from contemplative_agent.home.set_back import SLACK
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BreakerOpen
 from contemplative_agent.llm.budget import Prompt, fit
@@ -37,7 +38,7 @@ from contemplative_agent.social.judge import JUDGED_CHARS, Judge
 from contemplative_agent.social.meaning import MeaningCheck
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.outcomes import OutcomeReader
-from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT, Capacity, Pacing
+from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT, Capacity, Pacing, follow_clock
 from contemplative_agent.social.platform import Account, Halt, Platform, PlatformError, Suspended, limits_of
 from contemplative_agent.social.recorder import Recorder
 from contemplative_agent.social.replies import ReplyStep
@@ -103,6 +104,7 @@ class Session:
                 return SessionReport(
                     0, {}, dict(self._counts.skips), {}, False, None, Outbox(self.workspace).count("ready")
                 )
+            follow_clock(self.workspace)
             self._health.adopt(limits_of(self.platform))
             platform = guard_if_restored(self.platform, self.workspace)
             try:
@@ -169,8 +171,11 @@ class Session:
         capacity = Capacity(workspace, pacing, counts, self.mind.model.breaker.check, deadline, needs_inbox)
         screen, recorder = Screen(workspace, self.secrets, self.mind.prompts), Recorder(workspace, self.secrets)
         sender = Sender(workspace, platform, account, self.solve, screen, pacing, recorder, counts, self.stop, deadline)
-        pause = _PAUSE
+        pause, began = _PAUSE, clock.now()
         while True:
+            if clock.now() < began - SLACK:  # the deadline may now be years away
+                follow_clock(workspace, began)
+                return
             work = self._counts.done.total()
             with suppress(Paused):
                 self._cycle(platform, account, pacing, capacity, screen, sender)

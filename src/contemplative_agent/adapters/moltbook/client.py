@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
 from rapidfuzz import fuzz
@@ -132,7 +133,12 @@ class Moltbook:
     def publish(self, action: Action) -> Receipt:
         if action.kind == "post":
             body = {"submolt_name": action.community, "title": action.title, "content": action.text}
-            return wire.receipt(self._api.send("POST", "posts", body), "post", self._clock.now())
+            answer = self._api.send("POST", "posts", body)
+            receipt, stored = wire.receipt(answer, "post", self._clock.now()), wire.post(wire.named(answer, "post"))
+            # For a title that the account has used, Moltbook returns the old post as if it were new.
+            ours = not stored.body or _same(action.text, stored.body) or action.text.startswith(stored.body)
+            is_old = not ours and not receipt.challenge
+            return replace(receipt, existed=receipt.existed or is_old)
         body = {"content": action.text}
         if action.parent_id:
             body["parent_id"] = action.parent_id
@@ -159,6 +165,12 @@ class Moltbook:
         yield from map(wire.post, wire.listed(self._api.get("agents/profile", name=account.name), "recentPosts") or [])
         newest = next(self._pages("posts", "posts", sort="new", submolt=community, limit=50), [])
         yield from filter(account.wrote, map(wire.post, newest))
+
+    def spam_of(self, account: Account) -> list[str]:
+        if not wire.identifier(account.name):
+            return []
+        items = wire.listed(self._api.get(f"agents/{account.name}/comments"), "comments") or []
+        return [wire.identifier(item.get("id")) for item in items if wire.is_spam(item)]
 
     def react(self, action: Action) -> None:
         if action.kind == "upvote":

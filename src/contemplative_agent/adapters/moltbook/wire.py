@@ -94,6 +94,10 @@ def visibility(item: Json) -> Visibility:
     return "published" if status == "verified" else "unstated"
 
 
+def is_spam(item: Json) -> bool:
+    return pick(item, "is_spam") is True
+
+
 def _closed(item: Json) -> bool:
     flagged = any(pick(item, flag) is True for flag in ("is_locked", "is_deleted", "is_spam"))
     return flagged or visibility(item) == "failed"
@@ -123,6 +127,7 @@ def post(item: Json, *, clipped: bool = False, community: str = "") -> Post:
         complete=bool(item.get("content")) and not (clipped and _CLIPPED_AT <= units <= 1000),
         closed=_closed(item),
         votes=_votes(item),
+        spam=is_spam(item),
     )
 
 
@@ -134,7 +139,7 @@ def comments(top_level: list[Json]) -> list[Comment]:
         own_id, parent = identifier(item.get("id")), parent or identifier(pick(item, "parent_id"))
         if own_id:
             author, body = _name(item, "author"), _text(item.get("content"))
-            standing = (visibility(item), _closed(item), _votes(item))
+            standing = (visibility(item), _closed(item), _votes(item), is_spam(item))
             found.append(Comment(own_id, parent or None, author, body, _author_id(item), *standing))
         stack += [(reply, own_id) for reply in reversed(listed(item.get("replies"), "replies") or [])]
     return found
@@ -179,4 +184,4 @@ def receipt(payload: object, key: str, now: float) -> Receipt:
     if (seen := visibility(outer | item)) in ("published", "unstated"):
         seen = "pending" if offered else "published"
     existed = bool(pick(outer, "already_existed") or pick(item, "already_existed"))
-    return Receipt(identifier(item.get("id")), seen, challenge=challenge, existed=existed)
+    return Receipt(identifier(item.get("id")), seen, challenge=challenge, existed=existed, spam=is_spam(item))

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.llm.backend import ModelError, ModelUnavailable
+from contemplative_agent.llm.backend import ModelError, NoVector
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
 from contemplative_agent.llm.backends.base import (
     THINKING_TOKENS,
@@ -234,7 +234,7 @@ class CompatibleEmbeddings:
             row and all(isinstance(x, int | float) for x in row) for row in vectors
         ):
             cause = f"{self._wire.endpoint.url} did not return one vector for each text."
-            raise ModelUnavailable(cause, "Check that it serves an embedding model.")
+            raise NoVector(cause, "Check that it serves an embedding model.")
         return vectors
 
 

@@ -86,6 +86,7 @@ class HttpRefusal(ModelUnavailable):
         super().__init__(cause, cure, reason=reason)
         self.status = status
         self.said = said
+        self.may_be_input = status in (200, 400, 422, 500)
 
 
 class Wire:
