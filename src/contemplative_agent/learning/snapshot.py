@@ -10,10 +10,9 @@ from contemplative_agent.home.clock import iso
 from contemplative_agent.home.files import markdown_files, write_atomic
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.values.folders import value_files
 
 BOOKMARK = "bookmark.json"
-_FOLDERS = ("prompts", "views")
+_FOLDERS = ("constitution", "skills", "rules", "prompts", "views")
 _INPUTS = "inputs.json"  # 2.x's snapshots have none, and are never pruned
 
 
@@ -26,7 +25,8 @@ def write_snapshot(
     if folder.exists():
         folder = folder.with_name(f"{folder.name}_{workspace.run_id}")
     write_atomic(folder / _INPUTS, json.dumps(inputs, indent=1).encode())
-    for path in (*value_files(home), *(file for name in _FOLDERS for file in markdown_files(home.root / name))):
+    files = [file for name in _FOLDERS for file in markdown_files(home.root / name)]
+    for path in (home.identity, *files, *home.root.glob("skills/[!.]*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
         if path.is_file():
             copy = folder / path.relative_to(home.root)
             copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
