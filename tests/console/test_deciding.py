@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from contemplative_agent.social.outbox import Outbox
-from tests.support.console import CONSTITUTION, hold_drafts, stage, stage_amendment
+from tests.support.console import CONSTITUTION, HIDDEN, hold_drafts, stage, stage_amendment
 from tests.support.learned import add_theme
 
 
@@ -16,10 +16,11 @@ def test_hold_approve_revert_and_reject(agent, visitor):
     held = visitor.submit(visitor.open(f"inbox/{proposal}"), "hold", {"reason": "after the weekend"})
     assert "On hold" in held.text and "after the weekend" in held.text
 
-    page = visitor.open(f"inbox/{proposal}")
-    assert "Approved, and live" in visitor.submit(page, "approve").text
+    page, other_tab = visitor.open(f"inbox/{proposal}"), visitor.open(f"inbox/{proposal}")
+    for _ in range(2):
+        assert "Approved, and live" in visitor.submit(page, "approve").text
     assert identity.read_bytes() == b"I am new.\n"
-    assert "no longer waits" in visitor.submit(page, "approve", status=409).text
+    assert "no longer waits" in visitor.submit(other_tab, "approve", status=409).text
 
     change = f"history/{agent('history', '--json').json[0]['id']}"
     page = visitor.open(change)
@@ -32,14 +33,14 @@ def test_hold_approve_revert_and_reject(agent, visitor):
 
     page = visitor.open(f"inbox/{stage(agent, 'I am vague.')}")
     visitor.submit(page, "reject", {"reason": "too vague"})
-    assert "too vague" in visitor.submit(page, "reject", {"reason": "too vague"}, status=409).text
+    assert "and dull" in visitor.submit(page, "reject", {"reason": "and dull"}, status=409).text
     assert agent.inbox() == [] and identity.read_bytes() == founding
     expected = [("held", "after the weekend"), ("approved", ""), ("changed", ""), ("rejected", "too vague")]
     assert decisions(agent) == expected
 
 
 def test_an_edit_goes_live_as_typed_and_survives_every_refusal(agent, visitor):
-    identity, typed = agent.home / "identity.md", "\r\nI am mine, </textarea> é.\r\n\r\nAnd more.\r\n"
+    identity, typed = agent.home / "identity.md", "\r\nI am mine, </textarea> é.\r\n\r\nAnd more.\r\n" + HIDDEN
     founding = identity.read_bytes()
     editor = visitor.open(f"inbox/{stage(agent, 'I am new.')}/edit")
 
@@ -86,6 +87,28 @@ def test_some_clauses_can_be_accepted_and_a_pinned_one_cannot(agent, visitor):
     assert "not accepted" in visitor.open(f"inbox/{proposal}").text
     visitor.submit(constitution, ".md", {"clause": clause, "unpin": ""})
     assert not any(row["pinned"] for row in agent("pin", "--json").json)
+
+
+def test_a_wording_belongs_to_its_ticks_and_is_handed_back_after_a_restart(agent, visitor):
+    proposal = stage_amendment(agent, {"No belief or goal": "Nothing is final.", "Easing suffering": "Speed is all."})
+    page, name = visitor.open(f"inbox/{proposal}"), f"text:{CONSTITUTION}"
+    whole = visitor.submit(page, "approve", {"edit": ""})
+    visitor.submit(whole, "edit", {name: "Speed is all, I say.", "preview": ""})
+
+    part = visitor.submit(page, "approve", {"clause": ["1"], "edit": ""})
+    [text] = part.form("edit")[1][name]
+    assert "Nothing is final." in text and "Speed" not in text
+    assert visitor.open(f"inbox/{proposal}").form("approve")[1]["clause"] == ["1"]
+    preview = visitor.submit(part, "edit", {name: "Nothing is final.", "preview": ""})
+    assert re.search(r"Against the current text: \d+ lost", preview.text)
+
+    part.forms[0] = ("/an-earlier-token/edit", part.form("edit")[1])
+    assert "Mine alone." in visitor.submit(part, "edit", {name: "Mine alone."}, status=403).text
+    agent("inbox", "reject", proposal, "--yes")
+    page = visitor.open(f"inbox/{proposal}")
+    assert "Speed is all, I say." in page.text
+    assert "I say" not in visitor.submit(page, "discard", {"kept": whole.form("edit")[1]["kept"]}).text
+    visitor.submit(page, "discard", {"kept": "../config"}, status=400)
 
 
 def test_one_sentence_of_an_identity_can_be_accepted(agent, visitor):

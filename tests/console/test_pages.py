@@ -3,7 +3,8 @@ from xml.etree.ElementTree import fromstring
 
 import pytest
 
-from contemplative_agent.console.app import create_app, folded
+from contemplative_agent.console.app import create_app
+from contemplative_agent.console.filters import folded
 from contemplative_agent.console.guards import Launch
 from contemplative_agent.console.site import Site
 from contemplative_agent.evidence.diff import word_diff
@@ -37,7 +38,8 @@ def test_a_home_without_values_has_every_page(make_agent):
     agent.home.mkdir()
     with running_console(agent) as visitor:
         pages = crawl(visitor)
-        assert len(pages) == 6
+        reached = {page.url.removeprefix(visitor.link).partition("?")[0] for page in pages}
+        assert reached >= {"", "values", "history", "decisions", "patterns", "activity", "trends", "steering"}
         assert "Run contemplative-agent init." in pages[0].text
         for path in ("inbox/p-0", "history/c-0", "patterns/0", "values/config.yaml", "values/..%2F.env", "?done=x"):
             assert "no such page" in visitor.open(path, 404).text
@@ -88,7 +90,7 @@ def test_without_the_embedder_pages_ask_once_and_say_so(agent, visitor):
 
     agent.ollama.embed_fault = None
     text = visitor.open("patterns?q=tidea").text
-    assert "by words alone" not in text and text.index("tideb") < text.index("mossa")
+    assert "by words alone" not in text and "3 matches" in text and "mossa" not in text
     add_theme(agent, "fern", 65)
     assert "patterns search" in visitor.open("patterns?q=tidea").text
     agent.ollama.models.clear()
@@ -166,7 +168,7 @@ def test_the_page_leads_with_a_stored_exam_and_asks_the_model_nothing(agent, vis
     sit_exams(agent.ollama)
     (agent.home / "constitution" / "contemplative.md").write_text(f"- {SECRETS}\n")
     proposal = stage(agent, f"- {GOSSIP}\n", "constitution/contemplative.md", "constitution")
-    assert "--exam-only" in visitor.open(f"inbox/{proposal}").text
+    assert "Examine it" in visitor.open(f"inbox/{proposal}").text
     assert agent.ollama.readings == []
     agent("rehearse", proposal, "--exam-only")
     asked = len(agent.ollama.readings)

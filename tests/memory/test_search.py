@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from contemplative_agent.memory.search import search
+from contemplative_agent.memory.search import search, with_hits
 from tests.support.ollama import prose
 
 TEXTS = [
@@ -70,6 +70,29 @@ def test_nothing_to_search_or_to_search_for(memory):
     memory.add(*TEXTS)
     assert found(memory, " \n", vectors=True) == found(memory, "error", -1) == []
     assert memory.backend.queries == []
+
+
+def test_only_related_patterns_count_as_found(memory):
+    directions = {"the kettle": [1, 0], "a teapot": [1, 0.1], "nonsense": [0, -1]}
+    memory.use("table", lambda text: directions.get(text, [0, 1]))
+    memory.add("the lantern", "a teapot", "two kettles")
+    for text, expected in (("the kettle", {"a teapot", "two kettles"}), ("nonsense", set())):
+        matches = search(text, memory.store, memory.live(), memory.embedder, 10, related=True)
+        assert {match.pattern.text for match in matches} == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "hits"),
+    [
+        ("The Memories, and the memory.", "the memory", ["Memories", "memory"]),
+        ("A naïve café", "naive", ["naïve"]),
+        ("静かな部屋で眠る黒猫", "部屋 猫", ["部屋", "猫"]),
+        ("Nothing", "", []),
+    ],
+)
+def test_hits_are_marked_in_any_form(text, query, hits):
+    pieces = with_hits(text, query)
+    assert [piece for piece, hit in pieces if hit] == hits and "".join(piece for piece, _ in pieces) == text
 
 
 def test_the_score_is_the_sum_of_both_z_scores(memory):

@@ -18,6 +18,7 @@ from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 
 CONSTITUTION = "constitution/contemplative.md"
+HIDDEN = "\u200f\u200b葛\U000e0100\U0001f3f4\U000e0067\U000e0062\U000e007f"
 MARKUP = '</textarea><script>document.title="ran"</script><img src=x onerror="document.title=1"><b id=bold>{{7*7}}</b>'
 
 
@@ -65,6 +66,8 @@ class Page(HTMLParser):
         if tag == "form":
             self.forms.append((given["action"], fields := {}))
             self._fields = fields
+        elif given.get("type") == "checkbox" and "checked" not in given:
+            return
         elif tag in ("input", "textarea") and "name" in given:
             self._fields.setdefault(given["name"], []).extend([given.get("value", "")] * (tag == "input"))
             self._area = given["name"] if tag == "textarea" else None

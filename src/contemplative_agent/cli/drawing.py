@@ -37,10 +37,16 @@ def draw(item: Item) -> None:
         return
     if trial := item.evidence.get("trial"):
         show()
-        line(f"Trial: {wording.trial_headline(trial)}.", "bold" if trial["verdict"] == "works" else "bold yellow")
-        for note in wording.trial_notes(trial):
-            line(note, indent=2)
+        draw_trial(trial)
     _draw_proposal(item)
+
+
+def draw_trial(trial: TrialResult, *, pairs: bool = False) -> None:
+    line(f"Trial: {wording.trial_headline(trial)}.", "bold" if trial["verdict"] == "works" else "bold yellow")
+    for note in wording.trial_notes(trial):
+        line(note, indent=2)
+    if pairs:
+        _draw_pairs(trial)
 
 
 def _draw_draft(item: Item) -> None:
@@ -53,6 +59,9 @@ def _draw_draft(item: Item) -> None:
         quote(f"Draft {evidence['action']}", f"{evidence['post_title']}\n\n{item.text}".strip(), "cyan")
     if evidence["doubts"]:
         line(wording.doubts(evidence["doubts"]), "yellow")
+    if evidence["expires"] or item.state != "waiting":
+        expires = f" Unsent, it expires on {evidence['expires']}." if evidence["expires"] else ""
+        line(f"Written on {evidence['written']}. {evidence['standing']}{expires}")
 
 
 def _draw_proposal(item: Item) -> None:
@@ -96,8 +105,8 @@ def _draw_proposal(item: Item) -> None:
         notes.append(f"Its trial set it aside. `contemplative-agent inbox approve {item.id}` adopts it all the same.")
     if evidence["held"]:
         notes.append(f"You hold this. {evidence['reason']}".strip())
-    if evidence["reason"] and item.state != "waiting":
-        notes.append(f"Reason: {evidence['reason']}")
+    if item.state != "waiting":
+        notes.append(evidence["standing"])
     for note in notes:
         line(note, "yellow")
 
@@ -120,7 +129,8 @@ def draw_change(evidence: dict[str, Any]) -> None:
     for clause in evidence["clauses"]:
         show()
         remark = " (not accepted)" if clause["number"] in evidence["refused"] else ""
-        line(f"Edit {clause['number']}, in {clause['path']}{remark}")
+        under = f', under "{" / ".join(clause["under"])}"' if clause["under"] else ""
+        line(f"Edit {clause['number']}, in {clause['path']}{under}{remark}")
         _draw_spans(word_diff(" ".join(clause["old"].split()), clause["new"]))
         _draw_patterns([pattern for pattern in evidence["patterns"] if pattern["id"] in clause["patterns"]])
     if not evidence["clauses"]:

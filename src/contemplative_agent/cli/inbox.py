@@ -11,29 +11,34 @@ import typer
 from contemplative_agent.cli.context import AsJson, Yes, context
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.terminal import confirmed, has_terminal, say, show, show_json
-from contemplative_agent.home.text import count
+from contemplative_agent.home.text import count, one_line
 
 if TYPE_CHECKING:
     from contemplative_agent.evidence.inbox import Item
     from contemplative_agent.home.workspace import Workspace
     from contemplative_agent.values.proposal import Proposal
 
-_SET_ASIDE_SHOWN = 3
+_SHOWN = 3
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="As `inbox` lists it.")]
 
 
 def list_inbox(
     ctx: typer.Context,
     set_aside: Annotated[bool, typer.Option("--set-aside", help="List the proposals that failed their trial.")] = False,
+    decided: Annotated[bool, typer.Option("--decided", help="List your decisions, and what was not sent.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the drafts and proposals that wait for you."""
     if ctx.invoked_subcommand:
         return
-    from contemplative_agent.evidence.inbox import queued_items, set_aside_items, waiting_items
+    from contemplative_agent.evidence.inbox import queued_items, set_aside_items, unsent_items, waiting_items
 
     with context(ctx).workspace(needs="review") as workspace:
         items, queued, failed = waiting_items(workspace), queued_items(workspace), set_aside_items(workspace)
+        if decided:
+            _list_decided(workspace, as_json)
+            return
+        unsent = unsent_items(workspace)
     if set_aside:
         _list_set_aside(failed, as_json)
         return
@@ -41,17 +46,40 @@ def list_inbox(
         show_json([{"id": i.id, "kind": i.kind, "title": i.title, "held": bool(i.evidence.get("held"))} for i in items])
         return
     for item in items:
-        show(f"{item.id}  {item.kind:12}  {item.title}{'  (held)' if item.evidence.get('held') else ''}")
+        show(f"{item.id}  {item.kind:12}  {item.title}{'  (held)' if item.evidence.get('held') else _expiry(item)}")
     say(
         "Next: contemplative-agent inbox show|approve|reject|hold ID, or console" if items else "Nothing waits for you."
     )
     if queued:
-        show("Queued for the next run; `inbox reject ID` takes one back:")
+        show("Queued; `inbox reopen ID` takes one back, and `inbox reject ID` drops it:")
     for item in queued:
-        show(f"{item.id}  {'queued':12}  {item.title}")
+        show(f"{item.id}  {'queued':12}  {item.title}{_expiry(item)}\n    {item.evidence['standing']}")
+    if unsent:
+        show(f"Not sent lately: {len(unsent)}. These are the latest, and `inbox --decided` lists all:")
+    for item in unsent[:_SHOWN]:
+        show(f"{item.id}  {'not sent':12}  {item.title}\n    {item.evidence['standing']}")
     if failed:
         show(f"Set aside by their trials: {len(failed)}. These are the latest, and `inbox --set-aside` lists all:")
-        _list_set_aside(failed[:_SET_ASIDE_SHOWN], as_json=False)
+        _list_set_aside(failed[:_SHOWN], as_json=False)
+
+
+def _expiry(item: "Item") -> str:
+    return f"  (until {expires})" if (expires := item.evidence.get("expires")) else ""
+
+
+def _list_decided(workspace: "Workspace", as_json: bool) -> None:
+    from contemplative_agent.evidence.decisions import decisions
+
+    rows = list(decisions(workspace))
+    if as_json:
+        show_json(rows)
+        return
+    for row in rows:
+        show(f"{row['ts']}  {row['id']:12}  {row['decision']:11}  {one_line(row['title'], 200)}")
+        for remark in filter(None, (row["reason"], row["outcome"])):
+            show(f"    {one_line(remark, 1200)}")
+    if not rows:
+        say("Nothing has been decided yet.")
 
 
 def _list_set_aside(items: "list[Item]", as_json: bool) -> None:
@@ -88,14 +116,16 @@ def approve(
     item_id: ItemId,
     clauses: Annotated[str | None, typer.Option(help="Accept only these edits of a proposal, such as 1,3.")] = None,
     reason: Annotated[str, typer.Option(help="Why the other edits are refused.")] = "",
-    edit: Annotated[bool, typer.Option("--edit", help="Reword a proposal in $EDITOR first.")] = False,
+    edit: Annotated[bool, typer.Option("--edit", help="Reword it in $EDITOR first.")] = False,
     text: Annotated[Path | None, typer.Option(help="Approve this file's text in place of the proposed one.")] = None,
+    title: Annotated[str | None, typer.Option(help="Give the draft of an own post this title.")] = None,
     digest: Annotated[str | None, typer.Option(help="Refuse unless `inbox show --json` gave this digest.")] = None,
     yes: Yes = False,
 ) -> None:
     """Make a proposal live, or clear a draft for the next session to send."""
     from contemplative_agent.cli.drawing import draw, quote
     from contemplative_agent.cli.review import (
+        approve_draft,
         approve_proposal,
         edit_and_approve,
         embedder_of,
@@ -104,11 +134,12 @@ def approve(
     )
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.home.files import read_text
-    from contemplative_agent.social.review import Drafts
+    from contemplative_agent.home.secrets import Secrets
+    from contemplative_agent.home.settings import secrets_in_reach
     from contemplative_agent.values.gate import Gate
 
-    if sum([edit, text is not None, clauses is not None]) > 1:
-        raise UsageError("--clauses, --edit and --text exclude one another.", "Give one of them.")
+    if text and (edit or clauses is not None):
+        raise UsageError("--text gives the whole wording, so it excludes --clauses and --edit.", "Give one of them.")
     if edit and not has_terminal():
         raise UsageError("--edit needs a terminal.", "Save your wording in a file and give it to --text.")
     given = context(ctx)
@@ -120,12 +151,15 @@ def approve(
             item = find_item(workspace, item_id, brief=True)
         if digest not in (None, item.digest):
             raise AgentError(f"{item.id} is not the text that you were shown.", "Look at it again.")
-        if item.kind == "draft" and (edit or text or clauses):
-            raise UsageError(
-                f"{item.id} is a draft, not a proposal.", "Reword it in `console`, or approve it as it is."
-            )
+        if (clauses if item.kind == "draft" else title) is not None:
+            raise UsageError("--clauses is for proposals, and --title for drafts.", f"{item.id} is unchanged.")
+        if item.kind == "draft":
+            secrets = Secrets(secrets_in_reach(given.home, given.environ, given.cwd))
+            own = read_text(given.cwd / text) if text else None
+            approve_draft(workspace, item, secrets, own, title, edit=edit, yes=yes)
+            return
         if edit:
-            edit_and_approve(workspace, gate.undecided(item.id))
+            edit_and_approve(workspace, gate.undecided(item.id), clauses, reason)
             return
         if text and len(item.evidence["files"]) > 1:
             raise UsageError(f"{item.id} changes several files, and --text gives one.", "Use --edit.")
@@ -136,9 +170,6 @@ def approve(
                 quote("Your wording, which goes live instead", wording, "cyan")
         if not (source := confirmed("Approve?", yes)):
             show(f"{item.id} still waits.")
-        elif item.kind == "draft":
-            Drafts(workspace).approve(item.id, source)
-            show(f"Approved {item.id}. The next `run` sends it.")
         else:
             approve_proposal(gate, item.id, source, clauses, reason, texts=texts, seen=item.digest)
             if texts or not asking:
@@ -151,7 +182,7 @@ def reject(
     reason: Annotated[str, typer.Option(help="Why; it is kept with the decision.")] = "",
     yes: Yes = False,
 ) -> None:
-    """Turn down a draft or a proposal, or take back a queued draft."""
+    """Turn down a proposal or a draft for good, also a queued one."""
     from contemplative_agent.evidence.inbox import find_item
     from contemplative_agent.social.review import Drafts
     from contemplative_agent.values.gate import Gate
@@ -164,6 +195,22 @@ def reject(
         owner = Drafts(workspace) if item.kind == "draft" else Gate(workspace)
         owner.reject(item.id, source, reason)
     show(f"Rejected {item.id}.")
+
+
+def reopen(
+    ctx: typer.Context,
+    item_id: ItemId,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it sends nothing, so it never asks
+) -> None:
+    """Take a queued draft back into the inbox, where it can be edited."""
+    from contemplative_agent.evidence.inbox import find_item
+    from contemplative_agent.social.review import Drafts
+
+    with context(ctx).workspace(needs="review") as workspace:
+        if (item := find_item(workspace, item_id, brief=True)).kind != "draft":
+            raise UsageError(f"{item.id} is not a draft.", "`revert` takes back an approved proposal.")
+        Drafts(workspace).reopen(item.id, "command")
+    show(f"{item.id} waits again. `inbox approve {item.id} --edit` rewords it.")
 
 
 def hold(
@@ -221,17 +268,26 @@ def rehearse(
     exam_only: Annotated[
         bool, typer.Option("--exam-only", help="Leave out the written answers, which are slow.")
     ] = False,
+    trial: Annotated[bool, typer.Option("--trial", help="Instead, try a waiting skill or rule again.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show which way a proposal or a change moves the agent. Nothing is published or learned."""
-    from contemplative_agent.cli.drawing import draw_exam, draw_rehearsal
+    from contemplative_agent.cli.drawing import draw_exam, draw_rehearsal, draw_trial
     from contemplative_agent.evidence import rehearsal
     from contemplative_agent.evidence.inbox import explained
+    from contemplative_agent.learning.retrial import try_again
     from contemplative_agent.llm.mind import open_mind
 
     given = context(ctx)
     with given.workspace() as workspace:
         proposal, mind = _to_rehearse(workspace, proposal_id.strip(), given.cwd), open_mind(workspace)
+        if trial:
+            tried = try_again(workspace, mind, proposal)
+            if as_json:
+                show_json({"trial": tried})
+            else:
+                draw_trial(tried, pairs=True)
+            return
         exam = rehearsal.examine(workspace, mind, proposal)
         if exam_only and exam["problem"] and not exam["findings"]:
             raise AgentError(exam["problem"], "Use a more capable model, or leave out --exam-only for written answers.")

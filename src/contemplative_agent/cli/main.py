@@ -70,6 +70,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "inbox show": inbox.show_item,
         "inbox approve": inbox.approve,
         "inbox reject": inbox.reject,
+        "inbox reopen": inbox.reopen,
         "inbox hold": inbox.hold,
         "adopt-staged": inbox.adopt_staged,
         "rehearse": inbox.rehearse,

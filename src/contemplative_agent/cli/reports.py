@@ -128,11 +128,14 @@ def search(
     with context(ctx).workspace() as workspace:
         store, embedder = PatternStore(workspace.db), open_mind(workspace).embedder
         try:
-            matches = find(text, store, live_matrix(workspace.db, embedder, say), embedder, limit)
+            live = live_matrix(workspace.db, embedder, say)
+            matches = find(text, store, live, embedder, store.live_count(), related=True)
         except ModelUnavailable as error:
             say(f"Searching by words alone. {error}")
-            matches = find(text, store, None, None, limit)
-    _show_matches(matches, as_json)
+            matches = find(text, store, None, None, store.live_count(), related=True)
+    _show_matches(matches[:limit], as_json)
+    if len(matches) > limit and not as_json:
+        say(f"These are the best {limit:,} of {len(matches):,}. --limit shows more.")
 
 
 def view(

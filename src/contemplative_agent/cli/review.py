@@ -9,20 +9,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from contemplative_agent.cli.drawing import draw
+from contemplative_agent.cli.drawing import draw, quote
 from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift_reading import contradictions
-from contemplative_agent.evidence.inbox import draft_item, explained
+from contemplative_agent.evidence.inbox import Item, draft_item, explained
 from contemplative_agent.evidence.wording import pin_warnings
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import read_text, write_atomic
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say, show
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.mind import Mind, open_mind
 from contemplative_agent.llm.providers import embeddings_for
+from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Entry
-from contemplative_agent.social.review import Decision
+from contemplative_agent.social.review import Decision, Drafts
 from contemplative_agent.values.gate import Gate, StaleProposal
 from contemplative_agent.values.proposal import Proposal
 
@@ -97,6 +99,34 @@ def _decide(workspace: Workspace, proposal: Proposal, choice: str | None) -> boo
     return True
 
 
+def approve_draft(
+    workspace: Workspace, item: Item, secrets: Secrets, text: str | None, title: str | None, *, edit: bool, yes: bool
+) -> None:
+    """As it is, or with the person's own `text` and `title`. With `edit` the text comes from their editor."""
+    file, drafts = workspace.home.root / "editing" / f"{item.id}.md", Drafts(workspace)
+    if edit:
+        text = edit_file(file, item.text, os.environ)
+    own = "\n\n".join(part for part in (title, text) if part is not None)
+    if has_terminal() and not yes:
+        draw(item)
+        if own:
+            quote("Your wording, which is sent instead", own, "cyan")
+    try:
+        if not (source := confirmed("Approve?", yes)):
+            show(f"{item.id} still waits.")
+            return
+        if text is None and title is None:
+            drafts.approve(item.id, source)
+        else:
+            drafts.approve_as(item.id, source, Screen(workspace, secrets, open_mind(workspace).prompts), text, title)
+        if edit:
+            file.unlink()
+        show(f"Approved {item.id}. The next `run` sends it.")
+    finally:
+        if file.exists():
+            say(f"Your wording is kept in {file}.")
+
+
 def approve_proposal(
     gate: Gate, proposal_id: str, source: str, clauses: str | None = None, reason: str = "", **bound: Any
 ) -> None:
@@ -122,19 +152,19 @@ def _numbers(text: str) -> set[int]:
     return {int(number) for number in re.findall(r"\d+", text)}
 
 
-def edit_and_approve(workspace: Workspace, proposal: Proposal) -> bool:
-    """The person sees what their wording changes before it goes live."""
+def edit_and_approve(workspace: Workspace, proposal: Proposal, clauses: str | None = None, reason: str = "") -> bool:
+    """The person sees what their wording changes before it goes live. It starts from only these `clauses`, if given."""
     folder, gate = workspace.home.root / "editing", Gate(workspace)
-    files = {e: folder / f"{proposal.id}-{Path(e.path).name}" for e in proposal.edits if e.text is not None}
-    if not files:
+    only = None if clauses is None else _numbers(clauses)
+    name = "-".join([proposal.id, *map(str, sorted(only or ()))])  # a kept wording holds the edits that it began with
+    edits = [edit for edit in gate.chosen(proposal, only).edits if edit.text is not None]
+    if not (files := {edit: folder / f"{name}-{Path(edit.path).name}" for edit in edits}):
         raise UsageError(f"{proposal.id} retires a file, so it has no text to edit.", "Approve or reject it.")
     texts = {edit.path: edit_file(path, edit.after, os.environ) for edit, path in files.items()}
-    edits = tuple(edit.reworded(texts[edit.path]) if edit in files else edit for edit in proposal.edits)
-    reworded = proposal.model_copy(update={"edits": edits, "clauses": ()})
-    draw(explained(workspace, reworded, embedder_of(workspace), mind_of(workspace)))
     try:
+        draw(explained(workspace, gate.chosen(proposal, only, texts), embedder_of(workspace), mind_of(workspace)))
         if source := confirmed("Approve your wording?", False):
-            approve_proposal(gate, proposal.id, source, texts=texts, seen=proposal.digest)
+            approve_proposal(gate, proposal.id, source, clauses, reason, texts=texts, seen=proposal.digest)
             for path in files.values():
                 path.unlink()
     finally:

@@ -74,15 +74,18 @@ def prompt(
 
 def history(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List every change to the values, newest first."""
-    from contemplative_agent.values.history import History
+    from contemplative_agent.evidence.decisions import title_of_change
+    from contemplative_agent.values.gate import Gate
 
     with context(ctx).workspace(needs="review") as workspace:
-        changes = History(workspace).changes()
+        gate = Gate(workspace)
+        changes, undone = gate.history.changes(), gate.history.taken_back()
+        titles = {change.id: title_of_change(change, gate) for change in changes}
     if as_json:
         show_json(
             [
                 {"id": c.id, "path": next(iter(c.after)), "paths": list(c.after), "ts": iso(c.at)}
-                | {"source": c.source, "cause": c.cause}
+                | {"source": c.source, "cause": c.cause, "title": titles[c.id], "taken_back_by": undone.get(c.id)}
                 for c in changes
             ]
         )
@@ -90,7 +93,9 @@ def history(ctx: typer.Context, as_json: AsJson = False) -> None:
     for change in changes:
         first, *others = change.after
         more = f" and {len(others)} more" if others else ""
-        show(f"{change.id}  {iso(change.at)}  {change.source:9}  {first}{more}  {change.cause}".rstrip())
+        what = f"{change.cause}  {one_line(titles[change.id])}".strip()
+        what += f" (taken back by {undone[change.id]})" if change.id in undone else ""
+        show(f"{change.id}  {iso(change.at)}  {change.source:9}  {first}{more}  {what}")
 
 
 def revert(
@@ -101,7 +106,9 @@ def revert(
     """Restore the files as they were before a change. This is itself a change."""
     from contemplative_agent.cli.drawing import draw_files
     from contemplative_agent.evidence.diff import file_diffs
+    from contemplative_agent.evidence.wording import dead_pin
     from contemplative_agent.values.history import History
+    from contemplative_agent.values.pins import Pins
 
     with context(ctx).workspace(needs="review") as workspace:
         values = History(workspace)
@@ -113,6 +120,8 @@ def revert(
             say(f"{', '.join(later)} changed again after {found.id}. Reverting undoes that too; history keeps it.")
         source = confirmed(f"Put {', '.join(now)} back as before {found.id}?", yes)
         show(f"Restored {', '.join(now)}, as change {values.revert(found.id, source)}." if source else "Left as it is.")
+        for dead in Pins(workspace).dead():
+            say(f"{dead_pin(dead)} `contemplative-agent unpin WORDS` removes it.")
 
 
 def pin(
@@ -130,7 +139,11 @@ def pin(
     elif pinned:
         show(f"Pinned: {pinned}")
     else:
+        under: list[str] = []
         for row in listing:
+            if row["under"] != under:
+                under = row["under"]
+                show(f"{'':11}  {' / '.join(under)}".rstrip())
             mark = ""
             if row["pinned"]:
                 mark = "pinned" if row["in_force"] else "pinned, but no longer in any file:"
@@ -150,6 +163,7 @@ def unpin(ctx: typer.Context, clause: Annotated[str, typer.Argument(help=_CLAUSE
 def why(
     ctx: typer.Context,
     subject: Annotated[str, typer.Argument(help="A value file, an episode's id or a pattern's id.")],
+    clause: Annotated[int | None, typer.Option(help="Only this clause of the file, as `why FILE` numbers it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Trace a value to its approval, patterns and episodes, or an episode to the values in its prompt."""
@@ -158,7 +172,7 @@ def why(
 
     given = context(ctx)
     with given.workspace() as workspace:
-        found = tracing.why(workspace, subject, given.cwd)
+        found = tracing.why(workspace, subject, given.cwd, clause)
     if as_json:
         show_json(found)
     elif found["kind"] == "episode":
@@ -166,6 +180,9 @@ def why(
     else:
         if found["kind"] == "value":
             _show_changes(found)
+        for row in [found] if found["kind"] == "clause" else found.get("clauses", ()):
+            text = one_line(": ".join([*row["under"][-1:], row["text"]]), 400)
+            show(f"{row['number']:>3}  {text}\n     {row['origin']}, in {row['change']} on {row['ts'][:10]}")
         draw_lineage(found["patterns"], found["lineage"])
 
 

@@ -4,15 +4,18 @@ The token is the first part of every path. A cookie would also go to every other
 """
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from flask import Flask, Response, abort, redirect, request
 from werkzeug.wrappers import Response as BaseResponse
 
+from contemplative_agent.console.forms import all_typed
+
 HOST = "127.0.0.1"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self';"
-    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",  # with no-referrer, a form's Origin would be null
@@ -60,9 +63,9 @@ def guard(app: Flask, launch: Launch) -> None:
             launch.tickets.clear()
             return redirect(f"/{launch.token}/", 303)
         if not _same(first, launch.token):
-            _refuse("This link lacks the token, or is from an earlier launch.")
+            _refuse("This link lacks the token, or is from an earlier launch.", all_typed())
         if not reads and not _same(request.form.get("csrf", ""), launch.csrf):
-            _refuse("The form did not come from the page.")
+            _refuse("The form did not come from the page.", all_typed())
         return None
 
     @app.after_request
@@ -76,6 +79,9 @@ def _same(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def _refuse(why: str) -> None:
+def _refuse(why: str, typed: Sequence[str] = ()) -> None:
     """In plain text, since every page holds the token in its links."""
-    abort(Response(f"{why}\nOpen the link that `contemplative-agent console` printed.\n", 403, mimetype="text/plain"))
+    lines = [why, "Open the link that `contemplative-agent console` printed."]
+    if typed:
+        lines += ["", "Nothing was decided. This is what you typed, to copy into the new page:", "", "\n\n".join(typed)]
+    abort(Response("\n".join(lines) + "\n", 403, mimetype="text/plain"))

@@ -1,4 +1,4 @@
-"""The pages on what the agent did and learned: patterns, activity with the owner's marks, and trends."""
+"""The pages on what the agent did and learned: activity with the owner's marks, and trends."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,15 +10,9 @@ from markupsafe import Markup
 
 from contemplative_agent.console.site import SOURCE, page, paged, with_embedder, workspace
 from contemplative_agent.evidence.drift import drift_series
-from contemplative_agent.evidence.lineage import lineage
 from contemplative_agent.home.clock import parse_time
-from contemplative_agent.home.errors import AgentError
-from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
-from contemplative_agent.memory.patterns import Pattern, PatternStore
-from contemplative_agent.memory.search import search
-from contemplative_agent.memory.vectors import VectorIndex, live_matrix
 from contemplative_agent.reports.activity import comments_today, daily_series, prompt_size_series
 from contemplative_agent.reports.charts import line_chart, local_zone, time_labels
 from contemplative_agent.reports.dates import Period, short_date
@@ -29,36 +23,8 @@ from contemplative_agent.social.feedback import give_mark, read_marks, withdraw_
 from contemplative_agent.values.history import last_change_number
 
 _SHOWN = 20
-_MOST_QUERY_CHARS = 500
-_MOST_TO_EMBED = 64  # while a person waits
 _SPANS = (7, 30, 90)
 _Rows = Sequence[Mapping[str, Any]]
-
-
-def patterns() -> str:
-    store, query = PatternStore(workspace().db), request.args.get("q", "").strip()
-    if len(query) > _MOST_QUERY_CHARS:
-        raise AgentError(f"The search is longer than the limit of {_MOST_QUERY_CHARS} characters.", "Shorten it.")
-    found = with_embedder(lambda embedder: _search(query, store, embedder)) if query else store.newest(_SHOWN)
-    return page("patterns", query=query, patterns=found, live=store.live_count())
-
-
-def _search(query: str, store: PatternStore, embedder: Embedder | None) -> list[Pattern]:
-    live = None
-    if embedder:
-        if len(VectorIndex(store.db, embedder, workspace().say).missing()) > _MOST_TO_EMBED:
-            cure = "Run `contemplative-agent patterns search TEXT` once, which embeds them."
-            raise AgentError("Many patterns have no vector from this embedding model yet.", cure)
-        live = live_matrix(store.db, embedder, workspace().say)
-    return [match.pattern for match in search(query, store, live, embedder, _SHOWN)]
-
-
-def pattern(pattern_id: str) -> str:
-    store = PatternStore(workspace().db)
-    if not store.has(pattern_id):
-        abort(404)
-    [found], forgotten = store.named([pattern_id]), pattern_id in store.quarantined()
-    return page("pattern", pattern=found, forgotten=forgotten, lineage=lineage(workspace(), [pattern_id]))
 
 
 def activity() -> str:
@@ -81,7 +47,8 @@ def mark() -> ResponseReturnValue:
         give_mark(workspace(), text_id, "good" if verdict == "good" else "bad", request.form.get("reason", ""), SOURCE)
     else:
         abort(400)
-    return redirect(url_for("activity", page=request.form.get("page", 1, int), _anchor=text_id), 303)
+    place = {name: request.form.get(name, type=int) for name in ("page", "days")}
+    return redirect(url_for("activity", page=place["page"], days=place["days"], _anchor=text_id), 303)
 
 
 def trends() -> str:

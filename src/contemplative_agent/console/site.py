@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
 
 from flask import current_app, g, render_template, request
 
@@ -38,11 +39,13 @@ class Site:
     domain: Path | None = None
 
     @contextmanager
-    def open(self) -> Iterator[Workspace]:
+    def open(self, *, patient: bool = False) -> Iterator[Workspace]:
+        """Unless `patient`, the model server gets only as long as a person will wait for a page."""
         surroundings = (self.home, self.environ, self.cwd, self.clock, self.say)
         with open_home(*surroundings, needs="review", keyless=True, domain=self.domain) as opened:
             timeout = min(opened.settings.model_timeout, _PATIENCE_SECONDS)
-            yield replace(opened, settings=opened.settings.model_copy(update={"model_timeout": timeout}))
+            hurried = opened.settings.model_copy(update={"model_timeout": timeout})
+            yield opened if patient else replace(opened, settings=hurried)
 
     def secrets(self) -> Secrets:
         """The platform's key is known here by its shape only. The session, which holds it, screens again."""
@@ -97,6 +100,12 @@ def page(name: str, **values: Any) -> str:
     waiting = len(Gate(workspace()).waiting()) + len(Drafts(workspace()).waiting())
     paused = workspace().steering().paused_at is not None
     return render_template(f"{name}.html", waiting_count=waiting, paused=paused, **values)
+
+
+def this_page_with(**changes: object) -> str:
+    """A link that keeps the page's other choices, such as its period or search."""
+    arguments = {name: values for name, values in request.args.lists() if name != "done"}
+    return f"{quote(request.path)}?{urlencode(arguments | changes, doseq=True)}"
 
 
 def paged(things: Iterable[_Result], size: int) -> tuple[list[_Result], dict[str, int]]:

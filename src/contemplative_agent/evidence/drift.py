@@ -26,7 +26,7 @@ from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.embedder import Embedder
-from contemplative_agent.values.history import History
+from contemplative_agent.values.history import Change, History
 
 _VERDICTS: Final = ("lost", "weakened", "added")
 _MOST_EMBEDDED = 40_000  # characters that changed; more would keep a person waiting for minutes
@@ -155,18 +155,27 @@ def _joined(files: dict[str, bytes]) -> str:
     return "\n\n".join(split_front_matter(readable(files[path]))[1] for path in sorted(files))
 
 
+def _noticed_together(one: Change, other: Change) -> bool:
+    """Hand edits are recorded file by file, and what lies between two that were found at once was never in force."""
+    by_hand = one.source == other.source == "hand-edit"
+    return by_hand and other.at - one.at < 1 and not one.after.keys() & other.after.keys()
+
+
 def drift_series(workspace: Workspace, embedder: Embedder | None) -> list[dict[str, Any]]:
     """The constitution after each change to it, oldest first, against the founding one."""
     history = History(workspace)
     founding = _joined(history.founding("constitution/"))
     files: dict[str, bytes] = {}
-    series = []
+    series: list[dict[str, Any]] = []
+    last: Change | None = None
     for change in reversed(history.changes()):
         if touched := {path: data for path, data in change.after.items() if path.lower().startswith("constitution/")}:
             files = {path: data for path, data in (files | touched).items() if data is not None}
             if max(map(len, (founding, *files.values()))) > MAX_TEXT_BYTES:
                 continue  # history keeps a file that was too large to be in force
-            found = compare(founding, _joined(files), embedder)
+            if last and _noticed_together(last, change):
+                series.pop()
+            last, found = change, compare(founding, _joined(files), embedder)
             counts = {verdict: len(found[verdict]) for verdict in _VERDICTS}
             series.append({"ts": iso(change.at), "change": change.id, "distance": found["distance"], **counts})
     return series

@@ -8,12 +8,15 @@ from difflib import unified_diff
 from functools import partial
 from typing import Any, TypedDict, cast
 
+from contemplative_agent.evidence.decisions import ended_at, standing_of, standing_of_proposal
 from contemplative_agent.evidence.diff import readable, word_diff
 from contemplative_agent.evidence.drift import Drift
 from contemplative_agent.evidence.drift_reading import Contradiction, contradictions, read_drift
 from contemplative_agent.evidence.exam import Exam, stored_exam
 from contemplative_agent.evidence.lineage import Lineage, described, lineage
 from contemplative_agent.evidence.rehearsal import Rehearsal, sides_of, stored_rehearsal
+from contemplative_agent.evidence.trial import stored_trial
+from contemplative_agent.home.clock import DAY, iso
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line, words
@@ -24,15 +27,18 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.memory.patterns import PatternStore
-from contemplative_agent.social.outbox import Entry, Outbox
+from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Entry, Outbox
 from contemplative_agent.social.review import Drafts, title_of
-from contemplative_agent.values.clauses import clauses_of
+from contemplative_agent.values.clauses import ClauseEdit, clauses_of, split_clauses
 from contemplative_agent.values.documents import Values
 from contemplative_agent.values.evidence import CitedPattern, NearestValue, TrialResult
 from contemplative_agent.values.existing import ExistingValue, nearest, summary_of
 from contemplative_agent.values.gate import Gate, not_waiting
 from contemplative_agent.values.origins import patterns_behind
 from contemplative_agent.values.proposal import Edit, Proposal
+
+UNSENT_DAYS = 14  # for which the inbox names a draft that did not go out, so that a weekly visit misses none
+_MOST_UNSENT = 1000
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,8 @@ class Dossier(TypedDict):
 
 def waiting_items(workspace: Workspace) -> list[Item]:
     gate = Gate(workspace)
-    return [*(proposal_item(p, gate) for p in gate.waiting()), *map(draft_item, Drafts(workspace).waiting())]
+    drafts = [draft_item(entry, Outbox(workspace)) for entry in Drafts(workspace).waiting()]
+    return [*(proposal_item(proposal, gate) for proposal in gate.waiting()), *drafts]
 
 
 def set_aside_items(workspace: Workspace) -> list[Item]:
@@ -78,8 +85,16 @@ def set_aside_items(workspace: Workspace) -> list[Item]:
 
 
 def queued_items(workspace: Workspace) -> list[Item]:
-    """The drafts that the next run sends."""
-    return [draft_item(entry) for entry in Drafts(workspace).queued()]
+    """The drafts that are cleared to be sent, by a person or by a session."""
+    return [draft_item(entry, Outbox(workspace)) for entry in Drafts(workspace).queued()]
+
+
+def unsent_items(workspace: Workspace) -> list[Item]:
+    """The drafts that lately left the inbox or the queue and are not known to be published, newest first."""
+    outbox, since = Outbox(workspace), workspace.clock.now() - UNSENT_DAYS * DAY
+    ended = [e for e in outbox.not_sent(_MOST_UNSENT) if e.approved_at or e.sent_at or e.state == "expired"]
+    entries = sorted([*outbox.in_state(*UNSETTLED), *ended], key=lambda entry: -ended_at(entry, outbox))
+    return [draft_item(entry, outbox) for entry in entries if ended_at(entry, outbox) > since]
 
 
 def find_item(
@@ -95,11 +110,12 @@ def find_item(
     if proposal := gate.find(item_id):
         return proposal_item(proposal, gate) if brief else explained(workspace, proposal, embedder, mind)
     if entry := Outbox(workspace).find(item_id):
-        return draft_item(entry)
+        return draft_item(entry, Outbox(workspace))
     raise not_waiting(item_id, None)
 
 
-def draft_item(entry: Entry) -> Item:
+def draft_item(entry: Entry, outbox: Outbox | None = None) -> Item:
+    """With `outbox`, it says when the draft expires."""
     action = entry.action
     evidence = {
         "action": action.kind,
@@ -110,8 +126,22 @@ def draft_item(entry: Entry) -> Item:
         "note": entry.note,
         "skills": list(entry.skills or ()),
         "doubts": list(entry.doubts),
+        "written": iso(entry.created_at),
+        "expires": iso(outbox.deadline(entry)) if outbox and entry.state in UNSENT else None,
+        "approved": entry.approved_at is not None,
+        "standing": standing_of(entry),
     }
-    return Item(entry.id, "draft", title_of(entry), entry.state, action.text, "", evidence, digest(action.text)[:16])
+    seen = digest(f"{action.title}\n{action.text}" if action.title else action.text)[:16]
+    return Item(entry.id, "draft", title_of(entry), entry.state, action.text, "", evidence, seen)
+
+
+def _under(proposal: Proposal, part: ClauseEdit) -> list[str]:
+    """The headings and the lead-in above an edited clause, which decide what it says."""
+    if not (edit := next((edit for edit in proposal.edits if edit.path == part.path), None)):
+        return []
+    line, clauses = " ".join((part.old or part.new).split()), split_clauses(edit.before if part.old else edit.after)
+    alike = sorted((clause for clause in clauses if clause.line == line), key=lambda c: abs(c.start - part.start))
+    return list(alike[0].context) if alike else []
 
 
 def _diff(edit: Edit) -> str:
@@ -126,6 +156,7 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
         **proposal.evidence,
         "clauses": [
             {"number": number, "path": edit.path, "old": edit.old, "new": edit.new, "patterns": list(edit.patterns)}
+            | {"under": _under(proposal, edit)}
             for number, edit in enumerate(() if proposal.unedited else proposal.clauses, 1)
         ],
         "refused": list(proposal.refused),
@@ -137,6 +168,7 @@ def proposal_item(proposal: Proposal, gate: Gate) -> Item:
         "held": waits and proposal.held,
         "set_aside": waits and proposal.set_aside,
         "reason": proposal.reason,
+        "standing": standing_of_proposal(proposal, gate),
     }
     diff = "\n".join(map(_diff, proposal.edits))
     return Item(
@@ -149,8 +181,11 @@ def explained(
 ) -> Item:
     item = proposal_item(proposal, Gate(workspace))
     evidence = {**item.evidence, **dossier(workspace, proposal, embedder, mind)}
-    if trial := proposal.evidence.get("trial"):
+    if trial := stored_trial(workspace, proposal):
         evidence["trial"] = _without_forgotten(workspace, trial)
+    else:
+        evidence.pop("trial", None)
+    evidence["set_aside"] &= not proposal.is_altered
     return replace(item, evidence=evidence)
 
 
@@ -174,6 +209,8 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None,
     if not (patterns and all(pattern["text"] for pattern in patterns)):
         stored = {pattern["id"]: pattern for pattern in described(PatternStore(workspace.db), cited)}
         patterns = [stored.get(pattern["id"], pattern) for pattern in patterns] or list(stored.values())
+    if proposal.refused:
+        patterns = [pattern for pattern in patterns if pattern["id"] in cited]
     origin = lineage(workspace, cited, after, before)
     origin["warnings"] += proposal.evidence.get("thin_support", [])
     return {

@@ -1,7 +1,7 @@
 """Where a text came from: its approval, patterns, episodes, days and authors."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypedDict
@@ -18,7 +18,7 @@ from contemplative_agent.values.evidence import CitedPattern
 from contemplative_agent.values.folders import stem_of
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.history import History
-from contemplative_agent.values.origins import patterns_behind, steps_behind
+from contemplative_agent.values.origins import ClauseOrigin, clause_origins, patterns_under, steps_behind
 from contemplative_agent.values.proposal import Proposal
 
 _LIFTED_WORDS, _LIFTED_CHARS = 6, 30  # a shorter run turns up by chance
@@ -45,10 +45,12 @@ class Lineage(TypedDict):
     warnings: list[str]
 
 
-def why(workspace: Workspace, subject: str, cwd: Path) -> dict[str, Any]:
+def why(workspace: Workspace, subject: str, cwd: Path, clause: int | None = None) -> dict[str, Any]:
     subject, store = subject.strip(), PatternStore(workspace.db)
     if path := _value_path(workspace, subject, cwd):
-        return why_file(workspace, path)
+        return why_file(workspace, path) if clause is None else why_clause(workspace, path, clause)
+    if clause is not None:
+        raise UsageError(f"{one_line(subject)} is no value file, so it has no clauses.", "Leave out --clause.")
     if store.has(subject.lower()):
         named = [subject.lower()]
         return {"kind": "pattern", "patterns": described(store, named), "lineage": lineage(workspace, named)}
@@ -74,7 +76,7 @@ def _value_path(workspace: Workspace, subject: str, cwd: Path) -> str | None:
 def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
     gate = Gate(workspace)
     steps = steps_behind(gate, path)
-    cited = list(dict.fromkeys(name for s in steps if s.proposal for name in patterns_behind(gate, s.proposal)))
+    cited = list(dict.fromkeys(name for names in patterns_under(gate, path, steps) for name in names))
     return {
         "kind": "value",
         "path": path,
@@ -89,9 +91,36 @@ def why_file(workspace: Workspace, path: str) -> dict[str, Any]:
             }
             for step in steps
         ],
+        "clauses": [_clause(*numbered) for numbered in enumerate(clause_origins(gate, path, steps), 1)],
         "patterns": described(PatternStore(workspace.db), cited),
         "lineage": lineage(workspace, cited, until=max((s.change.at for s in steps if s.proposal), default=0)),
     }
+
+
+def why_clause(workspace: Workspace, path: str, number: int) -> dict[str, Any]:
+    """As `why_file`, narrowed to one clause, counted from 1, and the change that brought it in."""
+    gate = Gate(workspace)
+    origins = clause_origins(gate, path, steps_behind(gate, path))
+    if not 1 <= number <= len(origins):
+        raise UsageError(f"{path} has {count(len(origins), 'clause')}.", f"`why {path}` numbers them.")
+    origin = origins[number - 1]
+    return {
+        "kind": "clause",
+        "path": path,
+        **_clause(number, origin),
+        "patterns": described(PatternStore(workspace.db), origin.patterns),
+        "lineage": lineage(workspace, origin.patterns, until=origin.step.change.at),
+    }
+
+
+def _clause(number: int, origin: ClauseOrigin) -> dict[str, Any]:
+    change, proposal = origin.step.change, origin.step.proposal
+    how = "Approved" if proposal else {"init": "Founding text", "found": "Already there"}.get(change.source, "Changed")
+    if origin.by_owner:
+        is_own = change.source == "hand-edit" or (proposal and not origin.patterns)
+        how = "Your own words" if is_own else f"{how}, and reworded by you"
+    place = {"number": number, "text": origin.clause.line, "under": list(origin.clause.context)}
+    return {**place, "origin": how, "change": change.id, "ts": iso(change.at)}
 
 
 def _summary(proposal: Proposal) -> dict[str, object]:
@@ -139,7 +168,7 @@ def lineage(
     store = PatternStore(workspace.db)
     sources, every = ([s for s in store.sources(patterns, forgotten=f) if int(s.at) <= until] for f in (False, True))
     episodes = {source.episode: source for source in reversed(sources) if source.episode}
-    exchanges = _exchanges(workspace, episodes)
+    exchanges = whole_exchanges(workspace, {name: source.at for name, source in episodes.items()})
     authors, threads = (_episodes_by(field, sources) for field in ("author", "thread"))
     warnings = _dominance(authors, threads, len(episodes)) + _lifted(exchanges.values(), text, before)
     if forgotten := len(store.quarantined() & set(patterns)):
@@ -150,7 +179,7 @@ def lineage(
             number += f", with {', '.join(names)}"
         warnings.append(f"Forgotten, and not counted here: {number}.")
     if (hidden := len(text) - len(inert(text)) - len(before) + len(inert(before))) > 0:
-        warnings.append(f"It adds {count(hidden, 'invisible character')}, which no diff here can show.")
+        warnings.append(f"It adds {count(hidden, 'invisible character')}, which only the review page shows.")
     return {
         "episodes": [
             {
@@ -173,10 +202,10 @@ def _heard(exchange: Exchange) -> str:
     return f"{exchange.addressed}\n{exchange.post}"
 
 
-def _exchanges(workspace: Workspace, episodes: dict[str, Source]) -> dict[str, Exchange]:
-    """The day before is read too, for a dialogue turn that answers one from before midnight."""
+def whole_exchanges(workspace: Workspace, episodes: Mapping[str, float]) -> dict[str, Exchange]:
+    """Of episodes given with their times. The day before is read too, for a dialogue that ran over midnight."""
     log = EpisodeLog(workspace)
-    days = {day_of(source.at - back) for source in episodes.values() for back in (0, DAY / 24)}
+    days = {day_of(at - back) for at in episodes.values() for back in (0, DAY / 24)}
     found = exchanges_of(log.read([path for path in log.files() if path.stem in days]))
     return {exchange.id: exchange for exchange in found if exchange.id in episodes}
 

@@ -258,19 +258,24 @@ def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal, exam: Exam | 
     }
     sources = {situation.name: situation.authors for situation in situations if situation.kind == "episode"}
     stored = {"fits": _fingerprint(proposal, sides), "sources": sources, "result": result}
-    workspace.db.run("INSERT OR REPLACE INTO rehearsals VALUES (?, ?)", proposal.id, json.dumps(stored))
+    workspace.db.run("INSERT OR REPLACE INTO rehearsals VALUES (?, ?)", _row(proposal), json.dumps(stored))
     return result
 
 
 def stored_rehearsal(workspace: Workspace, proposal: Proposal) -> Rehearsal | None:
     """The last result, unless the proposal or the values have changed since or one of its episodes is forgotten."""
-    if not (text := workspace.db.value("SELECT result FROM rehearsals WHERE proposal = ?", proposal.id)):
+    if not (text := workspace.db.value("SELECT result FROM rehearsals WHERE proposal = ?", _row(proposal))):
         return None
     stored, forgotten = json.loads(text), Forgotten(workspace.db)
     if any(forgotten.covers(episode, authors) for episode, authors in stored["sources"].items()):
         return None
     result: Rehearsal = stored["result"]
     return result if stored["fits"] == _fingerprint(proposal, sides_of(workspace, proposal)) else None
+
+
+def _row(proposal: Proposal) -> str:
+    """The rehearsal of a person's own wording does not replace that of the proposed one."""
+    return f"{proposal.id} {proposal.digest}" if proposal.is_altered else proposal.id
 
 
 def sides_of(workspace: Workspace, proposal: Proposal) -> dict[str, Values]:

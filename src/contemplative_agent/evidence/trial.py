@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from math import ceil
 
 from contemplative_agent.evidence.criterion import CLEAR_SHIFT, CriterionReader
+from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.evidence.rehearsal import (
     Answerer,
     Situation,
@@ -18,7 +19,9 @@ from contemplative_agent.evidence.rehearsal import (
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.values.documents import Values
-from contemplative_agent.values.evidence import Criterion, TrialPair, TrialVerdict
+from contemplative_agent.values.evidence import Criterion, TrialPair, TrialResult, TrialVerdict
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.proposal import Proposal
 
 FEWEST_SITUATIONS = 4
 NEEDED_GAIN = 3 / 8  # of the pairs, after those that count against are taken off
@@ -79,6 +82,22 @@ def run_trial(
         return "works", list(pairs.values())
     room = sum(margin <= 0 for _, margin in before.values())
     return "followed_already" if room < needed else "no_effect", list(pairs.values())
+
+
+def keep_trial(workspace: Workspace, proposal: Proposal, result: TrialResult) -> None:
+    """Of a proposal that already waits, or of what a person has made of it."""
+    if proposal.is_altered:
+        Kept(workspace).store(["trial", proposal.id, proposal.digest], result)
+    else:
+        Gate(workspace).note_trial(proposal.id, result)
+
+
+def stored_trial(workspace: Workspace, proposal: Proposal) -> TrialResult | None:
+    """Only one of this very text."""
+    if not proposal.is_altered:
+        return proposal.evidence.get("trial")
+    kept: TrialResult | None = Kept(workspace).result(["trial", proposal.id, proposal.digest])
+    return kept
 
 
 def _pair(situation: Situation, text: str, margin: float) -> TrialPair:

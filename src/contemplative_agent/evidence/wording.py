@@ -107,6 +107,10 @@ def pin_warnings(evidence: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def dead_pin(pin: str) -> str:
+    return f'The pin on "{one_line(pin, 300)}" protects nothing, since no value file has that clause any more.'
+
+
 def verdict_counts(drift: Mapping[str, Any], *verdicts: str) -> str:
     """Such as "2 lost, 1 weakened". It is empty if no clause has one of these verdicts."""
     return ", ".join(f"{len(drift[verdict])} {verdict}" for verdict in verdicts if drift[verdict])

@@ -40,6 +40,11 @@ def uncommented(markdown: str) -> str:
     return "".join(pieces) + markdown[at:]
 
 
+def split_invisible(text: str) -> list[str]:
+    """Plain stretches, and at each odd place one of the characters that `inert` removes."""
+    return re.split(f"({_ACTIVE.pattern})", text)
+
+
 def one_line(text: str, width: int = 80) -> str:
     line = " ".join(inert(text).split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"

@@ -1,8 +1,10 @@
 """Searching by words and by meaning: the sum of the z-scores of BM25 and of cosine."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,12 +69,16 @@ def z_scores(values: Scores) -> Scores:
 
 _RARE_COUNT = 3  # a phrase is rare in at most this many patterns, or in at most this share of them
 _RARE_SHARE = 0.01
+_NEAR = 0.6  # on the embedder's reference scale, where texts on unrelated subjects score 0.55
 
 
-def search(text: str, store: PatternStore, live: Matrix | None, embedder: Embedder | None, limit: int) -> list[Match]:
+def search(
+    text: str, store: PatternStore, live: Matrix | None, embedder: Embedder | None, limit: int, *, related: bool = False
+) -> list[Match]:
     """The best matches first. Without `live` or `embedder`, only patterns that share a word with `text`.
 
     When few patterns hold the whole of `text` word for word, they lead, whatever the embedder makes of them.
+    With `related`, those are left out that neither share a telling word with it nor come near it in meaning.
     """
     text = inert(text).strip()
     numbers = np.array(store.live_numbers(), np.int64)
@@ -81,11 +87,13 @@ def search(text: str, store: PatternStore, live: Matrix | None, embedder: Embedd
     terms = [_term(word) for word in words(text)]
     by_words = _bm25(" OR ".join(dict.fromkeys(terms)), store, numbers)
     scores, found = z_scores(by_words), by_words > 0
+    if related:
+        found = _bm25(" OR ".join(map(_term, _telling(text))), store, numbers) > 0
     if live is not None and embedder is not None and len(live):
         cosines = live.vectors @ embedder.embed([text], query=True)[0]
         _, here, there = np.intersect1d(numbers, live.numbers, assume_unique=True, return_indices=True)
         scores[here] += z_scores(cosines[there].astype(np.float64))
-        found[here] = True
+        found[here] |= cosines[there] >= (embedder.cosine_for(_NEAR) if related else -np.inf)
     exact = _bm25(" + ".join(terms), store, numbers) > 0
     if exact.any() and not exact.all() and exact.sum() <= max(_RARE_COUNT, _RARE_SHARE * len(numbers)):
         scores[exact] += max(0, scores[~exact].max() + 1 - scores[exact].min())
@@ -93,6 +101,25 @@ def search(text: str, store: PatternStore, live: Matrix | None, embedder: Embedd
     best = order[found[order]][:limit]
     patterns = store.numbered(numbers[best].tolist())
     return [Match(pattern, float(score)) for pattern, score in zip(patterns, scores[best], strict=True)]
+
+
+def _telling(query: str) -> list[str]:
+    """Its words without the common ones, unless it has no others."""
+    found = list(dict.fromkeys(words(query)))
+    return [word for word in found if word not in COMMON_WORDS] or found
+
+
+def with_hits(text: str, query: str) -> list[tuple[str, bool]]:
+    """`text` in pieces, each with whether it is a word of the query, in any of its forms."""
+    asked = _telling(query)
+    unspaced = [re.escape(word) for word in asked if is_unspaced(word[0])]
+    pieces = re.split(f"({'|'.join(unspaced)})", text) if unspaced else [text]
+    pieces = [part for piece in pieces for part in re.split(r"([^\W_]+)", piece) if part]
+    wanted, *forms = stems([" ".join(word for word in asked if not is_unspaced(word[0])), *pieces])
+    marked = [
+        (piece, piece.casefold() in asked or bool({*wanted} & {*own})) for piece, own in zip(pieces, forms, strict=True)
+    ]
+    return [("".join(piece for piece, _ in run), hit) for hit, run in groupby(marked, key=lambda pair: pair[1])]
 
 
 def _term(word: str) -> str:

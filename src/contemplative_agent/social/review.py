@@ -1,17 +1,21 @@
 """A person's decisions on drafts, at the prompt or from the inbox."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
-from contemplative_agent.home.text import inert, one_line
+from contemplative_agent.home.text import one_line, split_sentences
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.checks import Screen, doubts, in_words
 from contemplative_agent.social.feedback import OwnText
 from contemplative_agent.social.outbox import Entry, Outbox, State
 from contemplative_agent.values.gate import not_waiting
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNCHANGED = "The draft is unchanged."
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,26 @@ def title_of(entry: Entry) -> str:
         "post": f"Post in {action.community}: {action.title}",
         "upvote": f"Upvote {author}: {post}",
     }.get(action.kind, f"{action.kind.capitalize()} {author}")
+
+
+def reworded(entry: Entry, text: str, screen: Screen, title: str | None = None) -> Entry:
+    """A person's wording loses only the white space around it. It is held to the rules of form, and not of meaning."""
+    action = replace(entry.action, text=text.replace("\r\n", "\n").strip())
+    if not entry.is_text or (title is not None and action.kind != "post"):
+        raise UsageError(f"{entry.id} has no {'title' if entry.is_text else 'text'} to edit.", _UNCHANGED)
+    if title is not None:
+        if len(title.strip().splitlines()) != 1:
+            raise UsageError("A post needs a title of one line.", _UNCHANGED)
+        action = replace(action, title=title.strip())
+    if code := _CONTROL.search(action.title + action.text):
+        raise UsageError(f"That text cannot be sent: it holds the control code U+{ord(code[0]):04X}.", _UNCHANGED)
+    edited = entry.model_copy(update={"action": action, "edited": True})
+    if objection := screen.objection(edited):
+        parts = (part for line in (action.title, *action.text.splitlines()) for part in split_sentences(line))
+        at_fault = "" if objection == "secret" else next((p for p in parts if screen.flaw(p) == objection), "")
+        where = f', in "{one_line(at_fault, 200)}"' if at_fault else ""
+        raise UsageError(f"That text cannot be sent ({objection}): {in_words(objection)}{where}.", _UNCHANGED)
+    return edited.model_copy(update={"doubts": doubts(edited)})
 
 
 class Drafts:
@@ -67,17 +91,27 @@ class Drafts:
         """Also takes back a draft that is cleared but not yet sent."""
         return self._decide(entry_id, "rejected", source, ("waiting", "ready"), state="rejected", reason=reason)
 
-    def edit(self, entry: Entry, text: str, screen: Screen, source: str = "prompt") -> Entry:
-        """A person's wording is held to the rules of form, and is not judged for meaning."""
-        action = replace(entry.action, text=inert(text).strip())
-        edited = entry.model_copy(update={"action": action, "edited": True})
-        if objection := screen.objection(edited):
-            cause = f"That text cannot be sent ({objection}): {in_words(objection)}."
-            raise UsageError(cause, "The draft is unchanged.")
+    def edit(self, entry: Entry, text: str, screen: Screen, source: str = "prompt", title: str | None = None) -> Entry:
+        """`title` is for an own post."""
+        edited = reworded(entry, text, screen, title)
+        action = edited.action
         with self._workspace.db.transaction():
             entry = self._undecided(entry.id)
-            self._workspace.audit.record("edited", source, **OwnText.of(entry).for_audit, edited_to=action.text)
-            return self._outbox.update(entry, action=action, edited=True, doubts=doubts(edited))
+            wording = {"edited_to": action.text} | ({"title_to": action.title} if action.title else {})
+            self._workspace.audit.record("edited", source, **OwnText.of(entry).for_audit, **wording)
+            return self._outbox.update(entry, action=action, edited=True, doubts=edited.doubts)
+
+    def approve_as(
+        self, entry_id: str, source: str, screen: Screen, text: str | None = None, title: str | None = None
+    ) -> Entry:
+        """Approve it in a person's wording. A refused approval leaves no edit behind."""
+        self._outbox.expire()
+        with self._workspace.db.transaction():
+            entry = self._undecided(entry_id)
+            text = entry.action.text if text is None else text
+            if text != entry.action.text or title not in (None, entry.action.title):
+                self.edit(entry, text, screen, source, title)
+            return self.approve(entry_id, source)
 
     def review(self, entry: Entry, reviewer: Reviewer, screen: Screen) -> Entry:
         """Ask until there is a decision. An edited draft is shown again."""

@@ -9,7 +9,8 @@ from contemplative_agent.home.files import MAX_TEXT_BYTES
 from contemplative_agent.home.journal import read_records
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Records
-from contemplative_agent.values.evidence import checked
+from contemplative_agent.values.documents import parse_document
+from contemplative_agent.values.evidence import TrialResult, checked
 from contemplative_agent.values.history import History
 from contemplative_agent.values.pins import Pins
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -75,15 +76,12 @@ class Gate:
         texts: Mapping[str, str] | None = None,
         seen: str | None = None,
     ) -> str:
-        """Make the proposed bytes live; or `only` these clause edits, counted from 1; or the person's own `texts`
-        for its files. `seen` is the digest of the proposal as it was shown. Returns the change's id."""
+        """Make the proposed bytes live; or what `chosen` makes of them.
+        `seen` is the digest of the proposal as it was shown. Returns the change's id."""
         with self.history.changing():
             proposal = self.undecided(proposal_id)
             self._check_binding(proposal, seen)
-            if only is not None:
-                proposal = self._narrowed(proposal, only)
-            if texts:
-                proposal = self._reworded(proposal, texts)
+            proposal = self.chosen(proposal, only, texts)
             if pins := self.pins.touched(proposal.edits):
                 raise StaleProposal(
                     f'{proposal.id} would change the pinned clause "{one_line(pins[0])}"',
@@ -92,6 +90,20 @@ class Gate:
                 )
             self._save(proposal.model_copy(update={"state": "approved", "reason": reason, "held": False}))
             return self.history.record({edit.path: edit.data for edit in proposal.edits}, source, proposal.id)
+
+    def chosen(
+        self, proposal: Proposal, only: Collection[int] | None = None, texts: Mapping[str, str] | None = None
+    ) -> Proposal:
+        """With `only` these clause edits, counted from 1, and then the person's own `texts`. Nothing is stored."""
+        if only is not None:
+            proposal = self._narrowed(proposal, only)
+        return self._reworded(proposal, texts) if texts else proposal
+
+    def note_trial(self, proposal_id: str, trial: TrialResult) -> None:
+        """A new trial of the proposed text, in place of the one that it came with."""
+        with self._db.transaction():
+            proposal = self.undecided(proposal_id)
+            self._save(proposal.model_copy(update={"evidence": proposal.evidence | {"trial": trial}}))
 
     def reject(self, proposal_id: str, source: str, reason: str = "") -> None:
         """Clearing away a stale proposal, with no reason given, is no judgment of it."""
@@ -136,6 +148,10 @@ class Gate:
         edits = tuple(edit.reworded(texts[edit.path]) if edit.path in texts else edit for edit in proposal.edits)
         if any(len(edit.data or b"") > MAX_TEXT_BYTES for edit in edits):
             raise UsageError(f"The text is larger than the limit of {MAX_TEXT_BYTES:,} bytes.", "Shorten it.")
+        for edit in edits:
+            if edit.path in texts and not parse_document(edit.path, edit.data or b"").body:
+                cause = f"The text for {edit.path} holds only front matter or comments, so it would never be loaded."
+                raise UsageError(cause, "Write below them what the agent is to do, or reject the proposal.")
         if edits == proposal.edits:
             return proposal
         return proposal.model_copy(update={"edits": edits, "unedited": proposal.edits})
@@ -147,6 +163,8 @@ class Gate:
         if not only or not set(only) <= set(numbers):
             raise UsageError(f"{proposal.id} has clause edits 1 to {len(numbers)}.", "Name one or more of them.")
         accepted = [proposal.clauses[number - 1] for number in numbers if number in only]
+        if changed := self.changed_since(proposal):
+            raise StaleProposal(f"{', '.join(changed)} changed after {proposal.id} was made.", "Both texts are kept.")
         paths = dict.fromkeys(clause.path for clause in accepted)
         edits = tuple(Edit.amending(path, self.history.current(path) or b"", accepted) for path in paths)
         return proposal.model_copy(update={"edits": edits, "refused": tuple(n for n in numbers if n not in only)})

@@ -40,6 +40,17 @@ class Change:
         return self.cause.startswith("p-")
 
     @property
+    def reverts(self) -> str | None:
+        """The id of the change that it took back."""
+        return self.cause.removeprefix("revert ") if self.cause.startswith("revert ") else None
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """The old path of a file that it only renamed, by the new one."""
+        gone = {self.before[path]: path for path, data in self.after.items() if data is None}
+        return {path: gone[data] for path, data in self.after.items() if data in gone and self.before[path] is None}
+
+    @property
     def hashes(self) -> dict[str, str | None]:
         """Of the files as it left them, which is what the audit log holds."""
         return {path: None if data is None else digest(data) for path, data in self.after.items()}
@@ -103,6 +114,24 @@ class History:
         """The id of the change that approving a proposal made."""
         change_id: str | None = self._db.value("SELECT id FROM changes WHERE cause = ?", proposal_id)
         return change_id
+
+    def taken_back(self) -> dict[str, str]:
+        """For each change that no longer stands, the revert that undid it. One of an earlier change does that too."""
+        standing: dict[str, tuple[str, ...]] = {}
+        before: dict[tuple[str, str], tuple[str, ...]] = {}
+        undone_by: dict[str, str] = {}
+        query = "SELECT id, cause, path FROM changes JOIN change_files ON change = number ORDER BY number"
+        for change_id, cause, path in self._db.rows(query):
+            kept = before[change_id, path] = standing.get(path, ())
+            if cause.startswith("revert "):
+                kept = before.get((cause.removeprefix("revert "), path), ())
+                undone_by |= dict.fromkeys(set(standing.get(path, ())) - set(kept), change_id)
+            standing[path] = (*kept, change_id)
+        stand = {change_id for changes in standing.values() for change_id in changes}
+        return {change_id: revert for change_id, revert in undone_by.items() if change_id not in stand}
+
+    def has(self, change_id: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM changes WHERE id = ?", change_id))
 
     def get(self, change_id: str) -> Change:
         if (number := self._db.value("SELECT number FROM changes WHERE id = ?", change_id)) is None:
@@ -179,9 +208,13 @@ class History:
         if not known and now:
             self._insert(dict.fromkeys(now), now, "found", "", applied=True)
             return
-        for path in sorted(now):
-            if known.get(path) != now.get(path):
-                self._insert({path: known.get(path)}, {path: now.get(path)}, "hand-edit", "", applied=True)
+        edited = [path for path in sorted(now) if known.get(path) != now[path]]
+        lost = {known[path]: path for path in edited if now[path] is None}
+        renamed = {lost.pop(now[path]): path for path in edited if known.get(path) is None and now[path] in lost}
+        for path in edited:
+            if path not in renamed.values():
+                after = {name: now[name] for name in (path, renamed.get(path, path))}
+                self._insert({name: known.get(name) for name in after}, after, "hand-edit", "", applied=True)
 
 
 def last_change_number(db: Database) -> int:

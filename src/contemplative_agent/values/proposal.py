@@ -41,6 +41,8 @@ class Edit(BaseModel):
         """With a person's text in place of the proposed one, in the file's own encoding and line ends."""
         old = self.text or ""
         lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        if lines == self.after:
+            return self
         if "\r\n" in old:
             lines = lines.replace("\n", "\r\n")
         if old.startswith("\ufeff"):
@@ -110,6 +112,11 @@ class Proposal(BaseModel):
         """It failed its trial, so nobody is asked about it. A person may still decide on it."""
         trial = self.evidence.get("trial")
         return trial is not None and trial["verdict"] not in ("works", "untried")
+
+    @property
+    def is_altered(self) -> bool:
+        """A person left a part out or reworded it, so the evidence that it came with is about another text."""
+        return bool(self.refused or self.unedited)
 
     @property
     def retires(self) -> bool:
