@@ -96,6 +96,18 @@ def numbered_lines(path: Path) -> list[tuple[int, bytes]]:
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
 
 
+def stream_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """As `numbered_lines`, for a log of any size. One that does not exist has none."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        codec = _codec(file.read(4))
+    with path.open(encoding=codec, errors="replace") as text:
+        for number, line in enumerate(text, 1):
+            if data := line.removeprefix("\ufeff").encode().strip():
+                yield number, data
+
+
 def read_records(
     path: Path, on_damage: Callable[[int], None] = lambda line: None, *, holding: re.Pattern[bytes] | None = None
 ) -> Iterator[dict[str, Any]]:

@@ -1,0 +1,300 @@
+"""`agent.db` with its ledger: a change is in the log before it is committed, and the log is read before any change.
+
+Triggers note which rows a transaction touches. The table `ledger` lists the records that the database has taken in,
+so comparing its last row with the end of the file tells whether the two agree.
+"""
+
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock
+
+from contemplative_agent.home.clock import Clock, iso
+from contemplative_agent.home.database import Database, State
+from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.journal import LAST_HASH, append_chained, append_line, last_line, read_records
+from contemplative_agent.home.ledger import (
+    LEDGER,
+    KeptTable,
+    Key,
+    LedgerReader,
+    Row,
+    RowChange,
+    differences,
+    finality,
+    kept_tables,
+    line_hash,
+)
+from contemplative_agent.home.migrations import MIGRATIONS
+
+_WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
+_ROWS_A_RECORD = 100
+_SCRATCH_KILOBYTES = 64_000  # past this, the copy that a ledger is replayed into goes to a temporary file
+
+Found = Literal["unlogged", "missing", "behind", "ahead", "twin"]
+"""How the database stood. An unlogged one is from before there was a ledger, and a twin is neither behind nor ahead."""
+
+
+@dataclass(frozen=True)
+class CatchUp:
+    found: Found
+    records: int
+    """Taken from the ledger."""
+    damaged: bool = False
+    """The ledger has a gap, so something may have been sent that it does not tell of."""
+    run_id: str | None = None
+    """The run that told the person, and worked out again what follows from the rows."""
+
+
+CAUGHT_UP: State[CatchUp | None] = State("caught_up", CatchUp, None)
+_COPIES: State[dict[str, int]] = State("ledger_copies", dict[str, int], {})  # the size of each when it was read
+
+
+class LoggedDatabase(Database):
+    """Without `writes_logs` it catches up and leaves the logs as they are, which suits a copy that is thrown away."""
+
+    def __init__(self, path: Path, logs: Path, clock: Clock, *, writes_logs: bool = True) -> None:
+        self._watching = False
+        super().__init__(path)
+        self.logs, self._ledger, self._clock, self._writes_logs = logs, logs / LEDGER, clock, writes_logs
+        self._before: dict[tuple[str, Key], Row | None] = {}
+        self._audit: list[Mapping[str, object]] = []
+        try:
+            self.tables = kept_tables(self.connection)
+            if not self._agrees(to_the_letter=True):
+                with super().transaction():
+                    self._catch_up()
+            self._watch()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
+        if self._watching and not self.connection.in_transaction and _WRITES.match(sql):
+            with self.transaction():
+                return super().run(sql, *parameters)
+        return super().run(sql, *parameters)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        with super().transaction():
+            if not self._agrees():  # another process was killed as it wrote, or a twin's ledger has arrived
+                with self._unwatched():
+                    self._catch_up()
+            try:
+                yield
+                if self.connection.in_transaction:  # else the caller has rolled it back
+                    self._log_transaction()
+            finally:
+                self._before, self._audit = {}, []
+
+    def audit(self, record: Mapping[str, object]) -> None:
+        """Add to the audit log if and when the present transaction takes effect."""
+        with self.transaction():
+            self._audit.append(record)
+
+    # Writing
+
+    def _watch(self) -> None:
+        self.connection.create_function("touched", -1, self._touched)
+        script = ["PRAGMA recursive_triggers=ON"]  # so that the row which a REPLACE removes is seen
+        for name, table in self.tables.items():
+            old, new = (", ".join(f'{side}."{column}"' for column in table.columns) for side in ("old", "new"))
+            was, made = f"SELECT touched('{name}', 1, {old});", f"SELECT touched('{name}', 0, {new});"
+            for event, body in (("INSERT", made), ("UPDATE", was + made), ("DELETE", was)):
+                script.append(f"CREATE TEMP TRIGGER {name}_{event} AFTER {event} ON {name} BEGIN {body} END")
+        self.connection.executescript(";".join(["BEGIN", *script, "COMMIT"]))
+        self._watching = True
+
+    def _touched(self, name: str, existed: Any, *values: Any) -> None:
+        if self._watching:
+            table = self.tables[name]
+            row = dict(zip(table.columns, values, strict=True))
+            if table.keeps(key := table.key_of(row)):
+                self._before.setdefault((name, key), row if existed else None)
+
+    @contextmanager
+    def _unwatched(self) -> Iterator[None]:
+        self._watching = False
+        try:
+            yield
+        finally:
+            self._watching = True
+
+    def _log_transaction(self) -> None:
+        changes = [
+            self.tables[name].change(key, before, after)
+            for (name, key), before in self._before.items()
+            if (after := self.tables[name].get(key)) != before
+        ]
+        if changes:
+            self._append(changes, **({"audit": self._audit} if self._audit else {}))
+        self._append_audit(self._audit)
+
+    def _append(self, changes: list[RowChange], **more: object) -> None:
+        if not self._writes_logs:
+            return
+        with FileLock(self.logs / ".append.lock", mode=0o600):
+            previous, size = self._position()
+            if self._size() != size:
+                raise AgentError(f"{self._ledger} was changed by another program meanwhile.", "Run the command again.")
+            record = {"ts": iso(self._clock.now()), "format": len(MIGRATIONS), "rows": changes, **more}
+            line = append_line(self._ledger, record | {"prev": previous}, durable=True, escaped=True)
+            self._note([line_hash(line)], self._size())
+
+    def _append_audit(self, records: Iterable[Mapping[str, object]]) -> None:
+        for record in records if self._writes_logs else ():
+            append_chained(self.logs / "audit.jsonl", record, db=self)
+
+    # Where the database stands
+
+    def _size(self) -> int:
+        try:
+            return self._ledger.stat().st_size
+        except FileNotFoundError:
+            return 0
+
+    def _position(self) -> tuple[str | None, int | None]:
+        """The last record taken in, and the file's size by then. The size is None before the first opening."""
+        rows = self.rows("SELECT hash, size FROM ledger ORDER BY number DESC LIMIT 1")
+        return (rows[0]["hash"], rows[0]["size"]) if rows else (None, None)
+
+    def _note(self, hashes: Iterable[str | None], size: int | None = None) -> None:
+        for record in hashes:
+            self.run("INSERT INTO ledger (hash, size) VALUES (?, ?)", record, size)
+
+    def _agrees(self, *, to_the_letter: bool = False) -> bool:
+        """By the file's size. A twin's may be just as long, so an opening compares its last line too."""
+        record, size = self._position()
+        if size != self._size():
+            return False
+        if not to_the_letter or record is None:
+            return True
+        line = last_line(self._ledger)
+        return line_hash(line) == record or not line.endswith(b"}")
+
+    def forget_ledger(self) -> None:
+        """For a copy that is to be a home of its own: its next opening begins a new ledger."""
+        with self._unwatched():
+            self.run("DELETE FROM ledger")
+            self._ledger.unlink(missing_ok=True)
+
+    # Catching up
+
+    def _catch_up(self) -> None:
+        if self._agrees(to_the_letter=True):  # another process got there first
+            return
+        (record, _), size = self._position(), self._size()
+        reader = LedgerReader(self._ledger, record)
+        if reader.holds(record) if record else not any(next(table.rows(), None) for table in self.tables.values()):
+            self._note(reader.apply(self.tables))
+            self._arrive(reader, size)
+            if reader.records or not record:
+                self._report(CatchUp("behind" if record else "missing", reader.records, bool(reader.damaged)))
+        else:
+            self._merge()
+
+    def _arrive(self, reader: LedgerReader, size: int) -> None:
+        """Only the last transaction can have been cut off from its audit records."""
+        self._note([reader.last], size)
+        if owed := [record for record in reader.audit if isinstance(record, dict)]:
+            path = self.logs / "audit.jsonl"
+            for written in read_records(path) if path.exists() else ():
+                written.pop("prev", None)
+                owed = [record for record in owed if record != written]
+            self._append_audit(owed)
+
+    def _report(self, done: CatchUp) -> None:
+        """The gravest of those that nobody has been told of stands."""
+        if (untold := CAUGHT_UP.get(self)) and not untold.run_id:
+            found = untold.found if done.found == "behind" else done.found
+            done = CatchUp(found, untold.records + done.records, untold.damaged or done.damaged)
+        CAUGHT_UP.put(self, done)
+
+    def _merge(self, *, asked: bool = False) -> None:
+        """Make the two agree row by row. Each gets what only the other has. Where they differ the ledger is right,
+        unless the database has seen all of it and it has since lost something."""
+        (own, _), size = self._position(), self._size()
+        with replayed(self._ledger) as (reader, logged):
+            known = reader.last is None or self.value("SELECT 1 FROM ledger WHERE hash = ?", reader.last)
+            found: Found = "ahead" if known else "twin"
+            if not own:
+                found = "behind" if reader.last else "unlogged"
+            self._arrive(reader, size)
+            if not known or (reader.last == own and not reader.damaged):
+                self._take(logged, lambda name, key, row: row is not None or (name, key) in reader.deleted)
+            if found == "twin":
+                LAST_HASH.clear(self)  # they vouch for the twin's logs
+            changes = (
+                table.change(key, theirs, ours)
+                for name, table in self.tables.items()
+                for key, ours, theirs in differences(table, logged[name])
+            )
+            while some := list(islice(changes, _ROWS_A_RECORD)):
+                self._append(some)
+        if not asked:
+            self._report(CatchUp(found, 0 if known else reader.records, bool(reader.damaged) and not known))
+
+    def _take(self, logged: Mapping[str, KeptTable], prevails: Callable[[str, Key, Row | None], bool]) -> None:
+        """`prevails` is asked about each of the other side's rows that differs, and is no more or less final."""
+        for name, table in self.tables.items():
+            for key, ours, theirs in differences(table, logged[name]):
+                if ours and theirs and finality(name, ours) != finality(name, theirs):
+                    wanted = finality(name, theirs) > finality(name, ours)
+                else:
+                    wanted = ours is None or prevails(name, key, theirs)
+                if wanted:
+                    table.put(key, theirs)
+
+    def compare_whole(self) -> int:
+        """Mend the rows that differ although the two stand at the same record. Returns how many there were."""
+        with self.transaction(), self._unwatched():
+            if differing := len(self.compared()[1]):
+                self._merge(asked=True)
+        return differing
+
+    def compared(self) -> tuple[LedgerReader, list[tuple[str, Key]]]:
+        """The ledger as it was read, and the rows in which the database differs from it. A session may be running."""
+        with self._snapshot(), replayed(self._ledger, until=self._position()[0]) as (reader, logged):
+            tables = self.tables.items()
+            return reader, [(name, key) for name, table in tables for key, _, _ in differences(table, logged[name])]
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[None]:
+        self.run("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.run("RELEASE reading")
+
+    def take_in_copies(self, names: Iterable[str]) -> None:
+        """Of the ledger, as a sync tool leaves them after a conflict. They add what this one lacks."""
+        sizes = {name: (self.logs / name).stat().st_size for name in names}
+        for name in sizes.items() - _COPIES.get(self).items() if sizes else ():
+            with self.transaction(), replayed(self.logs / name[0]) as (reader, logged):
+                if reader.last and not LedgerReader(self._ledger).holds(reader.last):
+                    self._take(logged, lambda *_: False)
+                    self._report(CatchUp("twin", reader.records))
+                _COPIES.put(self, _COPIES.get(self) | dict([name]))
+
+
+@contextmanager
+def replayed(ledger: Path, until: str | None = None) -> Iterator[tuple[LedgerReader, dict[str, KeptTable]]]:
+    """The tables as a ledger alone gives them, up to the record `until`."""
+    with closing(sqlite3.connect("", isolation_level=None)) as scratch:
+        settings = f"PRAGMA journal_mode=OFF; PRAGMA foreign_keys=ON; PRAGMA cache_size=-{_SCRATCH_KILOBYTES}"
+        scratch.executescript(";".join([settings, "BEGIN", *MIGRATIONS]))
+        reader, tables = LedgerReader(ledger), kept_tables(scratch)
+        for record in reader.apply(tables):
+            if record == until:
+                break
+        yield reader, tables

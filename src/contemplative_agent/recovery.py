@@ -1,0 +1,154 @@
+"""What an opening does once the database has caught up with the ledger, and where the ledger does not tell all.
+
+The first release wrote no ledger, and one can be lost or damaged. Then the episodes tell what was published, the audit
+log tells what was pinned, forgotten and rejected, and the platform is asked about the rest before each write.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from contemplative_agent.home.clock import parse_time
+from contemplative_agent.home.database import State
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.journal import LAST_HASH, last_line, parse_record, stream_lines
+from contemplative_agent.home.ledger import LEDGER
+from contemplative_agent.home.logged_database import CAUGHT_UP, CatchUp, LoggedDatabase
+from contemplative_agent.home.text import count
+from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.memory.episodes import DAY_FILE, Episode, EpisodeLog
+from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKind
+from contemplative_agent.social.account_health import AccountHealth
+from contemplative_agent.social.outbox import UNSENT, Entry, Outbox
+from contemplative_agent.social.restore_guard import mark_restored
+from contemplative_agent.social.seen import Follows, SeenPosts
+from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.pins import PINNED_CLAUSES
+
+_COMPARED = State("episodes_compared", str, "")  # the hash of the newest episode when the outbox was last held to them
+_LEDGER_COPY = re.compile(r"ledger.+jsonl.*", re.IGNORECASE)
+_FAILED_CHALLENGES = ("challenge_failed", "challenge_expired", "challenge_unsolved", "challenge_lost", "no_challenge")
+_GUARDED = "Since the logs may not tell all, each thread is read before it is answered."
+
+
+def recover(workspace: Workspace) -> None:
+    db, logs = workspace.db, workspace.home.logs
+    names = os.listdir(logs)  # noqa: PTH208 - a Path for each of a thousand names would double an opening's time
+    if isinstance(db, LoggedDatabase):
+        db.take_in_copies(name for name in names if name != LEDGER and _LEDGER_COPY.fullmatch(name))
+    newest = max(filter(DAY_FILE.fullmatch, names), default="")
+    tail = digest(last_line(logs / newest)) if newest else ""
+    if not _untold(workspace) and tail in (LAST_HASH.of(newest).get(db), _COMPARED.get(db)):
+        return
+    with db.transaction():
+        done = _untold(workspace)
+        partial = bool(done and not done.complete)
+        unknown, published = _take_episodes(workspace, with_streak=partial)
+        _COMPARED.put(db, tail)
+        guarded = bool(published or (partial and unknown) or (done and (done.damaged or done.found == "twin")))
+        if guarded:
+            mark_restored(db, workspace.clock.now())
+        if done:
+            if partial or done.found == "unlogged":
+                _take_decisions(workspace)
+            if done.taken and done.found != "missing":
+                SeenPosts(db).use_all_seeds()
+            Forgotten(db).settle()
+            CAUGHT_UP.put(db, replace(done, run_id=workspace.run_id))
+    if notice := described(done or CatchUp("behind", 0), published, had_logs=unknown):
+        workspace.say(f"{notice} {_GUARDED}" if guarded else notice)
+
+
+def _untold(workspace: Workspace) -> CatchUp | None:
+    done = CAUGHT_UP.get(workspace.db)
+    return done if done and not done.run_id else None
+
+
+def described(done: CatchUp, published: int, *, had_logs: bool) -> str:
+    if done.found == "missing" and (done.taken or had_logs):
+        lost = "Patterns come back with `distill`" if done.complete else "Patterns, proposals and history are gone"
+        return (
+            "This home had no agent.db, so it was rebuilt from the logs. "
+            f"{lost}, or with a backup's agent.db, which may simply be put in its place."
+        )
+    if done.found == "twin":
+        return "agent.db and the logs came from two copies of this home, and were merged. Run only one of the two."
+    if done.found == "ahead":
+        return f"logs/{LEDGER} had lost records, which were written again from agent.db. `verify` checks the rest."
+    if done.taken or published:
+        return f"agent.db was behind the logs, and has caught up with {count(done.taken + published, 'record')}."
+    return ""
+
+
+def _take_episodes(workspace: Workspace, *, with_streak: bool) -> tuple[bool, int]:
+    """Whether there are episodes of this program that the database did not see written, and how many of them
+    told of something that the outbox did not hold as published."""
+    log, heads, health = EpisodeLog(workspace), LAST_HASH.members(workspace.db), AccountHealth(workspace)
+    files = [path for path in log.files() if digest(last_line(path)) != heads.get(path.name)]
+    unknown, published, failed = False, 0, 0
+    for episode in (episode for episode in log.read(files) if episode.native):
+        unknown = True
+        if episode.type == "activity":
+            published += _take_publication(workspace, episode)
+            failed = 0 if episode.is_own_text else failed
+        elif episode.type == "session" and isinstance(faults := episode.data.get("faults"), dict):
+            failed += sum(n for reason, n in faults.items() if reason in _FAILED_CHALLENGES and isinstance(n, int))
+    for number in range(health.streak, min(failed, 100) if with_streak else 0):
+        health.join_streak(f"unknown-{number}")
+    return unknown, published
+
+
+def _take_publication(workspace: Workspace, episode: Episode) -> bool:
+    outbox = Outbox(workspace)
+    if outbox.state_of_entry(episode.id) == "published":
+        return False
+    from contemplative_agent.legacy.actions import action_of  # here, so that a sound home does not load it
+
+    if not (act := action_of(episode)):
+        return False
+    (key, action), entry = act, outbox.find(episode.id) or outbox.with_key(act[0])
+    sent: dict[str, Any] = {"state": "published", "sent_at": episode.at, "remote_id": episode.text("remote_id")}
+    if entry is None:
+        outbox.add(Entry(id=episode.id, key=key, action=action, created_at=episode.at, **sent))
+    elif entry.state == "published":
+        return False
+    else:
+        outbox.update(entry, **sent)
+    if action.kind == "follow":
+        Follows(workspace.db).add(action.author, episode.at)
+    elif action.kind == "unfollow":
+        Follows(workspace.db).remove(action.author)
+    return True
+
+
+def _take_decisions(workspace: Workspace) -> None:
+    """Those that came after the last one that the database saw. Taking one twice changes nothing."""
+    db, outbox, gate = workspace.db, Outbox(workspace), Gate(workspace)
+    for record in _records_after(workspace.home.logs / "audit.jsonl", LAST_HASH.of("audit.jsonl").get(db)):
+        match record:
+            case {"decision": "pinned", "clause": str(clause)} if clause not in (pins := PINNED_CLAUSES.get(db)):
+                PINNED_CLAUSES.put(db, [*pins, clause])
+            case {"decision": "unpinned", "clause": str(clause)}:
+                PINNED_CLAUSES.put(db, gate.pins.without(clause))
+            case {"decision": "forgot", "cause": str(cause), "kind": kind, "name": str(name)}:
+                forgotten = Forgotten(db)
+                if kind in get_args(SourceKind) and all(entry.id != cause for entry in forgotten.all):
+                    forgotten.add(Forgetting(cause, parse_time(record.get("ts")) or 0, kind, name))
+            case {"decision": "unforgot", "cause": cause}:
+                forgotten = Forgotten(db)
+                for undone in [entry for entry in forgotten.all if entry.id == cause]:
+                    forgotten.remove(undone)
+            case {"decision": "rejected", "draft": str(draft)}:
+                if (entry := outbox.find(draft)) and entry.state in UNSENT:
+                    outbox.update(entry, state="rejected", reason=str(record.get("reason", "")))
+            case {"decision": "rejected", "cause": str(cause)}:
+                gate.close_as_logged(cause, str(record.get("reason", "")))
+
+
+def _records_after(path: Path, head: str) -> Iterator[dict[str, Any]]:
+    """All of them, if the log does not hold `head`."""
+    start = next((number for number, line in stream_lines(path) if digest(line) == head), 0)
+    return filter(None, (parse_record(line.decode()) for number, line in stream_lines(path) if number > start))
