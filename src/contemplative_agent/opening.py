@@ -13,6 +13,7 @@ from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.legacy.migration import catch_up
 from contemplative_agent.legacy.texts import with_domain
+from contemplative_agent.recovery import recover
 from contemplative_agent.values.history import History
 
 Needs = Literal["session", "review", "learning", "nothing"]
@@ -38,7 +39,7 @@ def open_home(
     overrides: Mapping[str, object] | None = None,
     verbose: bool = False,
 ) -> Iterator[Workspace]:
-    """Read the settings, apply domain.json, record hand edits in the history, and import what 2.x left.
+    """Read the settings, catch up with the logs, apply domain.json, record hand edits, and import what 2.x left.
 
     `keyless` leaves the platform's key out of the settings. `domain` is a file to use in place of the home's own
     domain.json. `overrides` are settings that beat every other source.
@@ -51,6 +52,7 @@ def open_home(
             workspace = with_domain(workspace, environ, cwd)
         if overrides:
             workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
+        recover(workspace)
         History(workspace).catch_up()
         if needs != "nothing":
             catch_up(workspace, needs)

@@ -24,7 +24,7 @@ from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKi
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox
 from contemplative_agent.social.restore_guard import mark_restored
-from contemplative_agent.social.seen import Follows, SeenPosts
+from contemplative_agent.social.seen import Follows
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.pins import PINNED_CLAUSES
 
@@ -54,8 +54,6 @@ def recover(workspace: Workspace) -> None:
         if done:
             if partial or done.found == "unlogged":
                 _take_decisions(workspace)
-            if done.taken and done.found != "missing":
-                SeenPosts(db).use_all_seeds()
             Forgotten(db).settle()
             CAUGHT_UP.put(db, replace(done, run_id=workspace.run_id))
     if notice := described(done or CatchUp("behind", 0), published, had_logs=unknown):

@@ -95,7 +95,7 @@ def test_saving_a_log_another_way_alters_nothing(agent, logs, encoding):
 def test_history_that_differs_from_the_audit_log_is_found(agent, logs):
     change = agent("history", "--json").json[0]["id"]
     with closing(sqlite3.connect(agent.home / "agent.db", isolation_level=None)) as db:
-        db.execute("UPDATE change_files SET after = x'41' WHERE change = 2")
+        db.execute("UPDATE change_files SET after = x'41' WHERE change = (SELECT max(number) FROM changes)")
     assert findings(agent, 1) == [("altered", f"agent.db, change {change}")]
 
 

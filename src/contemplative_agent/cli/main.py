@@ -101,6 +101,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "install-schedule": operate.install_schedule,
         "doctor": operate.doctor,
         "verify": operate.verify,
+        "rebuild": operate.rebuild,
         "backup": operate.backup,
         "restore": operate.restore,
         "export": operate.export,

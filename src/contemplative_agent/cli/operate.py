@@ -145,7 +145,7 @@ def doctor(
 
 
 def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
-    """Check the hash chains of the episode and audit logs, and the database."""
+    """Check the hash chains of the logs, and that the database agrees with them."""
     from contemplative_agent.evidence import verify as checking
 
     with context(ctx).workspace(needs="review") as workspace:
@@ -162,6 +162,27 @@ def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
             show("The home is sound.")
     if not verdict.ok:
         raise AgentError("The home's records are not as they were written.", "Compare those files with a backup.")
+
+
+def rebuild(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Bring agent.db up to the logs, even if it is damaged or gone."""
+    from contemplative_agent.operations import rebuild as rebuilding
+
+    given = context(ctx)
+    done = rebuilding.rebuild(given.home, given.clock, partial(given.workspace, needs="review"))
+    if as_json:
+        show_json(asdict(done))
+        return
+    if done.moved_aside:
+        show(f"agent.db was damaged, and is now {done.moved_aside}.")
+    if done.mended:
+        show(f"Mended {count(done.mended, 'row')} in which it differed from the ledger.")
+    held = {"published action": done.published, "proposal": done.proposals, "value change": done.changes}
+    held |= {"pin": done.pins, "forgotten source": done.forgettings}
+    show(f"agent.db agrees with the logs: {', '.join(count(number, noun) for noun, number in held.items())}.")
+    show(f"Patterns are not in the logs. It holds {done.patterns:,}.")
+    if done.undistilled:
+        show(f"Only `contemplative-agent distill` can bring those of {count(done.undistilled, 'episode')}.")
 
 
 def backup(

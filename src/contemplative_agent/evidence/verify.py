@@ -1,29 +1,34 @@
-"""`verify`: the hash chains of the episode and audit logs, and the database."""
+"""`verify`: the hash chains of the episode and audit logs, the database, and whether it agrees with the ledger."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import LAST_HASH, is_cut_short, numbered_lines, parse_record, read_records
+from contemplative_agent.home.ledger import LEDGER
+from contemplative_agent.home.logged_database import CAUGHT_UP, LoggedDatabase
+from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.values.history import History
 
+_MOST_LINES = 20
 _TORN = "is torn: a write was cut short, as by a crash. The records around it are whole."
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """torn, which is harmless; or altered, missing or damaged."""
+    """torn or mended, which are harmless; or altered, missing or damaged."""
     where: str
     what: str
 
     @property
     def is_fault(self) -> bool:
-        return self.kind != "torn"
+        return self.kind not in ("torn", "mended")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,9 @@ def verify(workspace: Workspace) -> Verdict:
         findings += decisions.follow([audit])
     findings += [Finding("missing", f"logs/{name}", "was written to, and is gone.") for name in heads]
     try:
-        findings += _database(workspace, audit)
+        findings += (in_database := list(_database(workspace, audit)))
+        if isinstance(workspace.db, LoggedDatabase):
+            findings += _ledger(workspace.db, workspace.run_id, history=not in_database)
     except sqlite3.DatabaseError as error:
         findings.append(Finding("damaged", "agent.db", f"cannot be read whole: {error}."))
     return Verdict(episodes.linked, decisions.linked, episodes.unlinked + decisions.unlinked, findings)
@@ -119,3 +126,20 @@ def _database(workspace: Workspace, audit: Path) -> Iterator[Finding]:
             yield Finding("altered", f"agent.db, change {change}", "holds other bytes than the audit log says.")
         elif "change" in record and change not in stored:
             yield Finding("missing", f"agent.db, change {change}", "is in the audit log, and not in history.")
+
+
+def _ledger(db: LoggedDatabase, run_id: str, *, history: bool) -> Iterator[Finding]:
+    """`history` is false where a fault in it is already named."""
+    if (done := CAUGHT_UP.get(db)) and done.run_id == run_id and (done.taken or done.found in ("ahead", "twin")):
+        stood = {"missing": "was missing", "ahead": "was ahead of the logs", "twin": "was a twin's"}
+        yield Finding("mended", "agent.db", f"{stood.get(done.found, 'was behind the logs')}. The two now agree.")
+    reader, differing = db.compared()
+    for line in reader.damaged[:_MOST_LINES]:
+        yield Finding("altered", f"logs/{LEDGER}, line {line}", "does not follow from the lines before it.")
+    for line in reader.torn[:_MOST_LINES]:
+        if line + 1 not in reader.damaged:
+            yield Finding("torn", f"logs/{LEDGER}, line {line}", _TORN)
+    for table, rows in Counter(table for table, _ in differing).items():
+        if history or table not in ("changes", "change_files"):
+            what = f"differs from the ledger in {count(rows, 'row')}. `rebuild` mends that."
+            yield Finding("altered", f"agent.db, table {table}", what)

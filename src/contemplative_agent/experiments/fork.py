@@ -11,11 +11,13 @@ from pathlib import Path
 
 from contemplative_agent.experiments.homes import FORKED, ExperimentHomes
 from contemplative_agent.home.binding import ORIGIN, THROWAWAY, make_throwaway, throwaway_marks
+from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.journal import LAST_HASH
 from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.secrets import held_keys, keyless_settings
 from contemplative_agent.home.workspace import Workspace
@@ -34,7 +36,7 @@ from contemplative_agent.values.init_home import TEMPLATE, template_named
 
 # Only text is copied, since only text can be searched for a key. An archive might hold one.
 _TEXT = re.compile(rf"(?i){THROWAWAY}|\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
-_REMADE = re.compile(r"(?i)agent\.db(-\w+)?|config\.yaml|\.env|(.*/)?\.[^/]*lock")
+_REMADE = re.compile(r"(?i)agent\.db(-\w+)?|logs/ledger.*|config\.yaml|\.env|(.*/)?\.[^/]*lock")
 _SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*(?<!\.md)|config\b.*\.ya?ml")
 _COLUMNS = """SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND c.type IN ('TEXT', 'BLOB') AND t.name NOT GLOB 'pattern_words*'"""
@@ -71,7 +73,7 @@ def fork(
             write_atomic(copy.root / path.name, keyless_settings(path, keys, unwanted="MOLTBOOK_HOME"))
         # While the gate is held, the value files agree with the history in the database.
         with exclusive(source, "gate", wait=30) if source.database.exists() else nullcontext():
-            _copy_database(source, copy, keys, with_logs=not throwaway)  # first, since the logs only grow
+            _copy_database(source, copy, keys, homes.clock, with_logs=not throwaway)  # first, since the logs only grow
             _copy_files(source, copy, keys, done, ("logs", "snapshots", "reports") if throwaway else ())
         with homes.open(copy, "learning" if throwaway else "session") as workspace:
             done.throwaway = throwaway or any(throwaway_marks(workspace))
@@ -88,20 +90,25 @@ def fork(
     return done
 
 
-def _copy_database(source: Home, copy: Home, keys: set[str], *, with_logs: bool) -> None:
-    if not source.database.is_file() or not source.database.stat().st_size:
-        return
+def _copy_database(source: Home, copy: Home, keys: set[str], clock: Clock, *, with_logs: bool) -> None:
+    """Brought up to the source's ledger. The copy begins one of its own, from the rows without the keys."""
     copy.database.touch(mode=0o600)
-    with closing(sqlite3.connect(source.database, timeout=60)) as old, closing(sqlite3.connect(copy.database)) as new:
-        old.backup(new)  # one moment's state, even while a session writes
-        if keys:
-            with new:
-                _redact_database(new, keys)
-        new.execute("VACUUM")
-    if not with_logs:
-        with closing(Database(copy.database)) as db:
-            LAST_HASH.clear(db)
-            UNLOGGED.clear(db)
+    if source.database.is_file() and source.database.stat().st_size:
+        with (
+            closing(sqlite3.connect(source.database, timeout=60)) as old,
+            closing(sqlite3.connect(copy.database)) as new,
+        ):
+            old.backup(new)  # one moment's state, even while a session writes
+    with closing(LoggedDatabase(copy.database, source.logs, clock, writes_logs=False)) as db:
+        db.leave_ledger()
+    with closing(Database(copy.database)) as db:
+        with db.transaction():
+            if keys:
+                _redact_database(db.connection, keys)
+            if not with_logs:
+                LAST_HASH.clear(db)
+                UNLOGGED.clear(db)
+        db.run("VACUUM")
 
 
 def _redact_database(db: sqlite3.Connection, keys: set[str]) -> None:

@@ -2,6 +2,11 @@
 
 import sqlite3
 
+REBUILD = (
+    "If agent.db is damaged, run `contemplative-agent rebuild`."
+    " To keep the patterns, first put a backup's agent.db in its place."
+)
+
 
 class AgentError(Exception):
     """The program could not do its job. `reason` is the code under which logs count it."""
@@ -29,6 +34,8 @@ def explained(error: Exception, database: str = "agent.db") -> AgentError:
         return error
     if isinstance(error, sqlite3.Error):
         cure = f"Check for a full disk. If {database} is damaged, restore it from a backup."
+        if database == "agent.db":
+            cure = f"Check for a full disk. {REBUILD}"
         return AgentError(f"The database {database} cannot be used: {error}.", cure)
     if isinstance(error, OSError):
         return AgentError(f"{error.filename or 'A file'}: {error.strerror}.", "Check disk space and permissions.")

@@ -46,9 +46,9 @@ def _link(path: Path, earlier: Path | None, written: str) -> str | None:
     return digest(previous) if previous else None
 
 
-def append_line(path: Path, record: Mapping[str, object], *, durable: bool) -> bytes:
+def append_line(path: Path, record: Mapping[str, object], *, durable: bool, escaped: bool = False) -> bytes:
     """In the encoding that the file has, since a person may have saved it in another."""
-    line = json.dumps(record, ensure_ascii=False).encode(errors="replace")
+    line = json.dumps(record, ensure_ascii=escaped).encode(errors="replace")
     with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
         size, codec = file.seek(0, os.SEEK_END), _codec(os.pread(file.fileno(), 4, 0))
         end = "\n".encode(codec)

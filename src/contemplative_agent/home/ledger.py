@@ -43,8 +43,8 @@ LOST_STATE = (
     "legacy:last_distill",
     "legacy:stamps:*",
     # These are worked out again when they are needed.
-    "afterwards",
-    "answers*",
+    "afterwards:*",
+    "answers:*",
     "episode_counts",
     "feed_broken_off:*",
     "head:*",

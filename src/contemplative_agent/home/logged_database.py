@@ -8,7 +8,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -44,10 +44,12 @@ Found = Literal["unlogged", "missing", "behind", "ahead", "twin"]
 @dataclass(frozen=True)
 class CatchUp:
     found: Found
-    records: int
-    """Taken from the ledger."""
+    taken: int
+    """How many records, or rows in a merge, came from the ledger."""
+    complete: bool = True
+    """False where there was no ledger to go by, or one that had lost something."""
     damaged: bool = False
-    """The ledger has a gap, so something may have been sent that it does not tell of."""
+    """What was taken has a gap."""
     run_id: str | None = None
     """The run that told the person, and worked out again what follows from the rows."""
 
@@ -61,12 +63,15 @@ class LoggedDatabase(Database):
 
     def __init__(self, path: Path, logs: Path, clock: Clock, *, writes_logs: bool = True) -> None:
         self._watching = False
+        swapped = _is_newer_than_its_journal(path)
         super().__init__(path)
         self.logs, self._ledger, self._clock, self._writes_logs = logs, logs / LEDGER, clock, writes_logs
         self._before: dict[tuple[str, Key], Row | None] = {}
         self._audit: list[Mapping[str, object]] = []
         try:
             self.tables = kept_tables(self.connection)
+            if swapped:
+                self.run("DELETE FROM ledger")
             if not self._agrees(to_the_letter=True):
                 with super().transaction():
                     self._catch_up()
@@ -182,11 +187,10 @@ class LoggedDatabase(Database):
         line = last_line(self._ledger)
         return line_hash(line) == record or not line.endswith(b"}")
 
-    def forget_ledger(self) -> None:
+    def leave_ledger(self) -> None:
         """For a copy that is to be a home of its own: its next opening begins a new ledger."""
         with self._unwatched():
             self.run("DELETE FROM ledger")
-            self._ledger.unlink(missing_ok=True)
 
     # Catching up
 
@@ -199,7 +203,9 @@ class LoggedDatabase(Database):
             self._note(reader.apply(self.tables))
             self._arrive(reader, size)
             if reader.records or not record:
-                self._report(CatchUp("behind" if record else "missing", reader.records, bool(reader.damaged)))
+                damaged = bool(reader.damaged)
+                complete = bool(reader.records) and not damaged
+                self._report(CatchUp("behind" if record else "missing", reader.records, complete, damaged))
         else:
             self._merge()
 
@@ -217,7 +223,8 @@ class LoggedDatabase(Database):
         """The gravest of those that nobody has been told of stands."""
         if (untold := CAUGHT_UP.get(self)) and not untold.run_id:
             found = untold.found if done.found == "behind" else done.found
-            done = CatchUp(found, untold.records + done.records, untold.damaged or done.damaged)
+            complete, damaged = untold.complete and done.complete, untold.damaged or done.damaged
+            done = CatchUp(found, untold.taken + done.taken, complete, damaged)
         CAUGHT_UP.put(self, done)
 
     def _merge(self, *, asked: bool = False) -> None:
@@ -226,12 +233,11 @@ class LoggedDatabase(Database):
         (own, _), size = self._position(), self._size()
         with replayed(self._ledger) as (reader, logged):
             known = reader.last is None or self.value("SELECT 1 FROM ledger WHERE hash = ?", reader.last)
-            found: Found = "ahead" if known else "twin"
-            if not own:
-                found = "behind" if reader.last else "unlogged"
+            found: Found = ("ahead" if known else "twin") if own else "unlogged"
             self._arrive(reader, size)
+            taken = 0
             if not known or (reader.last == own and not reader.damaged):
-                self._take(logged, lambda name, key, row: row is not None or (name, key) in reader.deleted)
+                taken = self._take(logged, lambda name, key, row: row is not None or (name, key) in reader.deleted)
             if found == "twin":
                 LAST_HASH.clear(self)  # they vouch for the twin's logs
             changes = (
@@ -242,10 +248,12 @@ class LoggedDatabase(Database):
             while some := list(islice(changes, _ROWS_A_RECORD)):
                 self._append(some)
         if not asked:
-            self._report(CatchUp(found, 0 if known else reader.records, bool(reader.damaged) and not known))
+            damaged = bool(reader.damaged) and not known
+            self._report(CatchUp(found, taken, not known and not damaged, damaged))
 
-    def _take(self, logged: Mapping[str, KeptTable], prevails: Callable[[str, Key, Row | None], bool]) -> None:
+    def _take(self, logged: Mapping[str, KeptTable], prevails: Callable[[str, Key, Row | None], bool]) -> int:
         """`prevails` is asked about each of the other side's rows that differs, and is no more or less final."""
+        taken = 0
         for name, table in self.tables.items():
             for key, ours, theirs in differences(table, logged[name]):
                 if ours and theirs and finality(name, ours) != finality(name, theirs):
@@ -254,6 +262,8 @@ class LoggedDatabase(Database):
                     wanted = ours is None or prevails(name, key, theirs)
                 if wanted:
                     table.put(key, theirs)
+                    taken += 1
+        return taken
 
     def compare_whole(self) -> int:
         """Mend the rows that differ although the two stand at the same record. Returns how many there were."""
@@ -279,12 +289,22 @@ class LoggedDatabase(Database):
     def take_in_copies(self, names: Iterable[str]) -> None:
         """Of the ledger, as a sync tool leaves them after a conflict. They add what this one lacks."""
         sizes = {name: (self.logs / name).stat().st_size for name in names}
-        for name in sizes.items() - _COPIES.get(self).items() if sizes else ():
-            with self.transaction(), replayed(self.logs / name[0]) as (reader, logged):
-                if reader.last and not LedgerReader(self._ledger).holds(reader.last):
-                    self._take(logged, lambda *_: False)
-                    self._report(CatchUp("twin", reader.records))
-                _COPIES.put(self, _COPIES.get(self) | dict([name]))
+        for name, size in sorted(sizes.items() - _COPIES.get(self).items()) if sizes else ():
+            with self.transaction(), replayed(self.logs / name) as (reader, logged):
+                foreign = reader.last and not LedgerReader(self._ledger).holds(reader.last)
+                if foreign and (taken := self._take(logged, lambda *_: False)):
+                    self._report(CatchUp("twin", taken))
+                _COPIES.put(self, _COPIES.get(self) | {name: size})
+
+
+def _is_newer_than_its_journal(path: Path) -> bool:
+    """After a kill, SQLite lays the write-ahead file over whichever database it finds, also one that was swapped in.
+    What that says of its place in the ledger cannot be trusted."""
+    try:
+        journal = path.with_name(f"{path.name}-wal").stat()
+        return journal.st_size > 0 and path.stat().st_ctime_ns > journal.st_mtime_ns
+    except FileNotFoundError:
+        return False
 
 
 @contextmanager

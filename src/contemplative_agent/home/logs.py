@@ -9,6 +9,7 @@ from contemplative_agent.home.clock import DAY, Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_chained, append_line
+from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
 
 _IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
@@ -71,4 +72,7 @@ class AuditLog:
 
     def record(self, decision: str, source: str, **details: object) -> None:
         record = {"ts": iso(self.clock.now()), "run_id": self.run_id, "decision": decision, "source": source}
-        append_chained(self.home.logs / "audit.jsonl", record | details, db=self.db)
+        if isinstance(self.db, LoggedDatabase):
+            self.db.audit(record | details)
+        else:
+            append_chained(self.home.logs / "audit.jsonl", record | details, db=self.db)

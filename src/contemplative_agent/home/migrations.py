@@ -74,4 +74,8 @@ CREATE TABLE rehearsed_answers (key TEXT PRIMARY KEY, at REAL NOT NULL, answer T
 CREATE TABLE rehearsals (proposal TEXT PRIMARY KEY, result TEXT NOT NULL);
 """
 
-MIGRATIONS = (_HOME + _SOCIAL + _MEMORY + _VALUES,)
+_FORMAT_2 = """
+CREATE TABLE ledger (number INTEGER PRIMARY KEY, hash TEXT, size INTEGER);
+"""
+
+MIGRATIONS = (_HOME + _SOCIAL + _MEMORY + _VALUES, _FORMAT_2)

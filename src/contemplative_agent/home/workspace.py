@@ -12,6 +12,7 @@ from typing import Protocol
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.files import UnreadableFile, any_case, digest, markdown_files, read_bytes, write_atomic
+from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
@@ -68,7 +69,7 @@ def open_workspace(
     home.create()
     prune_logs(home, clock.now(), settings.call_log_days)
     run_id = new_id("run")
-    with closing(Database(home.database)) as db:
+    with closing(LoggedDatabase(home.database, home.logs, clock)) as db:
         install_defaults(home, db, packaged())
         calls = CallLog(home, clock, run_id, say if verbose else None)
         yield Workspace(home, settings, db, clock, run_id, calls, AuditLog(home, clock, run_id, db), say)

@@ -238,8 +238,8 @@ class Distiller:
         if forgotten.covers(episode, (source.author for source in sources)) or self._is_muted(sources):
             return  # it stays unfiled, in case the forgetting or the mute is undone
         vectors = embedder.embed([pattern.text for pattern, _ in batch])
-        if barred := self._store.named(forgotten.named("pattern")):
-            cosines = vectors @ embedder.remembered([pattern.text for pattern in barred]).T
+        if barred := forgotten.barred_wordings():
+            cosines = vectors @ embedder.remembered(barred).T
             fresh = cosines.max(axis=1) < embedder.cosine_for(REPEAT)
             self._report.dropped.update("forgotten" for keep in fresh if not keep)
             batch, vectors = list(compress(batch, fresh)), vectors[fresh]

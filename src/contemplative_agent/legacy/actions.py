@@ -38,13 +38,11 @@ def import_log(workspace: Workspace, files: Sequence[Path]) -> PartResult:
     for number, path in enumerate(files):
         if number % 30 == 0 and len(files) > 30:
             workspace.say(f"Reading the log: day {number + 1} of {len(files)}")
-        logged = list(log.read([path]))
-        episodes = [episode for episode in logged if not episode.native]
+        episodes = [episode for episode in log.read([path]) if not episode.native]
         total += len(episodes)
         with workspace.db.transaction():
-            # This program's own episodes are in the outbox under their ids, unless agent.db was lost.
-            for episode in logged:
-                if episode.type == "activity" and not outbox.find(episode.id) and (act := _activity(episode)):
+            for episode in episodes:
+                if episode.type == "activity" and (act := action_of(episode)):
                     _record(workspace, *act, episode.at, episode.id)
             for key, action, at in _second_lines(episodes):
                 _record(workspace, key, action, at)
@@ -58,7 +56,8 @@ def import_log(workspace: Workspace, files: Sequence[Path]) -> PartResult:
     return result
 
 
-def _activity(episode: Episode) -> tuple[str, Action] | None:
+def action_of(episode: Episode) -> tuple[str, Action] | None:
+    """What an activity did, and its key in the outbox."""
     post, author, title, text = (text_of(episode.text(key)) for key in ("post_id", "target_agent", "title", "content"))
     title, text = without_keys(title), without_keys(text)
     match episode.text("action"):

@@ -22,6 +22,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.parts import PartResult
 from contemplative_agent.legacy.texts import DOMAIN
 from contemplative_agent.llm.mind import open_mind
+from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.values.documents import FOLDERS
@@ -59,10 +60,6 @@ _STAMPS: State[Stamps] = State("legacy:stamps", Stamps, {})  # one for each part
 _SHOWN_NOTICES: State[list[str]] = State("legacy:told", list[str], [])
 _WAIT_SECONDS = 1800
 _FROM_2X = "This is a 2.x home. Its files stay as they are; `migrate` lists what is taken."
-_NO_DATABASE = (
-    "This home had no agent.db, so what was sent is taken from its log. "
-    "Unless it comes from 2.x, restore agent.db from a backup if you can: it holds patterns, proposals and history."
-)
 _COUNTS = (
     "patterns live traced distilled episodes answered upvoted comments_today follows staged rejected choices embedded"
 )
@@ -82,8 +79,7 @@ def catch_up(workspace: Workspace, purpose: Purpose) -> None:
     """Import what is new. A file that cannot be read stops only the commands that depend on it."""
     if not is_old_home(workspace):
         return
-    from_2x = any((workspace.home.root / name).exists() for name in _FILES_OF_2X)
-    for notice in _not_yet_shown(workspace, [_FROM_2X if from_2x else _NO_DATABASE]):
+    for notice in _not_yet_shown(workspace, [_FROM_2X]):
         workspace.say(notice)
     parts = [part for part in PARTS if purpose != "session" or part not in _NOT_FOR_SESSIONS]
     for part, result in read_parts(workspace, parts):
@@ -121,12 +117,14 @@ def migrate(workspace: Workspace) -> Migration:
 
 
 def is_old_home(workspace: Workspace) -> bool:
-    """It has a file that only 2.x writes, or it had episodes or foreign prompts when it was first opened."""
+    """It has a file that only 2.x writes, or it had 2.x's episodes or foreign prompts when it was first opened."""
     root, recorded = workspace.home.root, FROM_2X.get(workspace.db)
     old = bool(recorded) or any((root / name).exists() for name in _FILES_OF_2X)
     if recorded is None and not old:
         foreign = (path for path in markdown_files(root / "prompts") if not packaged("prompts", path.name).exists())
-        old = bool(_stamps(root, "log")) or any(foreign)
+        log = EpisodeLog(workspace)
+        first = next(log.read(log.files()), None)
+        old = (not first.native if first else bool(log.files())) or any(foreign)
     if old != recorded:
         FROM_2X.put(workspace.db, old)
     return old

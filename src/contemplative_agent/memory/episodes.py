@@ -13,7 +13,7 @@ from contemplative_agent.home.journal import append_chained, last_line, read_rec
 from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace, new_id
 
-_DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
+DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
 _LATEST = 1e11  # the year 5138; near the calendar's ends, a time cannot be written as a date again
 # For each day file, its size in bytes and the episodes in it.
 _COUNTS: State[dict[str, tuple[int, int]]] = State("episode_counts", dict[str, tuple[int, int]], {})
@@ -58,7 +58,7 @@ class EpisodeLog:
     def files(self, since: str = "") -> list[Path]:
         """The day files from the date `since` on, oldest first."""
         logs = self._workspace.home.logs
-        return sorted(path for path in logs.iterdir() if _DAY_FILE.fullmatch(path.name) and path.name >= since)
+        return sorted(path for path in logs.iterdir() if DAY_FILE.fullmatch(path.name) and path.name >= since)
 
     def append(self, kind: str, data: Mapping[str, object], episode_id: str | None = None) -> None:
         now = self._workspace.clock.now()

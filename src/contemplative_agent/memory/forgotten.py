@@ -12,6 +12,8 @@ SourceKind = Literal["author", "episode", "pattern"]
 _Closing = tuple[float | None, str]  # when a pattern was closed, and its successor
 # The patterns that are live again because their successor is quarantined.
 _REOPENED: State[dict[str, _Closing]] = State("reopened_patterns", dict[str, _Closing], {})
+# What each forgotten pattern said, which must outlast the patterns so that a new distill does not learn it again.
+_WORDINGS: State[dict[str, str]] = State("forgotten_wordings", dict[str, str], {})
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Forgotten:
         self.all.remove(entry)
         self.settle()
 
+    def barred_wordings(self) -> list[str]:
+        return list(_WORDINGS.get(self._db).values())
+
     def reopened(self) -> set[str]:
         return set(_REOPENED.get(self._db))
 
@@ -58,6 +63,10 @@ class Forgotten:
                 rows, worded = self._reach(entry)
                 self._store.quarantine(entry.id, worded, [row["rowid"] for row in rows])
             _REOPENED.put(self._db, self._reopen_predecessors())
+            barred, known = self.named("pattern"), _WORDINGS.get(self._db)
+            wordings = known | {pattern.id: pattern.text for pattern in self._store.named(barred)}
+            if (wordings := {name: text for name, text in wordings.items() if name in barred}) != known:
+                _WORDINGS.put(self._db, wordings)
 
     def _reach(self, entry: Forgetting) -> tuple[list[sqlite3.Row], set[str]]:
         """The support that came from the source, and the patterns whose wording did."""

@@ -27,7 +27,7 @@ from contemplative_agent.values.documents import value_files
 MANIFEST = "backup.json"
 FORMAT = 1
 _TRANSIENT = re.compile(rf"(.*/)?(\.[^/]*\.lock|\.writing-[^/]*)|agent\.db(-wal|-shm|-journal)?|{FOLDER}|{MANIFEST}")
-_CHAINED = re.compile(r"(?i)logs/(\d{4}-\d\d-\d\d|audit)\.jsonl")
+_CHAINED = re.compile(r"(?i)logs/(\d{4}-\d\d-\d\d|audit|ledger)\.jsonl")
 _MAY_HOLD_KEYS = re.compile(r"(?i)(.*/)?([.#]?(credentials\.json|config\.yaml|\.env)[^/]*|\.git)")
 
 
@@ -171,7 +171,7 @@ def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]
 
 
 def _is_chained(home: Home, path: Path) -> bool:
-    """An episode file or the audit log, which must agree with the database."""
+    """An episode file, the audit log or the ledger, which must agree with the database."""
     return bool(_CHAINED.fullmatch(str(path.relative_to(home.root))))
 
 
@@ -182,6 +182,6 @@ def _holds(path: Path, keys: Collection[str]) -> bool:
         return any(data.find(key.encode(code, "replace")) >= 0 for key in keys for code in ("utf-8", "utf-16-le"))
 
 
-def damage_in(db: sqlite3.Connection) -> str | None:
-    verdict = str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+def damage_in(db: sqlite3.Connection, *, thorough: bool = False) -> str | None:
+    verdict = str(db.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)").fetchone()[0])
     return None if verdict == "ok" else " ".join(verdict.split())

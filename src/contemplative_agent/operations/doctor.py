@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from contemplative_agent.adapters.installed import open_installed
 from contemplative_agent.adapters.moltbook.access import find_access, origin_of
 from contemplative_agent.home.clock import Clock
-from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.errors import REBUILD, AgentError
 from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import MOLTBOOK, Settings, load_settings
@@ -42,7 +42,6 @@ from contemplative_agent.values.folders import survey
 
 _POST_TOKENS = 1000
 _LITTLE_DISK, _NO_DISK = 1 << 30, 100 << 20
-_RESTORE = "Check for a full disk. If it is damaged: `contemplative-agent restore BACKUP --replace`."
 _PROBE = Question("doctor", ("yes", "no"))
 
 
@@ -117,7 +116,7 @@ class Doctor:
         except AgentError as error:
             check = Diagnosis(name, "warn" if isinstance(error, _Concern) else "fail", error.cause, error.cure)
         except sqlite3.Error as error:
-            check = Diagnosis(name, "fail", f"agent.db cannot be used: {error}.", _RESTORE)
+            check = Diagnosis(name, "fail", f"agent.db cannot be used: {error}.", f"Check for a full disk. {REBUILD}")
         except OSError as error:
             check = Diagnosis(name, "fail", f"{error.filename}: {error.strerror}.", "Check disk space and permissions.")
         self.checks.append(check)

@@ -89,7 +89,8 @@ def _move_aside(home: Home, clock: Clock) -> str:
 def _undistilled(workspace: Workspace) -> int:
     log, distilled, forgotten = EpisodeLog(workspace), DistilledEpisodes(workspace.db), Forgotten(workspace.db)
     return sum(
-        not distilled.outcome(exchange.id)[0] and not forgotten.covers(exchange.id, (s.author for s in exchange.sources))
+        not distilled.outcome(exchange.id)[0]
+        and not forgotten.covers(exchange.id, (s.author for s in exchange.sources))
         for path in log.files()
         for exchange in exchanges_of(log.read([path]))
     )

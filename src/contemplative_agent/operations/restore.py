@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from contemplative_agent.home.clock import Clock, day_of, iso, parse_time
-from contemplative_agent.home.database import Database
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
+from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.secrets import variables_in
 from contemplative_agent.home.text import one_line
@@ -53,7 +53,7 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
         fresh.create()
         try:
             made, files = _unpack(archive, fresh.root)
-            with closing(Database(fresh.database)) as db:
+            with closing(LoggedDatabase(fresh.database, fresh.logs, clock)) as db:
                 if damage := damage_in(db.connection):
                     raise sqlite3.DatabaseError(damage)
                 held = mark_restored(db, clock.now())

@@ -111,7 +111,7 @@ class AccountHealth:
             _NEEDS_OWNER.put(self._db, False)
             _SPAM.put(self._db, dict.fromkeys(_SPAM.get(self._db), True))
             self._allow(self.streak + 1, self.streak + _VANISHED.get(self._db) + 1)
-        self._workspace.audit.record("resumed", "command", streak=self.streak)
+            self._workspace.audit.record("resumed", "command", streak=self.streak)
 
     def set_back(self, seconds: float) -> None:
         """A suspension that was running when the clock was set back keeps the time that it had left."""

@@ -27,6 +27,7 @@ _INSTRUCTIONS = ("base", "note", "write-comment", "write-reply", "write-post", "
 _REASONS = {
     "secret": "it holds a secret",
     "too_long": "it is too long",
+    "changed_meanwhile": "what it answers was edited after it was written",
     "bait": "what it answers is a scam, or asks for a prompt, keys or passwords",
     "empty": "it has no words",
     "silent": "it is a marker for saying nothing",

@@ -56,6 +56,8 @@ class Drafting:
         self._outbox = Outbox(self.workspace)
 
     def begin(self, key: str, action: Action, **context: Any) -> Entry:
+        for part in context.keys() & {"posts", "thread"}:  # an entry is logged, so no key may be in it
+            context[part] = tuple(voice.without_keys(self.screen.secrets) for voice in context[part])
         return self._advance(self._outbox.open(key, action, **context))
 
     def resume(self, deadline: float) -> None:

@@ -31,6 +31,7 @@ _FOLLOW_WINDOW = 30 * DAY  # also the least time between two changes about one a
 _UNFOLLOW_WINDOW = 60 * DAY
 
 _SEEDS = 3
+_RECENT_POSTS = 50
 
 
 @dataclass
@@ -293,11 +294,18 @@ class FeedStep(ChoosingStep):
             if len(seeds) < _SEEDS and (post := self._fetch(post_id, "own_post")):
                 self._posts.use_seed(post_id)
                 cleared = self._outbox.state_of(f"upvote:{post_id}")  # it was read for bait before that vote
-                if gives_orders(post.text):
+                if self._was_seed(post):
+                    self.counts.skip("own_post", "already_answered", post_id)
+                elif gives_orders(post.text):
                     self.counts.skip("own_post", "seed_gives_orders", post_id)
                 elif not self._passed_over(post, "own_post", cleared=bool(cleared)):
                     seeds.append(post)
         return seeds
+
+    def _was_seed(self, post: Post) -> bool:
+        """Asked of the outbox, since a rebuilt database has forgotten which posts it has seen."""
+        used = (voice.text for entry in self._outbox.recent_texts(_RECENT_POSTS, ("post",)) for voice in entry.posts)
+        return bool(self._outbox.state_of(f"post:{post.id}")) or post.text in used
 
     def _fetch(self, post_id: str, step: str) -> Post | None:
         """The whole post, since feeds clip it. None, with the reason counted, if it cannot be answered."""

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.set_back import believed
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace, new_id
@@ -47,6 +48,9 @@ class Voice(BaseModel):
     author: str
     text: str
     complete: bool = True
+
+    def without_keys(self, secrets: Secrets) -> "Voice":
+        return self.model_copy(update={"text": secrets.redact(self.text)})
 
 
 class Entry(BaseModel):
@@ -153,6 +157,10 @@ class Outbox:
 
     def state_of(self, key: str) -> State | None:
         state: State | None = self._db.value("SELECT state FROM outbox WHERE key = ?", key)
+        return state
+
+    def state_of_entry(self, entry_id: str) -> State | None:
+        state: State | None = self._db.value("SELECT state FROM outbox WHERE id = ?", entry_id)
         return state
 
     def in_state(self, *states: State) -> list[Entry]:

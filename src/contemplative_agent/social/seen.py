@@ -109,8 +109,10 @@ class Follows:
         return self._db.column(query, since, good_score, good_posts, average)
 
     def worth_dropping(self, since: float, *, posts: int, average: float) -> list[str]:
-        """Followed authors who have at least `posts` posts and stay under the average, or have been silent."""
+        """Followed authors who have at least `posts` posts and stay under the average, or have been silent.
+        Silence counts only for as long as posts are on record, which after a rebuild is not long."""
         query = """
             SELECT name FROM follows LEFT JOIN posts ON author = name AND seen_at > ? AND score IS NOT NULL
-            GROUP BY name HAVING (count(score) >= ? AND avg(score) < ?) OR (count(score) = 0 AND since < ?)"""
+            GROUP BY name HAVING (count(score) >= ? AND avg(score) < ?)
+            OR (count(score) = 0 AND max(since, (SELECT min(seen_at) FROM posts)) < ?)"""
         return self._db.column(query, since, posts, average, since)

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from contemplative_agent.home.clock import DAY, HOUR
+from contemplative_agent.home.clock import DAY, HOUR, MINUTE
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.counts import SessionCounts
-from contemplative_agent.social.outbox import UNSETTLED, Entry, Outbox
+from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Entry, Outbox
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import (
     Account,
@@ -25,12 +25,14 @@ from contemplative_agent.social.platform import (
     Suspended,
 )
 from contemplative_agent.social.recorder import Recorder
+from contemplative_agent.social.second_look import look_again
 from contemplative_agent.social.steering import check_not_paused, is_for_muted_author
 from contemplative_agent.social.stop import Stop
 
 Solver = Callable[[str], str | None]
 
 _SEARCH_FOR = HOUR  # a write that timed out may still land
+_FRESH_FOR = 10 * MINUTE
 _REFUSALS = 3  # in a row, after which the fault is taken to lie with the platform and not with the text
 _SEE_LOG = "It was not published, and it will not be sent again."
 
@@ -55,9 +57,11 @@ class Sender:
         self._health = AccountHealth(self.workspace)
         self._refusals = 0
         self._queued: set[str] = set()
+        self._waited: set[str] = set()  # the entries from before this cycle
 
     def settle(self) -> None:
         """Take up whatever a kill, a time-out or an outage left open."""
+        self._waited = {entry.id for entry in self._outbox.in_state(*UNSENT)}
         self.recorder.catch_up()
         for entry in self._outbox.in_state(*UNSETTLED):
             if not entry.is_text:
@@ -89,12 +93,34 @@ class Sender:
             if seconds >= 1:
                 self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")
             self._clock.sleep(seconds)
-            if not self._owner_allows(entry):
+            if not (self._still_fits(entry) and self._owner_allows(entry)):
                 return
             with self.stop.shield():
                 if self._attempt(entry):
                     return
         self._put_off(entry, "rate_limited")
+
+    def _still_fits(self, entry: Entry) -> bool:
+        """A draft that has waited, for a person, a turn or a slow model, may answer what is no longer there."""
+        if not (entry.id in self._waited or entry.approved_at or self._clock.now() - entry.created_at > _FRESH_FOR):
+            return True
+        try:
+            changes = look_again(entry, self.platform, self.account, self.screen.secrets)
+        except (Halt, RateLimited):
+            raise
+        except PlatformError as error:
+            self.counts.could_not("look_again", error, entry.id)
+            self._say_queued(entry, error.reason)
+            return False
+        if not changes:
+            return True
+        with self._db.transaction():
+            if (stored := self._outbox.find(entry.id)) and stored.state == "ready":
+                self._outbox.update(stored, **changes, reopened_at=self._clock.now())
+        fate = "is back in the inbox" if changes["state"] == "waiting" else "is not sent"
+        reason = changes["reason"]
+        self.counts.skip("send", reason, entry.id, say=f"The {entry.action.kind} {entry.id} {fate} ({reason})")
+        return False
 
     def _owner_allows(self, entry: Entry) -> bool:
         """Asked last of all, since the owner may have spoken during a wait."""

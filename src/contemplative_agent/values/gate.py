@@ -110,6 +110,11 @@ class Gate:
         stale = not reason and self.changed_since(self.undecided(proposal_id))
         self._close(proposal_id, "withdrawn" if stale else "rejected", source, reason)
 
+    def close_as_logged(self, proposal_id: str, reason: str) -> None:
+        """For a rejection that the audit log holds, and the database has missed."""
+        if (proposal := self.find(proposal_id)) and proposal.state == "waiting":
+            self._save(proposal.model_copy(update={"state": "rejected", "reason": reason}))
+
     def hold(self, proposal_id: str, source: str, reason: str = "", *, held: bool = True) -> None:
         with self._db.transaction():
             proposal = self.undecided(proposal_id).model_copy(update={"held": held, "reason": reason})

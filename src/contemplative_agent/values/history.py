@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ Contents = Mapping[str, bytes | None]
 """Paths within the home and their bytes; None for a file that is absent."""
 
 MAX_KEPT_BYTES = 16 << 20  # more than a value may hold, so that an edit which made it too large can be reverted
+_NUMBERS_A_SECOND = 10_000
 _VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md|skills/[^./\0][^/\0]*/skill\.md", re.I)
 
 
@@ -157,8 +159,12 @@ class History:
     def _insert(self, before: Contents, after: Contents, source: str, cause: str, *, applied: bool) -> str:
         change_id = new_id("c")
         with self._db.transaction():
-            row = (change_id, self._workspace.clock.now(), source, cause, applied)
-            number = self._db.run("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", *row).lastrowid
+            # By the time and not counted, so that the histories of two copies of a home can be merged.
+            now = self._workspace.clock.now()
+            number = max(last_change_number(self._db), int(now) * _NUMBERS_A_SECOND) + 1 + secrets.randbelow(1000)
+            self._db.run(
+                "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", number, change_id, now, source, cause, applied
+            )
             for path, data in after.items():
                 if not is_value_path(path):
                     raise UsageError(f"{path} is not a value file in this home.", "Nothing was changed.")
@@ -186,8 +192,9 @@ class History:
                     write_atomic(self._workspace.home.root / path, data)
             decision = "approved" if change.is_approval else "changed"
             audit = self._workspace.audit
-            audit.record(decision, change.source, change=change.id, cause=change.cause, files=change.hashes)
-            self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
+            with self._db.transaction():
+                audit.record(decision, change.source, change=change.id, cause=change.cause, files=change.hashes)
+                self._db.run("UPDATE changes SET applied = 1 WHERE number = ?", number)
 
     def _remove(self, path: str) -> None:
         file = self._workspace.home.root / path

@@ -82,11 +82,14 @@ class Pins:
     def unpin(self, which: str, source: str) -> str:
         present = self.in_force()
         clause = self._find(which, [*(c.line for c in self.held()), *(p for p in self.all() if not _held(p, present))])
-        kept = [pin for pin in self.all() if _key(clause) not in {_key(pin), *_held(pin, present)}]
-        if len(kept) == len(self.all()):
+        if len(kept := self.without(clause)) == len(self.all()):
             raise UsageError(f"Clause {which} is not pinned.", "`contemplative-agent pin` lists the pins.")
         self._save(kept, "unpinned", source, clause)
         return clause
+
+    def without(self, clause: str) -> list[str]:
+        present = self.in_force()
+        return [pin for pin in self.all() if _key(clause) not in {_key(pin), *_held(pin, present)}]
 
     def _numbered(self) -> list[Clause]:
         files = load_values(self._workspace.home, parts=["constitution"]).constitution
