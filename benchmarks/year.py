@@ -11,11 +11,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.agent import running_agent
+from tests.support.losses import no_catching_up
 from tests.support.simulation import Simulation
 
 IDLE_CYCLE = """
@@ -59,15 +61,32 @@ def is_flat(rows):
     return all(now <= GROWTH * then for then, now in zip(early, late, strict=True))
 
 
+def control(options):
+    """The same life, with nothing catching up with the logs. Returns how it ended."""
+    with living(options) as life, no_catching_up():
+        try:
+            while life.day < PERIOD:
+                life.live_a_day()
+        except AssertionError as error:
+            return str(error).splitlines()[0]
+    return None
+
+
+@contextmanager
+def living(options):
+    world = {"limits": True, "residents_answer": True, "seed": options.seed}
+    with tempfile.TemporaryDirectory() as folder, running_agent(Path(folder), **world) as agent:
+        yield Simulation(agent, options.seed, options.trouble, options.sessions)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trouble", type=float, default=0.25, help="the share of steps with a mishap")
-    options = parser.parse_args()
-    world = {"limits": True, "residents_answer": True, "seed": options.seed}
-    with tempfile.TemporaryDirectory() as folder, running_agent(Path(folder), **world) as agent:
-        life, rows = Simulation(agent, options.seed, options.trouble), []
+    parser.add_argument("--sessions", type=int, default=4, help="a day")
+    options, rows = parser.parse_args(), []
+    with living(options) as life:
         print(" day  episodes  skills  texts   start s  cycle ms  prompt chars  memory MB")
         while life.day < options.days:
             life.live_a_day()
@@ -77,6 +96,9 @@ def main():
     print(f"The promises held after each of {len(life.steps):,} steps, through {life.struck.total()} mishaps:")
     print(", ".join(f"{name} {number}" for name, number in life.struck.most_common()))
     print(f"Times that it stopped writing until a person ran `resume`: {life.resumed}")
+    if not (failure := control(options)):
+        sys.exit("The control, in which the database does not catch up with the logs, broke no promise.")
+    print(f"The control, in which the database does not catch up with the logs, failed: {failure}")
     if len(rows) > 6 and not is_flat(rows):
         sys.exit(f"A cost grew more than {GROWTH} times.")
 

@@ -8,17 +8,21 @@ from pathlib import Path
 
 from contemplative_agent.cli.context import Context
 from contemplative_agent.cli.main import main
+from contemplative_agent.home.journal import read_records
 from contemplative_agent.social.outbox import UNSETTLED, Outbox
 from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.history import History
 from contemplative_agent.values.proposal import Edit, Proposal
 from tests.legacy.old_home import OldHome
 from tests.support import ledger
 from tests.support.agent import running_agent
+from tests.support.losses import kept_rows
 from tests.support.ollama import prose
 
 # The calls into the system at which a kill makes a difference. Each is a point before it and one after it.
 _EFFECTS = {"execute", "executemany", "executescript", "commit", "write", "flush", "fsync", "replace", "unlink"}
-_EFFECTS |= {"sendall", "recv_into"}
+_EFFECTS |= {"sendall", "recv_into", "rename"}
+_READERS = ("rows", "column", "value", "kept_tables")
 _PRELOAD = ("adapters.moltbook.connect", "cli.review", "learning.distill", "legacy.migration", "legacy.opening")
 
 
@@ -37,7 +41,8 @@ def _child(env, command, point, exact, outbox, pipe):
         if event.startswith("c_") and function.__name__ in _EFFECTS:
             if function.__name__ == "replace" and function.__module__ != "posix":
                 return
-            if frame.f_code.co_name in ("rows", "column", "value") or frame.f_back.f_code.co_name in ("value", "rows"):
+            callers = (frame, frame.f_back, frame.f_back.f_back)
+            if any(caller and caller.f_code.co_name in _READERS for caller in callers):
                 return  # reading changes nothing
             passed += 1
             if passed == point:
@@ -122,11 +127,81 @@ def _approval(agent):
     after = {path: data for path, data in (before | {edit.path: edit.data for edit in edits}).items() if data}
     assert ledger.value_files(agent) == (before if waits else after), "a change is half applied"
     assert not (waits and "Approved" in output), "an acknowledged approval was lost"
-    assert waits != any(record["decision"] == "approved" for record in agent.records("audit.jsonl"))
+    assert len(_decisions(agent, "approved")) == 1 - waits, "the audit log and the history disagree"
     assert len(agent("history", "--json").json) == 2 - waits
 
 
+def _decisions(agent, decision):
+    """A line that a kill has torn is passed over."""
+    return [record for record in read_records(agent.home / "logs" / "audit.jsonl") if record["decision"] == decision]
+
+
+def _forget(agent):
+    for author in ("heron", "heron", "finch"):
+        agent.add_episode(target_agent=author)
+    agent("distill", "--days", 2)
+    output = yield ["forget", "--author", "heron", "--yes"]
+    done = len(agent("forget", "--list", "--json").json)
+    assert len(_decisions(agent, "forgot")) == done, "the audit log and the database disagree"
+    assert agent("status", "--offline", "--json").json["patterns"] == 3 - 2 * done, "a forgetting is half applied"
+    assert done or "--undo" not in output, "an acknowledged forgetting was lost"
+
+
+def _revert(agent):
+    before = ledger.value_files(agent)
+    with agent.workspace() as workspace, (history := History(workspace)).changing():
+        change = history.record({"identity.md": b"I am new.\n", "rules/added.md": b"Ask first.\n"}, "command", "test")
+    changed = ledger.value_files(agent)
+    yield ["revert", change, "--yes"]
+    changes = agent("history", "--json").json
+    done = len(changes) == 3
+    assert done or len(changes) == 2, "a kill was taken for an edit by hand"
+    assert ledger.value_files(agent) == (before if done else changed), "a revert is half applied"
+    assert len(_decisions(agent, "changed")) == len(changes), "the audit log and the history disagree"
+
+
+def _busy_home(agent):
+    """Returns its backup, which lacks a comment and a pin."""
+    agent.add_posts(1)
+    agent.cycle()
+    backup = agent("backup", "backup.tar.gz", "--json").json["path"]
+    agent.add_posts(1)
+    agent.cycle()
+    agent("pin", 1)
+    return backup
+
+
+def _goes_on(agent):
+    agent.add_posts(1)
+    agent.cycle()
+    ledger.check_at_most_once(agent, set())
+    assert len(agent.comments("verified")) == 3
+
+
+def _restore(agent):
+    backup, values = _busy_home(agent), ledger.value_files(agent)
+    yield ["restore", backup, "--replace"]
+    if (status := agent("status", "--offline", code=None)).code:
+        assert "restore" in status.err, "the home is gone without a word"
+        agent("restore", backup, "--replace")
+    assert ledger.value_files(agent) == values
+    homes = [agent.home, *agent.home.parent.glob("home-replaced-*")]
+    assert any("pinned" in (home / "logs" / "audit.jsonl").read_text() for home in homes), "the replaced home is lost"
+    _goes_on(agent)
+
+
+def _rebuild(agent):
+    _busy_home(agent)
+    rows = kept_rows(agent)
+    (agent.home / "agent.db").write_bytes(b"damaged" * 1000)
+    yield ["rebuild"]
+    agent("rebuild")
+    assert kept_rows(agent) == rows, "the database is not what it was"
+    _goes_on(agent)
+
+
 SCENES = {"run": _session, "distill": _distill, "migrate": _migrate, "approve": _approval}
+SCENES |= {"forget": _forget, "revert": _revert, "restore": _restore, "rebuild": _rebuild}
 
 
 def trial(folder, scene, point=0, **how):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from contemplative_agent.sandbox.wire import ApiReply
 from contemplative_agent.sandbox.world import RequestRecord
+from tests.support.losses import delete_database, put_database
 from tests.support.ollama import DOWN
 
 TIMEOUT = 1.0
@@ -18,7 +19,10 @@ _SANDBOX_FAULTS = {
     "dropped connection": ["store_then_drop"],
 }
 _TIMEOUTS = ("time-out before the write", "time-out after the write", "write lands after the time-out")
-MISHAPS = (*_SANDBOX_FAULTS, *_TIMEOUTS, "model outage", "full disk", "clock jump", "laptop sleeps")
+LOSSES = ("database deleted", "older database")
+AT_HOME = (*LOSSES, "broken value file")  # these strike before the step
+_JUMPS = (600, 7200, 86400, 3 * 86400, 365 * 86400)
+MISHAPS = (*_SANDBOX_FAULTS, *_TIMEOUTS, "model outage", "full disk", "clock jump", "laptop sleeps", *AT_HOME)
 
 
 class SkewedClock:
@@ -34,14 +38,38 @@ class SkewedClock:
         self.world.sleep(seconds)
 
 
-@contextmanager
 def mishap(agent, name, rng):
     """Yields a list that holds the mishap's name once it has struck."""
+    return (_at_home if name in AT_HOME else _under_way)(agent, name, rng)
+
+
+@contextmanager
+def _at_home(agent, name, rng):
+    """The older databases are those that the simulation has put beside the home."""
+    value = rng.choice([agent.home / "identity.md", agent.home / "constitution"])
+    moved = agent.home.with_name("moved")
+    if name == "database deleted":
+        delete_database(agent)
+    elif name == "older database":
+        put_database(agent, rng.choice(sorted(agent.home.parent.glob("older-*.db"))))
+    else:
+        value.rename(moved)
+        value.symlink_to(agent.home.with_name("nowhere"))
+    try:
+        yield [name]
+    finally:
+        if moved.exists():
+            value.unlink()
+            moved.rename(value)
+
+
+@contextmanager
+def _under_way(agent, name, rng):
     sandbox, ollama, struck, quiet = agent.sandbox, agent.ollama, [], threading.Lock()
     handle, answer, limits = sandbox.handle, ollama.handle, resource.getrlimit(resource.RLIMIT_FSIZE)
     countdown = [rng.randint(1, 3 if name in _TIMEOUTS else 25)]
     fault, times = rng.choice(_SANDBOX_FAULTS.get(name, [None])), rng.choice([1, 2, 5, None])
-    jump, room = rng.choice([-1, 1]) * rng.choice([600, 7200, 86400, 3 * 86400]), rng.choice([0, 60])
+    jump, room = rng.choice([-1, 1]) * rng.choice(_JUMPS), rng.choice([0, 60])
 
     def due():
         countdown[0] -= 1

@@ -120,6 +120,6 @@ def undo(workspace: Workspace, forgetting: str, source: str) -> Effect:
         if day := PASSED_OVER.get(db):  # the next distill goes back for the episodes that it left out
             move_back(db, RESUME_FROM, day)
         workspace.audit.record("unforgot", source, cause=entry.id)
-        if entry.kind == "author":
-            Steer(workspace, source).release("author")
-        return Effect(entry.id, len(before - gone), len(reopened - forgotten.reopened()), [p.id for p in back], [])
+    if entry.kind == "author":  # the mute has ended, now that the record is in the audit log
+        Steer(workspace, source).release("author")
+    return Effect(entry.id, len(before - gone), len(reopened - forgotten.reopened()), [p.id for p in back], [])
