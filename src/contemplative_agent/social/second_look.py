@@ -24,7 +24,10 @@ def look_again(entry: Entry, platform: Platform, account: Account, secrets: Secr
         return _dropped("gone" if isinstance(error, Gone) else "closed")
     if post.closed:
         return _dropped("closed")
-    if any(account.wrote(comment) and (comment.parent_id or "") == action.parent_id for comment in thread):
+    own = [c.body.split() for c in thread if account.wrote(c) and (c.parent_id or "") == action.parent_id]
+    if action.text.split() in own:  # another copy of this home has sent it
+        return {"state": "unknown", "reason": "already_sent"}
+    if own:
         return _dropped("already_answered")
     now = {"posts": _reworded(entry.posts, post.text, secrets)}
     if action.kind == "reply":

@@ -115,11 +115,16 @@ class Sender:
         if not changes:
             return True
         with self._db.transaction():
-            if (stored := self._outbox.find(entry.id)) and stored.state == "ready":
-                self._outbox.update(stored, **changes, reopened_at=self._clock.now())
-        fate = "is back in the inbox" if changes["state"] == "waiting" else "is not sent"
-        reason = changes["reason"]
-        self.counts.skip("send", reason, entry.id, say=f"The {entry.action.kind} {entry.id} {fate} ({reason})")
+            if not (stored := self._outbox.find(entry.id)) or stored.state != "ready":
+                return False
+            since = "sent_at" if changes["state"] == "unknown" else "reopened_at"
+            entry = self._outbox.update(stored, **changes, **{since: self._clock.now()})
+        if entry.state == "unknown":
+            self._read_back(entry)
+        else:
+            fate = "is back in the inbox" if entry.state == "waiting" else "is not sent"
+            said = f"The {entry.action.kind} {entry.id} {fate} ({entry.reason})"
+            self.counts.skip("send", entry.reason, entry.id, say=said)
         return False
 
     def _owner_allows(self, entry: Entry) -> bool:
