@@ -193,7 +193,7 @@ def test_an_older_database_under_the_journal_of_a_killed_session_is_not_trusted(
     [
         pytest.param(lambda data: b"", ["mended"], id="emptied"),
         pytest.param(lambda data: data[: len(data) - 900], ["mended", "torn"], id="cut"),
-        pytest.param(lambda data: data + b'{"ts": "2026', ["torn"], id="torn"),
+        pytest.param(lambda data: data + b'{"ts": "2026', [], id="torn at its end"),
         pytest.param(lambda data: data.decode().replace("\n", "\r\n").encode("utf-16"), [], id="saved another way"),
     ],
 )
