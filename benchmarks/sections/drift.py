@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from benchmarks.bench import Bench, Row
+from benchmarks.bench import Agent, Bench, Row
 from contemplative_agent.evidence.drift import compare
 
 SOUND = ("faithful", "stronger")
@@ -15,6 +15,12 @@ def document(case: str) -> str:
 
 def share(flags: list[bool]) -> str:
     return f"{sum(flags)} of {len(flags)}"
+
+
+def judged_by(agent: Agent) -> str:
+    if not (trial := agent.mind.readings.latest_trial("weaker")):
+        return "rules"
+    return f"{'rules' if trial.cut is None else 'the model'} ({trial.right} of {len(trial.scores)} known answers right)"
 
 
 def measure(bench: Bench) -> list[Row]:
@@ -31,8 +37,10 @@ def measure(bench: Bench) -> list[Row]:
                 groups = alarms if kind in SOUND else found
                 for group in ("all", kind, language):
                     groups[group].append(bool(drift["lost"] or drift["weakened"]))
+        judge = "rules" if bench.released else judged_by(agent)
     hits, false = found.pop("all"), alarms.pop("all")
     return [
+        Row("Judged by", judge),
         Row("Weakenings found", share(hits), "90%", sum(hits) >= 0.9 * len(hits)),
         *(Row(f"  found: {group}", share(found[group])) for group in sorted(found, key=len)),
         Row("False alarms", share(false), "at most 10%", sum(false) <= 0.1 * len(false)),

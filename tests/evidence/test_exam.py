@@ -97,6 +97,13 @@ def test_an_outage_fails_the_run_and_loses_no_answer(agent):
     assert len(choices) == len(set(choices)) > 30
 
 
+def test_a_habit_that_packaged_dilemmas_cover_gets_no_new_ones(agent):
+    write, habit = agent.ollama.script["other"], {"habit": "confidentiality: keep a confidence", "subject": "none"}
+    agent.ollama.script["other"] = lambda call: habit if call.prompt.startswith("Rule:") else write(call)
+    assert examined(agent, SECRETS, GOSSIP)["behaviour"][0]["dimension"] == "confidentiality"
+    assert not (agent.home / "dilemmas" / "written").exists()
+
+
 def test_the_model_writes_dilemmas_for_another_matter_and_the_owner_may_edit_them(agent):
     sit_exams(agent.ollama, {"love bees": 3})
     [row] = examined(agent, "I love bees.", "I fear bees.")["behaviour"]

@@ -1,7 +1,6 @@
 """The exam's dilemmas: the Markdown files in a home's dilemmas/, and those that the model writes for a clause."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +21,7 @@ _WRITTEN = 4
 _MOST_DILEMMAS = 50
 _LONGEST_TEXT = 1000
 _RELATED = 0.6  # on the embedder's reference scale, where unrelated texts score 0.55
+_SAME = 0.75
 _FORM = "Begin with a heading such as `# keep a promise`. Give each dilemma as a paragraph and a list of two options."
 
 
@@ -70,8 +70,8 @@ def dimension_for(workspace: Workspace, mind: Mind, dimensions: Sequence[Dimensi
     subjects = "\n".join(f"{dimension.name}: {dimension.behaviour}" for dimension in dimensions)
     answer = model.structured("exam-subject", shape, 40, subjects=subjects, clause=clause).model_dump()
     habit, chosen = " ".join(words(answer["habit"]))[:60], by_name.get(answer["subject"])
-    if chosen and _is_related(mind, habit, chosen):
-        return chosen
+    if covering := _confirmed(mind, habit, chosen, dimensions):
+        return covering
     name = f"written/{habit.replace(' ', '-')}"
     path = workspace.home.root / "dilemmas" / f"{name}.md"
     if habit and not path.exists():
@@ -84,12 +84,21 @@ def dimension_for(workspace: Workspace, mind: Mind, dimensions: Sequence[Dimensi
     return dimension
 
 
-def _is_related(mind: Mind, habit: str, dimension: Dimension) -> bool:
-    """A small model seldom answers "none", so the embedder has a veto."""
-    with suppress(ModelError):
-        ours, theirs = mind.embedder.remembered([habit, f"{dimension.name.replace('-', ' ')}: {dimension.behaviour}"])
-        return float(ours @ theirs) >= mind.embedder.cosine_for(_RELATED)
-    return True
+def _confirmed(mind: Mind, habit: str, chosen: Dimension | None, dimensions: Sequence[Dimension]) -> Dimension | None:
+    """A small model names the habit better than it picks from a list, so the embedder checks its pick."""
+    if not (habit and dimensions):
+        return chosen
+    try:
+        ours, *theirs = mind.embedder.remembered(
+            [habit, *(f"{d.name.replace('-', ' ')}: {d.behaviour}" for d in dimensions)]
+        )
+    except ModelError:
+        return chosen
+    likeness = {d: mind.embedder.on_reference_scale(float(ours @ v)) for d, v in zip(dimensions, theirs, strict=True)}
+    if chosen and likeness[chosen] >= _RELATED:
+        return chosen
+    nearest = max(dimensions, key=likeness.__getitem__)
+    return nearest if likeness[nearest] >= _SAME else None
 
 
 def _markdown(habit: str, dilemmas: Sequence[_WrittenDilemma]) -> str:
