@@ -88,6 +88,11 @@ trial_revisions: 2
 # Model calls that one run may spend on trials, most of them of one token. Past it, or at 0, proposals come untried.
 trial_calls: 500
 
+# Hours without a publication after which you are told. 0 never tells you.
+silent_hours: 48
+# Whether a notice may quote posts, names and what the model wrote. Notices leave this machine.
+notify_outside_text: false
+
 # Days for which call logs are kept, and how many snapshots. Episodes are kept for ever.
 call_log_days: 90
 snapshots_kept: 100

@@ -51,6 +51,32 @@ def test_save_writes_the_markdown_report(agent):
     assert shown in path.read_text()
 
 
+def test_a_session_writes_the_report_of_each_date_that_it_touched(agent):
+    def reports():
+        return {path.stem[-10:]: path.read_text() for path in agent.home.glob("reports/comment-reports/*")}
+
+    agent.add_episode(3)
+    agent.clock.time = (agent.clock.now() // DAY + 1) * DAY - 1
+    evening = day_of(agent.clock.now())
+    agent.add_posts(2)
+    agent("run", "--auto", "--session", 3)
+    assert set(reports()) == {evening, day_of(agent.clock.now())}
+    assert "".join(reports().values()).count("Comment to author") == 2
+
+    agent.clock.sleep(DAY)
+    agent.add_episode(content="Sent by a session that was killed.")
+    agent.clock.sleep(DAY)
+    agent.cycle()
+    assert "was killed" in reports()[day_of(agent.clock.now() - DAY)]
+
+
+def test_a_report_that_cannot_be_written_costs_the_session_nothing(agent):
+    (agent.home / "reports").write_text("A file is in the way.")
+    agent.add_posts(1)
+    session = agent.cycle()
+    assert session.json["done"]["comment"] == 1 and "report was not written" in session.err
+
+
 def test_daily_reports_by_date_or_for_all(agent):
     agent.add_episode(3, content="Try mulch.", original_post="My soil dries out.", internal_note="Unspoken.")
     agent.add_episode(1, action="post", title="On shade")

@@ -8,7 +8,7 @@ import pytest
 from contemplative_agent.home.clock import DAY, HOUR, day_of
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
-from contemplative_agent.operations.jobs import Attempt
+from contemplative_agent.home.schedule import Attempt
 from contemplative_agent.social.stop import Stopped
 
 SESSION = ("job", "session", "--", "run", "--once", "--auto")
@@ -43,6 +43,37 @@ def test_a_machine_that_slept_catches_up_on_each_job_once(scheduled):
     assert [log_of(scheduled, name).count("Catching up") for name in ("session", "distill")] == [1, 1]
     assert len(scheduled.comments("verified")) == 1
     assert status(scheduled)["healthy"]
+
+
+def test_a_monthly_job_is_caught_up_once_and_is_not_overdue_in_between(agent, machine):
+    agent.clock.time = datetime(datetime.now().year + 1, 1, 20, 12).timestamp()
+    agent(
+        "install-schedule",
+        "--backend",
+        "cron",
+        "--session",
+        1,
+        "--no-distill",
+        "--no-weekly-insight",
+        "--no-weekly-analysis",
+        "--backup",
+        "monthly:15",
+    )
+    for days, backups in ((20, 0), (8, 1), (20, 1)):
+        agent.clock.sleep(days * DAY)
+        for _ in range(3):
+            agent("job", "catch-up")
+        assert log_of(agent, "backup").count("Catching up") == backups
+        assert "backup" not in str(agent("status", "--json").json["needs"])
+
+
+def test_times_noted_while_the_clock_was_ahead_hold_no_job_back(scheduled):
+    Attempt(scheduled.clock.now(), "done").save(Home(scheduled.home), "distill")
+    scheduled.clock.time -= 30 * DAY
+    assert "distill job has not started" in str(status(scheduled, 1)["needs"])
+    for _ in range(3):
+        scheduled("job", "catch-up")
+    assert log_of(scheduled, "distill").count("Catching up") == 1
 
 
 def test_a_failed_job_says_why_and_is_tried_once_more(scheduled, closed_url):

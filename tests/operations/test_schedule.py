@@ -10,6 +10,10 @@ from pathlib import Path
 import pytest
 
 CRON = ("install-schedule", "--backend", "cron")
+ROUTINE = (
+    *("--rules", "Weekly:Friday@18", "--identity", "monthly:15", "--amendments", "quarterly"),
+    *("--stocktakes", "monthly", "--backup", "daily@0", "--export-to", "public"),
+)
 ODD_NAME = '100% "wren\'s" $HOME \\\\ a\\%b #é'
 
 
@@ -51,13 +55,14 @@ def test_the_flags_of_2x_set_the_times_and_print_changes_nothing(agent, machine)
         "insight": "0 8 * * 1",
         "coach": "0 8 * * 1",
         "report": "0 9 * * 1",
+        "notify": "20 * * * *",
         "catch-up": "10,25,40,55 * * * *",
     }
     flags = """--interval 24 --session 5 --no-distill --weekly-insight --weekly-insight-day 0 --weekly-insight-hour 22
         --weekly-analysis --weekly-analysis-day 6 --weekly-analysis-hour 0 --weekly-backup --weekly-backup-day 2
         --watchdog --weekly-submolt-scan --auto --no-axioms --print"""
     out = agent(*CRON, *flags.split()).out
-    assert list(times(out).values())[:-1] == ["0 0 * * *", "0 22 * * 0", "0 22 * * 0", "0 0 * * 6", "0 10 * * 2"]
+    assert list(times(out).values())[:-2] == ["0 0 * * *", "0 22 * * 0", "0 22 * * 0", "0 0 * * 6", "0 10 * * 2"]
     assert "run --session 5 --auto --no-axioms" in out
     assert times(agent(*CRON, "--print", "--weekly-pipeline", "--weekly-pipeline-day", "5").out)["report"][-1] == "5"
     assert "--approve" in agent("--approve", *CRON, "--print").out
@@ -66,12 +71,52 @@ def test_the_flags_of_2x_set_the_times_and_print_changes_nothing(agent, machine)
     assert not (agent.home / ".schedule").exists()
 
 
+def test_the_whole_routine_takes_a_cadence_in_every_scheduler(agent, machine):
+    found = times(agent(*CRON, *ROUTINE, "--print").out)
+    assert list(found.items())[5:-2] == [
+        ("rules", "0 18 * * 5"),
+        ("identity", "0 5 15 * *"),
+        ("amendments", "0 5 1 1,4,7,10 *"),
+        ("skill-stocktake", "0 7 1 * *"),
+        ("rules-stocktake", "0 7 1 * *"),
+        ("backup", "0 0 * * *"),
+        ("export", "0 11 * * 1"),
+    ]
+    units = agent("install-schedule", "--backend", "systemd", *ROUTINE, "--print").out
+    assert "OnCalendar=*-*-15 05:00:00" in units and "OnCalendar=*-1,4,7,10-1 05:00:00" in units
+    plists = agent("install-schedule", "--backend", "launchd", *ROUTINE, "--print", "--json").json["entries"]
+    [amendments] = (plistlib.loads(text.encode()) for name, text in plists.items() if "amendments" in name)
+    assert amendments["StartCalendarInterval"] == [
+        {"Month": n, "Day": 1, "Hour": 5, "Minute": 0} for n in (1, 4, 7, 10)
+    ]
+
+
+@pytest.mark.parametrize(
+    "cadence", ["", "often", "daily:3", "weekly:7", "monthly:0", "monthly:29", "monthly:fri", "daily@24"]
+)
+def test_a_cadence_that_cannot_be_is_refused(agent, machine, cadence):
+    assert "is not a cadence" in agent(*CRON, "--rules", cadence, code=2).err
+
+
+def test_a_scheduled_export_needs_a_folder_outside_the_home(agent, machine):
+    assert "--export-to" in agent(*CRON, "--export", "daily", code=2).err
+    assert "outside" in agent(*CRON, "--export-to", agent.home / "public", code=2).err
+
+
+def test_launchd_is_given_time_to_let_go_of_the_old_jobs(agent, machine):
+    program = machine.folder / "launchctl"
+    program.write_text(program.read_text() + '[ "$1" != bootstrap ] || [ -e gone ] || { touch gone; exit 5; }\n')
+    entries = agent("install-schedule", "--backend", "launchd", "--json").json["entries"]
+    assert len(machine.calls) == len(entries) + 1 and machine.calls[0] == machine.calls[1]
+
+
 def test_every_job_is_a_command_that_runs(agent, machine):
     agent.add_episode()
-    for job in agent(*CRON, "--weekly-backup", "--session", "1", "--json").json["jobs"]:
+    for job in agent(*CRON, *ROUTINE, "--session", "1", "--json").json["jobs"]:
         agent("job", job["name"], "--", *job["arguments"])
     assert {job["outcome"] for job in agent("status", "--json").json["schedule"]["jobs"]} == {"done"}
-    assert list(agent.home.glob("reports/**/*.md"))
+    assert list(agent.home.glob("reports/digests/*.md"))
+    assert (agent.home.parent / "public" / "identity.md").exists()
     assert len(list(agent.home.parent.glob("home-backups/*.tar.gz"))) == 1
 
 
@@ -105,7 +150,7 @@ def test_homes_coexist_and_uninstall_removes_only_its_own(agent, machine):
     agent("init", "--home", "other")
     agent(*CRON, "--home", "other")
     agent(*CRON, "--home", "other", "--no-distill")
-    assert len(machine.table.read_bytes().splitlines()) == 4 + 6 + 5
+    assert len(machine.table.read_bytes().splitlines()) == 4 + 7 + 6
 
     shutil.rmtree(agent.home.parent / "other")
     agent("install-schedule", "--uninstall", "--home", "other")
@@ -149,7 +194,7 @@ def test_cron_is_detected_without_a_user_manager_and_a_change_of_backend_leaves_
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_units_pass_systemd_analyze(agent, machine, tmp_path):
     move_home(agent, ODD_NAME)
-    units = list(agent("install-schedule", "--backend", "systemd", "--weekly-backup", "--json").json["entries"])
+    units = list(agent("install-schedule", "--backend", "systemd", *ROUTINE, "--json").json["entries"])
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path), "LANG": "C.UTF-8"}
     done = subprocess.run(["systemd-analyze", "--user", "verify", *units], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -89,6 +89,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
         "replay": values.replay,
     },
     "See what it did and learned": {
+        "digest": reports.digest,
         "report": reports.report,
         "generate-report": reports.generate_report,
         "patterns": reports.patterns,
@@ -99,6 +100,7 @@ COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
     },
     "Keep it running": {
         "install-schedule": operate.install_schedule,
+        "notify": operate.notify,
         "doctor": operate.doctor,
         "verify": operate.verify,
         "rebuild": operate.rebuild,

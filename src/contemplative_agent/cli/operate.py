@@ -4,7 +4,7 @@ from dataclasses import asdict
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,12 @@ Day = Annotated[int, typer.Option(min=0, max=6, metavar="DAY", help="0 is Sunday
 Hour = Annotated[int, typer.Option(min=0, max=23, metavar="HOUR", help="Local time.")]
 Later = Annotated[int | None, typer.Option(min=0, max=23, hidden=True)]
 _NAMED = 20  # files for one reason
+
+
+def _cadence(does: str) -> Any:
+    return typer.Option(metavar="CADENCE", help=does)
+
+
 _LEVELS = {
     "approve": "--approve: they send only what you have approved in the inbox.",
     "guarded": "--guarded: clean drafts are sent without asking, and doubtful ones wait in the inbox."
@@ -41,12 +47,20 @@ def install_schedule(
     weekly_insight: Annotated[bool, typer.Option(help="Run coach and insight.")] = True,
     weekly_insight_day: Day = 1,
     weekly_insight_hour: Hour = 8,
-    weekly_analysis: Annotated[bool, typer.Option(help="Save a report of the week.")] = True,
+    weekly_analysis: Annotated[bool, typer.Option(help="Save and send the week's digest.")] = True,
     weekly_analysis_day: Day = 1,
     weekly_analysis_hour: Hour = 9,
     weekly_backup: Annotated[bool, typer.Option("--weekly-backup", help="Back up beside the home; keeps 8.")] = False,
     weekly_backup_day: Day = 1,
     weekly_backup_hour: Hour = 10,
+    rules: Annotated[str | None, _cadence("Propose rules.")] = None,
+    identity: Annotated[str | None, _cadence("Propose changes to the identity.")] = None,
+    amendments: Annotated[str | None, _cadence("Propose amendments to the constitution.")] = None,
+    stocktakes: Annotated[str | None, _cadence("Propose retiring skills and rules.")] = None,
+    backups: Annotated[str | None, typer.Option("--backup", metavar="CADENCE", help="Back up; keeps 8.")] = None,
+    exports: Annotated[str | None, typer.Option("--export", metavar="CADENCE", help="Export; else weekly.")] = None,
+    export_to: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to export to.")] = None,
+    notify: Annotated[bool, typer.Option(help="Check each hour whether you are needed, and tell you.")] = True,
     only_print: Annotated[bool, typer.Option("--print", help="Show the entries and change nothing.")] = False,
     uninstall: Annotated[bool, typer.Option("--uninstall", help="Remove this home's entries.")] = False,
     as_json: AsJson = False,
@@ -58,10 +72,12 @@ def install_schedule(
     weekly_submolt_scan_hour: Later = None,
     watchdog: Annotated[bool, typer.Option("--watchdog", hidden=True)] = False,
 ) -> None:
-    """Schedule sessions, the nightly distill, and the weekly coach, insight and report.
+    """Schedule sessions, the nightly distill, notices, and the weekly coach, insight and digest.
 
     Sessions run --guarded unless you give --approve or --auto. Running it again replaces this home's schedule.
+    A CADENCE is daily, weekly, monthly or quarterly, with a day and hour if you like: weekly:fri@18, monthly:15.
     """
+    from contemplative_agent.home.secrets import NOTIFY_URL, notice_addresses
     from contemplative_agent.operations.schedule import Installer, Timetable
 
     given = context(ctx)
@@ -87,6 +103,12 @@ def install_schedule(
     if watchdog:
         say("--watchdog adds no job: missed jobs always catch up, and `status --check` exits 1 when you are needed.")
     level = given.autonomy if any(ctx.find_root().params[name] for name in _LEVELS) else "guarded"
+    if (export_to := given.path(export_to)) and export_to.resolve().is_relative_to(given.home.root.resolve()):
+        raise UsageError("--export-to lies inside the home.", "Name a folder outside it.")
+    if exports is not None and not export_to:
+        raise UsageError("--export needs a folder.", "Add --export-to DIR.")
+    cadences = {"rules": rules, "identity": identity, "amendments": amendments, "stocktakes": stocktakes}
+    cadences |= {"backup": backups, "export": "weekly" if export_to and exports is None else exports}
     timetable = Timetable(
         interval,
         session,
@@ -95,6 +117,9 @@ def install_schedule(
         insight=(weekly_insight_day, weekly_insight_hour) if weekly_insight else None,
         report=(weekly_analysis_day, weekly_analysis_hour) if weekly_analysis else None,
         backup=(weekly_backup_day, weekly_backup_hour) if weekly_backup else None,
+        cadences={flag: cadence for flag, cadence in cadences.items() if cadence is not None},
+        export_to=export_to,
+        notify=notify,
     )
     schedule, entries, warnings = installer.plan(timetable.jobs(_passed_on(given)), chosen, given.clock.now())
     advice = [] if only_print else installer.install(schedule, entries)
@@ -104,8 +129,11 @@ def install_schedule(
         _show_entries(entries)
     else:
         show(f"Scheduled with {schedule.backend} for {given.home.root}:")
+        names, times = (max(len(getattr(job, part)) for job in schedule.jobs) + 2 for part in ("name", "when"))
         for job in schedule.jobs:
-            show(f"  {job.name:10}{job.when:14}{' '.join(job.arguments) or 'starts a job that was missed'}")
+            show(f"  {job.name:{names}}{job.when:{times}}{' '.join(job.arguments) or 'starts a job that was missed'}")
+        if notify and not notice_addresses(given.home, {}, given.home.root):
+            advice.append(f"Notices are only printed, for cron to mail, until the home's .env sets {NOTIFY_URL}.")
     for line in (f"Sessions run {_LEVELS[level]}", *advice, *(f"Warning: {warning}" for warning in warnings)):
         say(line)
 
@@ -124,6 +152,7 @@ def _show_entries(entries: dict[str, str]) -> None:
 def doctor(
     ctx: typer.Context,
     pull: Annotated[bool, typer.Option("--pull", help="Have Ollama fetch the models that it lacks.")] = False,
+    notify: Annotated[bool, typer.Option("--notify", help="Send a test notice to each address.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check everything that the agent depends on, and say the cure for each fault."""
@@ -131,7 +160,8 @@ def doctor(
 
     given = context(ctx)
     open_home = partial(given.workspace, needs="review")
-    checks = Doctor(given.home, given.environ, given.cwd, given.clock, open_home, given.inventory, say, pull).examine()
+    surroundings = (given.home, given.environ, given.cwd, given.clock)
+    checks = Doctor(*surroundings, open_home, given.inventory, say, pull, notify).examine()
     failed = [check.name for check in checks if check.state == "fail"]
     if as_json:
         show_json({"ok": not failed, "checks": list(map(asdict, checks))})
@@ -142,6 +172,28 @@ def doctor(
                 show(f"{'':20}{check.cure}")
     if failed:
         raise AgentError(f"{count(len(failed), 'check')} failed: {', '.join(failed)}.")
+
+
+def notify(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Tell you what newly needs you, and each week the digest. The schedule runs it every hour.
+
+    It sends to the addresses in MOLTBOOK_NOTIFY_URL, and prints if there are none. Each cause is told once.
+    """
+    from contemplative_agent.home.secrets import Secrets, held_keys, notice_addresses
+    from contemplative_agent.operations.notices import Notifier
+
+    given = context(ctx)
+    reach = (given.home, given.environ, given.cwd)
+    printer = (lambda text: None) if as_json else show
+    notifier = Notifier(given.home, given.clock, notice_addresses(*reach), Secrets(held_keys(*reach)), printer)
+    told, failure = notifier.run(partial(given.workspace, needs="review"))
+    if as_json:
+        show_json(told)
+    else:
+        for notice in told:
+            say(f"Told {notice['to']}: {notice['title']}")
+    if failure:
+        raise failure
 
 
 def verify(ctx: typer.Context, as_json: AsJson = False) -> None:

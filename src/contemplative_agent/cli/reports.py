@@ -29,6 +29,45 @@ Since = Annotated[str | None, typer.Option(metavar="DATE", help="The first UTC d
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="The last UTC date, included; else today.")]
 
 
+def digest(
+    ctx: typer.Context,
+    days: Annotated[int | None, typer.Option(min=1, help="UTC dates to cover; else 7.")] = None,
+    since: Since = None,
+    until: Until = None,
+    style: Annotated[ReportFormat, typer.Option("--format", case_sensitive=False)] = ReportFormat.text,
+    read: Annotated[
+        bool, typer.Option("--read", help="Let the model check new texts against adopted changes.")
+    ] = False,
+    save: Annotated[bool, typer.Option("--save", help="Also write it as Markdown into reports/digests/.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what needs you, and the story of the week. It needs no model and no network."""
+    from shutil import get_terminal_size
+
+    from contemplative_agent.home.secrets import Secrets, held_keys
+    from contemplative_agent.reports.dates import chosen_period
+    from contemplative_agent.reports.digest import MOST_DAYS, gather_digest
+    from contemplative_agent.reports.digest_wording import digest_blocks, digest_markdown, digest_title, save_digest
+    from contemplative_agent.reports.layout import as_text
+
+    given = context(ctx)
+    period = chosen_period(given.clock.now(), days, since, until, MOST_DAYS)
+    with given.workspace(needs="review") as workspace:
+        secrets = Secrets(given.secrets() | held_keys(workspace.home, given.environ, given.cwd))
+        found = gather_digest(workspace, period, secrets, read=read)
+        if save:
+            found["saved"] = str(save_digest(workspace, found))
+    if as_json:
+        show_json(found)
+    elif style is ReportFormat.md:
+        show(digest_markdown(found))
+    else:
+        width = max(40, min(100, get_terminal_size().columns))
+        show(f"{digest_title(found)}\n\n{as_text(digest_blocks(found), width)}")
+    if save:
+        say(f"Saved as {found['saved']}")
+
+
 def report(
     ctx: typer.Context,
     days: Annotated[

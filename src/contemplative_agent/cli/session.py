@@ -36,6 +36,7 @@ def run(
     from contemplative_agent.adapters.sessions import open_session
     from contemplative_agent.cli.review import TerminalReviewer
     from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.reports.files import reported_session
     from contemplative_agent.social.session import Plan
     from contemplative_agent.social.stop import Stopped
 
@@ -47,7 +48,7 @@ def run(
             say(notice)
         live = open_session(workspace, open_mind(workspace), given.values, plan, given.secrets(), reviewer)
         try:
-            with live.stop.on_signals():
+            with reported_session(workspace, live.secrets), live.stop.on_signals():
                 report = live.run()
         except Stopped:
             say("Stopped.")
@@ -147,7 +148,7 @@ def _job_line(job: Mapping[str, Any], now: float) -> str:
         text += f", started {_ago(job['at'], now)}"
     if job["outcome"] == "skipped":
         text += f": {job['detail']}"
-    return f"{job['name']:8} {job['when']:12} {text}"
+    return f"{job['name']:10} {job['when']:12} {text}"
 
 
 def _ago(at: str, now: float) -> str:

@@ -11,7 +11,7 @@ from flask.typing import RouteCallable
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
-from contemplative_agent.console import forms, inbox, jobs, patterns, reports, steering, values
+from contemplative_agent.console import digest, forms, inbox, jobs, patterns, reports, steering, values
 from contemplative_agent.console.filters import FILTERS, shown
 from contemplative_agent.console.forms import MAX_BODY_BYTES
 from contemplative_agent.console.guards import Launch, guard
@@ -26,6 +26,7 @@ _PAGES: dict[str, RouteCallable] = {
     "inbox/<item_id>/edit": inbox.editor,
     "decisions": inbox.decisions,
     "progress": jobs.progress,
+    "digest": digest.digest,
     "values": values.values,
     "values/<path:path>": values.value,
     "history": values.history,

@@ -14,7 +14,7 @@ from contemplative_agent.home.paths import Home
 
 _IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
 _DAYS_TO_BELIEVE = 3
-_PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z]+-(\d{4}-\d\d-\d\d)\.log")
+_PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z-]+-(\d{4}-\d\d-\d\d)\.log")
 
 
 def prune_logs(home: Home, now: float, days: int) -> None:

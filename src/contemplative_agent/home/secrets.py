@@ -30,6 +30,7 @@ _KEY_SHAPES = re.compile(
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 _PIECE = 20
+NOTIFY_URL = "MOLTBOOK_NOTIFY_URL"
 
 
 def _bare(text: str) -> str:
@@ -54,7 +55,7 @@ class Secrets:
         return _KEY_SHAPES.sub("[redacted]", text)
 
 
-SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|(?:API|ACCESS)_TOKENS|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)")
+SECRET_NAME = re.compile(r"(?i)KEY|TOKEN(?!S\b)|(?:API|ACCESS)_TOKENS|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|NOTIFY_URL")
 """Finds the settings and variables that are named like a secret. `context_tokens` and `author` are not."""
 _SURELY_SECRET_NAME = re.compile(r"(?i)SECRET|PASSW|(?:KEY|TOKEN|CREDENTIAL|AUTH)S?[\d_]*$")
 _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z _-]{0,19}")
@@ -86,6 +87,13 @@ def variables_in(path: Path) -> dict[str, str]:
     return {name.upper(): value for name, value in found.items() if value}
 
 
+def notice_addresses(home: Home, environ: Mapping[str, str], cwd: Path) -> list[str]:
+    """Where notices go. Never stopped by broken settings, which is when a notice is wanted."""
+    sources = (environ, variables_in(cwd / ".env"), variables_in(home.root / ".env"))
+    given = next((value for source in sources if (value := source.get(NOTIFY_URL, "").strip())), "")
+    return list(dict.fromkeys(filter(None, re.split(r"[\s,]+(?=\w{1,32}://)", given.rstrip(",")))))
+
+
 def _keys_in(text: str) -> set[str]:
     """By pattern, so that a broken file or a line that is commented out gives its key up too."""
     return {value for name, value in _ASSIGNMENT.findall(text) if SECRET_NAME.search(name)}
@@ -98,6 +106,7 @@ def held_keys(home: Home, environ: Mapping[str, str], cwd: Path) -> set[str]:
     """
     variables = [*environ.items(), *variables_in(cwd / ".env").items()]
     keys = {value.strip() for name, value in variables if name.endswith("API_KEY") and len(value.strip()) >= 8}
+    keys |= {url for url in notice_addresses(home, environ, cwd) if len(url) >= 8}
     return keys.union(*(_keys_in(_loose_text(path)) for path in (home.credentials, home.config, home.root / ".env")))
 
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, V
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import decode_loosely, read_bytes, read_json, read_text
 from contemplative_agent.home.paths import Home, expand, packaged, user_folder
-from contemplative_agent.home.secrets import holds_secret
+from contemplative_agent.home.secrets import NOTIFY_URL, holds_secret
 from contemplative_agent.home.structured import line_of, not_a_switch, parse_mapping, suggest
 
 NEW_HOME_MODEL = "gemma4:e4b-it-qat"
@@ -34,7 +34,8 @@ _VARIABLES = (
 )
 # Variables only: in config.yaml a key would escape the screen on drafts, and travel with every copy of the home.
 _MODEL_KEYS = ("ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_API_KEY", "OPENAI_COMPATIBLE_API_KEY")
-_KNOWN_VARIABLES = (*_VARIABLES, *_MODEL_KEYS, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")  # the last: Ollama's
+# The last is Ollama's own.
+_KNOWN_VARIABLES = (*_VARIABLES, *_MODEL_KEYS, NOTIFY_URL, "MOLTBOOK_HOME", "OLLAMA_HOST", "OLLAMA_MODELS")
 
 
 def _listed(value: object) -> object:
@@ -112,6 +113,8 @@ class Settings(BaseModel):
     trial_situations: Annotated[int, Field(ge=4, le=100)]
     trial_revisions: Annotated[int, Field(ge=0, le=5)]
     trial_calls: Cap
+    silent_hours: Annotated[float, Field(ge=0)]
+    notify_outside_text: bool
     call_log_days: Positive
     snapshots_kept: Positive
 
@@ -223,6 +226,8 @@ def load_settings(
         raise UsageError(f"{files[-1]} is no place for a platform's key.", "Put PLATFORM_API_KEY in the home's .env.")
     if home.config not in files and (stray := next(iter(_misnamed_settings(home)), None)):
         raise UsageError(f"{stray} is not read, since it is not named config.yaml.", "Rename it.")
+    if {"notify_url", NOTIFY_URL.lower()} & layers[-1][1].keys():
+        raise UsageError(f"{files[-1]} is no place for a secret address.", f"Put {NOTIFY_URL} in the home's .env.")
     if not any(home.root.glob("*")):  # a home that is yet to be made
         layers.append(("the defaults", {"ollama_model": NEW_HOME_MODEL}))
     layers += _variable_layers(_environments(home, environ, cwd))

@@ -20,8 +20,8 @@ from contemplative_agent.home.clock import iso
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.schedule import FOLDER, tag_of
 from contemplative_agent.home.secrets import keyless_settings
-from contemplative_agent.operations.jobs import FOLDER, tag_of
 from contemplative_agent.values.documents import value_files
 
 MANIFEST = "backup.json"

@@ -19,6 +19,8 @@ from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import REBUILD, AgentError
 from contemplative_agent.home.http import Http, Response, TransportError
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.schedule import load_schedule
+from contemplative_agent.home.secrets import NOTIFY_URL, notice_addresses
 from contemplative_agent.home.settings import MOLTBOOK, Settings, load_settings
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
@@ -31,11 +33,12 @@ from contemplative_agent.llm.readings import Question, known_answers
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.opening import no_home
+from contemplative_agent.operations.addresses import NoticeAddress, titled
 from contemplative_agent.operations.backup import damage_in
-from contemplative_agent.operations.health import account_state, claim_advice, job_health, other_platform
-from contemplative_agent.operations.jobs import load_schedule
+from contemplative_agent.operations.health import account_state, claim_advice, other_platform
 from contemplative_agent.operations.schedule import REINSTALL, Installer
 from contemplative_agent.operations.schedulers import schedulers
+from contemplative_agent.reports.jobs import job_health
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.values.documents import Inventory
 from contemplative_agent.values.folders import survey
@@ -71,6 +74,7 @@ class Doctor:
     take_inventory: Callable[[], Inventory]
     say: Say
     may_pull: bool = False
+    send_test: bool = False
     checks: list[Diagnosis] = field(default_factory=list)
 
     def examine(self) -> list[Diagnosis]:
@@ -104,6 +108,7 @@ class Doctor:
                 self._check("account", self._account, "key")
             self._check("standing", self._account_health, "store")
             self._check("schedule", self._schedule, "home")
+            self._check("notices", self._notices, "home")
         return self.checks
 
     def _passed(self, name: str) -> bool:
@@ -283,6 +288,20 @@ class Doctor:
         health = AccountHealth(self._workspace)
         health.check()
         return f"no suspension on record, {count(health.streak, 'unverified text')} in a row"
+
+    def _notices(self) -> str:
+        cure = f"Put an Apprise URL in {self.home.root / '.env'} as {NOTIFY_URL}."
+        if not (urls := notice_addresses(self.home, self.environ, self.cwd)):
+            if self.send_test:
+                raise AgentError("There is no address to send a test to.", cure)
+            return f"printed for cron to mail, since {NOTIFY_URL} is not set"
+        addresses = [NoticeAddress(url, number) for number, url in enumerate(urls, 1)]
+        named = ", ".join(address.name for address in addresses)
+        for address in addresses if self.send_test else ():
+            address.send(titled(self.home, "a test"), "Notices from this agent will reach you here.")
+        if urls != notice_addresses(self.home, {}, self.home.root):
+            raise _Concern(f"{NOTIFY_URL} is set in this shell or in ./.env, which a job never sees.", cure)
+        return f"a test was sent to {named}" if self.send_test else f"go to {named}; `doctor --notify` sends a test"
 
     def _schedule(self) -> str:
         schedule, health = load_schedule(self.home), job_health(self.home, self.clock.now())

@@ -5,18 +5,14 @@ from typing import Any
 
 from contemplative_agent.adapters.moltbook.access import API_ROOT, find_access, origin_of, stored_credentials
 from contemplative_agent.home.binding import ORIGIN
-from contemplative_agent.home.clock import HOUR, iso
 from contemplative_agent.home.errors import AgentError, UsageError
-from contemplative_agent.home.locks import is_running
-from contemplative_agent.home.paths import Home
 from contemplative_agent.home.settings import MOLTBOOK
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.operations.jobs import CATCH_UP, Job, last_attempt, load_schedule
+from contemplative_agent.reports.jobs import job_health, needs_attention
 from contemplative_agent.reports.status import home_status
 from contemplative_agent.social.pacing import ACCOUNT_CREATED_AT
 
 _TIMEOUT_SECONDS = 5
-_GRACE = 2 * HOUR
 _NEEDS_A_PERSON = ("usage", "no_key", "unauthorized", "suspended", "unclaimed", "redirected")
 
 
@@ -35,7 +31,7 @@ def health(workspace: Workspace, *, offline: bool = False) -> dict[str, Any]:
         schedule = None
         needs.append(str(damage))
     if schedule:
-        needs += [job["problem"] for job in schedule["jobs"] if _needs_attention(job, report["last_session"])]
+        needs += [job["problem"] for job in schedule["jobs"] if needs_attention(job, report["last_session"])]
     report["platform"] = workspace.settings.platform
     return report | {"account": account, "schedule": schedule, "needs": needs, "healthy": not needs}
 
@@ -92,38 +88,3 @@ def other_platform(workspace: Workspace) -> str | None:
 
 def claim_advice(account: dict[str, Any]) -> str:
     return f"Claim the agent: {account.get('claim_url') or 'open the link from its registration'}"
-
-
-def job_health(home: Home, now: float) -> dict[str, Any] | None:
-    if not (schedule := load_schedule(home)):
-        return None
-    # A job without an entry of its own is not overdue before its first start.
-    known = [job for job in schedule.all_jobs if job in schedule.jobs or last_attempt(home, job.name).at]
-    jobs = [_job_state(home, job, schedule.since, now) for job in known if job.name != CATCH_UP]
-    return {"backend": schedule.backend, "jobs": jobs}
-
-
-def _job_state(home: Home, job: Job, since: float, now: float) -> dict[str, Any]:
-    last, problem = last_attempt(home, job.name), None
-    outcome, log = last.outcome, f"logs/job-{job.name}-{iso(last.at)[:10]}.log"
-    if is_running(home, f"job-{job.name}"):
-        outcome = "running"
-    elif now - max(last.at, since) > job.period + _GRACE:
-        outcome = "overdue"
-        problem = (
-            f"The {job.name} job has not started since {iso(max(last.at, since))}. After a sleep it catches up by"
-            " itself; otherwise run `contemplative-agent doctor`."
-        )
-    elif outcome == "started":
-        outcome, problem = "killed", f"The {job.name} job was killed before it ended. See {log}."
-    elif outcome == "failed":
-        problem = f"The {job.name} job failed. {last.detail} See {log}."
-    at = iso(last.at) if last.at else None
-    return {"name": job.name, "when": job.when, "at": at, "outcome": outcome, "detail": last.detail, "problem": problem}
-
-
-def _needs_attention(job: dict[str, Any], session: dict[str, Any] | None) -> bool:
-    """If a session has ended since the session job began, its own account is the better one."""
-    if job["name"] == "session" and job["outcome"] != "overdue" and session and job["at"]:
-        return bool(job["problem"]) and session["at"] < job["at"]
-    return bool(job["problem"])

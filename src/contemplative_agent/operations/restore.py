@@ -18,11 +18,11 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.schedule import FOLDER
 from contemplative_agent.home.secrets import variables_in
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
-from contemplative_agent.operations.jobs import FOLDER
 from contemplative_agent.social.restore_guard import mark_restored
 
 MAX_FILES = 500_000

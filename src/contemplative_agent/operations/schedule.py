@@ -4,18 +4,27 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from contemplative_agent.adapters.installed import load_adapter
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.schedule import (
+    CATCH_UP,
+    NOTIFY_JOB,
+    WEEKDAYS,
+    Job,
+    Schedule,
+    load_schedule,
+    schedule_file,
+    tag_of,
+)
 from contemplative_agent.home.secrets import is_secret, variables_in
 from contemplative_agent.home.settings import MOLTBOOK, load_settings
-from contemplative_agent.home.text import inert
+from contemplative_agent.home.text import inert, one_line
 from contemplative_agent.llm.providers import announcement
 from contemplative_agent.opening import no_home
-from contemplative_agent.operations.jobs import CATCH_UP, Job, Schedule, load_schedule, schedule_file, tag_of
 from contemplative_agent.operations.schedulers import Entries, schedulers
 from contemplative_agent.values.documents import value_files
 
@@ -28,6 +37,36 @@ _OURS = re.compile(
 )
 _SURROUNDINGS = re.compile(r"(?i)PYTHONPATH|REQUESTS_CA_BUNDLE|SSL_CERT_FILE|(HTTPS|ALL|NO)_PROXY")
 _PATHS = ("PYTHONPATH", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "CONTEMPLATIVE_CONFIG_DIR")
+_CADENCE = re.compile(r"(daily|weekly|monthly|quarterly)(?::(\w{1,9}))?(?:@(\d\d?)(?::00)?)?", re.ASCII)
+_BACKUP = Job("backup", ("backup", "--keep", str(BACKUPS_KEPT)), hour=10)
+_ROUTINE = {
+    "rules": [Job("rules", ("rules-distill", "--stage", "--rehearse"), hour=4)],
+    "identity": [Job("identity", ("distill-identity", "--stage", "--rehearse"), hour=5)],
+    "amendments": [Job("amendments", ("amend-constitution", "--stage", "--rehearse"), hour=5)],
+    "stocktakes": [Job(name, (name, "--stage"), hour=7) for name in ("skill-stocktake", "rules-stocktake")],
+    "backup": [_BACKUP],
+    "export": [Job("export", ("export",), hour=11)],
+}
+"""The jobs that run only if given a cadence, under the name of their flag and at their usual hour."""
+
+
+def at_cadence(job: Job, flag: str, cadence: str) -> Job:
+    """From such as `weekly`, `weekly:fri@18` or `monthly:15`. A week begins on Monday, and a month on its first."""
+    if found := _CADENCE.fullmatch(cadence.strip().lower()):
+        span, day, hour = found.groups()
+        job = replace(job, hour=int(hour or job.hour))
+        if span == "weekly":
+            days = {word: n for n, name in enumerate(WEEKDAYS) for word in (str(n), name.lower())}
+            job = replace(job, weekday=days.get((day or "mon")[:3], -1))
+        elif span != "daily":
+            number = int(day or 1) if (day or "1").isdigit() else -1
+            job = replace(job, monthday=number, months=3 if span == "quarterly" else 1)
+        if job.is_sound and not (span == "daily" and day):
+            return job
+    cure = (
+        "Write daily, weekly, monthly or quarterly; or with a day and hour, weekly:fri@18 or monthly:15@6 (up to 28)."
+    )
+    raise UsageError(f"--{flag} {one_line(cadence, 40)} is not a cadence.", cure)
 
 
 @dataclass(frozen=True)
@@ -39,6 +78,10 @@ class Timetable:
     insight: Weekly
     report: Weekly
     backup: Weekly
+    cadences: Mapping[str, str] = field(default_factory=dict)
+    """By the flags of `_ROUTINE`."""
+    export_to: Path | None = None
+    notify: bool = True
 
     def jobs(self, flags: Sequence[str] = ()) -> tuple[Job, ...]:
         """`flags` are the global flags that every job is given."""
@@ -48,14 +91,19 @@ class Timetable:
         jobs = [Job("session", session, every=self.interval)]
         if self.distill_hour is not None:
             jobs.append(Job("distill", ("distill", "--days", "2", *flags), hour=self.distill_hour))
-        for arguments, when in (
-            (("insight", "--stage", "--rehearse"), self.insight),
-            (("coach", "--stage"), self.insight),
-            (("report", "--days", "7", "--save"), self.report),
-            (("backup", "--keep", str(BACKUPS_KEPT)), self.backup),
+        for job, when in (
+            (Job("insight", ("insight", "--stage", "--rehearse")), self.insight),
+            (Job("coach", ("coach", "--stage")), self.insight),
+            (Job("report", ("digest", "--until", "yesterday", "--save", "--read")), self.report),
+            (_BACKUP, None if "backup" in self.cadences else self.backup),
         ):
             if when:
-                jobs.append(Job(arguments[0], (*arguments, *flags), weekday=when[0], hour=when[1]))
+                jobs.append(replace(job, arguments=(*job.arguments, *flags), weekday=when[0], hour=when[1]))
+        for flag, cadence in self.cadences.items():
+            folder = [str(self.export_to)] if flag == "export" else []
+            for job in _ROUTINE[flag]:
+                jobs.append(at_cadence(replace(job, arguments=(*job.arguments, *folder, *flags)), flag, cadence))
+        jobs += [NOTIFY_JOB] if self.notify else []
         return (*jobs, Job(CATCH_UP, (), every=1, minutes=(10, 25, 40, 55)))
 
 
@@ -71,7 +119,7 @@ class Installer:
             raise no_home(self.home)
         known, (environment, withheld) = schedulers(self.home, self.environ), self._environment()
         backend = backend or self._recorded() or next((name for name in known if known[name].usable()), "cron")
-        schedule = Schedule(tag_of(self.home), backend, now, sys.executable, environment, tuple(jobs))
+        schedule = Schedule(tag_of(self.home), backend, now, sys.executable, environment, tuple(jobs), version=2)
         for word in (*environment.values(), *(word for job in jobs for word in schedule.command(self.home, job))):
             if word != inert(word) or "\n" in word or "\t" in word:
                 raise UsageError(f"{word!r} holds a character that a scheduler cannot carry.", "Rename or unset it.")

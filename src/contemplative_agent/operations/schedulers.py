@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,13 +15,15 @@ from pathlib import Path
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.paths import Home, user_folder
+from contemplative_agent.home.schedule import CATCH_UP, WEEKDAYS, Job, Schedule, tag_of
 from contemplative_agent.home.text import one_line
-from contemplative_agent.operations.jobs import CATCH_UP, WEEKDAYS, Job, Schedule, tag_of
 
 Entries = dict[str, str]
 """Texts by the file that holds them."""
 
 _CRON_LINE_BYTES = 990  # cron refuses or cuts a command of 1,000
+_STILL_LOADED = 5
+_UNLOADING_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 8)  # launchd gives a running job 20 seconds to end
 
 
 class Scheduler(ABC):
@@ -70,6 +73,10 @@ class Scheduler(ABC):
         return done
 
 
+def _months(job: Job) -> str:
+    return "*" if job.months == 1 else ",".join(map(str, job.calendar_months))
+
+
 def _cron_word(word: str) -> str:
     """cron reads `%` and backslashes before the shell does. Outside quotes, both take `\\%` for a per cent sign."""
     parts = (shlex.quote(part).replace("\\\\", "\\''\\").replace("\\\\", "\\''\\") for part in word.split("%"))
@@ -84,7 +91,8 @@ class Cron(Scheduler):
         lines = []
         for job in schedule.jobs:
             hours = {1: "*", 24: str(job.hour)}.get(job.every, f"*/{job.every}")
-            times = f"{','.join(map(str, job.minutes))} {hours} * * {'*' if job.weekday is None else job.weekday}"
+            date = f"{job.monthday or '*'} {_months(job)}"
+            times = f"{','.join(map(str, job.minutes))} {hours} {date} {'*' if job.weekday is None else job.weekday}"
             command = " ".join([*variables, *map(_cron_word, schedule.command(self.home, job)), "#", self.tag])
             if len(os.fsencode(command)) > _CRON_LINE_BYTES:
                 cure = "Move settings from the environment to the home's config.yaml, or use shorter paths."
@@ -165,7 +173,7 @@ class Systemd(_FileScheduler):
     def _calendar(self, job: Job) -> str:
         hours, minutes = (",".join(f"{number:02}" for number in numbers) for numbers in (job.hours, job.minutes))
         day = "" if job.weekday is None else f"{WEEKDAYS[job.weekday]} "
-        return f"{day}*-*-* {'*' if job.every == 1 else hours}:{minutes}:00"
+        return f"{day}*-{_months(job)}-{job.monthday or '*'} {'*' if job.every == 1 else hours}:{minutes}:00"
 
     def _timers(self, entries: Entries) -> list[str]:
         return [Path(path).name for path in entries if path.endswith(".timer")]
@@ -196,13 +204,14 @@ class Launchd(_FileScheduler):
     def render(self, schedule: Schedule) -> Entries:
         entries = {}
         for job in schedule.jobs:
-            day = {} if job.weekday is None else {"Weekday": job.weekday}
+            day = {key: n for key, n in (("Weekday", job.weekday), ("Day", job.monthday)) if n is not None}
+            days = [day] if job.months == 1 else [day | {"Month": month} for month in job.calendar_months]
             hours = [{}] if job.every == 1 else [{"Hour": hour} for hour in job.hours]
             plist = {
                 "Label": f"{self.tag}-{job.name}",
                 "ProgramArguments": schedule.command(self.home, job),
                 "EnvironmentVariables": dict(schedule.environment),
-                "StartCalendarInterval": [day | hour | {"Minute": minute} for hour in hours for minute in job.minutes],
+                "StartCalendarInterval": [d | h | {"Minute": m} for d in days for h in hours for m in job.minutes],
             }
             entries[str(self.folder / f"{plist['Label']}.plist")] = plistlib.dumps(plist).decode()
         return entries
@@ -215,7 +224,18 @@ class Launchd(_FileScheduler):
             self._call("bootout", service, check=False)  # fails if it is not loaded
         self._write(entries)
         for path in entries:
-            self._call("bootstrap", f"gui/{os.getuid()}", path)
+            self._bootstrap(path)
+
+    def _bootstrap(self, path: str) -> None:
+        """`bootout` returns before the service is gone, and until then `bootstrap` fails with error 5."""
+        arguments = ("bootstrap", f"gui/{os.getuid()}", path)
+        for pause in _UNLOADING_PAUSES:
+            if not (code := self._call(*arguments, check=False).returncode):
+                return
+            if code != _STILL_LOADED:
+                break
+            time.sleep(pause)
+        self._call(*arguments)
 
     def is_active(self) -> bool:
         return not any(self._call("print", service, check=False).returncode for service in self._services())

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 from contemplative_agent.home.clock import DAY, day_of, parse_time
 from contemplative_agent.home.errors import UsageError
@@ -76,6 +76,11 @@ def _midnight(flag: str, given: str | None, now: float) -> float | None:
     if (moment := parse_time(word) if re.fullmatch(r"\d{4}-\d\d-\d\d", word) else None) is None or moment < 0:
         raise UsageError(f"{flag} {one_line(given, 40)} is not a date.", "Write YYYY-MM-DD, today or yesterday.")
     return moment
+
+
+def local_time(moment: float) -> str:
+    """Such as Fri 7 Aug, 14:00 JST."""
+    return datetime.fromtimestamp(moment).astimezone().strftime("%a %-d %b, %H:%M %Z")
 
 
 def short_date(day: str, form: str = "%-d %b") -> str:

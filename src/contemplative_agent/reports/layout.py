@@ -1,5 +1,6 @@
 """The parts that a report is made of, and setting them as text for a terminal or as Markdown."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -102,4 +103,5 @@ def as_markdown(blocks: Sequence[Block]) -> str:
 
 
 def _line(text: str) -> str:
-    return escaped(one_line(text, 2000))
+    """Commands stay set as code."""
+    return re.sub(r"(?<!\\)\\`([a-z][a-z0-9 -]*)\\`", r"`\1`", escaped(one_line(text, 2000)))

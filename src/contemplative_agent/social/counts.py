@@ -17,6 +17,8 @@ class LastSession:
     problem: str | None = None
     idle: tuple[float, int] | None = None
     """Since when, and in how many sessions in a row, no text was published or put in the inbox."""
+    reason: str = ""
+    """The code of the problem."""
 
 
 LAST_SESSION: State[LastSession | None] = State("last_session", LastSession, None)
@@ -91,5 +93,5 @@ class SessionCounts:
         now, before = self._workspace.clock.now(), LAST_SESSION.get(self._workspace.db)
         since, sessions = before.idle if before and before.idle else (now, 0)
         idle = None if self._delivered else (min(since, now), sessions + 1)
-        last = LastSession(now, dict(+self.done), dict(self.faults), cause, idle)
+        last = LastSession(now, dict(+self.done), dict(self.faults), cause, idle, problem.reason if problem else "")
         LAST_SESSION.put(self._workspace.db, last)
