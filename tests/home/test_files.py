@@ -28,6 +28,15 @@ def test_what_cannot_be_told_is_refused_and_not_misread(text, codec):
         decode(text.encode(codec), "a.md")
 
 
+@pytest.mark.parametrize("text", ["“I listen.”", "私は聞く。\nI listen.\n", "Я слушаю тебя.\n", "“Café rules.”"])
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_a_mark_is_named_where_its_first_letter_hides_it(text, codec):
+    with pytest.raises(UsageError) as caught:
+        decode(text.encode(codec), "a.md")
+    assert "probably UTF-16 without a byte-order mark" in caught.value.cause
+    assert caught.value.cure == "Save it as UTF-8, or as UTF-16 with a byte-order mark."
+
+
 def test_a_log_that_a_power_cut_began_with_zero_bytes_stays_utf_8(tmp_path):
     log = tmp_path / "log.jsonl"
     log.write_bytes(bytes(64))

@@ -13,6 +13,9 @@ from contemplative_agent.home.errors import UsageError
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_JSON_DEPTH = 100
+_HIGH_BYTES = "\0\1\2\3\4\5\6\x0e"  # in UTF-16, of the letters from Latin to Arabic, and of Thai
+_UNMARKED = "holds zero bytes or control codes, so it is probably UTF-16 without a byte-order mark, or no text"
+_UNMARKED_CURE = "Save it as UTF-8, or as UTF-16 with a byte-order mark."
 
 
 class UnreadableFile(UsageError):
@@ -46,10 +49,12 @@ def decode(data: bytes, source: object) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
+        if error.encoding == "utf-8" and b"\0" in data:
+            raise UnreadableFile(source, _UNMARKED, _UNMARKED_CURE) from error
         cause = f"{source}, line {line}, is not UTF-8 or UTF-16."
         raise UnreadableFile(source, f"is not UTF-8 or UTF-16 (line {line})", "Save it as UTF-8.", cause) from error
-    if text.count("\0") > len(text) / 4:
-        raise UnreadableFile(source, "is full of zero bytes, so it cannot be read as text", "Save it as UTF-8.")
+    if sum(map(text.count, _HIGH_BYTES)) > len(text) / 4:
+        raise UnreadableFile(source, _UNMARKED, _UNMARKED_CURE)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
