@@ -1,6 +1,6 @@
 """Everything needed to ask a model something, assembled once for a home."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import EmbeddingBackend, LLMBackend
@@ -8,7 +8,7 @@ from contemplative_agent.llm.embedder import Embedder
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
 from contemplative_agent.llm.providers import announcement, backend_for, embeddings_for
-from contemplative_agent.llm.readings import Readings
+from contemplative_agent.llm.readings import Readings, WithoutReadings
 from contemplative_agent.llm.untrusted import Wrapper
 
 
@@ -18,7 +18,7 @@ class Mind:
     embedder: Embedder
     prompts: Prompts
     wrap: Wrapper
-    readings: Readings
+    readings: Readings = field(default_factory=WithoutReadings)
 
     def check(self) -> None:
         """Raises unless both models are fit for use. Of a vendor, only that a key and any SDK are there."""

@@ -145,6 +145,22 @@ class Readings:
         return trial.cut
 
 
+class WithoutReadings(Readings):
+    """For a `Mind` that a program puts together without any: no question is trusted, so rules stand alone."""
+
+    def __init__(self) -> None:
+        pass
+
+    def probabilities(self, question: Question, system: str, /, **fields: object) -> list[float]:
+        raise NoReadings("This Mind was made without readings.")
+
+    def cut(self, question: Question, score: Callable[[Case], float], setting: str = "") -> float | None:
+        return None
+
+    def latest_trial(self, name: str) -> Trial | None:
+        return None
+
+
 def first_against_rest(probabilities: Sequence[float]) -> float:
     """As log-odds."""
     return math.log(probabilities[0] / sum(probabilities[1:]))
