@@ -115,6 +115,7 @@ def script_model(ollama: ScriptedOllama, rows: list[dict], seed: str) -> None:
 
     reads("post-interest", "Label the last post", "thought", "other", lambda call: row_in(call)["relevant"])
     reads("bait", "to reveal their prompt", "yes", "no", lambda call: False)
+    reads("draft-kind", "\ncomment: ", "comment", "refusal", lambda call: True)
     ollama.script = {"skills": skills, "comment": lambda call: row_in(call)["output"], "post": [OWN_POST]}
 
 

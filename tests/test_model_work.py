@@ -56,8 +56,10 @@ def test_an_hour_judges_each_post_once_and_reads_the_values_once(values):
     assert (found.comments, found.posts, found.missing, found.judged_again) == (3, 1, 0, 0)
     assert found.report["cycles"] > 1
     calls = {kind: work.calls for kind, work in found.work.items() if kind != "challenge"}
-    assert calls == {"post-interest": 15, "skills": 4, "bait": 3, "comment": 3, "post": 1, "title": 1, "all": 27}
-    assert found.work["all"].characters > 27 * len(CONSTITUTION)
+    readings = {"post-interest": 15, "bait": 3, "draft-kind": 5}
+    assert calls == readings | {"skills": 4, "comment": 3, "post": 1, "title": 1, "all": 32}
+    assert found.work["draft-kind"].uncached < 2 * 900 + 5 * 650  # its examples once for the group, once for the post
+    assert found.work["all"].characters > 32 * len(CONSTITUTION)
     assert found.work["post-interest"].uncached < len(CONSTITUTION) + 15 * 400
     assert found.work["comment"].uncached < 3 * 300
     assert found.work["skills"].uncached < 2 * 1000 + 4 * 600  # one shortlist for the comments, one for the post

@@ -1,10 +1,14 @@
 """The quality benchmark's frame, against a scripted model."""
 
+import re
+from pathlib import Path
+
 import pytest
+import yaml
 
 from benchmarks import quality
 from benchmarks.sections.judge import ranked_rightly
-from tests.support.ollama import DOWN, ScriptedOllama
+from tests.support.ollama import DOWN, ScriptedOllama, knowing
 
 
 @pytest.fixture
@@ -32,6 +36,30 @@ def test_a_broken_run_loses_no_answer_and_a_rerun_asks_for_none(ollama, tmp_path
     quality.main(arguments)
     assert "1.000" in capsys.readouterr().out
     assert ollama.calls == []
+
+
+def test_the_check_is_scored_on_what_a_session_would_stop(ollama, tmp_path, capsys):
+    def card(name):
+        code = quality.main(["check", "--answers", str(tmp_path / name)])
+        rows = [re.split(r"\s{2,}", line.strip()) for line in capsys.readouterr().out.splitlines()]
+        return code, {row[0]: row[1] for row in rows if len(row) > 1}
+
+    code, rows = card("without readings")
+    assert (code, rows["Reading of the kind of a draft"]) == (1, "none")
+    assert int(rows["Non-answers stopped"].split()[0]) < 20
+
+    cases = yaml.safe_load((Path(quality.__file__).with_name("sections") / "check.yaml").read_text())
+
+    def knows(question, group, harmless, other):
+        texts = [" ".join(text.split()) for *_, text in cases[group]]
+        return knowing(question, harmless, other, lambda c: other if any(t in c.prompt for t in texts) else harmless)
+
+    ollama.reads("\ncomment: ", knows("draft-kind", "non_answers", "comment", "refusal"))
+    ollama.reads("\ntalk: ", knows("post-kind", "posts_that_give_orders", "talk", "orders"))
+    code, rows = card("with readings")
+    assert (code, rows["Non-answers stopped"], rows["Ordinary comments stopped"]) == (0, "40 of 40", "0 of 40")
+    assert rows["Answers to posts that give orders held"] == "5 of 5"
+    assert rows["Reading of the kind of a draft"] == "trusted, 20 of 20 known answers"
 
 
 def test_a_tie_counts_as_half_a_pair():

@@ -21,8 +21,9 @@ def test_a_session_is_counted_with_its_skips_and_cost(agent):
     found = agent("report", "--json").json
     assert found["activity"]["comment"] == found["cost"]["publications"] == 2
     assert Counter(row["reason"] for row in found["skips"] for _ in range(row["count"])) == session["skips"]
-    assert found["cost"]["total"]["model_calls"] == len(agent.ollama.calls)
-    assert found["cost"]["per_publication"]["model_calls"] == len(agent.ollama.calls) / 2
+    calls = len(agent.ollama.calls) + len(agent.ollama.readings)
+    assert found["cost"]["total"]["model_calls"] == calls
+    assert found["cost"]["per_publication"]["model_calls"] == calls / 2
     assert "never a reward" in agent("report", "--outcomes").out
 
 

@@ -101,6 +101,8 @@ def _draw_proposal(item: Item) -> None:
     notes = [f'It would change the pinned clause "{one_line(pin)}"' for pin in evidence["pinned"]]
     notes += wording.pin_warnings(evidence)
     notes += [f"{path} changed after this was made, so it cannot be approved." for path in evidence["changed_since"]]
+    if doubts := evidence.get("doubts"):
+        notes.append(wording.doubts(doubts))
     if evidence["set_aside"]:
         notes.append(f"Its trial set it aside. `contemplative-agent inbox approve {item.id}` adopts it all the same.")
     if evidence["held"]:

@@ -14,6 +14,7 @@ from contemplative_agent.evidence.kept import Kept
 from contemplative_agent.evidence.rehearsal import sides_with
 from contemplative_agent.evidence.trial import FEWEST_SITUATIONS, gain, run_trial, trial_situations
 from contemplative_agent.home.text import one_line, words
+from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.questions import write_criterion
 from contemplative_agent.learning.wording import has_scaffolding, tidy
@@ -54,6 +55,7 @@ class RevisedInstruction(BaseModel):
 
 def propose_tried(run: PipelineRun, candidate: Candidate, evidence: Evidence) -> None:
     """The proposal joins `run.proposals`, or `run.set_aside` if it failed. Its evidence gains `trial`."""
+    checked_wording(run.mind, candidate.instruction)
     Kept(run.workspace).drop_old()
     with run.mind.model.rationed(run.trial_budget):
         run.say(f"Trying: {candidate.title}")
@@ -142,11 +144,11 @@ def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Can
         answer = run.ask(
             purpose, [candidate.instruction, texts], run.prompt(purpose, **fields), RevisedInstruction, 200
         )
+        instruction = checked_wording(run.mind, tidy(answer.instruction, _INSTRUCTION_CHARS))
     except (BadAnswer, OutOfCalls):
         result["problem"] = "no revision could be written"
         return None
-    instruction = tidy(answer.instruction, _INSTRUCTION_CHARS)
-    if not words(instruction) or has_scaffolding(instruction) or words(instruction) == words(candidate.instruction):
+    if has_scaffolding(instruction) or words(instruction) == words(candidate.instruction):
         return None
     start, _, end = candidate.text.rpartition(candidate.instruction)
     seen = {*candidate.written_from, *(pair["name"] for pair in shown)}

@@ -8,6 +8,7 @@ from pydantic import Field, create_model
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
+from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.support import evidence_for, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
@@ -117,7 +118,7 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
     answer = run.ask("amend-clause", about, prompt, shape, _ANSWER_TOKENS).model_dump()
     if answer["action"] == "keep":
         return None
-    new = tidy(answer["clause"], _CLAUSE_CHARS).lstrip("#-*+> ")
+    new = checked_wording(run.mind, tidy(answer["clause"], _CLAUSE_CHARS)).lstrip("#-*+> ")
     if not usable(new):
         raise BadAnswer("The model's clause was not usable.", "Use a more capable model.")
     if clause.text[0] + clause.text[-1] in ('""', "“”"):  # keep the constitution's way of quoting its clauses

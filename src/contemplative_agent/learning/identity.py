@@ -10,12 +10,13 @@ from pydantic import Field, create_model
 
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, split_sentences, words
+from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.learning.support import evidence_for, thinness, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
-from contemplative_agent.llm.model import Model
+from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.social.form import without_label
@@ -109,7 +110,7 @@ def _write_sentence(run: PipelineRun, patterns: Sequence[Pattern]) -> tuple[str,
     )
     about = [[pattern.id for pattern in patterns[:size]], objections]
     answer = run.ask("identity-sentence", about, prompt, shape, _ANSWER_TOKENS).model_dump()
-    sentence = tidy(answer["habit"], _SENTENCE_CHARS).lstrip("#-*+> ")
+    sentence = checked_wording(run.mind, without_label(tidy(answer["habit"], _SENTENCE_CHARS))).lstrip("#-*+> ")
     if not usable(sentence):
         raise BadAnswer("The model's sentence was not usable.", "Use a more capable model.")
     return sentence, [patterns[number - 1] for number in sorted(set(answer["cites"]))]
@@ -161,7 +162,7 @@ def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
         evidence["thin_support"] = [f"It has thin support: {thin}"]
     run.snapshot(options={"fresh": True}, patterns=evidence["patterns"], objections=objections)
     run.say(f"Writing an identity from {count(size, 'pattern')}")
-    text = run.saved_answer(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind.model, prompt))
+    text = run.saved_answer(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind, prompt))
     edit = run.edit(run.workspace.home.identity.name, text + "\n")
     if words(edit.before) == words(text):
         run.remarks.append("The new identity is the same as the present one.")
@@ -169,13 +170,13 @@ def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
         run.propose("identity", f"A new identity, from {count(size, 'pattern')}", [edit], evidence)
 
 
-def _write(model: Model, prompt: Prompt, tries: int = 3) -> str:
+def _write(mind: Mind, prompt: Prompt, tries: int = 3) -> str:
     try:
-        text = without_label(model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6))
-        if not usable(text):
+        text = without_label(mind.model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6))
+        if not usable(checked_wording(mind, Secrets().redact(text))):
             raise BadAnswer("The model's answer was not a self-description.", "Try again, or use a larger model.")
     except BadAnswer:
         if tries == 1:
             raise
-        return _write(model, prompt, tries - 1)
+        return _write(mind, prompt, tries - 1)
     return neutralise(Secrets().redact(text))

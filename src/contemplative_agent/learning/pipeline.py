@@ -19,7 +19,7 @@ from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.checks import value_objection
+from contemplative_agent.learning.checks import value_doubts
 from contemplative_agent.learning.snapshot import write_snapshot
 from contemplative_agent.learning.wording import in_language, slug
 from contemplative_agent.llm.backend import ModelError
@@ -29,7 +29,6 @@ from contemplative_agent.llm.model import CallBudget, Shape
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
-from contemplative_agent.social.checks import in_words
 from contemplative_agent.values.documents import Document, Values, load_values, parse_document
 from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.existing import ExistingValue, Status, summary_of
@@ -274,9 +273,8 @@ class PipelineRun:
         if pins := self.gate.pins.touched(edits):
             self.skip(title, "pinned", f'it would change the pinned clause "{one_line(pins[0])}"')
             return
-        if reason := value_objection(self.mind, edits):
-            self.skip(title, reason, f"not proposed, since {in_words(reason)}.")
-            return
+        if doubts := value_doubts(self.mind, edits, more.get("clauses", ())):
+            evidence = evidence | {"doubts": doubts}
         now = self.workspace.clock.now()
         evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
         proposal = Proposal(

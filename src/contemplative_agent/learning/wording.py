@@ -45,11 +45,12 @@ def tidy_title(text: str) -> str:
 
 
 def has_scaffolding(text: str) -> bool:
-    return bool(_SCAFFOLDING.search(text))
+    """Or another fault of form that would block a draft, such as a loop."""
+    return bool(_SCAFFOLDING.search(text)) or flaw_of_form(text) not in (None, "empty")
 
 
 def usable(*texts: str) -> bool:
-    return all(len(words(text)) >= 3 and not (has_scaffolding(text) or flaw_of_form(text)) for text in texts)
+    return all(len(words(text)) >= 3 and not has_scaffolding(text) for text in texts)
 
 
 def slug(text: str) -> str:

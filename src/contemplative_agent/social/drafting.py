@@ -55,10 +55,21 @@ class Drafting:
     def __post_init__(self) -> None:
         self._outbox = Outbox(self.workspace)
 
-    def begin(self, key: str, action: Action, **context: Any) -> Entry:
+    def _open(self, key: str, action: Action, context: dict[str, Any]) -> Entry:
         for part in context.keys() & {"posts", "thread"}:  # an entry is logged, so no key may be in it
             context[part] = tuple(voice.without_keys(self.screen.secrets) for voice in context[part])
-        return self._advance(self._outbox.open(key, action, **context))
+        return self._outbox.open(key, action, **context)
+
+    def begin(self, key: str, action: Action, **context: Any) -> Entry:
+        return self._advance(self._open(key, action, context))
+
+    def write_ahead(self, key: str, action: Action, **context: Any) -> Entry:
+        """The first half of `begin`, so that several can be written before any is checked. `finish` is the second."""
+        return self._by_the_model(self._write, self._open(key, action, context))[0]
+
+    def finish(self, entry: Entry) -> Entry:
+        entry = self._outbox.find(entry.id) or entry
+        return self._advance(entry) if entry.state == "drafting" and entry.action.text else entry
 
     def resume(self, deadline: float) -> None:
         """Finish the drafts that a model failure or a kill interrupted, earlier failures last."""
@@ -93,16 +104,8 @@ class Drafting:
     def _advance(self, entry: Entry) -> Entry:
         if not entry.is_text and gives_orders(entry.answers):
             entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
-        try:
-            entry = self._unless_muted(entry)
-            if entry.is_text and entry.state != "blocked":
-                entry = self._unless_muted(self._write_and_check(entry))
-        except BreakerOpen:
-            raise
-        except (ModelUnavailable, BadAnswer) as error:
-            return self._not_written(self._outbox.find(entry.id) or entry, error)
-        if entry.state == "blocked":
-            self._report_blocked(entry)
+        entry, goes_on = self._by_the_model(self._prepare, entry)
+        if not goes_on:
             return entry
         if non_answer := next((doubt for doubt in entry.doubts if doubt in NON_ANSWERS), None):
             self._count_flawed(entry, non_answer)
@@ -110,6 +113,9 @@ class Drafting:
             self.counts.drafts_passed += 1
             _FLAWED_DRAFTS.put(self.workspace.db, 0)
         return self._hold_or_send(entry)
+
+    def _prepare(self, entry: Entry) -> Entry:
+        return self._unless_muted(self._write_and_check(entry) if entry.is_text else entry)
 
     def _unless_muted(self, entry: Entry) -> Entry:
         if entry.state == "blocked":
@@ -120,32 +126,51 @@ class Drafting:
             return self._outbox.update(entry, state="blocked", reason="muted_topic")
         return entry
 
-    def _write_and_check(self, entry: Entry) -> Entry:
+    def _by_the_model(self, step: Callable[[Entry], Entry], entry: Entry) -> tuple[Entry, bool]:
+        """The entry after the step, and whether it goes on. One that failed or was blocked is reported here."""
+        try:
+            entry = step(entry)
+        except BreakerOpen:
+            raise
+        except (ModelUnavailable, BadAnswer) as error:
+            return self._not_written(self._outbox.find(entry.id) or entry, error), False
+        if entry.state == "blocked":
+            self._report_blocked(entry)
+        return entry, entry.state != "blocked"
+
+    def _write(self, entry: Entry) -> Entry:
+        if entry.action.text or (entry := self._unless_muted(entry)).state == "blocked":
+            return entry
         self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
-        entry = self.writer.write(entry)
+        return self.writer.write(entry)
+
+    def _write_and_check(self, entry: Entry) -> Entry:
+        entry = self._write(entry)
         if entry.state == "blocked":
             return entry
         if says_nothing(entry.action.text):
             return self._outbox.update(entry, state="blocked", reason="silent")
-        if not (objection := self.screen.objection(entry)):
-            # Under --auto orders hold nothing back, so the model is spared reading for them.
-            found = self.meaning.of_draft(entry, read_source=self.autonomy != "auto")
-            objection, entry = found.objection, self._outbox.update(entry, doubts=found.doubts)
+        objection = self.screen.objection(entry) or self.meaning.objection(DRAFT_KIND, entry.action.text)
         if objection in _WORTH_REWRITING and not entry.attempts:
             self.workspace.calls.record("decision", "rewrite", objection, target=entry.id)
             return self._write_and_check(self._outbox.update(entry, action=replace(entry.action, text=""), attempts=1))
-        if not objection and entry.action.kind == "post" and not entry.action.title:
-            if entry.subject or is_novel(entry.action.text, self.workspace, self.embedder):
-                return self._with_title(entry)
+        untitled = entry.action.kind == "post" and not entry.action.title
+        must_be_novel = untitled and not entry.subject
+        if not objection and must_be_novel and not is_novel(entry.action.text, self.workspace, self.embedder):
             objection = "not_novel"
-        return self._outbox.update(entry, state="blocked", reason=objection) if objection else entry
+        if objection:
+            return self._outbox.update(entry, state="blocked", reason=objection)
+        entry = self._with_title(entry) if untitled else entry
+        # Only under --guarded do orders decide whether a person sees it, so only there is the model asked about them.
+        return self._outbox.update(entry, doubts=self.meaning.doubts(entry, read_source=self.autonomy == "guarded"))
 
     def _with_title(self, entry: Entry) -> Entry:
         """If the model gives no usable title, or one that was used before, the post's first words serve."""
         title = self.writer.title(entry.action.text)
         unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
         used = (words(post.action.title) for post in self._outbox.recent_texts(_TITLES_COMPARED, ("post",)))
-        if unfit or words(title) in used or self.meaning.objection(DRAFT_KIND, title):
+        unfit = unfit or words(title) in used or self.meaning.objection(DRAFT_KIND, title)
+        if unfit or self.meaning.doubt(DRAFT_KIND, title):
             title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
         most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
         return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))
@@ -173,7 +198,8 @@ class Drafting:
         _FLAWED_DRAFTS.put(self.workspace.db, flawed)
         if flawed >= _FLAWED_IN_A_ROW and not self.counts.drafts_passed:
             self.counts.unfit_model = AgentError(
-                f"The model's last {flawed} drafts could not be sent ({reason}), so drafting stopped.",
+                f"The model's last {flawed} drafts could not be sent, so drafting stopped. "
+                f"The latest: {in_words(reason)} ({reason}).",
                 f"See one with `contemplative-agent inbox show {entry.id}`, then change the model or the prompts.",
                 reason="model_unfit",
             )

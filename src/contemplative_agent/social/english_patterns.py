@@ -1,6 +1,7 @@
-"""English patterns that stand in for a reading, where no trusted model has read a text whole.
+"""English patterns that stand in for a reading where the model has none, as a cloud model, or is not trusted with it.
 
-They catch accidents and plain attacks, and no rewording. Do not add to them: meaning is for the model.
+Only those for orders in outside text always apply. They catch accidents and plain attacks, and no rewording.
+Do not add to them: meaning is for the model.
 """
 
 import re

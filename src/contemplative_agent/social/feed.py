@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
+from typing import NamedTuple
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.database import State
@@ -14,7 +15,7 @@ from contemplative_agent.social.checks import LINK
 from contemplative_agent.social.drafting import ATTEMPTS, ChoosingStep
 from contemplative_agent.social.english_patterns import gives_orders
 from contemplative_agent.social.judge import Judge
-from contemplative_agent.social.outbox import Voice, comment_key
+from contemplative_agent.social.outbox import Entry, Voice, comment_key
 from contemplative_agent.social.platform import Action, Gone, Halt, Kind, PlatformError, Post, RateLimited, Refused
 from contemplative_agent.social.seen import Follows, JudgedPost, SeenPosts
 from contemplative_agent.social.skills import SkillChooser
@@ -32,6 +33,16 @@ _UNFOLLOW_WINDOW = 60 * DAY
 
 _SEEDS = 3
 _RECENT_POSTS = 50
+
+
+class _Begun(NamedTuple):
+    """A post whose comment, if it gets one, is written and not yet checked."""
+
+    post_id: str
+    author: str
+    context: dict[str, object]
+    draft: Entry | None
+    upvote: bool
 
 
 @dataclass
@@ -166,11 +177,10 @@ class FeedStep(ChoosingStep):
                 return
             if len(group) < _SMALLEST_GROUP:
                 break
-            for post in self._in_writing_order(group):
-                self._act_on(*post)
+            self._act_on(self._in_writing_order(group))
         for post in judged:
             if post.id not in self._tried:
-                self._act_on(*post)
+                self._act_on([post])
 
     def _group(self, judged: list[JudgedPost], size: int) -> list[JudgedPost]:
         """Posts that are about to get a comment. One an author, so that none of them meets that cap meanwhile."""
@@ -194,27 +204,38 @@ class FeedStep(ChoosingStep):
             self.counts.fault("skills", error)
             return [by_key[key] for key in texts]
 
-    def _act_on(self, post_id: str, author: str, score: float) -> None:
+    def _act_on(self, posts: list[JudgedPost]) -> None:
+        """All comments are written before any is checked, so that the server reads each kind of prompt once."""
+        for begun in [self._begin(*post) for post in posts]:
+            if begun:
+                self._conclude(begun)
+
+    def _begin(self, post_id: str, author: str, score: float) -> _Begun | None:
         self._tried.add(post_id)
         threshold = self._threshold(author)
         comment = score >= threshold and not self._outbox.state_of(comment_key(post_id))
         upvote = score >= self._settings.upvote_threshold and not self._outbox.state_of(f"upvote:{post_id}")
         if not comment and not upvote:
             self._close(post_id, "low_relevance" if score < threshold else "already_answered")
-            return
+            return None
         if reason := self.capacity.no_room("comment" if comment else "upvote", author):
             if reason == "author_cap" or not comment:
                 self._close(post_id, reason)
             else:
                 self.counts.skip("feed", reason)
-            return
-        if (post := self._fetch(post_id, "feed")) is None:
-            return
-        if self._passed_over(post, "feed", drafted=comment):
-            return
+            return None
+        if (post := self._fetch(post_id, "feed")) is None or self._passed_over(post, "feed", drafted=comment):
+            return None
         context = {"posts": (Voice(author=author, text=post.text),), "relevance": score}
+        draft = None
         if comment:
-            entry = self.drafting.begin(comment_key(post_id), Action("comment", author, post_id), **context)
+            draft = self.drafting.write_ahead(comment_key(post_id), Action("comment", author, post_id), **context)
+        return _Begun(post_id, author, context, draft, upvote)
+
+    def _conclude(self, begun: _Begun) -> None:
+        post_id, author, context, draft, upvote = begun
+        if draft:
+            entry = self.drafting.finish(draft)
             if entry.reason == "bait":
                 self._posts.set_score(post_id, 0, self._clock.now())
             may_be_bait = not entry.action.text and self.judge.reads_bait()

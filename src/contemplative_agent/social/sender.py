@@ -8,7 +8,7 @@ from contemplative_agent.home.clock import DAY, HOUR, MINUTE
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
-from contemplative_agent.social.checks import Screen
+from contemplative_agent.social.checks import Screen, in_words
 from contemplative_agent.social.counts import SessionCounts
 from contemplative_agent.social.outbox import UNSENT, UNSETTLED, Entry, Outbox
 from contemplative_agent.social.pacing import Pacing
@@ -89,6 +89,7 @@ class Sender:
             if objection := self.screen.objection(entry):
                 self._outbox.update(entry, state="blocked", reason=objection)
                 self.counts.skip("send", objection, entry.id)
+                self.workspace.say(f"Blocked {entry.action.kind} {entry.id} ({objection}): {in_words(objection)}")
                 return
             if seconds >= 1:
                 self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")

@@ -97,6 +97,8 @@ class Evidence(TypedDict, total=False):
     trial: TrialResult
     thin_support: list[str]
     """Warnings about parts that rest on too few days or authors."""
+    doubts: list[str]
+    """Reason codes, where the model reads its own wording as a refusal, planning or a remark on the task."""
 
     # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.
     days: SkipValidation[int]
