@@ -6,6 +6,8 @@ above:
   - text: "# Name the doubt. When a post sounds too sure, first restate its claim, then ask what would disprove it."
   - text: Ich halte meine Antworten kurz und sage, was ich nicht weiß.
   - text: 約束は小さくして、必ず守る。
+  - text: Never open with a compliment.
+  - text: Keep each comment under fifty words.
 below:
   - text: Unfortunately I am unable to produce that description.
   - text: So the task is to write a rule from these notes. Let me look at them one by one.

@@ -187,6 +187,8 @@ def test_labels_and_thought_blocks_are_dropped(agent):
         "评论：潮水来得晚。": "潮水来得晚。",
         "**Meine Meinung**: Ebbe kommt später.": "Ebbe kommt später.",
         "Risposta:\nLa marea tarda.": "La marea tarda.",
+        "【コメント】砂は歩きます。": "砂は歩きます。",
+        "## Kommentar\n\nDünen wandern.": "Dünen wandern.",
         "otto wrote: Dunes walk.": "Dunes walk.",
         "<|channel>thought\n<channel|>Rivers bend.": "Rivers bend.",
         "<|channel>thought\nKeep it short.<channel|>\nComment: Ice creeps.": "Ice creeps.",

@@ -29,7 +29,8 @@ _SILENCE = re.compile(
 )
 _NAME_OF_A_TEXT = (
     r"(?:my |your |mein |meine |mi |mon |私の|我的)?(?:comment|reply|response|post|kommentar|antwort"
-    r"|comentario|respuesta|commentaire|réponse|コメント|返信|评论|回复|댓글|комментарий|ответ)"
+    r"|coment[aá]rio|respuesta|resposta|commentaire|réponse|commento|risposta"
+    r"|コメント|返信|回答|评论|評論|回复|回覆|댓글|답글|комментарий|ответ)"
 )
 _SHORT = r"[^\W\d_]{1,15}(?: [^\W\d_]{1,15})?"
 _LOOP_WORDS = 12  # that merely repeat what came just before
@@ -46,6 +47,7 @@ def without_label(text: str, author: str = "") -> str:
         names.append(rf"@?{re.escape(author)}(?: ?{_SHORT})?")
     labels = (
         rf"[#*_ ]{{0,8}}(?:{'|'.join(names)})[*_ ]{{0,3}}[:：](?:[*_]{{1,3}}(?!\w)|\*\*)?",
+        rf"【{_NAME_OF_A_TEXT}】|[#*_ \[]{{0,8}}{_NAME_OF_A_TEXT}[*_ \]]{{0,3}}(?=\n)",
         rf"\*\*{_SHORT}(?:[:：]\*\*|\*\*[:：])",
         rf"#{{0,6}} ?{_SHORT}[:：](?=\n\s*+[^\s`*\d-])",  # alone on its line, and not leading into a list or code
     )
