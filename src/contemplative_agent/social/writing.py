@@ -22,7 +22,8 @@ from contemplative_agent.values.documents import Document, Values
 CONTEXT_CHARS = 1_500
 _NOTE_TOKENS = 200
 # After its answer a small model may add a marker such as [SILENT] or [END].
-_AFTER_THE_ANSWER = (*WRAPPER_ECHOES, "\n\n[")
+# A tag ends the answer only on a new line: within a sentence it would leave half of one to be sent.
+_AFTER_THE_ANSWER = (*(f"\n{echo}" if echo.startswith("<") else echo for echo in WRAPPER_ECHOES), "\n\n[")
 _TITLED_CHARS = 800  # a title comes from the opening of its post
 
 
