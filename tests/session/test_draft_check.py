@@ -62,9 +62,9 @@ def test_a_blocked_draft_is_explained_in_words_wherever_it_is_shown(agent):
     agent.ollama.script["comment"] = "Tides lag " + "very " * 28
     assert "it repeats itself" in agent.cycle().err
     [entry] = entries(agent)
-    assert "It was not sent, since it repeats itself." in agent("inbox", "show", entry.id).out
+    assert "Blocked: it repeats itself." in agent("inbox", "show", entry.id).out
     with running_console(agent) as visitor:
-        assert "It was not sent, since it repeats itself." in visitor.open(f"inbox/{entry.id}").text
+        assert "Blocked: it repeats itself." in visitor.open(f"inbox/{entry.id}").text
 
 
 def test_a_draft_on_bait_is_explained_in_words(agent):
