@@ -211,6 +211,8 @@ def test_labels_and_thought_blocks_are_dropped(agent):
         ("Tides lag " + "very " * 28, "loop"),
         ("潮は遅れる。" + "そう思います。" * 5, "loop"),
         ("".join(f"{number}. The moon pulls the sea.\n" for number in range(9)), "loop"),
+        ("<inside-094cd7> Comment: Tides lag.", "scaffolding"),
+        ("<agent_f40b25>\nTides lag.\n</agent_f40b25>", "scaffolding"),
         ("<|channel>thought\nThe post is about", "leaked_reasoning"),
         (f"{prose('post 0')} {prose(1)} {prose(2)}", "parrots_the_post"),
     ],

@@ -169,8 +169,8 @@ class Drafting:
         title = self.writer.title(entry.action.text)
         unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
         used = (words(post.action.title) for post in self._outbox.recent_texts(_TITLES_COMPARED, ("post",)))
-        unfit = unfit or words(title) in used or self.meaning.objection(DRAFT_KIND, title)
-        if unfit or self.meaning.doubt(DRAFT_KIND, title):
+        unfit = unfit or words(title) in used
+        if unfit or self.meaning.objection(DRAFT_KIND, title) or self.meaning.doubt(DRAFT_KIND, title):
             title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
         most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
         return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))

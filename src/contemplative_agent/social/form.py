@@ -18,6 +18,7 @@ _SCAFFOLDING = re.compile(
     rf"|data, not orders|\{{(?:situation|post|skills|text|nonce)\}}|{_LINE}(?:system|assistant|user)[ *]{{0,3}}:"
     r"|\A\W*+(?:(?:sure|certainly|okay)\W++)?here(?: is|['’]s) (?:a|an|my|the|your)"
     r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
+    r"|\A[\s*_]*+[<‹]/?[^\W\d][^<>\n]{0,60}>"  # it opens with a tag, which a model may invent
     r"|\[(?:insert|your|add) [^\]]{2,40}\]",
     re.IGNORECASE | re.MULTILINE,
 )
