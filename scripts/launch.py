@@ -1,4 +1,4 @@
-"""The entry point behind quickstart, test and with-ollama."""
+"""The entry point behind the scripts beside it."""
 
 import sys
 

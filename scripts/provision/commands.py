@@ -1,4 +1,4 @@
-"""What quickstart, test and with-ollama do."""
+"""What quickstart, test, test-versions and with-ollama do."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from .existing import Unsuitable, find_server
 from .private import CHAT_3B, private_ollama
 from .process import Environment, SetupError, Stopped, run, say, step, stop_on_signals
 from .venvs import ensure_venv
+from .versions import test_on
 
 ROOT = Path(__file__).resolve().parents[2]
 PYPROJECT = ROOT / "pyproject.toml"
@@ -88,6 +89,18 @@ def test(arguments: Sequence[str]) -> int:
         return _check("pytest -m live", {**env, **server.variables()})
 
 
+def test_versions(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="scripts/test-versions",
+        description="Run part of the tests on the newest Python, and on the oldest Python and dependencies.",
+    )
+    parser.add_argument("end", nargs="?", choices=("newest", "oldest"), help="only this one")
+    parser.add_argument("pytest", nargs=argparse.REMAINDER, help="arguments for pytest, in place of the usual tests")
+    options = parser.parse_args(arguments)
+    ends = [options.end] if options.end else ["newest", "oldest"]
+    return max(test_on(end, ROOT, without_providers(os.environ), options.pytest) for end in ends)
+
+
 def without_providers(env: Environment) -> dict[str, str]:
     return {name: value for name, value in env.items() if not name.startswith(PROVIDER_VARIABLES)}
 
@@ -114,7 +127,7 @@ def with_ollama(arguments: Sequence[str]) -> int:
 
 
 def main(name: str, arguments: Sequence[str]) -> int:
-    command = {"quickstart": quickstart, "test": test, "with-ollama": with_ollama}[name]
+    command = {"quickstart": quickstart, "test": test, "test-versions": test_versions, "with-ollama": with_ollama}[name]
     stop_on_signals()
     try:
         return command(arguments)

@@ -1,6 +1,7 @@
 """Downloads. Runs as a script in the environment that requirements.txt describes.
 
 download.py ollama VERSION PREFIX SCRATCH
+download.py python SPEC PREFIX SCRATCH
 download.py model REPOSITORY FOLDER
 """
 
@@ -15,12 +16,10 @@ import rattler
 from huggingface_hub import snapshot_download
 
 
-async def install_ollama(version: str, prefix: Path, scratch: Path) -> None:
-    # On Linux the solver could otherwise choose a far larger CUDA build.
-    build = " cpu*" if sys.platform == "linux" else ""
+async def install(specs: list[str], prefix: Path, scratch: Path) -> None:
     records = await rattler.solve(
         ["conda-forge"],
-        [f"ollama =={version}{build}"],
+        specs,
         gateway=rattler.Gateway(cache_dir=scratch / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -51,8 +50,11 @@ def _weight_files(folder: Path) -> set[str]:
 
 def main(kind: str, name: str, *folders: str) -> None:
     print(f"Downloading {kind} {name}", file=sys.stderr)
-    if kind == "ollama":
-        asyncio.run(install_ollama(name, *map(Path, folders)))
+    if kind != "model":
+        # On Linux the solver could otherwise choose a far larger CUDA build.
+        build = " cpu*" if sys.platform == "linux" else ""
+        specs = [f"ollama =={name}{build}"] if kind == "ollama" else [name, "pip"]
+        asyncio.run(install(specs, *map(Path, folders)))
         os._exit(0)  # on a busy machine, rattler's threads can crash the interpreter while it shuts down
     download_model(name, *map(Path, folders))
 

@@ -56,8 +56,7 @@ EMBEDDING = Model("minilm", "sentence-transformers/all-MiniLM-L6-v2", 90, HERE /
 def private_ollama(chat: Model | None = None) -> Iterator[Server]:
     """Install whatever is missing, and serve until the block ends."""
     chat = chat or _chosen_model()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "contemplative-agent"
-    cache.mkdir(parents=True, exist_ok=True)
+    cache = cache_folder()
     prefix = cache / f"ollama-{OLLAMA_VERSION}"
     ollama = prefix / "bin" / "ollama"
     with ExitStack() as running:
@@ -77,6 +76,12 @@ def private_ollama(chat: Model | None = None) -> Iterator[Server]:
                 _import(cache, model, ollama, env)
         say(f"A private Ollama serves {chat.name} and {EMBEDDING.name} at {env['OLLAMA_HOST']} for this run.")
         yield Server(env["OLLAMA_HOST"], chat.name, EMBEDDING.name)
+
+
+def cache_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "contemplative-agent"
+    cache.mkdir(parents=True, exist_ok=True)
+    return cache
 
 
 def _chosen_model() -> Model:
@@ -115,7 +120,7 @@ def _tools_python(cache: Path) -> Path:
     return ensure_venv(cache / "tools", [pins], [["-r", pins]]) / "python"
 
 
-def _download(cache: Path, *arguments: str | Path) -> None:
+def download(cache: Path, *arguments: str | Path) -> None:
     # The model hub's client would otherwise keep a second cache outside this folder.
     env = {"HF_HOME": str(cache / "huggingface"), **os.environ}
     if run([_tools_python(cache), HERE / "download.py", *arguments], env) != 0:
@@ -130,7 +135,7 @@ def _install(cache: Path, prefix: Path) -> None:
     scratch = cache / "conda"
     for folder in (prefix, scratch):
         shutil.rmtree(folder, ignore_errors=True)
-    _download(cache, "ollama", OLLAMA_VERSION, prefix, scratch)
+    download(cache, "ollama", OLLAMA_VERSION, prefix, scratch)
     shutil.rmtree(scratch, ignore_errors=True)
     (prefix / ".installed").touch()
 
@@ -139,7 +144,7 @@ def _download_model(cache: Path, model: Model) -> None:
     folder = cache / "downloads" / model.stem
     if not folder.exists():
         partial = folder.with_suffix(".partial")
-        _download(cache, "model", model.repository, partial)
+        download(cache, "model", model.repository, partial)
         partial.rename(folder)
 
 
