@@ -195,3 +195,9 @@ def test_settings_and_prompts_that_are_out_of_reach_are_not_replaced_by_defaults
     (renamed("config.yaml", name) if name.endswith(".txt") else broken_link(name))(agent.home)
     assert name in agent.cycle(code=2).err
     assert not (agent.home.parent / "kept-here").exists()
+
+
+def test_a_rule_whose_front_matter_is_not_yaml_is_still_repeated_and_named(agent):
+    written("rules/mine.md", "---\ndescription: Note: be brief\nrepeat: true \n---\nBe brief.")(agent.home)
+    assert "Be brief." in agent("prompt", "--json").json["user"]
+    assert "rules/mine.md has front matter that is not valid YAML" in agent("values").out

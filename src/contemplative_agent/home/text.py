@@ -14,6 +14,7 @@ _CODE_OR_COMMENT = re.compile(
     r"|(?<!`)(?P<ticks>`{1,3}+)[^`\n]++(?P=ticks)|(?P<comment><!--.*?(?:-->|\Z))",
     re.DOTALL | re.MULTILINE,
 )
+_BLANK_REST = re.compile(r"[ \t]*+\n")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 
@@ -35,8 +36,8 @@ def uncommented(markdown: str) -> str:
     pieces, at = [], 0
     for start, end in comment_spans(markdown):
         pieces.append(markdown[at:start])
-        alone = markdown[start - 1 : start] in ("", "\n") and markdown[end : end + 1] == "\n"
-        at = end + 1 if alone else end
+        rest = _BLANK_REST.match(markdown, end) if markdown[start - 1 : start] in ("", "\n") else None
+        at = rest.end() if rest else end
     return "".join(pieces) + markdown[at:]
 
 

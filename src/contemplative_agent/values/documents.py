@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from contemplative_agent.home.errors import UsageError
@@ -54,7 +54,7 @@ def parse_document(path: str, data: bytes) -> Document:
     try:
         fields, problem = parse_mapping(f"\n{front}", path), ""
     except UsageError as error:
-        fields, problem = dict(re.findall(r"(?m)^(name|description):[ \t]*(.+)", front)), error.cause
+        fields, problem = dict(re.findall(r"(?m)^(name|description|repeat):[ \t]*(.*\S)", front)), error.cause
     name = one_line(str(fields.get("name") or stem_of(path)), 100)
     description = one_line(str(fields.get("description") or body.lstrip("# ")), 300)
     repeated = str(fields.get("repeat")).lower() in ("true", "yes", "on")
@@ -150,6 +150,8 @@ def _read(home: Home, file: ValueFile) -> tuple[ValueFile, Document | None]:
     if not document.body:
         emptied = "" if document.written.strip() else "Write it, delete it, or `revert` the change that emptied it."
         return file.ignored("holds no text for the model", emptied), document
+    if document.problem:
+        file = replace(file, reason="has front matter that is not valid YAML", cure="Its text is used all the same.")
     return file, document
 
 

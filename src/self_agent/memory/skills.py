@@ -63,7 +63,8 @@ class Skills:
     def all(self) -> list[Skill]:
         """Read afresh, since a person may edit them at any time. A bad file costs only itself."""
         inventory = take_inventory(self._home, parts=("skills",))
-        problems = [f"A skill is left out. {file}" for file in inventory.files if file.part == "skills" and file.cure]
+        unused = (file for file in inventory.files if file.part == "skills" and file.state != "used")
+        problems = [f"A skill is left out. {file}" for file in unused if file.cure]
         documents = [*inventory.values.skills, *inventory.textless]
         found = [self._skill(document) for document in documents if document.description]
         problems += [f"{skill.problem} Its triggers and always_active are ignored." for skill in found if skill.problem]
