@@ -205,3 +205,8 @@ def test_help_describes_every_command_in_a_whole_sentence_under_its_task(newcome
         assert all(re.fullmatch(r"[A-Z].*[^.]\.", sentence) for sentence in rows.values()), rows
     for group in ("inbox", "patterns"):
         assert "..." not in newcomer(group, "--help").out.partition("Commands:")[2]
+
+
+@pytest.mark.parametrize("command", [["revert"], ["solve"], ["inbox", "show"], ["restore"]])
+def test_a_missing_argument_is_named(agent, command):
+    assert "Missing argument" in agent(*command, code=2).err

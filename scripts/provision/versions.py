@@ -71,8 +71,8 @@ def test_on(end: str, root: Path, env: Environment, chosen: Sequence[str]) -> in
     for number, (requirements, tests) in enumerate(rounds):
         step([*pip, *requirements, *(() if number else (*TEST_TOOLS, "-e", root))], failure)
         say(f"==> pytest on the {end} versions: {' '.join(requirements)}")
-        # A warning from one of our own lines is tomorrow's failure.
-        strict = ["-o", r"filterwarnings=error:::(contemplative|self)_agent"]
+        # A user would see the first kind of warning, and the second is tomorrow's failure.
+        strict = ["-o", "filterwarnings=error::UserWarning\nerror::DeprecationWarning:(contemplative|self)_agent"]
         if status := run([program, "-m", "pytest", *strict, *(chosen or ("-n", "2", *tests))], env, root):
             return status
     return 0

@@ -1,7 +1,9 @@
 """The one way to open a person's home. The commands, the page, experiments and the Python API all come through here."""
 
+import glob
+import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +11,7 @@ from typing import Literal
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.restoring import finish_restore
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.legacy.migration import catch_up
@@ -38,26 +41,48 @@ def open_home(
     domain: Path | None = None,
     overrides: Mapping[str, object] | None = None,
     verbose: bool = False,
+    rescue: bool = False,
 ) -> Iterator[Workspace]:
     """Read the settings, catch up with the logs, apply domain.json, record hand edits, and import what 2.x left.
 
     `keyless` leaves the platform's key out of the settings. `domain` is a file to use in place of the home's own
-    domain.json. `overrides` are settings that beat every other source.
+    domain.json. `overrides` are settings that beat every other source. With `rescue`, a home on a read-only or full
+    disk is opened all the same: the database is then a copy, and whatever is done to it is lost.
     """
+    finish_restore(home, say)
     if not create and not home.root.is_dir():
         raise no_home(home)
     settings = load_settings(home, environ, cwd, domain, keyless=keyless)
-    with open_workspace(home, settings, clock, say, verbose=verbose) as workspace:
-        if domain is None:
-            workspace = with_domain(workspace, environ, cwd)
-        if overrides:
-            workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
-        recover(workspace)
-        History(workspace).catch_up()
-        if needs != "nothing":
-            catch_up(workspace, needs)
+
+    @contextmanager
+    def opened(home: Home) -> Iterator[Workspace]:
+        with open_workspace(home, settings, clock, say, verbose=verbose) as workspace:
+            if domain is None:
+                workspace = with_domain(workspace, environ, cwd)
+            if overrides:
+                workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
+            recover(workspace)
+            History(workspace).catch_up()
+            if needs != "nothing":
+                catch_up(workspace, needs)
+            yield workspace
+
+    with ExitStack() as stack:
+        if not (obstacle := home.write_obstacle() if rescue else None):
+            try:
+                workspace = stack.enter_context(opened(home))
+            except (OSError, sqlite3.OperationalError) as error:  # there was some room, but not enough
+                if not rescue:
+                    raise
+                obstacle = str(error)
+        if obstacle:
+            say(f"{home.root} cannot be written ({obstacle}), so it is only read and nothing is saved there.")
+            workspace = stack.enter_context(opened(replace(home, read_only=obstacle)))
         yield workspace
 
 
 def no_home(home: Home) -> UsageError:
-    return UsageError(f"There is no home at {home.root}.", "Run `contemplative-agent init`, or check --home.")
+    root, cure = home.root.resolve(), "Run `contemplative-agent init`, or check --home."
+    if replaced := sorted(root.parent.glob(f"{glob.escape(root.name)}-replaced-*")):
+        cure = f"A restore moved one to {replaced[-1]}. Rename that back, or run `restore` again."
+    return UsageError(f"There is no home at {home.root}.", cure)

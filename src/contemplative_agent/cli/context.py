@@ -46,7 +46,9 @@ class Context:
         return find_home(self.home_flag, self.environ, self.cwd)
 
     @contextmanager
-    def workspace(self, *, create: bool = False, needs: "Needs | None" = None) -> Iterator["Workspace"]:
+    def workspace(
+        self, *, create: bool = False, needs: "Needs | None" = None, rescue: bool = False
+    ) -> Iterator["Workspace"]:
         """Open the home. Unless told what it `needs` from a 2.x home, it takes it that the caller learns."""
         from contemplative_agent.opening import open_home
 
@@ -54,7 +56,9 @@ class Context:
             needs = "session" if self.command == "run" else "learning"
         surroundings = (self.home, self.environ, self.cwd, self.clock, say)
         domain = self.path(self.domain)
-        with open_home(*surroundings, needs=needs, create=create, domain=domain, verbose=self.verbose) as workspace:
+        with open_home(
+            *surroundings, needs=needs, create=create, domain=domain, verbose=self.verbose, rescue=rescue
+        ) as workspace:
             yield workspace
 
     def path(self, given: Path | None) -> Path | None:

@@ -200,7 +200,7 @@ def verify(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Check the hash chains of the logs, and that the database agrees with them."""
     from contemplative_agent.evidence import verify as checking
 
-    with context(ctx).workspace(needs="review") as workspace:
+    with context(ctx).workspace(needs="review", rescue=True) as workspace:
         verdict = checking.verify(workspace)
     if as_json:
         show_json({"ok": verdict.ok} | asdict(verdict))
@@ -276,9 +276,11 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Unpack a backup as the home, which must be new unless you add --replace."""
+    from contemplative_agent.home.restoring import finish_restore
     from contemplative_agent.operations import restore as restoring
 
     given = context(ctx)
+    finish_restore(given.home, say)
     done = restoring.restore(given.cwd / archive, given.home, given.clock, replace=replace)
     if as_json:
         show_json(asdict(done))
@@ -308,7 +310,7 @@ def export(
     if not (folder or soul):
         raise UsageError("export needs a folder.", "Name one, or add --soul.")
     given = context(ctx)
-    with given.workspace() as workspace:
+    with given.workspace(rescue=True) as workspace:
         home, place = workspace.home, given.cwd / (folder or "")
         keys = held_keys(home, given.environ, given.cwd)
         done = export_soul(home, given.values(), place, keys) if soul else export_home(workspace, place, keys)

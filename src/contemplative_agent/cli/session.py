@@ -95,7 +95,7 @@ def status(
     """Show whether the agent is healthy, what it last did and what needs you. Works offline."""
     from contemplative_agent.operations.health import health
 
-    with context(ctx).workspace() as workspace:
+    with context(ctx).workspace(rescue=True) as workspace:
         report = health(workspace, offline=offline)
     if as_json:
         show_json(report)

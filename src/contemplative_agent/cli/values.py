@@ -24,7 +24,7 @@ class WritingTask(StrEnum):
 def list_values(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List every file in the value folders: used, ignored or at fault, and why."""
     given = context(ctx)
-    with given.workspace(needs="nothing"):
+    with given.workspace(needs="nothing", rescue=True):
         inventory = given.inventory()
     if as_json:
         show_json(list(map(asdict, inventory.files)))
@@ -77,7 +77,7 @@ def history(ctx: typer.Context, as_json: AsJson = False) -> None:
     from contemplative_agent.evidence.decisions import title_of_change
     from contemplative_agent.values.gate import Gate
 
-    with context(ctx).workspace(needs="review") as workspace:
+    with context(ctx).workspace(needs="review", rescue=True) as workspace:
         gate = Gate(workspace)
         changes, undone = gate.history.changes(), gate.history.taken_back()
         titles = {change.id: title_of_change(change, gate) for change in changes}

@@ -1,10 +1,12 @@
 """`agent.db`: opening it, bringing it to the current format, transactions and named state."""
 
 import json
+import shutil
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,19 +19,30 @@ from pydantic import TypeAdapter, ValidationError
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.migrations import MIGRATIONS
 
+_COPIED_IN_MEMORY = 64 << 20
+
 
 class Database:
-    """With `threads`, any thread may use it. One that reads the cursor of `run` holds `lock` meanwhile."""
+    """With `threads`, any thread may use it. One that reads the cursor of `run` holds `lock` meanwhile.
 
-    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS, *, threads: bool = False) -> None:
+    With `copy`, the file is only read, and all work is done on a copy that is thrown away.
+    """
+
+    def __init__(
+        self, path: Path, migrations: Sequence[str] = MIGRATIONS, *, threads: bool = False, copy: bool = False
+    ) -> None:
         self.lock = threading.RLock()
-        if not path.exists():
+        if not copy and not path.exists():
             path.touch(mode=0o600)
-        self.connection = sqlite3.connect(path, isolation_level=None, timeout=60, check_same_thread=not threads)
+        place = _place_for_copy(path) if copy else path
+        self.connection = sqlite3.connect(place, isolation_level=None, timeout=60, check_same_thread=not threads)
         self.connection.row_factory = sqlite3.Row
         try:
+            if copy and path.exists():
+                with closing(connect_to_read(path)) as original:
+                    original.backup(self.connection)
             if self.version != len(migrations):
-                with FileLock(path.with_name(".migrate.lock"), mode=0o600):
+                with nullcontext() if copy else FileLock(path.with_name(".migrate.lock"), mode=0o600):
                     self._migrate(path, migrations)
             # The outbox relies on a commit surviving a power cut. Temporary tables stay out of /tmp.
             self.connection.executescript(
@@ -96,6 +109,29 @@ class Database:
 
     def put(self, name: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO state VALUES (?, ?)", name, json.dumps(value))
+
+
+def connect_to_read(path: Path) -> sqlite3.Connection:
+    """On a read-only or full disk, where SQLite cannot make the index of its write-ahead file."""
+    address = path.resolve().as_uri()
+    if not Path(f"{path.resolve()}-wal").exists():  # so nobody has it open
+        return sqlite3.connect(f"{address}?immutable=1", uri=True)
+    connection = sqlite3.connect(f"{address}?mode=ro", uri=True, timeout=60)
+    try:
+        connection.execute("PRAGMA user_version").fetchall()
+    except sqlite3.OperationalError:  # a kill left that file. Without locks, its index is built in memory
+        connection.close()
+        connection = sqlite3.connect(f"{address}?mode=ro&vfs=unix-none", uri=True)
+        connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+    return connection
+
+
+def _place_for_copy(path: Path) -> str:
+    """A large one goes to a temporary file, if there is room for that."""
+    with suppress(OSError):
+        if _COPIED_IN_MEMORY < path.stat().st_size < shutil.disk_usage(tempfile.gettempdir()).free / 2:
+            return ""
+    return ":memory:"
 
 
 _Value = TypeVar("_Value")

@@ -1,5 +1,6 @@
 """One job of a kind at a time in a home. The system frees a lock when its process dies."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,9 @@ _GLANCE = 0.2  # seconds: longer than `is_running` holds a lock, so that a look 
 
 @contextmanager
 def exclusive(home: Home, job: str, wait: float = 0) -> Iterator[None]:
+    if home.read_only:
+        yield
+        return
     lock = FileLock(home.root / f".{job}.lock", mode=0o600)
     try:
         lock.acquire(timeout=max(wait, _GLANCE))
@@ -27,11 +31,10 @@ def exclusive(home: Home, job: str, wait: float = 0) -> Iterator[None]:
 
 
 def is_running(home: Home, job: str) -> bool:
-    path = home.root / f".{job}.lock"
-    if not path.exists():
-        return False
+    """Writes nothing, so it works on any disk."""
     try:
-        with FileLock(path, mode=0o600, timeout=0):
-            return False
-    except Timeout:
-        return True
+        with (home.root / f".{job}.lock").open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

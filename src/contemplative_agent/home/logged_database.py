@@ -59,14 +59,16 @@ _COPIES: State[dict[str, int]] = State("ledger_copies", dict[str, int], {})  # t
 
 
 class LoggedDatabase(Database):
-    """Without `writes_logs` it catches up and leaves the logs as they are, which suits a copy that is thrown away."""
+    """Without `writes_logs`, or as a `copy`, it catches up and leaves the logs as they are."""
 
-    def __init__(self, path: Path, logs: Path, clock: Clock, *, writes_logs: bool = True) -> None:
+    def __init__(self, path: Path, logs: Path, clock: Clock, *, writes_logs: bool = True, copy: bool = False) -> None:
         self._watching = False
         swapped = _is_newer_than_its_journal(path)
-        super().__init__(path)
-        self.logs, self._ledger, self._clock, self._writes_logs = logs, logs / LEDGER, clock, writes_logs
+        super().__init__(path, copy=copy)
+        self.logs, self._ledger, self._clock = logs, logs / LEDGER, clock
+        self._writes_logs = writes_logs and not copy
         self._before: dict[tuple[str, Key], Row | None] = {}
+        self._unwritten: set[tuple[str, Key]] = set()  # rows whose changes it has kept from the ledger
         self._audit: list[Mapping[str, object]] = []
         try:
             self.tables = kept_tables(self.connection)
@@ -147,6 +149,7 @@ class LoggedDatabase(Database):
 
     def _append(self, changes: list[RowChange], **more: object) -> None:
         if not self._writes_logs:
+            self._unwritten.update((name, tuple(key)) for name, key, *_ in changes)
             return
         with FileLock(self.logs / ".append.lock", mode=0o600):
             previous, size = self._position()
@@ -276,7 +279,8 @@ class LoggedDatabase(Database):
         """The ledger as it was read, and the rows in which the database differs from it. A session may be running."""
         with self._snapshot(), replayed(self._ledger, until=self._position()[0]) as (reader, logged):
             tables = self.tables.items()
-            return reader, [(name, key) for name, table in tables for key, _, _ in differences(table, logged[name])]
+            rows = ((name, key) for name, table in tables for key, _, _ in differences(table, logged[name]))
+            return reader, [row for row in rows if row not in self._unwritten]
 
     @contextmanager
     def _snapshot(self) -> Iterator[None]:

@@ -57,7 +57,8 @@ class CallLog:
         fields = {"kind": kind, "name": name, "outcome": outcome, **details}
         fields = {key: _without_prose(value) for key, value in fields.items()}
         record = {"ts": iso(now, "milliseconds"), "run_id": self.run_id, **fields}
-        append_line(self.home.logs / f"calls-{day_of(now)}.jsonl", record, durable=False)
+        if not self.home.read_only:
+            append_line(self.home.logs / f"calls-{day_of(now)}.jsonl", record, durable=False)
         if self.echo:
             self.echo(" ".join(f"{key}={value}" for key, value in fields.items()))
 

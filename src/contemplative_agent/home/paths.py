@@ -1,11 +1,15 @@
 """Where things are: in a home, and in the package."""
 
+import os
 import re
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from contemplative_agent.home.files import any_case
+
+_ROOM_TO_OPEN = 256 << 10
 
 
 def packaged(*parts: str) -> Path:
@@ -27,6 +31,8 @@ def expand(path: str, environ: Mapping[str, str]) -> Path:
 @dataclass(frozen=True)
 class Home:
     root: Path
+    read_only: str | None = None
+    """Why it cannot be written, if it was opened all the same. Then no lock is taken and no log is kept."""
 
     @property
     def identity(self) -> Path:
@@ -47,6 +53,17 @@ class Home:
     @property
     def logs(self) -> Path:
         return self.root / "logs"
+
+    def write_obstacle(self) -> str | None:
+        """Tried for real, since a quota does not show in the free space."""
+        if any(path.exists() and not os.access(path, os.W_OK) for path in (self.root, self.logs, self.database)):
+            return "it is read-only"
+        try:
+            with tempfile.TemporaryFile(dir=self.root, prefix=".writing-") as file:
+                file.write(bytes(_ROOM_TO_OPEN))
+        except OSError as error:
+            return error.strerror
+        return None
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

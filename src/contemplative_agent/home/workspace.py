@@ -66,11 +66,13 @@ class Workspace:
 def open_workspace(
     home: Home, settings: Settings, clock: Clock, say: Say = lambda line: None, *, verbose: bool = False
 ) -> Iterator[Workspace]:
-    home.create()
-    prune_logs(home, clock.now(), settings.call_log_days)
+    if not home.read_only:
+        home.create()
+        prune_logs(home, clock.now(), settings.call_log_days)
     run_id = new_id("run")
-    with closing(LoggedDatabase(home.database, home.logs, clock)) as db:
-        install_defaults(home, db, packaged())
+    with closing(LoggedDatabase(home.database, home.logs, clock, copy=bool(home.read_only))) as db:
+        if not home.read_only:
+            install_defaults(home, db, packaged())
         calls = CallLog(home, clock, run_id, say if verbose else None)
         yield Workspace(home, settings, db, clock, run_id, calls, AuditLog(home, clock, run_id, db), say)
 

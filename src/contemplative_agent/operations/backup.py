@@ -9,14 +9,15 @@ import sqlite3
 import tarfile
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from contextlib import closing, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
 
 from contemplative_agent.home.clock import iso
+from contemplative_agent.home.database import connect_to_read
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
@@ -50,6 +51,7 @@ def back_up(
     root = home.root.resolve()
     if not home.database.exists() and not value_files(home):
         raise UsageError(f"There is no home at {home.root}.", "Check --home.")
+    home = replace(home, read_only=home.write_obstacle())
     place, prefix = place or root.with_name(f"{root.name}-backups"), f"{tag_of(home)}-"
     in_folder = place.is_dir() or not place.suffix or place.name == f"{root.name}-backups"
     ending = "Z-with-secrets.tar.gz" if secrets else "Z.tar.gz"
@@ -60,28 +62,35 @@ def back_up(
         raise UsageError(f"{path} exists, and a backup replaces nothing.", "Name a new file, or a folder.")
     if keep and not in_folder:
         raise UsageError("--keep needs a folder of backups, not one file.", "Name a folder.")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    home.logs.mkdir(mode=0o700, exist_ok=True)
     report = Backup(str(path), secrets)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        partial = Path(folder) / "archive"
-        partial.touch(mode=0o600)
-        with partial.open("wb") as file:
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
-                manifest = json.dumps({"format": FORMAT, "made": iso(now), "secrets": secrets}).encode()
-                member = tarfile.TarInfo(MANIFEST)
-                member.size, member.mtime = len(manifest), int(now)
-                tar.addfile(member, io.BytesIO(manifest))
-                _Packer(home, tar, () if secrets else keys, report).pack(Path(folder))
-            file.flush()
-            os.fsync(file.fileno())
-        report.bytes = partial.replace(path).stat().st_size
+    try:
+        _write(home, path, keys, now, report)
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = f"No backup was made in {path.parent}: {error}."
+        raise AgentError(cause, "If that disk is full or read-only, name a folder on another.") from error
     if keep:
         earlier = sorted(set(path.parent.glob(f"{prefix}*{ending}")) - {path}, reverse=True)
         for old in earlier[keep - 1 :]:
             old.unlink()
             report.pruned.append(str(old))
     return report
+
+
+def _write(home: Home, path: Path, keys: Collection[str], now: float, report: Backup) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        partial = Path(folder) / "archive"
+        partial.touch(mode=0o600)
+        with partial.open("wb") as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3) as tar:
+                manifest = json.dumps({"format": FORMAT, "made": iso(now), "secrets": report.secrets}).encode()
+                member = tarfile.TarInfo(MANIFEST)
+                member.size, member.mtime = len(manifest), int(now)
+                tar.addfile(member, io.BytesIO(manifest))
+                _Packer(home, tar, () if report.secrets else keys, report).pack(Path(folder))
+            file.flush()
+            os.fsync(file.fileno())
+        report.bytes = partial.replace(path).stat().st_size
 
 
 @dataclass
@@ -156,11 +165,16 @@ class _Packer:
 def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]:
     """Copy the database, and return the values and the logs' lengths of the same moment. What a restore then
     finds is what a kill at that moment would have left. A session waits only while the moment is fixed."""
-    with closing(sqlite3.connect(home.database if home.database.exists() else ":memory:", timeout=60)) as db:
-        with exclusive(home, "gate", wait=60), FileLock(home.logs / ".append.lock", mode=0o600):
+    if home.read_only and home.database.exists():
+        db = connect_to_read(home.database)
+    else:
+        db = sqlite3.connect(home.database if home.database.exists() else ":memory:", timeout=60)
+    with closing(db):
+        appending = nullcontext() if home.read_only else FileLock(home.logs / ".append.lock", mode=0o600)
+        with exclusive(home, "gate", wait=60), appending:
             db.execute("BEGIN")
             db.execute("SELECT count(*) FROM sqlite_master").fetchone()  # from its first read, a transaction's view
-            lengths = {path: path.stat().st_size for path in home.logs.iterdir() if _is_chained(home, path)}
+            lengths = {path: path.stat().st_size for path in home.logs.glob("*") if _is_chained(home, path)}
             values = {path: path.read_bytes() for path in value_files(home)}
         if home.database.exists():
             with closing(sqlite3.connect(copy)) as target:

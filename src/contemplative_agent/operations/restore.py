@@ -7,7 +7,6 @@ import os
 import shutil
 import sqlite3
 import tarfile
-import tempfile
 import zlib
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
+from contemplative_agent.home.restoring import fresh_home, put_in_place
 from contemplative_agent.home.schedule import FOLDER
 from contemplative_agent.home.secrets import variables_in
 from contemplative_agent.home.text import one_line
@@ -47,10 +47,7 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
     if not archive.is_file():
         raise UsageError(f"There is no file {archive}.", "Name an archive that `backup` wrote.")
     _check_vacant(home, replace)
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root.parent, prefix=".restoring-") as scratch:
-        fresh = Home(Path(scratch) / "home")
-        fresh.create()
+    with fresh_home(home) as fresh:
         try:
             made, files = _unpack(archive, fresh.root)
             with closing(LoggedDatabase(fresh.database, fresh.logs, clock)) as db:
@@ -64,10 +61,10 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
         if _check_vacant(home, replace):
             if (root / FOLDER).is_dir():  # the scheduler's entries go on serving this path
                 shutil.copytree(root / FOLDER, fresh.root / FOLDER)
-            aside = str(root.rename(root.with_name(new_id(f"{root.name}-replaced-{day_of(clock.now())}"))))
-        fresh.root.rename(root)
+            aside = root.with_name(new_id(f"{root.name}-replaced-{day_of(clock.now())}"))
+        put_in_place(fresh, home, aside)
     has_key = home.credentials.exists() or "MOLTBOOK_API_KEY" in variables_in(root / ".env")
-    return Restored(str(root), made, files, has_key, held, aside)
+    return Restored(str(root), made, files, has_key, held, str(aside) if aside else None)
 
 
 def _check_vacant(home: Home, replace: bool) -> bool:
@@ -87,8 +84,9 @@ def _check_vacant(home: Home, replace: bool) -> bool:
 def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
     room, files = shutil.disk_usage(folder).free - _SPARE_BYTES, 0
     with _BoundedGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        stream.allowance = None  # opening it has read the first header
         made = _read_manifest(tar)
-        while member := tar.next():
+        while member := stream.next_header(tar):
             path = _place(member, folder)
             room, files = room - member.size, files + 1
             if room < 0 or files > MAX_FILES:
@@ -97,7 +95,7 @@ def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
             source = tar.extractfile(member)
             assert source
             with path.open("wb") as file:
-                shutil.copyfileobj(source, file, 1 << 13)
+                shutil.copyfileobj(source, file)
             os.utime(path, (member.mtime, member.mtime))
         while stream.read(_MAX_HEADER_BYTES):  # gzip's checksum comes last
             pass
@@ -105,11 +103,21 @@ def _unpack(archive: Path, folder: Path) -> tuple[str, int]:
 
 
 class _BoundedGzip(gzip.GzipFile):
-    """`tarfile` reads an extended header whole, whatever size it claims. Contents are read in smaller pieces."""
+    """`tarfile` reads an extended header whole, whatever size it claims. Contents are only ever read in pieces."""
+
+    allowance: int | None = _MAX_HEADER_BYTES
+
+    def next_header(self, tar: tarfile.TarFile) -> tarfile.TarInfo | None:
+        self.allowance = _MAX_HEADER_BYTES
+        member = tar.next()
+        self.allowance = None
+        return member
 
     def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= _MAX_HEADER_BYTES:
-            raise tarfile.ReadError("a header is too large")
+        if self.allowance is not None:
+            if size is None or not 0 <= size <= self.allowance:
+                raise tarfile.ReadError("a header is too large")
+            self.allowance -= size
         return super().read(size)
 
 

@@ -48,6 +48,9 @@ def home_status(workspace: Workspace) -> dict[str, Any]:
     last, obstacle = LAST_SESSION.get(workspace.db), account.obstacle()
     given_up = DistilledEpisodes(workspace.db).count_given_up()
     needs = {}
+    if obstacle_to_writing := workspace.home.read_only:
+        cure = "Free some space or mend the permissions. `backup PATH` saves it to another disk."
+        needs["read_only"] = f"The home cannot be written ({obstacle_to_writing}), so nothing can run. {cure}"
     inventory = take_inventory(workspace.home)
     if fault := inventory.problem(workspace.home):
         needs[fault.reason] = str(fault)

@@ -86,8 +86,11 @@ class History:
 
     def catch_up(self) -> None:
         """Finish a change that a kill interrupted, and keep a copy of what was edited by hand."""
-        with self.changing():
-            pass
+        if not self._workspace.home.read_only:
+            with self.changing():
+                pass
+        elif not self._db.value("SELECT 1 FROM changes WHERE NOT applied"):
+            self._note_hand_edits()
 
     def record(self, after: Contents, source: str, cause: str) -> str:
         """Call within `changing`."""
