@@ -93,6 +93,16 @@ def test_undoing_a_forgetting_lifts_its_mute_but_not_one_of_the_owners(agent):
     assert [row["name"] for row in agent("steering", "--json").json["authors"]] == ["gnome", "troll"]
 
 
+def test_undoing_a_forgetting_returns_the_drafts_that_it_held_back(agent):
+    agent.add_posts(1, "troll")
+    agent.cycle(mode="--approve")
+    [draft] = agent.inbox()
+    agent("forget", "--author", "troll", "--yes")
+    assert agent.inbox() == []
+    agent("forget", "--undo", "troll", "--yes")
+    assert agent.inbox() == [draft]
+
+
 def reads_topics(agent):
     agent.ollama.reads(
         "Is that text about", knowing("topic", "yes", "no", lambda c: "yes" if COINS in c.text else "no")
@@ -264,6 +274,7 @@ def test_a_thread_with_one_agent_comes_to_an_end_and_others_go_on(agent):
         (("mute", "--topic", "?!"), "no words"),
         (("mute", "--topic", "x" * 201), "limit of 200"),
         (("suggest", "x" * 1001), "limit of 1,000"),
+        (("suggest", "Is sk-" + "a1" * 12 + " a good key?"), "shaped like a key"),
         (("suggest",), "takes a subject"),
         (("suggest", "--withdraw", "s-1"), "No suggestion waits"),
         (("unmute",), "Say what"),

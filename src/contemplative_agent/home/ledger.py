@@ -35,6 +35,7 @@ LOST_TABLES = (
 LOST_STATE = (
     # How far learning has come, which goes with the patterns.
     "distill_from",
+    "distill_muted",
     "distill_passed_over",
     "distill_unchecked",
     "distilled_sizes",
@@ -50,6 +51,7 @@ LOST_STATE = (
     "head:*",
     "reading:*",
     "skills_ahead",
+    "topic_method",
     "wishes",
     "caught_up",
     "ledger_copies",

@@ -7,6 +7,7 @@ from typing import Any
 from contemplative_agent.home.clock import DAY, HOUR, iso
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.steering import Mute, MuteKind, Suggestion, plain
 from contemplative_agent.home.text import count, inert, one_line, words
 from contemplative_agent.home.workspace import Workspace, new_id
@@ -156,6 +157,8 @@ class Steer:
 
     def suggest(self, text: str) -> str:
         text = _typed(text, "The subject", MAX_SUBJECT_CHARS)
+        if Secrets().found_in(text):  # it would be in the logs for good, and before the model
+            raise UsageError("The subject holds something shaped like a key.", "Leave that out.")
         with self.workspace.db.transaction():
             waiting = [suggestion.text for suggestion in unused_suggestions(self.workspace)]
             if text not in waiting:
