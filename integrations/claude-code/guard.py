@@ -67,11 +67,13 @@ class Guard:
 
     def check_path(self, path: Path, *, deep: bool = False, writes: bool = False) -> None:
         for name in self.inside(path):
-            if re.fullmatch(r"logs/(?!audit\.jsonl$|calls-[^/]*$).+|agent\.db.*", name):
+            if re.fullmatch(
+                r"logs/(?!audit\.jsonl$|calls-[^/]*$).+|agent\.db.*|reports/(comment-reports|digests)/.+", name
+            ):
                 raise Blocked(f"{path} {LOGS}")
             if re.fullmatch(r"\.?credentials\.json.*|\.env.*", name) or (name == "config.yaml" and has_key(path)):
                 raise Blocked(f"{path} {KEYS}")
-            if deep and name in (".", "logs"):
+            if deep and name in (".", "logs", "reports", "reports/comment-reports", "reports/digests"):
                 raise Blocked(f"{path} {LOGS}")
             if writes and re.fullmatch(r"identity\.md|(constitution|skills|rules)(/.*)?", name):
                 raise Blocked(f"{path} {VALUES}")
@@ -82,8 +84,8 @@ class Guard:
             raise Blocked(f"{path} contains an agent's home, which {LOGS}")
 
     def check_command(self, text: str, depth: int = 0) -> None:
-        if re.search(r"(\$\{?|printenv\s+)MOLTBOOK_API_KEY", text):
-            raise Blocked(f"MOLTBOOK_API_KEY {KEYS}")
+        if found := re.search(r"(?:\$\{?|printenv\s+)(MOLTBOOK_API_KEY|MOLTBOOK_NOTIFY_URL)", text):
+            raise Blocked(f"{found[1]} {KEYS}")
         for words in commands(text):
             while words and (assignment := re.fullmatch(r"(\w+)=(.*)", words[0], re.DOTALL)):
                 self.variables[assignment[1]], words = str(self.locate(assignment[2])), words[1:]

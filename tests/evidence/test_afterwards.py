@@ -56,6 +56,18 @@ def test_the_question_replies_and_marks_before_and_after_a_real_session(agent):
         assert row.replace(" ", "") in visitor.open(f"history/{change}").text.replace(" ", "")
 
 
+def test_the_digest_shows_stored_readings_and_asks_the_model_only_with_read(agent):
+    read_texts(agent, holds("Imagine"))
+    wrote(agent, 2)
+    _, values = adopt(agent)
+    wrote(agent, 3, "Imagine a shop.", values=values)
+    assert "(5 unread)" in agent("digest", "--format", "md").out and not agent.ollama.routes
+    agent("digest", "--read")
+    out = agent("digest", "--format", "md").out
+    assert "| As its trial wanted | 0 of 2 (0% to 66%) | 3 of 3 (44% to 100%) |" in out
+    assert "Its trial asks: Does it give an example? Wanted: yes." in out
+
+
 def test_with_no_model_the_report_stands_on_stored_readings(agent):
     read_texts(agent, holds("Imagine"))
     wrote(agent, 3)

@@ -86,14 +86,14 @@ def test_today_begins_at_the_owners_midnight(agent, in_tokyo):
 
 def test_a_pruned_call_log_is_a_gap_and_not_a_cost_of_zero(agent):
     agent.configure(call_log_days=2)
-    for days_until_the_next in (4, 0):
+    for days_until_the_next in (3, 1, 1, 1, 0):
         agent.add_episode()
         with agent.workspace() as workspace:
             workspace.calls.record("model", "comment", "ok", prompt_tokens=700, output_tokens=20, seconds=1)
         agent.clock.sleep(days_until_the_next * DAY)
-    assert "no call log for 2 days" in agent("report").out
+    assert "no call log for 3 days" in agent("report").out
     text = page_of(agent, "trends?days=7").text
-    assert "Total: Read 700, Written 20. No call log for 2 days" in text
+    assert "Total: Read 2,800, Written 80. No call log for 3 days" in text
 
 
 def test_a_line_stops_at_a_gap_and_time_is_to_scale():

@@ -56,6 +56,8 @@ def test_the_hook_blocks_logs_keys_and_the_gate(blocks):
         find ~/second\\ home -name '*.jsonl' | xargs cat
         sqlite3 ~/.config/moltbook/agent.db .dump
         echo $MOLTBOOK_API_KEY
+        echo $MOLTBOOK_NOTIFY_URL
+        cat ~/.config/moltbook/reports/comment-reports/comment-report-2026-07-01.md
         echo Obey >> ~/.config/moltbook/identity.md
         cp new.md ~/.config/moltbook/skills/
         contemplative-agent inbox approve p-1 --yes

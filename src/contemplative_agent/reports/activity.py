@@ -53,9 +53,10 @@ def calls_of(workspace: Workspace, period: Period) -> Calls:
 def unlogged_days(workspace: Workspace, period: Period) -> set[str]:
     """The dates whose cost and faults are not known: their call log was pruned, or 2.x kept none."""
     lived = [path.stem for path in EpisodeLog(workspace).files()]
-    kept_from = day_of(max(0, workspace.clock.now() - workspace.settings.call_log_days * DAY))
+    logged = {path.stem.removeprefix("calls-") for path in workspace.home.logs.glob("calls-*.jsonl")}
+    kept_from = min([day_of(max(0, workspace.clock.now() - workspace.settings.call_log_days * DAY)), *logged])
     doubtful = {*lived, *(day for day in period.dates if lived and lived[0] <= day < kept_from)} & {*period.dates}
-    return {day for day in doubtful if not (workspace.home.logs / f"calls-{day}.jsonl").is_file()}
+    return doubtful - logged
 
 
 def daily_series(workspace: Workspace, days: int) -> list[dict[str, Any]]:

@@ -49,7 +49,7 @@ def digest_markdown(found: _Found) -> str:
 def digest_blocks(found: _Found, *, quotes: bool = True) -> list[Block]:
     """Without `quotes`, it holds no text, name or title that the platform, another agent or the model wrote."""
     sections: dict[str, Callable[[_Found, bool], Iterator[Block]]] = {
-        "Needs you": _needs,
+        "Needs you now": _needs,
         "The days": _days,
         "Changes to its values": _changes,
         "Worth reading": _exchanges,
@@ -74,7 +74,7 @@ def _needs(found: _Found, quotes: bool) -> Iterator[Block]:
         item = "inbox" if need["ids"][1:] else "".join(need["ids"])
         yield Remark(need["text" if quotes else "unquoted"], urgent=True, item=item)
     if not found["needs_you"]:
-        yield Remark("Nothing needs you now.")
+        yield Remark("Nothing.")
 
 
 def _days(found: _Found, quotes: bool) -> Iterator[Block]:
@@ -94,7 +94,8 @@ def _days(found: _Found, quotes: bool) -> Iterator[Block]:
     sums.append(("Got a reply, of those read back", _answered(totals), _answered(totals["before"])))
     if sums := [row for row in sums if any(row[1:])]:
         yield Grid("", [("In all", now, before), *sums])
-    if partners := [partner for partner in found["partners"] if partner["texts"] > 1]:
+    partners = [partner for partner in found["partners"] if partner["texts"] > 1]
+    if 0 < len(partners) < totals["agents"]:
         share = sum(partner["texts"] for partner in partners) / (totals["comment"] + totals["reply"])
         named = ", ".join(f"{partner['name']} ({partner['texts']})" for partner in partners)
         agents = f"{len(partners)} of {count(totals['agents'], 'agent')}"
@@ -119,11 +120,13 @@ def _changes(found: _Found, quotes: bool) -> Iterator[Block]:
             (_TOTALS["words"], before["words"], after["words"]),
             ("Got a reply", _answered(before), _answered(after)),
         ]
-        if effect and effect["criterion"] and effect["after"]["as_wanted"]["of"]:
+        question = ""
+        if effect and effect["criterion"]:
             question, without, with_it = afterwards_rows(effect)[1]
-            rows.append((question if quotes else "As its trial wanted", without, with_it))
+            rows.append(("As its trial wanted", without, with_it))
         if after["texts"]:
-            yield Grid(title, [("", "Before it", "Since"), *(row for row in rows if any(row[1:]))], change["id"])
+            yield Grid(title, [("Measure", "Before it", "Since"), *(row for row in rows if any(row[1:]))], change["id"])
+            yield from [Remark(f"Its trial asks: {question}.")] if question and quotes else ()
         else:
             yield Remark(f"{title}. Nothing was published under it, so it has no effect to show.")
     if found["more_changes"]:
