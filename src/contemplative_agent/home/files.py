@@ -102,7 +102,8 @@ def read_json(path: Path, limit: int = MAX_TEXT_BYTES) -> Any:
 def write_atomic(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Replace `path`, or the file it links to, durably and with mode 0600."""
     path = path.resolve()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for missing in reversed([parent for parent in path.parents if not parent.is_dir()]):
+        missing.mkdir(mode=0o700, exist_ok=True)  # `parents=True` would give only the last this mode
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
     try:
         with os.fdopen(handle, "wb") as file:
