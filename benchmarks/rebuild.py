@@ -1,0 +1,152 @@
+"""What the ledger costs on a large home: `rebuild` from nothing, `verify`, and opening the home.
+
+One real session publishes one comment of 600 characters on a post of 1,200. Its episode and its records in the ledger
+are then repeated under new ids, a hundred a day. So every episode is a comment, which is the costliest kind.
+Times are CPU seconds of a fresh process, and memory is its peak resident size. An opening is the median of 21 in one
+process, imports aside. With --against, another checkout opens the same home, wound back to format 1.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from contemplative_agent.home.clock import DAY, day_of
+from contemplative_agent.home.files import digest
+from contemplative_agent.home.ledger import LEDGER, line_hash
+from tests.support.agent import running_agent
+from tests.support.losses import delete_database
+from tests.support.ollama import prose
+
+A_DAY = 100
+MOST_MEGABYTES, MOST_SLOWER, MOST_CURVED = 300, 1.1, 1.5
+MEASURED = """
+import json, re, sys, time
+from contemplative_agent.cli.context import Context
+from contemplative_agent.cli.main import main
+
+if sys.argv[1] == "open":
+    times = []
+    for _ in range(21):
+        started = time.process_time()
+        with Context().workspace():
+            pass
+        times.append(time.process_time() - started)
+    seconds = sorted(times)[10]
+else:
+    assert main(sys.argv[1:]) == 0
+    seconds = time.process_time()
+print(json.dumps([seconds, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024]))
+"""
+
+
+def text(seed, length):
+    return " ".join(prose(f"{seed} {number}") for number in range(length // 50))[:length]
+
+
+def fill(agent, episodes):
+    """Leaves the logs of that many comments, and no database."""
+    agent.ollama.script["comment"] = text("comment", 599) + "."
+    post = agent.sandbox.add_post("heron", "Tides", text("post", 1200))
+    agent.cycle()
+    [episode], logs = agent.episodes("comment"), agent.home / "logs"
+    lines = (logs / LEDGER).read_text().splitlines()
+    own = [number for number, line in enumerate(lines) if post in line or episode["id"] in line]
+    # The record after the last that names it notes that its episode is written.
+    records = [line.rpartition('"prev"')[0] for line in lines[own[0] : own[-1] + 2]]
+    episode_text = json.dumps({key: value for key, value in episode.items() if key != "prev"})[:-1]
+    for path in logs.glob("2*"):
+        path.unlink()
+    delete_database(agent)
+    ledger_link, episode_link = line_hash(lines[-1].encode()), None
+    with (logs / LEDGER).open("a") as ledger:
+        for first in range(0, episodes, A_DAY):
+            day = day_of(agent.clock.now() - (episodes - first) // A_DAY * DAY)
+            with (logs / f"{day}.jsonl").open("w") as log:
+                for number in range(first, first + A_DAY):
+                    names = (digest(f"post {number}")[:36], f"d-{digest(str(number))[:12]}")
+                    for record in records:
+                        line = record.replace(post, names[0]).replace(episode["id"], names[1])
+                        line += f'"prev": "{ledger_link}"}}'
+                        ledger_link = line_hash(line.encode())
+                        ledger.write(line + "\n")
+                    line = episode_text.replace(post, names[0]).replace(episode["id"], names[1])
+                    line = re.sub(r"\d{4}-\d\d-\d\d", day, line, count=1) + f', "prev": {json.dumps(episode_link)}}}'
+                    episode_link = digest(line)
+                    log.write(line + "\n")
+
+
+def measure(home, *words, checkout=None):
+    env = {"HOME": str(home.parent), "MOLTBOOK_HOME": str(home), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    env |= {"PYTHONPATH": str(checkout / "src")} if checkout else {}
+    done = subprocess.run([sys.executable, "-c", MEASURED, *words], env=env, cwd=home, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{words[0]} failed: {done.stdout}{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def of_format_1(home):
+    copy = shutil.copytree(home, home.with_name("released"), ignore=shutil.ignore_patterns(LEDGER))
+    with closing(sqlite3.connect(copy / "agent.db")) as db:
+        db.executescript("DROP TABLE ledger; PRAGMA user_version=1")
+        for path in copy.glob("logs/2*"):
+            head = json.dumps(digest(path.read_bytes().splitlines()[-1]))
+            db.execute("INSERT INTO state VALUES (?, ?)", (f"head:{path.name}", head))
+        db.commit()
+    return copy
+
+
+def report(episodes, against):
+    """Returns the seconds that `rebuild` took for an episode, and whether the other targets were met."""
+    with tempfile.TemporaryDirectory() as folder:
+        with running_agent(Path(folder)) as agent:
+            fill(agent, episodes)
+        home = agent.home
+        sizes = [sum(path.stat().st_size for path in home.glob(f"logs/{name}")) / 1e6 for name in ("2*", LEDGER)]
+        print(f"\n{episodes:,} episodes in {sizes[0]:,.0f} MB, and a ledger of {sizes[1]:,.0f} MB", flush=True)
+        seconds, megabytes = show("rebuild from nothing", *measure(home, "rebuild"))
+        met = megabytes < MOST_MEGABYTES
+        if against:
+            old = of_format_1(home)
+            rounds = [(measure(home, "open")[0], measure(old, "open", checkout=against)[0]) for _ in range(3)]
+            now, then = (statistics.median(times) for times in zip(*rounds, strict=True))
+            print(
+                f"{'opening':28}{now * 1000:8.1f} ms, against {then * 1000:.1f} ms: {now / then:.2f} times", flush=True
+            )
+            met = met and now <= MOST_SLOWER * then
+            show("first opening of format 1", *measure(old, "pin"))
+        else:
+            print(f"{'opening':28}{measure(home, 'open')[0] * 1000:8.1f} ms")
+        show("verify", *measure(home, "verify"))
+    return seconds / episodes, met
+
+
+def show(name, seconds, megabytes):
+    print(f"{name:28}{seconds:8.1f} s{megabytes:8.0f} MB", flush=True)
+    return seconds, megabytes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--episodes", type=int, nargs="+", default=[10_000, 100_000], help="whole hundreds, ascending")
+    parser.add_argument("--against", type=Path, metavar="DIR", help="a checkout of the first release")
+    options = parser.parse_args()
+    each, met = zip(
+        *(report(size, options.against and options.against.resolve()) for size in options.episodes), strict=True
+    )
+    if not all(met) or each[-1] > MOST_CURVED * each[0]:
+        sys.exit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()
