@@ -106,7 +106,7 @@ def of_format_1(home):
     return copy
 
 
-def report(episodes, against):
+def report(episodes, against, *, verify):
     """Returns the seconds that `rebuild` took for an episode, and whether the other targets were met."""
     with tempfile.TemporaryDirectory() as folder:
         with running_agent(Path(folder)) as agent:
@@ -127,7 +127,8 @@ def report(episodes, against):
             show("first opening of format 1", *measure(old, "pin"))
         else:
             print(f"{'opening':28}{measure(home, 'open')[0] * 1000:8.1f} ms")
-        show("verify", *measure(home, "verify"))
+        if verify:
+            show("verify", *measure(home, "verify"))
     return seconds / episodes, met
 
 
@@ -141,9 +142,8 @@ def main():
     parser.add_argument("--episodes", type=int, nargs="+", default=[10_000, 100_000], help="whole hundreds, ascending")
     parser.add_argument("--against", type=Path, metavar="DIR", help="a checkout of the first release")
     options = parser.parse_args()
-    each, met = zip(
-        *(report(size, options.against and options.against.resolve()) for size in options.episodes), strict=True
-    )
+    against, sizes = options.against and options.against.resolve(), options.episodes
+    each, met = zip(*(report(size, against, verify=size == sizes[0]) for size in sizes), strict=True)
     if not all(met) or each[-1] > MOST_CURVED * each[0]:
         sys.exit("A target was missed.")
 

@@ -4,7 +4,6 @@ The first release wrote no ledger, and one can be lost or damaged. Then the epis
 log tells what was pinned, forgotten and rejected, and the platform is asked about the rest before each write.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import Any, get_args
 
 from contemplative_agent.home.clock import parse_time
 from contemplative_agent.home.database import State
-from contemplative_agent.home.files import digest
+from contemplative_agent.home.files import digest, names_in
 from contemplative_agent.home.journal import LAST_HASH, last_line, parse_record, stream_lines
 from contemplative_agent.home.ledger import LEDGER
 from contemplative_agent.home.logged_database import CAUGHT_UP, CatchUp, LoggedDatabase
@@ -29,17 +28,17 @@ from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.pins import PINNED_CLAUSES
 
 _COMPARED = State("episodes_compared", str, "")  # the hash of the newest episode when the outbox was last held to them
-_LEDGER_COPY = re.compile(r"ledger.+jsonl.*", re.IGNORECASE)
+_LEDGER_COPY = re.compile(r"ledger(?!\.jsonl$).+jsonl.*|ledger\.jsonl.+", re.IGNORECASE)
 _FAILED_CHALLENGES = ("challenge_failed", "challenge_expired", "challenge_unsolved", "challenge_lost", "no_challenge")
 _GUARDED = "Since the logs may not tell all, each thread is read before it is answered."
 
 
 def recover(workspace: Workspace) -> None:
     db, logs = workspace.db, workspace.home.logs
-    names = os.listdir(logs)  # noqa: PTH208 - a Path for each of a thousand names would double an opening's time
+    names = names_in(logs)
     if isinstance(db, LoggedDatabase):
-        db.take_in_copies(name for name in names if name != LEDGER and _LEDGER_COPY.fullmatch(name))
-    newest = max(filter(DAY_FILE.fullmatch, names), default="")
+        db.take_in_copies(filter(_LEDGER_COPY.fullmatch, names))
+    newest = next(filter(DAY_FILE.fullmatch, sorted(names, reverse=True)), "")
     tail = digest(last_line(logs / newest)) if newest else ""
     if not _untold(workspace) and tail in (LAST_HASH.of(newest).get(db), _COMPARED.get(db)):
         return

@@ -124,8 +124,13 @@ def markdown_files(folder: Path) -> list[Path]:
     """The visible Markdown files of a folder in name order, whatever the case of their ending."""
     if not folder.is_dir():
         return []
-    found = (p for p in folder.iterdir() if p.suffix.lower() == ".md" and not p.name.startswith("."))
-    return sorted(p for p in found if p.is_file())
+    names = sorted(name for name in names_in(folder) if name.lower().endswith(".md") and not name.startswith("."))
+    return [path for name in names if (path := folder / name).is_file()]
+
+
+def names_in(folder: Path) -> list[str]:
+    """For a folder of thousands of files, where making a Path of each would take most of an opening's time."""
+    return os.listdir(folder)  # noqa: PTH208
 
 
 def any_case(path: Path) -> Path:

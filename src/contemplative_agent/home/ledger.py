@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,7 @@ LOST_STATE = (
     "ledger_copies",
     "episodes_compared",
 )
+_AS_PYDANTIC = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _KEYS = {"outbox": ("key",)}  # twins give different ids to their answers to one post
 
 Row = dict[str, Any]
@@ -67,14 +69,19 @@ RowChange = list[Any]
 
 def is_lost(name: str, declared: tuple[str, ...]) -> bool:
     """A declared name that ends in a star stands for all that begin so."""
-    return name in declared or name.startswith(tuple(start[:-1] for start in declared if start[-1] == "*"))
+    return name in declared or name.startswith(_families(declared))
+
+
+@cache
+def _families(declared: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(start[:-1] for start in declared if start.endswith("*"))
 
 
 def finality(table: str, row: Row) -> tuple[bool, bool]:
     """Where two accounts of a row disagree, the greater stands, whoever gives it: what was sent stays sent."""
     if table != "outbox":
         return False, False
-    return row["sent_at"] is not None, row["state"] not in ("drafting", "waiting", "ready")
+    return row["sent_at"] is not None, row["state"] not in ("waiting", "ready")
 
 
 @dataclass(frozen=True)
@@ -87,16 +94,19 @@ class KeptTable:
     def key_of(self, row: Row) -> Key:
         return tuple(row[column] for column in self.key)
 
-    def keeps(self, key: Key) -> bool:
-        return self.name != "state" or not is_lost(key[0], LOST_STATE)
+    def keeps(self, row: Row) -> bool:
+        """A draft is logged once it is written, which is before anybody can decide on it or send it."""
+        if self.name == "state":
+            return not is_lost(row["name"], LOST_STATE)
+        return self.name != "outbox" or row["state"] != "drafting"
 
     def get(self, key: Key) -> Row | None:
         found = self.connection.execute(f"SELECT * FROM {self.name} WHERE {self._where}", key).fetchone()
-        return None if found is None else dict(zip(self.columns, found, strict=True))
+        return row if found and self.keeps(row := dict(zip(self.columns, found, strict=True))) else None
 
     def rows(self) -> Iterator[Row]:
         for found in self.connection.execute(f"SELECT * FROM {self.name}"):
-            if self.keeps(self.key_of(row := dict(zip(self.columns, found, strict=True)))):
+            if self.keeps(row := dict(zip(self.columns, found, strict=True))):
                 yield row
 
     def put(self, key: Key, row: Row | None) -> None:
@@ -112,7 +122,7 @@ class KeptTable:
             insert = f"INSERT INTO {self.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(row))})"
             self.connection.execute(insert, tuple(row.values()))
 
-    @property
+    @cached_property
     def _where(self) -> str:
         return " AND ".join(f'"{column}" IS ?' for column in self.key)
 
@@ -165,7 +175,7 @@ def _read(old: Any, written: Any) -> Any:
         return written
     if "base64" in written:
         return base64.b64decode(written["base64"])
-    return json.dumps(json.loads(old) | written["members"], ensure_ascii=False, separators=(",", ":"))
+    return _AS_PYDANTIC.encode(json.loads(old) | written["members"])
 
 
 def line_hash(line: bytes) -> str:
@@ -207,7 +217,7 @@ class LedgerReader:
 
     def _parse(self, line: bytes) -> dict[str, Any] | None:
         try:
-            record = json.loads(line)
+            record = json.loads(line.decode())
         except (ValueError, RecursionError):
             return None
         if not isinstance(record, dict) or not isinstance(record.get("rows"), list):
@@ -222,7 +232,7 @@ class LedgerReader:
             key = tuple(_read(None, part) for part in written)
             if name not in tables:
                 return is_lost(name, LOST_TABLES)
-            if tables[name].keeps(key):
+            if name != "state" or not is_lost(key[0], LOST_STATE):
                 tables[name].apply(key, verb, *columns)
             if verb == "delete":
                 self.deleted.add((name, key))

@@ -126,8 +126,8 @@ class LoggedDatabase(Database):
         if self._watching:
             table = self.tables[name]
             row = dict(zip(table.columns, values, strict=True))
-            if table.keeps(key := table.key_of(row)):
-                self._before.setdefault((name, key), row if existed else None)
+            if table.keeps(row):
+                self._before.setdefault((name, table.key_of(row)), row if existed else None)
 
     @contextmanager
     def _unwatched(self) -> Iterator[None]:
@@ -178,7 +178,7 @@ class LoggedDatabase(Database):
 
     def _note(self, hashes: Iterable[str | None], size: int | None = None) -> None:
         for record in hashes:
-            self.run("INSERT INTO ledger (hash, size) VALUES (?, ?)", record, size)
+            self.connection.execute("INSERT INTO ledger (hash, size) VALUES (?, ?)", (record, size))
 
     def _agrees(self, *, to_the_letter: bool = False) -> bool:
         """By the file's size. A twin's may be just as long, so an opening compares its last line too."""
@@ -261,6 +261,8 @@ class LoggedDatabase(Database):
             for key, ours, theirs in differences(table, logged[name]):
                 if ours and theirs and finality(name, ours) != finality(name, theirs):
                     wanted = finality(name, theirs) > finality(name, ours)
+                elif ours and not theirs and any(finality(name, ours)):
+                    wanted = False
                 else:
                     wanted = ours is None or prevails(name, key, theirs)
                 if wanted:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.clock import DAY, Clock, day_of, iso, parse_time
 from contemplative_agent.home.database import Database
-from contemplative_agent.home.files import digest
+from contemplative_agent.home.files import digest, names_in
 from contemplative_agent.home.journal import append_chained, append_line
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
@@ -19,9 +19,9 @@ _PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z-]+-(\d{4}-\d
 
 def prune_logs(home: Home, now: float, days: int) -> None:
     """Delete the call logs and job logs from before the last `days` days. Episodes and the audit log stay."""
-    matches = ((path, _PASSING_LOG.fullmatch(path.name)) for path in home.logs.iterdir())
+    matches = filter(None, map(_PASSING_LOG.fullmatch, names_in(home.logs)))
     today = day_of(now)
-    earlier = {path: day for path, match in matches if match and (day := match[1] or match[2]) < today}
+    earlier = {home.logs / match[0]: day for match in matches if (day := match[1] or match[2]) < today}
     if min(earlier.values(), default=today) >= day_of(max(0, now - days * DAY)):
         return
     # A clock that has leapt ahead is believed only once the agent has worked by it on several days.
