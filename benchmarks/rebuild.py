@@ -2,13 +2,12 @@
 
 One real session publishes one comment of 600 characters on a post of 1,200. Its episode and its records in the ledger
 are then repeated under new ids, a hundred a day. So every episode is a comment, which is the costliest kind.
-Times are CPU seconds of a fresh process, and memory is its peak resident size. An opening is the median of 21 in one
-process, imports aside. With --against, another checkout opens the same home, wound back to format 1.
+Times are CPU seconds of a fresh process, and memory is its peak resident size. An opening is timed from the start of
+a process, and again once its imports are done; each is the median of seven. With --against, another checkout opens the same home, wound back to format 1.
 """
 
 import argparse
 import json
-import os
 import re
 import shutil
 import sqlite3
@@ -28,25 +27,26 @@ from tests.support.agent import running_agent
 from tests.support.losses import delete_database
 from tests.support.ollama import prose
 
+ROOT = Path(__file__).resolve().parents[1]
 A_DAY = 100
 MOST_MEGABYTES, MOST_SLOWER, MOST_CURVED = 300, 1.1, 1.5
-MEASURED = """
-import json, re, sys, time
+OPENING = """
+import json, time
 from contemplative_agent.cli.context import Context
+
+def opened():
+    with Context().workspace():
+        return time.process_time()
+
+print(json.dumps([first := opened(), (max(opened() for _ in range(5)) - first) / 5]))
+"""
+COMMAND = """
+import json, re, sys, time
 from contemplative_agent.cli.main import main
 
-if sys.argv[1] == "open":
-    times = []
-    for _ in range(21):
-        started = time.process_time()
-        with Context().workspace():
-            pass
-        times.append(time.process_time() - started)
-    seconds = sorted(times)[10]
-else:
-    assert main(sys.argv[1:]) == 0
-    seconds = time.process_time()
-print(json.dumps([seconds, int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024]))
+assert main(sys.argv[1:]) == 0
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(json.dumps([time.process_time(), int(peak) / 1024]))
 """
 
 
@@ -86,12 +86,11 @@ def fill(agent, episodes):
                     log.write(line + "\n")
 
 
-def measure(home, *words, checkout=None):
-    env = {"HOME": str(home.parent), "MOLTBOOK_HOME": str(home), "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-    env |= {"PYTHONPATH": str(checkout / "src")} if checkout else {}
-    done = subprocess.run([sys.executable, "-c", MEASURED, *words], env=env, cwd=home, capture_output=True, text=True)
+def measure(home, script, *words, checkout=ROOT):
+    env = {"HOME": str(home.parent), "MOLTBOOK_HOME": str(home), "PYTHONPATH": str(checkout / "src")}
+    done = subprocess.run([sys.executable, "-c", script, *words], env=env, cwd=home, capture_output=True, text=True)
     if done.returncode:
-        sys.exit(f"{words[0]} failed: {done.stdout}{done.stderr}")
+        sys.exit(f"It failed: {done.stdout}{done.stderr}")
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -114,25 +113,21 @@ def report(episodes, against, *, verify):
         home = agent.home
         sizes = [sum(path.stat().st_size for path in home.glob(f"logs/{name}")) / 1e6 for name in ("2*", LEDGER)]
         print(f"\n{episodes:,} episodes in {sizes[0]:,.0f} MB, and a ledger of {sizes[1]:,.0f} MB", flush=True)
-        seconds, megabytes = show("rebuild from nothing", *measure(home, "rebuild"))
-        met = megabytes < MOST_MEGABYTES
+        seconds, megabytes = timed("rebuild from nothing", home, "rebuild")
+        homes = {home: ROOT} | ({of_format_1(home): against} if against else {})
+        rounds = [[measure(one, OPENING, checkout=checkout) for one, checkout in homes.items()] for _ in range(8)]
+        openings = [[statistics.median(t) for t in zip(*runs[1:], strict=True)] for runs in zip(*rounds, strict=True)]
+        for name, (whole, again) in zip(("opening", "opening by the other"), openings, strict=False):
+            print(f"{name:28}{whole * 1000:8.0f} ms, and {again * 1000:.1f} ms once imported", flush=True)
         if against:
-            old = of_format_1(home)
-            rounds = [(measure(home, "open")[0], measure(old, "open", checkout=against)[0]) for _ in range(3)]
-            now, then = (statistics.median(times) for times in zip(*rounds, strict=True))
-            print(
-                f"{'opening':28}{now * 1000:8.1f} ms, against {then * 1000:.1f} ms: {now / then:.2f} times", flush=True
-            )
-            met = met and now <= MOST_SLOWER * then
-            show("first opening of format 1", *measure(old, "pin"))
-        else:
-            print(f"{'opening':28}{measure(home, 'open')[0] * 1000:8.1f} ms")
+            timed("first opening of format 1", list(homes)[1], "pin")
         if verify:
-            show("verify", *measure(home, "verify"))
-    return seconds / episodes, met
+            timed("verify", home, "verify")
+    return seconds / episodes, megabytes < MOST_MEGABYTES and openings[0][0] <= MOST_SLOWER * openings[-1][0]
 
 
-def show(name, seconds, megabytes):
+def timed(name, home, command):
+    seconds, megabytes = measure(home, COMMAND, command)
     print(f"{name:28}{seconds:8.1f} s{megabytes:8.0f} MB", flush=True)
     return seconds, megabytes
 

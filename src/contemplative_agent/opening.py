@@ -10,13 +10,14 @@ from typing import Literal
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.logged_database import untold_catch_up
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.restoring import finish_restore
 from contemplative_agent.home.settings import load_settings
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
 from contemplative_agent.legacy.migration import catch_up
 from contemplative_agent.legacy.texts import with_domain
-from contemplative_agent.recovery import recover
+from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.values.history import History
 
 Needs = Literal["session", "review", "learning", "nothing"]
@@ -61,7 +62,10 @@ def open_home(
                 workspace = with_domain(workspace, environ, cwd)
             if overrides:
                 workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
-            recover(workspace)
+            if untold_catch_up(workspace.db) or EpisodeLog(workspace).unknown_newest():
+                from contemplative_agent.recovery import recover  # here, so that a sound home does not load it
+
+                recover(workspace)
             History(workspace).catch_up()
             if needs != "nothing":
                 catch_up(workspace, needs)

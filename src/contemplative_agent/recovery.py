@@ -4,21 +4,20 @@ The first release wrote no ledger, and one can be lost or damaged. Then the epis
 log tells what was pinned, forgotten and rejected, and the platform is asked about the rest before each write.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from contemplative_agent.home.clock import parse_time
-from contemplative_agent.home.database import State
-from contemplative_agent.home.files import digest, names_in
+from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import LAST_HASH, last_line, parse_record, stream_lines
 from contemplative_agent.home.ledger import LEDGER
-from contemplative_agent.home.logged_database import CAUGHT_UP, CatchUp, LoggedDatabase
+from contemplative_agent.home.logged_database import CAUGHT_UP, CatchUp, untold_catch_up
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.episodes import DAY_FILE, Episode, EpisodeLog
+from contemplative_agent.legacy.actions import action_of
+from contemplative_agent.memory.episodes import EPISODES_COMPARED, Episode, EpisodeLog
 from contemplative_agent.memory.forgotten import Forgetting, Forgotten, SourceKind
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox
@@ -27,26 +26,18 @@ from contemplative_agent.social.seen import Follows
 from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.pins import PINNED_CLAUSES
 
-_COMPARED = State("episodes_compared", str, "")  # the hash of the newest episode when the outbox was last held to them
-_LEDGER_COPY = re.compile(r"ledger(?!\.jsonl$).+jsonl.*|ledger\.jsonl.+", re.IGNORECASE)
 _FAILED_CHALLENGES = ("challenge_failed", "challenge_expired", "challenge_unsolved", "challenge_lost", "no_challenge")
 _GUARDED = "Since the logs may not tell all, each thread is read before it is answered."
 
 
 def recover(workspace: Workspace) -> None:
-    db, logs = workspace.db, workspace.home.logs
-    names = names_in(logs)
-    if isinstance(db, LoggedDatabase):
-        db.take_in_copies(filter(_LEDGER_COPY.fullmatch, names))
-    newest = next(filter(DAY_FILE.fullmatch, sorted(names, reverse=True)), "")
-    tail = digest(last_line(logs / newest)) if newest else ""
-    if not _untold(workspace) and tail in (LAST_HASH.of(newest).get(db), _COMPARED.get(db)):
-        return
+    db = workspace.db
     with db.transaction():
-        done = _untold(workspace)
+        done = untold_catch_up(db)
         partial = bool(done and not done.complete)
+        if newest := EpisodeLog(workspace).unknown_newest():
+            EPISODES_COMPARED.put(db, newest)
         unknown, published = _take_episodes(workspace, with_streak=partial)
-        _COMPARED.put(db, tail)
         guarded = bool(published or (partial and unknown) or (done and (done.damaged or done.found == "twin")))
         if guarded:
             mark_restored(db, workspace.clock.now())
@@ -55,16 +46,11 @@ def recover(workspace: Workspace) -> None:
                 _take_decisions(workspace)
             Forgotten(db).settle()
             CAUGHT_UP.put(db, replace(done, run_id=workspace.run_id))
-    if notice := described(done or CatchUp("behind", 0), published, had_logs=unknown):
+    if notice := _described(done or CatchUp("behind", 0), published, had_logs=unknown):
         workspace.say(f"{notice} {_GUARDED}" if guarded else notice)
 
 
-def _untold(workspace: Workspace) -> CatchUp | None:
-    done = CAUGHT_UP.get(workspace.db)
-    return done if done and not done.run_id else None
-
-
-def described(done: CatchUp, published: int, *, had_logs: bool) -> str:
+def _described(done: CatchUp, published: int, *, had_logs: bool) -> str:
     if done.found == "missing" and (done.taken or had_logs):
         lost = "Patterns come back with `distill`" if done.complete else "Patterns, proposals and history are gone"
         return (
@@ -102,8 +88,6 @@ def _take_publication(workspace: Workspace, episode: Episode) -> bool:
     outbox = Outbox(workspace)
     if outbox.state_of_entry(episode.id) == "published":
         return False
-    from contemplative_agent.legacy.actions import action_of  # here, so that a sound home does not load it
-
     if not (act := action_of(episode)):
         return False
     (key, action), entry = act, outbox.find(episode.id) or outbox.with_key(act[0])

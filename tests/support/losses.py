@@ -38,5 +38,5 @@ def no_catching_up():
     def go_on_as_it_is(db):
         db._note([db._position()[0]], db._size())
 
-    with patch.object(LoggedDatabase, "_catch_up", go_on_as_it_is), patch("contemplative_agent.opening.recover"):
+    with patch.object(LoggedDatabase, "_catch_up", go_on_as_it_is), patch("contemplative_agent.recovery.recover"):
         yield

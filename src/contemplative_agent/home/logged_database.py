@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +19,7 @@ from filelock import FileLock
 from contemplative_agent.home.clock import Clock, iso
 from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.files import names_in
 from contemplative_agent.home.journal import LAST_HASH, append_chained, append_line, last_line, read_records
 from contemplative_agent.home.ledger import (
     LEDGER,
@@ -33,7 +35,8 @@ from contemplative_agent.home.ledger import (
 )
 from contemplative_agent.home.migrations import MIGRATIONS
 
-_WRITES = re.compile(r"\s*(INSERT|UPDATE|DELETE|REPLACE)\b", re.IGNORECASE)
+_WRITES = re.compile(r"\s*(WITH\b[\s\S]*\)\s*)?(INSERT|UPDATE|DELETE|REPLACE)\s", re.IGNORECASE)
+_COPY = re.compile(r"ledger(.+\.jsonl.*|\.jsonl.+)")
 _ROWS_A_RECORD = 100
 _SCRATCH_KILOBYTES = 64_000  # past this, the copy that a ledger is replayed into goes to a temporary file
 
@@ -58,11 +61,16 @@ CAUGHT_UP: State[CatchUp | None] = State("caught_up", CatchUp, None)
 _COPIES: State[dict[str, int]] = State("ledger_copies", dict[str, int], {})  # the size of each when it was read
 
 
+def untold_catch_up(db: Database) -> CatchUp | None:
+    done = CAUGHT_UP.get(db)
+    return done if done and not done.run_id else None
+
+
 class LoggedDatabase(Database):
     """Without `writes_logs`, or as a `copy`, it catches up and leaves the logs as they are."""
 
     def __init__(self, path: Path, logs: Path, clock: Clock, *, writes_logs: bool = True, copy: bool = False) -> None:
-        self._watching = False
+        self._watching = self._has_triggers = False
         swapped = _is_newer_than_its_journal(path)
         super().__init__(path, copy=copy)
         self.logs, self._ledger, self._clock = logs, logs / LEDGER, clock
@@ -71,22 +79,28 @@ class LoggedDatabase(Database):
         self._unwritten: set[tuple[str, Key]] = set()  # rows whose changes it has kept from the ledger
         self._audit: list[Mapping[str, object]] = []
         try:
-            self.tables = kept_tables(self.connection)
+            self.connection.create_function("touched", -1, self._touched)
             if swapped:
                 self.run("DELETE FROM ledger")
             if not self._agrees(to_the_letter=True):
                 with super().transaction():
                     self._catch_up()
-            self._watch()
+            self._watching = True
+            self._take_in_copies()
         except BaseException:
             self.close()
             raise
 
+    @cached_property
+    def tables(self) -> dict[str, KeptTable]:
+        return kept_tables(self.connection)
+
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
-        if self._watching and not self.connection.in_transaction and _WRITES.match(sql):
-            with self.transaction():
-                return super().run(sql, *parameters)
-        return super().run(sql, *parameters)
+        if not (self._watching and _WRITES.match(sql)):
+            return super().run(sql, *parameters)
+        with self.transaction():
+            self._watch()
+            return super().run(sql, *parameters)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -97,12 +111,15 @@ class LoggedDatabase(Database):
             if not self._agrees():  # another process was killed as it wrote, or a twin's ledger has arrived
                 with self._unwatched():
                     self._catch_up()
+            had_triggers = self._has_triggers
             try:
                 yield
                 if self.connection.in_transaction:  # else the caller has rolled it back
                     self._log_transaction()
+                    self.connection.commit()
+                    had_triggers = self._has_triggers
             finally:
-                self._before, self._audit = {}, []
+                self._before, self._audit, self._has_triggers = {}, [], had_triggers
 
     def audit(self, record: Mapping[str, object]) -> None:
         """Add to the audit log if and when the present transaction takes effect."""
@@ -112,15 +129,17 @@ class LoggedDatabase(Database):
     # Writing
 
     def _watch(self) -> None:
-        self.connection.create_function("touched", -1, self._touched)
-        script = ["PRAGMA recursive_triggers=ON"]  # so that the row which a REPLACE removes is seen
+        """At the first write, so that a command which only reads pays nothing. A rollback undoes it."""
+        if self._has_triggers:
+            return
+        self.connection.execute("PRAGMA recursive_triggers=ON")  # so that the row which a REPLACE removes is seen
         for name, table in self.tables.items():
             old, new = (", ".join(f'{side}."{column}"' for column in table.columns) for side in ("old", "new"))
             was, made = f"SELECT touched('{name}', 1, {old});", f"SELECT touched('{name}', 0, {new});"
             for event, body in (("INSERT", made), ("UPDATE", was + made), ("DELETE", was)):
-                script.append(f"CREATE TEMP TRIGGER {name}_{event} AFTER {event} ON {name} BEGIN {body} END")
-        self.connection.executescript(";".join(["BEGIN", *script, "COMMIT"]))
-        self._watching = True
+                trigger = f"{name}_{event} AFTER {event} ON {name} BEGIN {body} END"
+                self.connection.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS {trigger}")
+        self._has_triggers = True
 
     def _touched(self, name: str, existed: Any, *values: Any) -> None:
         if self._watching:
@@ -224,7 +243,7 @@ class LoggedDatabase(Database):
 
     def _report(self, done: CatchUp) -> None:
         """The gravest of those that nobody has been told of stands."""
-        if (untold := CAUGHT_UP.get(self)) and not untold.run_id:
+        if untold := untold_catch_up(self):
             found = untold.found if done.found == "behind" else done.found
             complete, damaged = untold.complete and done.complete, untold.damaged or done.damaged
             done = CatchUp(found, untold.taken + done.taken, complete, damaged)
@@ -292,11 +311,13 @@ class LoggedDatabase(Database):
         finally:
             self.run("RELEASE reading")
 
-    def take_in_copies(self, names: Iterable[str]) -> None:
+    def _take_in_copies(self) -> None:
         """Of the ledger, as a sync tool leaves them after a conflict. They add what this one lacks."""
+        names = filter(_COPY.fullmatch, names_in(self.logs)) if self.logs.is_dir() else ()
         sizes = {name: (self.logs / name).stat().st_size for name in names}
         for name, size in sorted(sizes.items() - _COPIES.get(self).items()) if sizes else ():
             with self.transaction(), replayed(self.logs / name) as (reader, logged):
+                self._watch()
                 foreign = reader.last and not LedgerReader(self._ledger).holds(reader.last)
                 if foreign and (taken := self._take(logged, lambda *_: False)):
                     self._report(CatchUp("twin", taken))

@@ -11,7 +11,15 @@ from typing import Protocol
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database, State
-from contemplative_agent.home.files import UnreadableFile, any_case, digest, markdown_files, read_bytes, write_atomic
+from contemplative_agent.home.files import (
+    UnreadableFile,
+    any_case,
+    digest,
+    markdown_files,
+    names_in,
+    read_bytes,
+    write_atomic,
+)
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
@@ -82,8 +90,11 @@ def install_defaults(home: Home, db: Database, package: Path) -> None:
     known = INSTALLED_DEFAULTS.get(db)
     installed = dict(known)
     for folder in ("prompts", "views", "probes", "probes/everyday", "dilemmas"):
+        present = set(names_in(home.root / folder)) if os.access(home.root / folder, os.R_OK | os.X_OK) else set()
         for source in markdown_files(package / folder):
             name, default = f"{folder}/{source.name}", source.read_bytes()
+            if source.name in present and known.get(name) == digest(default):
+                continue  # edited or not, there is nothing to renew
             target = any_case(home.root / name)
             try:
                 current = read_bytes(target) if os.path.lexists(target) else None

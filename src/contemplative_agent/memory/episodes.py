@@ -8,15 +8,17 @@ from typing import Any
 
 from contemplative_agent.home.clock import day_of, iso, parse_time
 from contemplative_agent.home.database import State
-from contemplative_agent.home.files import digest
-from contemplative_agent.home.journal import append_chained, last_line, read_records
+from contemplative_agent.home.files import digest, names_in
+from contemplative_agent.home.journal import LAST_HASH, append_chained, last_line, read_records
 from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace, new_id
 
-DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
+_DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.jsonl", re.IGNORECASE)
 _LATEST = 1e11  # the year 5138; near the calendar's ends, a time cannot be written as a date again
 # For each day file, its size in bytes and the episodes in it.
 _COUNTS: State[dict[str, tuple[int, int]]] = State("episode_counts", dict[str, tuple[int, int]], {})
+EPISODES_COMPARED = State("episodes_compared", str, "")
+"""The hash of the newest episode when the database was last compared with the episodes."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,14 @@ class EpisodeLog:
     def files(self, since: str = "") -> list[Path]:
         """The day files from the date `since` on, oldest first."""
         logs = self._workspace.home.logs
-        return sorted(path for path in logs.iterdir() if DAY_FILE.fullmatch(path.name) and path.name >= since)
+        return sorted(path for path in logs.iterdir() if _DAY_FILE.fullmatch(path.name) and path.name >= since)
+
+    def unknown_newest(self) -> str | None:
+        """The hash of the newest episode, if the database neither saw it written nor has been compared with it."""
+        logs, db = self._workspace.home.logs, self._workspace.db
+        name = next(filter(_DAY_FILE.fullmatch, sorted(names_in(logs), reverse=True)), None)
+        newest = name and digest(last_line(logs / name))
+        return newest if name and newest not in (LAST_HASH.of(name).get(db), EPISODES_COMPARED.get(db)) else None
 
     def append(self, kind: str, data: Mapping[str, object], episode_id: str | None = None) -> None:
         now = self._workspace.clock.now()

@@ -88,10 +88,9 @@ def _place(home: Home, place: Path, part: str) -> Iterator[ValueFile]:
 
 def _near_misses(home: Home, place: Path, part: str, names: Collection[str]) -> Iterator[ValueFile]:
     """Such as `identity.md.txt`, `constitution.md` or `Rules/`."""
-    for name in names:
-        path = home.root / name
-        alike = rf"(?i){part}((?![a-z]).*{_DOCUMENT_ENDING}.*)?|\.{part}\.md\.icloud"
-        if not re.fullmatch(alike, name) or _is_same(path, place):
+    alike = re.compile(rf"(?i){part}((?![a-z]).*{_DOCUMENT_ENDING}.*)?|\.{part}\.md\.icloud")
+    for name in filter(alike.fullmatch, names):
+        if name == place.name or _is_same(home.root / name, place):
             continue
         file = ValueFile(name, part)
         if _SET_ASIDE.fullmatch(name) or name.endswith("~"):
