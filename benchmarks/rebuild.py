@@ -3,7 +3,8 @@
 One real session publishes one comment of 600 characters on a post of 1,200. Its episode and its records in the ledger
 are then repeated under new ids, a hundred a day. So every episode is a comment, which is the costliest kind.
 Times are CPU seconds of a fresh process, and memory is its peak resident size. An opening is timed from the start of
-a process, and again once its imports are done; each is the median of seven. With --against, another checkout opens the same home, wound back to format 1.
+a process, and again once its imports are done; each is the median of seven.
+With --against, another checkout opens the same home, wound back to format 1.
 """
 
 import argparse
