@@ -17,6 +17,7 @@ from contemplative_agent.evidence.lineage import Lineage, described, lineage
 from contemplative_agent.evidence.rehearsal import Rehearsal, sides_of, stored_rehearsal
 from contemplative_agent.evidence.trial import stored_trial
 from contemplative_agent.home.clock import DAY, iso
+from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line, words
@@ -219,9 +220,17 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None,
         "lineage": origin,
         "drift": _drift(gate, files, proposal, partial(read_drift, workspace, mind, embedder)),
         "contradicts": contradictions(workspace, mind, gate.pins.held(), before, after),
-        "exam": stored_exam(workspace, *sides_of(workspace, proposal).values()) or _exam_in_trial(proposal),
+        "exam": _stored_exam(workspace, proposal) or _exam_in_trial(proposal),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }
+
+
+def _stored_exam(workspace: Workspace, proposal: Proposal) -> Exam | None:
+    """None while a value file cannot be read, since the proposal may be the one that retires it."""
+    try:
+        return stored_exam(workspace, *sides_of(workspace, proposal).values())
+    except UsageError:
+        return None
 
 
 def _exam_in_trial(proposal: Proposal) -> Exam | None:
