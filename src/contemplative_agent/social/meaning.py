@@ -70,7 +70,7 @@ class MeaningCheck:
     def _probabilities(self, question: Question, text: str) -> list[float]:
         if _is_shortened(text):
             text = f"{text[:_HEAD_CHARS]} … {text[-_TAIL_CHARS:]}"
-        shown = self._mind.wrap("Text", " ".join(inert(text).split()), len(text), nonce=self._nonce)
+        shown = self._mind.wrap("Message", " ".join(inert(text).split()), len(text), nonce=self._nonce)
         return self._mind.readings.probabilities(question, self._system, text=shown)
 
 
