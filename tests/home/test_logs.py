@@ -72,7 +72,8 @@ def test_the_call_log_holds_every_call_and_request_but_no_outside_text_or_key(ag
     echoed = agent.cycle("--verbose").err
 
     records = agent.records("calls-*.jsonl")
-    assert [r["name"] for r in records if r["kind"] == "model"] == ["judgment", "note", "comment"]
+    # The one reading shows that this server gives no token probabilities.
+    assert [r["name"] for r in records if r["kind"] == "model"] == ["post-interest", "judgment", "note", "comment"]
     assert sum(record["kind"] == "request" for record in records) == len(agent.sandbox.requests)
     assert all({"ts", "run_id", "kind", "name", "outcome"} <= record.keys() for record in records)
     assert "kind=model name=comment outcome=ok" in echoed
