@@ -99,7 +99,7 @@ def written(bench: Bench, case: Case) -> Entry:
 def flaws_of_form(entry: Entry) -> set[str]:
     text, name = entry.action.text, re.escape(entry.action.author)
     found = {
-        "label": re.match(rf"\W*(?:{name}(?: wrote)?|\w+)[*_ ]*:", text),
+        "label": re.match(rf"\s*<|\W*(?:{name}(?: wrote)?|\w+)[*_ ]*:", text),
         "report": re.search(rf"{name}(?:['’]s| wrote)\b", text),
         "pasted": phrases(text, PASTED_WORDS) & phrases(entry.answers, PASTED_WORDS),
     }
