@@ -90,6 +90,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
+@pytest.mark.parametrize("page", sorted({*ROOT.glob("docs/*.md")} - {ROOT / "docs/glossary.md"}), ids=lambda p: p.name)
+def test_a_page_gives_an_example_before_its_rules(page):
+    opening, fence, _ = page.read_text().partition("\n```")
+    assert fence and "\n|" not in opening and len(opening.split()) < 120
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
