@@ -84,7 +84,7 @@ class _Export:
             done.left_out[count(quarantined, "pattern")] = "is quarantined"
         for path in sorted(self._root.iterdir()):
             if path.name not in (*named, *PARTS, "views", "reports") and not _OF_THE_DATABASE.fullmatch(path.name):
-                done.left_out[path.name + "/" * path.is_dir()] = "is private"
+                done.left_out[f"{path.name}/" if path.is_dir() else path.name] = "is private"
         done.files, done.written, done.removed = folder.finish()
         done.left_alone = folder.left_alone
         return done

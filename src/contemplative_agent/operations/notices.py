@@ -183,7 +183,9 @@ class Notifier:
                 + (", cleared but not yet sent" if entry.state == "ready" else "")
                 for entry in entries[:_LISTED]
             ]
-            return "\n".join(lines + [f"- and {len(entries) - _LISTED} later ones"] * (len(entries) > _LISTED))
+            if len(entries) > _LISTED:
+                lines.append(f"- and {len(entries) - _LISTED} later ones")
+            return "\n".join(lines)
 
         def expiring(new: set[str]) -> str:
             if min(outbox.deadline(living[key]) for key in new) - self._now > warning:

@@ -113,7 +113,9 @@ def _changes(found: _Found, quotes: bool) -> Iterator[Block]:
         what = ", ".join(dict.fromkeys(path.partition("/")[0] for path in paths))
         if quotes:
             what = one_line(change["title"] or ", ".join(paths), 120)
-        notes = [change["id"], f"{change['tokens']:+,} tokens", *["since taken back"] * change["taken_back"]]
+        notes = [change["id"], f"{change['tokens']:+,} tokens"]
+        if change["taken_back"]:
+            notes.append("since taken back")
         title = f"{short_date(change['ts'])}, {change['how']}: {what} ({', '.join(notes)})"
         rows = [
             ("Texts", before["texts"], after["texts"]),
