@@ -62,3 +62,40 @@ def test_no_class_name_is_used_twice():
     for module, node in nodes(ast.ClassDef):
         places[node.name].add(module)
     assert shared(places) == {}
+
+
+def test_no_branch_on_the_wording_of_a_message():
+    """A phrase is looked for only in what has a stored or foreign format. Messages have reason codes."""
+    constants = {
+        ast.unparse(node.targets[0]): node.value
+        for _, node in nodes(ast.Assign)
+        if ast.unparse(node.targets[0]).isupper()
+    }
+    sought = [node.left for _, node in nodes(ast.Compare) if isinstance(node.ops[0], ast.In | ast.NotIn)]
+    sought += [
+        node.args[0] for _, node in nodes(ast.Call) if getattr(node.func, "attr", "") in ("startswith", "endswith")
+    ]
+    phrases = set()
+    for node in (constants.get(ast.unparse(node), node) for node in sought):
+        parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+        texts = [part.value for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
+        phrases |= {text for text in texts if re.search(r"\w \w", text)}
+    formats = ("copy of ", "<!-- Written by ")  # a file manager's name for a copy, and the mark of an export
+    assert [phrase for phrase in phrases if not phrase.startswith(formats)] == []
+
+
+def test_no_list_or_text_is_multiplied_by_a_comparison():
+    tricks = [
+        f"{module}: {ast.unparse(node)}"
+        for module, node in nodes(ast.BinOp)
+        if isinstance(node.op, ast.Mult)
+        and isinstance(node.left, ast.List | ast.Tuple | ast.JoinedStr | ast.Constant)
+        and (isinstance(node.right, ast.Compare | ast.BoolOp) or re.match(r"bool\(|not ", ast.unparse(node.right)))
+    ]
+    assert tricks == []
+
+
+def test_the_assistant_needs_no_social_workspace():
+    imported = {alias.name for module, node in nodes(ast.ImportFrom) if "self_agent" in module for alias in node.names}
+    assert "VectorIndex" in imported
+    assert not imported & {"Workspace", "open_workspace"}
