@@ -72,7 +72,7 @@ def test_what_goes_live_is_what_was_ticked_and_typed(agent, visit):
     assert [comment.content for comment in agent.comments()] == [own]
 
 
-@pytest.mark.parametrize(("pause", "scripts"), [(20, True), (400, True), (400, False)])
+@pytest.mark.parametrize(("pause", "scripts"), [(20, True), (400, False)])
 def test_a_repeated_click_acts_once(agent, visit, pause, scripts):
     identity = agent.home / "identity.md"
     founding, proposal = identity.read_bytes(), stage(agent, "I am new.\n")
@@ -96,6 +96,16 @@ def test_a_repeated_click_acts_once(agent, visit, pause, scripts):
     twice("Unpin", "unpinned")
     made = [record["decision"] for record in agent.records("audit.jsonl") if record["source"] == "console"]
     assert made == ["approved", "changed", "unpinned"] and identity.read_bytes() == founding
+
+
+def test_a_second_click_misses_the_button_of_the_next_page(agent, visit):
+    page = visit()
+    go(page, f"values/{CONSTITUTION}")
+    page.context.new_cdp_session(page).send("Animation.setPlaybackRate", {"playbackRate": 0})  # on any machine
+    press(page, "Pin")
+    box = page.get_by_role("button", name="Unpin").bounding_box()
+    under_pointer = page.evaluate("([x, y]) => document.elementFromPoint(x, y).tagName", [box["x"] + 9, box["y"] + 9])
+    assert under_pointer == "HTML"
 
 
 def test_typed_text_survives_leaving_and_a_restart(agent, browser):
@@ -197,7 +207,7 @@ def test_every_figure_means_what_its_label_says(agent, visit):
 def test_every_clause_is_one_click_from_its_origin(agent, visit):
     identity = agent.home / "identity.md"
     for number in range(25):
-        agent.add_episode(content=f"{prose(number, 90)} Ending {number}.")
+        agent.add_episode(content=f"{prose(number, 60) * 2} Ending {number}.")
     with agent.workspace() as workspace:
         log = EpisodeLog(workspace)
         sources = [Source(episode.id, "heron", "thread", episode.at) for episode in log.read(log.files())]

@@ -42,12 +42,12 @@ def at_a_terminal(agent, typed):
 def test_send_edit_reject_later_and_end_of_input(agent):
     agent.add_posts(6)
     agent.ollama.script["comment"] = [f"{prose('long', 60)} LASTWORD"]
-    edits = f"e\n{agent.env['MOLTBOOK_API_KEY']}\n.\ne\nMy own wording.\n.\ns\n"
+    edits = f"e\n{agent.env['MOLTBOOK_API_KEY']}\n.\ne\nMy own\n  wording.\n.\ns\n"
     shown = at_a_terminal(agent, f"what\ns\n{edits}r\ntoo vague\nl\n{END_OF_INPUT}")
 
     assert shown.index("author5") < shown.index("Draft comment") < shown.index("LASTWORD")
     assert "cannot be sent (secret)" in shown
-    assert [comment.content for comment in agent.comments()] == [f"{prose('long', 60)} LASTWORD", "My own wording."]
+    assert [comment.content for comment in agent.comments()] == [f"{prose('long', 60)} LASTWORD", "My own\n  wording."]
     assert states(agent)[2:] == [("rejected", "too vague"), *[("waiting", "")] * 3]
     assert agent.episodes("comment")[1]["data"]["edited"] is True
     decisions = [(r["decision"], r["source"]) for r in agent.records("audit.jsonl") if "draft" in r]

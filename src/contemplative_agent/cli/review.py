@@ -207,11 +207,11 @@ def ask_text() -> str | None:
     """Typed at the prompt, since a session starts no editor."""
     show("Type the new text, and end it with a line that holds only a full stop.")
     lines = []
-    while (line := ask("> ")) != ".":
-        if line is None:
-            return None
+    while (line := ask("> ", exact=True)) is not None:
+        if line.strip() == ".":
+            return "\n".join(lines)
         lines.append(line)
-    return "\n".join(lines)
+    return None
 
 
 def offer_for_editing(text: str) -> None:

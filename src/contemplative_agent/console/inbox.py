@@ -33,6 +33,8 @@ def inbox() -> str:
     needs = [text for reason, text in home_status(home)["needs"].items() if reason != "inbox"]
     listed = {"items": _waiting(), "queued": queued_items(home), "set_aside": set_aside_items(home)}
     change = _change_of(done) if done else None
+    if change and change in History(home).taken_back():  # the confirmation was loaded again, and is no longer true
+        done = None
     return page("inbox", **listed, unsent=unsent_items(home), needs=needs, done=done, change=change)
 
 

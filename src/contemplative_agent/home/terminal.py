@@ -27,8 +27,9 @@ def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-def ask(question: str, *, fresh: bool = False) -> str | None:
-    """None at the end of input, which is never an answer. For a `fresh` one, what was typed ahead is dropped."""
+def ask(question: str, *, fresh: bool = False, exact: bool = False) -> str | None:
+    """None at the end of input, which is never an answer. For a `fresh` one, what was typed ahead is dropped.
+    An `exact` one keeps the white space around it."""
     if fresh and has_terminal():
         with suppress(termios.error, OSError):
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
@@ -36,7 +37,7 @@ def ask(question: str, *, fresh: bool = False) -> str | None:
         print(question, end="", flush=True)
         question = ""
     try:
-        return input(question).strip()
+        return input(question) if exact else input(question).strip()
     except EOFError:
         show()
         return None
