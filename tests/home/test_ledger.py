@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from contemplative_agent.home.clock import SystemClock
-from contemplative_agent.home.ledger import LEDGER, LOST_STATE, LOST_TABLES, is_lost
+from contemplative_agent.home.ledger import LEDGER, LOST_STATE, LOST_TABLES, is_among
 from contemplative_agent.home.logged_database import LoggedDatabase
 
 SOURCE = Path(__file__).parents[2] / "src" / "contemplative_agent"
@@ -32,7 +32,7 @@ def test_every_table_and_state_is_rebuilt_or_declared_lost(tmp_path):
     states = sorted({*declared, *(f"{name}:member" for name in declared)})
     with opened(tmp_path) as db:
         tables = db.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'state' ORDER BY rowid")
-        kept = {table: [] for table in tables if not is_lost(table, LOST_TABLES)}
+        kept = {table: [] for table in tables if not is_among(table, LOST_TABLES)}
         for table in kept:
             columns = db.rows(f"PRAGMA table_info({table})")
             assert any(column["pk"] for column in columns), f"{table} needs a primary key, or to be declared lost"
@@ -45,10 +45,10 @@ def test_every_table_and_state_is_rebuilt_or_declared_lost(tmp_path):
     (tmp_path / "agent.db").unlink()
     with opened(tmp_path) as db:
         assert {table: list(map(tuple, db.rows(f"SELECT * FROM {table}"))) for table in kept} == kept
-        assert [name for name in states if db.get(name) != "kept"] == [n for n in states if is_lost(n, LOST_STATE)]
+        assert [name for name in states if db.get(name) != "kept"] == [n for n in states if is_among(n, LOST_STATE)]
     assert {"outbox", "proposals", "changes", "forgettings"} <= kept.keys()
-    assert [lost for lost in LOST_TABLES if not any(is_lost(table, (lost,)) for table in tables)] == []
-    assert [lost for lost in LOST_STATE if not any(is_lost(name, (lost,)) for name in states)] == []
+    assert [lost for lost in LOST_TABLES if not any(is_among(table, (lost,)) for table in tables)] == []
+    assert [lost for lost in LOST_STATE if not any(is_among(name, (lost,)) for name in states)] == []
 
 
 def test_only_lost_tables_are_written_past_the_logged_path():

@@ -89,6 +89,21 @@ def test_an_agent_that_has_stopped_stays_stopped(agent, lose):
     assert writes(agent) == 5
 
 
+def test_restoring_an_earlier_backup_over_the_home_keeps_what_was_sent_and_the_standing(agent, make_agent):
+    backup = agent("backup", "--json").json["path"]
+    agent.add_posts(7)
+    agent.sandbox.add_fault("reject_answer")
+    agent.cycle(code=1)
+    failed = states(agent, "comment")
+    agent("restore", backup, "--replace")
+    assert states(agent, "comment") == failed
+    assert "resume" in agent.cycle(code=1).err
+    assert writes(agent) == 5
+
+    agent("restore", make_agent()("backup", "--json").json["path"], "--replace")
+    assert states(agent) == []
+
+
 def test_seeds_are_not_used_again_and_nobody_is_unfollowed_for_posts_that_were_forgotten(agent):
     agent.configure(posts_per_day=4)
     agent.add_posts(3, author="heron")

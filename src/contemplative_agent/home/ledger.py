@@ -67,7 +67,7 @@ RowChange = list[Any]
 """A table's name, a row's key, and then "add" with its columns, "set" with those that changed, or "delete"."""
 
 
-def is_lost(name: str, declared: tuple[str, ...]) -> bool:
+def is_among(name: str, declared: tuple[str, ...]) -> bool:
     """A declared name that ends in a star stands for all that begin so."""
     return name in declared or name.startswith(_families(declared))
 
@@ -97,7 +97,7 @@ class KeptTable:
     def keeps(self, row: Row) -> bool:
         """A draft is logged once it is written, which is before anybody can decide on it or send it."""
         if self.name == "state":
-            return not is_lost(row["name"], LOST_STATE)
+            return not is_among(row["name"], LOST_STATE)
         return self.name != "outbox" or row["state"] != "drafting"
 
     def get(self, key: Key) -> Row | None:
@@ -149,7 +149,7 @@ def kept_tables(connection: sqlite3.Connection) -> dict[str, KeptTable]:
     tables = {}
     names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
     for (name,) in connection.execute(names).fetchall():
-        if not is_lost(name, LOST_TABLES):
+        if not is_among(name, LOST_TABLES):
             info = connection.execute(f"PRAGMA table_info({name})").fetchall()
             columns = tuple(column[1] for column in info)
             key = _KEYS.get(name) or tuple(column[1] for column in info if column[5]) or columns
@@ -231,8 +231,8 @@ class LedgerReader:
             name, written, verb, *columns = change
             key = tuple(_read(None, part) for part in written)
             if name not in tables:
-                return is_lost(name, LOST_TABLES)
-            if name != "state" or not is_lost(key[0], LOST_STATE):
+                return is_among(name, LOST_TABLES)
+            if name != "state" or not is_among(key[0], LOST_STATE):
                 tables[name].apply(key, verb, *columns)
             if verb == "delete":
                 self.deleted.add((name, key))

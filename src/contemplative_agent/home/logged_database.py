@@ -30,6 +30,7 @@ from contemplative_agent.home.ledger import (
     RowChange,
     differences,
     finality,
+    is_among,
     kept_tables,
     line_hash,
 )
@@ -311,10 +312,24 @@ class LoggedDatabase(Database):
         finally:
             self.run("RELEASE reading")
 
+    def take_over(self, ledger: Path, states: Iterable[State[Any]]) -> None:
+        """From the ledger of a later day of this same home: these states, and the sendings that are unknown here."""
+        families = tuple(name for state in states for name in (state.name, f"{state.name}:*"))
+        with self.transaction(), replayed(ledger) as (_, logged):
+            self._watch()
+            history = self.tables["changes"]
+            if not any(logged["changes"].get(history.key_of(row)) == row for row in history.rows()):
+                return  # another agent's
+            for name in ("outbox", "state"):
+                for key, ours, theirs in differences(self.tables[name], logged[name]):
+                    is_sending = name == "outbox" and not ours and theirs and theirs["sent_at"] is not None
+                    if is_sending or (name == "state" and theirs and is_among(key[0], families)):
+                        self.tables[name].put(key, theirs)
+
     def _take_in_copies(self) -> None:
         """Of the ledger, as a sync tool leaves them after a conflict. They add what this one lacks."""
         names = filter(_COPY.fullmatch, names_in(self.logs)) if self.logs.is_dir() else ()
-        sizes = {name: (self.logs / name).stat().st_size for name in names}
+        sizes = {name: (self.logs / name).stat().st_size for name in names if (self.logs / name).is_file()}
         for name, size in sorted(sizes.items() - _COPIES.get(self).items()) if sizes else ():
             with self.transaction(), replayed(self.logs / name) as (reader, logged):
                 self._watch()

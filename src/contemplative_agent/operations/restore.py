@@ -8,12 +8,13 @@ import shutil
 import sqlite3
 import tarfile
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from contemplative_agent.home.clock import Clock, day_of, iso, parse_time
 from contemplative_agent.home.errors import AgentError, UsageError
+from contemplative_agent.home.ledger import LEDGER
 from contemplative_agent.home.locks import is_running
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
@@ -23,6 +24,8 @@ from contemplative_agent.home.secrets import variables_in
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import new_id
 from contemplative_agent.operations.backup import FORMAT, MANIFEST, damage_in
+from contemplative_agent.social.account_health import HEALTH_STATE
+from contemplative_agent.social.pacing import PACING_STATE
 from contemplative_agent.social.restore_guard import mark_restored
 
 MAX_FILES = 500_000
@@ -53,6 +56,8 @@ def restore(archive: Path, home: Home, clock: Clock, *, replace: bool = False) -
             with closing(LoggedDatabase(fresh.database, fresh.logs, clock)) as db:
                 if damage := damage_in(db.connection):
                     raise sqlite3.DatabaseError(damage)
+                with suppress(AgentError, OSError):  # what the replaced home cannot tell, the platform is asked
+                    db.take_over(home.logs / LEDGER, (*HEALTH_STATE, *PACING_STATE))
                 held = mark_restored(db, clock.now())
         except _UNSOUND as error:
             cause = f"{archive} is damaged, or is not a backup: {one_line(str(error), 120)}."
