@@ -1,6 +1,8 @@
 """Every way into a home opens it alike."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -51,3 +53,10 @@ def test_a_program_that_says_it_runs_sessions_does_not_need_the_patterns_of_2x(m
         assert workspace.home.root == agent.home
     with pytest.raises(AgentError, match=r"knowledge\.json"), WAYS["api"](agent):
         pass
+
+
+def test_opening_a_sound_home_loads_nothing_that_only_other_work_needs(agent):
+    script = "import sys, contemplative_agent.cli.context as c\nwith c.Context().workspace(): print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], env=agent.env, capture_output=True, text=True, check=True)
+    assert "contemplative_agent.opening" in (loaded := set(done.stdout.split()))
+    assert not loaded & {"numpy", "requests", "contemplative_agent.recovery"}

@@ -4,7 +4,7 @@ import sqlite3
 
 REBUILD = (
     "If agent.db is damaged, run `contemplative-agent rebuild`."
-    " To keep the patterns, first put a backup's agent.db in its place."
+    " To keep the patterns, first restore agent.db alone from a backup."
 )
 
 

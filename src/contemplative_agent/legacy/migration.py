@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, stored_credentials
 from contemplative_agent.home.binding import FROM_2X
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError
@@ -21,10 +20,7 @@ from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.parts import PartResult
 from contemplative_agent.legacy.texts import DOMAIN
-from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.memory.episodes import EpisodeLog
-from contemplative_agent.memory.patterns import PatternStore
-from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.values.documents import FOLDERS
 
 Purpose = Literal["session", "review", "learning"]
@@ -91,6 +87,12 @@ def catch_up(workspace: Workspace, purpose: Purpose) -> None:
 
 def migrate(workspace: Workspace) -> Migration:
     """Read every part afresh, embed the patterns, and say what the home has taken over."""
+    # Imported here, since every opening loads this module.
+    from contemplative_agent.adapters.moltbook.access import LIVE_ORIGIN, stored_credentials
+    from contemplative_agent.llm.mind import open_mind
+    from contemplative_agent.memory.patterns import PatternStore
+    from contemplative_agent.memory.vectors import VectorIndex
+
     done, home = Migration(), workspace.home
     for _, result in read_parts(workspace, list(PARTS) if is_old_home(workspace) else [], again=True):
         done.taken |= result.taken
