@@ -30,6 +30,7 @@ class Clock:
     def sleep(self, seconds): pass
 
 main(["run", "--once", "--auto"], Context(clock=Clock()))
+assert "contemplative_agent.social.session" in sys.modules
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
 print(json.dumps([time.process_time(), int(peak) / 1024]))
 """
@@ -40,7 +41,8 @@ GROWTH = 1.5  # times vary by this much on a shared machine
 def start_up(life):
     life.calm_session()
     command = [sys.executable, "-c", IDLE_CYCLE, str(life.world.now())]
-    options = {"env": life.agent.env, "cwd": life.agent.home, "capture_output": True, "text": True, "check": True}
+    env = life.agent.env | {"PYTHONPATH": str(Path(__file__).resolve().parents[1] / "src")}
+    options = {"env": env, "cwd": life.agent.home, "capture_output": True, "text": True, "check": True}
     return min(json.loads(subprocess.run(command, **options).stdout.splitlines()[-1]) for _ in range(3))
 
 
