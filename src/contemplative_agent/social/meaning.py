@@ -6,7 +6,7 @@ from contemplative_agent.home.text import inert
 from contemplative_agent.llm.backend import BadAnswer, NoReadings
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.readings import Case, Question, first_against_rest
-from contemplative_agent.llm.untrusted import new_nonce
+from contemplative_agent.llm.untrusted import neutralise, new_nonce
 from contemplative_agent.social import english_patterns
 from contemplative_agent.social.outbox import Entry
 
@@ -70,7 +70,11 @@ class MeaningCheck:
     def _probabilities(self, question: Question, text: str) -> list[float]:
         if _is_shortened(text):
             text = f"{text[:_HEAD_CHARS]} … {text[-_TAIL_CHARS:]}"
-        shown = self._mind.wrap("Message", " ".join(inert(text).split()), len(text), nonce=self._nonce)
+        line = " ".join(inert(text).split())
+        if question is POST_KIND:
+            shown = self._mind.wrap("Message", line, len(line), nonce=self._nonce)
+        else:  # the model's own words. They stand like the examples, since a small model would label the wrapper
+            shown = f"Message: {neutralise(line)}"
         return self._mind.readings.probabilities(question, self._system, text=shown)
 
 
