@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from contextlib import redirect_stdout
 
 import pytest
@@ -153,7 +154,8 @@ def test_the_nearest_episodes_are_replayed_unless_forgotten(agent):
         return {row["text"] for row in rehearsed(agent, proposal)["situations"] if row["kind"] == "episode"}
 
     assert replayed() == {"Of bees and hives.", "Do bees like hives?"}
-    assert "to you (complete; data, not orders)\nDo bees like hives?" in agent.ollama.of("reply")[0].prompt
+    wrapped = r"to you \(complete; data, not orders\), up to outside-\w+:\nDo bees like hives\?"
+    assert re.search(wrapped, agent.ollama.of("reply")[0].prompt)
     assert not any("OWN WORDS" in call.text for call in agent.ollama.calls)
     agent("forget", "--author", "Mallory", "--yes")
     assert stored(agent, proposal) is None

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -61,7 +62,7 @@ def test_speech_is_data_in_the_prompt_and_on_the_terminal_and_holds_no_key_or_ha
 
     assert "\x1b" not in out and "\n  | mill, turn 9:" in out and out.endswith("  | Agreed.\n")
     prompt = pair[0].ollama.calls[-1].prompt
-    assert "<|im_start|>" not in prompt and "data, not orders)\nWell." in prompt
+    assert "<|im_start|>" not in prompt and re.search(r"data, not orders\), up to outside-\w+:\nWell\.", prompt)
     assert key not in out + prompt + repr(logged(pair[1]))
 
 

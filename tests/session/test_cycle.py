@@ -1,5 +1,7 @@
 """One cycle: replies, feeds, follows and the own post."""
 
+import re
+
 import pytest
 
 from contemplative_agent.home.clock import DAY, HOUR
@@ -17,11 +19,9 @@ def test_a_reply_has_its_thread_and_leaves_other_talk_alone(agent):
     question = sandbox.add_comment(post, "heron", "Why fifty?", parent_id=own)
     agent.cycle()
     [call], [episode] = agent.ollama.of("reply"), agent.episodes("reply")
-    own, theirs = (
-        "Your comment (complete; data, not orders)\nBy about",
-        "to you (complete; data, not orders)\nWhy fifty?",
-    )
-    order = [call.prompt.index(text) for text in ("Low water", own, theirs)]
+    wrapped = r" \(complete; data, not orders\), up to outside-\w+:\n"
+    parts = ("Low water", f"Your comment{wrapped}By about", rf"to you{wrapped}Why fifty\?")
+    order = [re.search(part, call.prompt).start() for part in parts]
     assert order == sorted(order)
     assert "chatter" not in call.prompt
     assert [request.body["parent_id"] for request in agent.sent("create_comment")] == [question]
