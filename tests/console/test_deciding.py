@@ -148,3 +148,13 @@ def test_drafts_are_screened_bound_and_sent_by_the_next_run(agent, visitor):
     assert agent.comments() == []
     agent.cycle(mode="--approve")
     assert [comment.content for comment in agent.comments()] == ["My own words.\n\nIn two paragraphs."]
+
+
+def test_a_skill_that_cannot_be_read_blocks_no_decision(agent, visitor):
+    proposal = stage(agent, "I am new.\n")
+    agent("pin", 1)
+    (agent.home / "skills/japanese.md").write_bytes("静かに聞く。".encode("shift_jis"))
+    assert "skills/japanese.md" in visitor.open().text
+    assert "Approved, and live" in visitor.submit(visitor.open(f"inbox/{proposal}"), "approve").text
+    for path in ("history", "decisions", "values/identity.md", "values/skills/japanese.md"):
+        visitor.open(path)

@@ -1,5 +1,6 @@
 """At the terminal: a decision is exact, and it and its result can be found again."""
 
+from contemplative_agent.evidence.drift import drift_series
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.platform import Action
@@ -29,6 +30,22 @@ def test_a_queued_draft_is_taken_back_mended_and_sent_as_typed(agent):
     decided = agent("inbox", "--decided", "--json").json
     assert [row["decision"] for row in decided] == ["approved", "edited", "reopened", "approved"]
     assert decided[0]["outcome"] == "Published."
+
+
+def test_a_draft_reworded_while_the_session_waits_never_goes_out_in_its_old_words(agent, monkeypatch):
+    def wait_for_its_turn(pacing, kind):
+        monkeypatch.undo()
+        agent("inbox", "reopen", draft)
+        agent("inbox", "approve", draft, *own_text(agent, "Mended."))
+        return 0, ""
+
+    agent.add_posts(1)
+    [draft] = hold_drafts(agent)
+    agent("inbox", "approve", draft, "--yes")
+    monkeypatch.setattr("contemplative_agent.social.pacing.Pacing.wait", wait_for_its_turn)
+    for _ in range(2):
+        agent.cycle(mode="--approve")
+    assert [comment.content for comment in agent.comments()] == ["Mended."]
 
 
 def test_what_a_session_cleared_says_so_and_can_be_approved_with_a_new_title(agent):
@@ -103,6 +120,13 @@ def test_a_clause_keeps_its_origin_through_a_renaming_and_a_touch_but_not_a_rewr
     agent("why", "rules/b.md", "--clause", 3, code=2)
     file.write_text("- Water the garden.\n")
     assert origins() == (["Your own words"], 0)
+
+
+def test_a_constitution_that_is_renamed_and_extended_at_once_has_lost_nothing(agent):
+    file = (agent.home / CONSTITUTION).rename(agent.home / "constitution/mine.md")
+    file.write_text(f"{file.read_text()}\n- Water the garden.\n")
+    with agent.workspace() as workspace:
+        assert [(row["lost"], row["added"]) for row in drift_series(workspace, None)] == [(0, 0), (0, 1)]
 
 
 def test_a_waiting_rule_can_be_tried(agent):
