@@ -150,9 +150,19 @@ def test_drafts_are_screened_bound_and_sent_by_the_next_run(agent, visitor):
     assert [comment.content for comment in agent.comments()] == ["My own words.\n\nIn two paragraphs."]
 
 
+def test_an_edited_text_does_not_borrow_the_trial_of_the_proposed_one(agent, visitor):
+    exam = {"findings": [], "problem": "An exam of the first wording.", "model": "chat", "unknown": []}
+    trial = {"verdict": "vague", "problem": "", "criterion": None, "pairs": [], "earlier": [], "exam": exam}
+    editor = visitor.open(f"inbox/{stage(agent, 'Be deep.', 'rules/new.md', 'rule', trial=trial)}/edit")
+    for text, is_shown in (("Be deep.", True), ("Ask one question.", False)):
+        preview = visitor.submit(editor, "edit", {"text:rules/new.md": text, "preview": ""}).text
+        assert ("It asks for nothing" in preview, "first wording" in preview) == (is_shown, is_shown)
+
+
 def test_a_skill_that_cannot_be_read_blocks_no_decision(agent, visitor):
     proposal = stage(agent, "I am new.\n")
     agent("pin", 1)
+    agent("rehearse", proposal)
     (agent.home / "skills/japanese.md").write_bytes("静かに聞く。".encode("shift_jis"))
     assert "skills/japanese.md" in visitor.open().text
     assert "Approved, and live" in visitor.submit(visitor.open(f"inbox/{proposal}"), "approve").text

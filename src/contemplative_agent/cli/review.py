@@ -206,7 +206,7 @@ def choose(choices: Sequence[str]) -> str | None:
 def ask_text() -> str | None:
     """Typed at the prompt, since a session starts no editor."""
     show("Type the new text, and end it with a line that holds only a full stop.")
-    lines = []
+    lines: list[str] = []
     while (line := ask("> ", exact=True)) is not None:
         if line.strip() == ".":
             return "\n".join(lines)

@@ -220,7 +220,7 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None,
         "lineage": origin,
         "drift": _drift(gate, files, proposal, partial(read_drift, workspace, mind, embedder)),
         "contradicts": contradictions(workspace, mind, gate.pins.held(), before, after),
-        "exam": _stored_exam(workspace, proposal) or _exam_in_trial(proposal),
+        "exam": _stored_exam(workspace, proposal) or _exam_in_trial(workspace, proposal),
         "rehearsal": stored_rehearsal(workspace, proposal),
     }
 
@@ -233,8 +233,8 @@ def _stored_exam(workspace: Workspace, proposal: Proposal) -> Exam | None:
         return None
 
 
-def _exam_in_trial(proposal: Proposal) -> Exam | None:
-    trial = proposal.evidence.get("trial")
+def _exam_in_trial(workspace: Workspace, proposal: Proposal) -> Exam | None:
+    trial = stored_trial(workspace, proposal)
     return cast(Exam | None, trial["exam"]) if trial else None
 
 

@@ -270,7 +270,10 @@ def stored_rehearsal(workspace: Workspace, proposal: Proposal) -> Rehearsal | No
     if any(forgotten.covers(episode, authors) for episode, authors in stored["sources"].items()):
         return None
     result: Rehearsal = stored["result"]
-    return result if stored["fits"] == _fingerprint(proposal, sides_of(workspace, proposal)) else None
+    try:
+        return result if stored["fits"] == _fingerprint(proposal, sides_of(workspace, proposal)) else None
+    except UsageError:  # a value file that cannot be read must not keep a person from deciding
+        return None
 
 
 def _row(proposal: Proposal) -> str:
