@@ -36,7 +36,7 @@ def test_a_reply_sheds_the_thread_then_skills_then_text_and_never_the_values(age
         (agent.home / f"skills/{name}.md").write_text(f"Skill-{name} {filler(name, 2400)}")
 
     seen = []
-    for window in (6000, 4900, 4100, 3300, 2500):
+    for window in (6400, 4900, 4100, 3300, 2500):
         agent.configure(context_tokens=window, answer_tokens=200)
         post = agent.sandbox.add_post(NAME, f"Tides {window}", prose(window))
         earlier = None
@@ -46,7 +46,7 @@ def test_a_reply_sheds_the_thread_then_skills_then_text_and_never_the_values(age
         agent.ollama.calls.clear()
         agent.cycle()
 
-        [call] = [call for call in agent.ollama.of("reply") if f"asker{window} wrote" in call.prompt]
+        [call] = [call for call in agent.ollama.of("reply") if prose(f"{window} 0") in call.prompt]
         assert "I keep tide tables." in call.system
         assert Prompt(call.system, call.prompt).tokens + call.body["options"]["num_predict"] <= window
         seen.append([mark for mark in ("Earlier", "Skill-b", "Skill-a", "The-end") if mark in call.text])
