@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.support.kills import SCENES, trial
 
-SHARES = {"run": 0.3} | {scene: 0.1 for scene in SCENES if scene != "run"}
+SHARES = {"run": 0.2} | {scene: 0.1 for scene in SCENES if scene != "run"}
 
 
 def attempt(scene, *arguments, **how):

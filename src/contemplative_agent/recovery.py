@@ -54,8 +54,8 @@ def _described(done: CatchUp, published: int, *, had_logs: bool) -> str:
     if done.found == "missing" and (done.taken or had_logs):
         lost = "Patterns come back with `distill`" if done.complete else "Patterns, proposals and history are gone"
         return (
-            "This home had no agent.db, so it was rebuilt from the logs. "
-            f"{lost}, or with a backup's agent.db, which may simply be put in its place."
+            "This home had no agent.db to go by, so one was built from the logs. "
+            f"{lost}. A backup's agent.db has them too, and may simply be put in its place."
         )
     if done.found == "twin":
         return "agent.db and the logs came from two copies of this home, and were merged. Run only one of the two."
@@ -69,10 +69,8 @@ def _described(done: CatchUp, published: int, *, had_logs: bool) -> str:
 def _take_episodes(workspace: Workspace, *, with_streak: bool) -> tuple[bool, int]:
     """Whether there are episodes of this program that the database did not see written, and how many of them
     told of something that the outbox did not hold as published."""
-    log, heads, health = EpisodeLog(workspace), LAST_HASH.members(workspace.db), AccountHealth(workspace)
-    files = [path for path in log.files() if digest(last_line(path)) != heads.get(path.name)]
-    unknown, published, failed = False, 0, 0
-    for episode in (episode for episode in log.read(files) if episode.native):
+    health, unknown, published, failed = AccountHealth(workspace), False, 0, 0
+    for episode in _unseen_episodes(workspace):
         unknown = True
         if episode.type == "activity":
             published += _take_publication(workspace, episode)
@@ -82,6 +80,16 @@ def _take_episodes(workspace: Workspace, *, with_streak: bool) -> tuple[bool, in
     for number in range(health.streak, min(failed, 100) if with_streak else 0):
         health.join_streak(f"unknown-{number}")
     return unknown, published
+
+
+def _unseen_episodes(workspace: Workspace) -> Iterator[Episode]:
+    log, heads = EpisodeLog(workspace), LAST_HASH.members(workspace.db)
+    for path in log.files():
+        if (head := heads.get(path.name)) is None:
+            yield from (episode for episode in log.read([path]) if episode.native)
+        elif digest(last_line(path)) != head:
+            later = {str(record.get("id")) for record in _records_after(path, head)}
+            yield from (episode for episode in log.read([path]) if episode.id in later)
 
 
 def _take_publication(workspace: Workspace, episode: Episode) -> bool:

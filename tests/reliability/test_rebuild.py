@@ -2,19 +2,22 @@
 
 import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from contemplative_agent.home.ledger import LEDGER
 from tests.session.helpers import Trap, kill_at, states
 from tests.support import ledger
-from tests.support.losses import copy_database, delete_database, kept_rows, no_catching_up, put_database
-
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "homes.tar.gz"
+from tests.support.losses import (
+    copy_database,
+    delete_database,
+    kept_rows,
+    no_catching_up,
+    put_database,
+    unpack_format_1,
+)
 
 
 @pytest.fixture(params=["deleted", "emptied", "older"])
@@ -276,18 +279,17 @@ def test_a_fork_has_what_the_logs_of_its_source_hold(agent, lose):
 
 
 @pytest.fixture
-def released(make_agent, tmp_path):
-    agent = make_agent(init=False)
-    with tarfile.open(FORMAT_1) as archive:
-        archive.extractall(tmp_path / "released", filter="data")
-    (tmp_path / "released" / "agent").rename(agent.home)
-    return agent
+def released(make_agent):
+    return unpack_format_1(make_agent(init=False))
 
 
 def test_a_released_home_can_be_rebuilt_after_its_first_opening(released):
     older, before = copy_database(released), kept_rows(released)
+    with next(released.home.glob("logs/2*")).open("a") as log:
+        log.write('{"ts": "torn')
     assert released("history").err == ""
     rows = kept_rows(released)
+    assert "restored_at" not in str(rows["state"])
     assert {name: rows[name] for name in before if name != "state"} == {n: before[n] for n in before if n != "state"}
     delete_database(released)
     released("rebuild")
@@ -306,3 +308,17 @@ def test_a_released_home_that_lost_its_database_first_gets_what_its_logs_hold(re
     done = released("rebuild", "--json")
     assert (done.json["published"], done.json["pins"], done.json["forgettings"]) == (4, 1, 1)
     assert "history are gone" in done.err and "each thread is read" in done.err and "2.x" not in done.err
+
+
+def test_a_released_home_whose_database_is_older_than_its_logs_is_brought_up_to_them(released):
+    """As after following the first release's advice to put a backup's agent.db back."""
+    with closing(sqlite3.connect(released.home / "agent.db", isolation_level=None)) as db:
+        db.execute("DELETE FROM outbox WHERE rowid = (SELECT max(rowid) FROM outbox WHERE state = 'published')")
+        queue = "UPDATE outbox SET state = 'ready', entry = json_set(entry, '$.state', 'ready')"
+        db.execute(f"{queue} WHERE state = 'rejected' OR rowid = 1")
+        db.execute("DELETE FROM forgettings")
+        db.execute("DELETE FROM state WHERE name GLOB 'head:*' OR name = 'pinned_clauses'")
+    done = released("rebuild", "--json")
+    assert (done.json["published"], done.json["pins"], done.json["forgettings"]) == (4, 1, 1)
+    assert sorted(state for state, _ in states(released)) == [*["published"] * 4, "rejected", "waiting"]
+    assert "was behind the logs" in done.err

@@ -16,7 +16,7 @@ from contemplative_agent.values.proposal import Edit, Proposal
 from tests.legacy.old_home import OldHome
 from tests.support import ledger
 from tests.support.agent import running_agent
-from tests.support.losses import kept_rows
+from tests.support.losses import delete_database, kept_rows, unpack_format_1
 from tests.support.ollama import prose
 
 # The calls into the system at which a kill makes a difference. Each is a point before it and one after it.
@@ -200,14 +200,26 @@ def _rebuild(agent):
     _goes_on(agent)
 
 
+def _upgrade(agent):
+    unpack_format_1(agent)
+    before = kept_rows(agent)
+    yield ["history"]
+    agent("history")
+    delete_database(agent)
+    agent("rebuild")
+    rows = kept_rows(agent)
+    assert all(rows[table] == before[table] for table in before.keys() - {"state"}), "the ledger began without a row"
+    assert agent("pin", "--json").json[0]["pinned"]
+
+
 SCENES = {"run": _session, "distill": _distill, "migrate": _migrate, "approve": _approval}
-SCENES |= {"forget": _forget, "revert": _revert, "restore": _restore, "rebuild": _rebuild}
+SCENES |= {"forget": _forget, "revert": _revert, "restore": _restore, "rebuild": _rebuild, "upgrade": _upgrade}
 
 
 def trial(folder, scene, point=0, **how):
     """Set the scene, kill its command at `point`, start again and check. Point 0 kills nothing, and counts them."""
     folder.mkdir()
-    with running_agent(folder, init=scene != "migrate") as agent:
+    with running_agent(folder, init=scene not in ("migrate", "upgrade")) as agent:
         play = SCENES[scene](agent)
         killed, points, output = _run(agent, next(play), point, **how)
         try:

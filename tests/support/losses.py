@@ -2,7 +2,9 @@
 
 import shutil
 import sqlite3
+import tarfile
 from contextlib import closing, contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 from contemplative_agent.home.ledger import kept_tables
@@ -25,6 +27,14 @@ def copy_database(agent, name="older.db"):
 def put_database(agent, copy):
     delete_database(agent)
     shutil.copy(copy, agent.home / "agent.db")
+
+
+def unpack_format_1(agent):
+    """Give an agent that has no home the one that the first release wrote."""
+    with tarfile.open(Path(__file__).parents[1] / "fixtures" / "format-1" / "homes.tar.gz") as archive:
+        archive.extractall(agent.home.with_name("released"), filter="data")
+    (agent.home.with_name("released") / "agent").rename(agent.home)
+    return agent
 
 
 def kept_rows(agent):

@@ -232,7 +232,7 @@ def rebuild(ctx: typer.Context, as_json: AsJson = False) -> None:
     held = {"published action": done.published, "proposal": done.proposals, "value change": done.changes}
     held |= {"pin": done.pins, "forgotten source": done.forgettings}
     show(f"agent.db agrees with the logs: {', '.join(count(number, noun) for noun, number in held.items())}.")
-    show(f"Patterns are not in the logs. It holds {done.patterns:,}.")
+    show(f"It holds {count(done.patterns, 'live pattern')}. Patterns are not in the logs.")
     if done.undistilled:
         show(f"Only `contemplative-agent distill` can bring those of {count(done.undistilled, 'episode')}.")
 
