@@ -18,8 +18,9 @@ from contemplative_agent.values.proposal import Proposal
 _MOST_UNSENT = 5000
 _CAUSES = {
     "restored": "it may have gone out before the home was restored",
-    "muted_author": "you muted its author",
-    "muted_topic": "you muted its topic",
+    "forked": "it belongs to the home that this one was forked from",
+    "closed": "the post was locked or marked as spam",
+    "already_answered": "the agent has answered there already",
     "refused": "the platform refused it",
     "gone": "what it answers was deleted",
     "suspended": "the account was suspended",

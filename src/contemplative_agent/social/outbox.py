@@ -79,7 +79,7 @@ class Entry(BaseModel):
     doubts: tuple[str, ...] = ()
     approved_at: float | None = None
     reopened_at: float | None = None
-    """When a person took it back from the queue."""
+    """For one that came back from the queue: when its time to expire began."""
     edited: bool = False
 
     sent_at: float | None = None
