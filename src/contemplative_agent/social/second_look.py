@@ -40,8 +40,7 @@ def look_again(entry: Entry, platform: Platform, account: Account, secrets: Secr
     if not entry.is_text:
         return _dropped(CHANGED)
     doubts = tuple(dict.fromkeys((*entry.doubts, CHANGED)))
-    times = {"approved_at": None, "reopened_at": entry.approved_at or entry.reopened_at}  # it keeps its deadline
-    return {"state": "waiting", "reason": CHANGED, "doubts": doubts, **times, **edits}
+    return {"state": "waiting", "reason": CHANGED, "doubts": doubts, "approved_at": None, **edits}
 
 
 def _dropped(reason: str) -> dict[str, Any]:
