@@ -120,11 +120,10 @@ def recurring(run: PipelineRun, wishes: Sequence[Wish], fresh: Collection[str]) 
             continue
         near = sorted((i for i in free if cosines[leader, i] >= floor), key=lambda i: (-cosines[leader, i], i))
         wordings = list(dict.fromkeys(wishes[i].text for i in near))[:_COMPARED]
-        margins = {text: likeness(run, wishes[leader].text, text) for text in wordings}
-        group = [i for i in near if margins.get(wishes[i].text, 0) > 0]
-        plain = {wishes[i].mark.id for i in group if margins[wishes[i].text] > CLEAR}
-        # Two wishes can meet by one wrong reading, so a doubtful match needs a third.
-        if len(plain) >= MIN_MARKS or len({wishes[i].mark.id for i in group}) > MIN_MARKS:
+        # Only a plain match counts: near its cut, a small model's reading joins half of all unrelated wishes.
+        same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR}
+        group = [i for i in near if wishes[i].text in same]
+        if len({wishes[i].mark.id for i in group}) >= MIN_MARKS:
             groups.append(group)
             free -= set(group)
     return [[wishes[i] for i in group] for group in sorted(groups, key=max, reverse=True)]
