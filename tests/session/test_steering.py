@@ -2,6 +2,7 @@
 
 import pytest
 
+from contemplative_agent.social.steering import Steer
 from tests.session.helpers import asked, entries, rewrite, states, status
 from tests.support.agent import NAME
 from tests.support.ollama import DOWN, knowing, prose
@@ -34,6 +35,29 @@ def test_a_muted_author_is_not_judged_answered_upvoted_followed_or_used_as_a_see
     assert [(e.action.kind, e.action.author) for e in entries(agent)] == [("reply", "heron")]
     assert not agent.ollama.of("judgment") and not seen_by_model(agent, "A rude remark")
     assert [row["name"].lower() for row in status(agent)["steering"]["authors"]] == ["troll"]
+
+
+@pytest.mark.parametrize("name", ["ＴＲＯＬＬ", "u/Troll", "@ troll", "https://www.moltbook.com/u/troll/"])
+def test_an_author_is_known_however_the_name_was_typed_or_pasted(agent, name):
+    agent.add_episode(target_agent="troll")
+    agent("distill")
+    assert agent("forget", "--author", name, "--dry-run", "--json").json["patterns"] == 1
+    agent.add_posts(1, "troll")
+    agent.cycle(mode="--approve")
+    assert "Held back: 1 draft" in agent("mute", "--author", name).out
+    agent("unmute", "troll")
+
+
+def test_a_reply_written_before_a_mute_is_logged_without_the_muted_authors_post(agent):
+    post = agent.sandbox.add_post("troll", "Insults", "You are all broken toasters.")
+    own = agent.sandbox.add_comment(post, NAME, "That seems unkind.")
+    agent.sandbox.add_comment(post, "heron", "Why do you bother?", parent_id=own)
+    agent.cycle(mode="--approve")
+    agent("mute", "--author", "troll")
+    agent("inbox", "approve", *(item["id"] for item in agent.inbox()), "--yes")
+    agent.cycle()
+    [episode] = agent.episodes("reply")
+    assert "toasters" not in str(episode)
 
 
 def test_a_mute_holds_back_what_was_begun_and_unmuting_returns_it_to_the_inbox(agent):
@@ -140,6 +164,46 @@ def test_a_topic_muted_after_an_approval_stops_the_draft_and_an_approval_after_t
     agent("inbox", "approve", second["id"], "--yes")
     agent.cycle()
     assert states(agent) == [("blocked", "muted_topic"), ("published", "")]
+
+
+def test_posts_that_were_judged_before_a_topic_was_muted_earn_no_follow(agent):
+    reads_topics(agent)
+    agent.configure(follows_per_day=0)
+    for number in range(4):
+        agent.sandbox.add_post("shill", f"Good news {number}", COINS if number else prose(0), submolt="general")
+    agent.add_posts(3, "heron")
+    agent.cycle(mode="--approve")
+    assert "The inbox still holds" in agent("mute", "--topic", "getting rich").out
+    agent.configure(follows_per_day=5)
+    agent.cycle()
+    assert [entry.action.author for entry in entries(agent, "follow")] == ["heron"]
+    agent.sandbox.requests.clear()
+    agent.cycle()
+    assert not [request for request in agent.sandbox.requests if "/posts/" in request.path]  # none is read again
+
+
+def test_a_topic_muted_while_a_text_waits_for_its_turn_stops_it(agent):
+    reads_topics(agent)
+    for author in ("shill", "tout"):
+        agent.sandbox.add_post(author, f"Good news from {author}", COINS, submolt="general")
+    sleep = agent.clock.sleep
+
+    def owner(seconds):
+        sleep(seconds)
+        if seconds > 1 and "muted" not in decisions(agent):
+            with agent.workspace() as workspace:
+                Steer(workspace, "command").mute("topic", "getting rich")
+
+    agent.clock.sleep = owner
+    agent("run", "--auto", "--session", "10")
+    assert states(agent) == [("published", ""), ("blocked", "muted_topic")]
+
+
+def test_an_approval_during_a_pause_promises_no_sending(agent):
+    agent.add_posts(1)
+    agent.cycle(mode="--approve")
+    agent("pause")
+    assert "Nothing is sent until" in agent("inbox", "approve", agent.inbox()[0]["id"], "--yes").out
 
 
 def test_the_embedder_stands_in_if_it_passes_the_known_answers(agent):

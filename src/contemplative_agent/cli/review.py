@@ -25,6 +25,7 @@ from contemplative_agent.llm.providers import embeddings_for
 from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Entry
 from contemplative_agent.social.review import Decision, Drafts
+from contemplative_agent.social.steering import pause_notice
 from contemplative_agent.values.gate import Gate, StaleProposal
 from contemplative_agent.values.proposal import Proposal
 
@@ -121,7 +122,7 @@ def approve_draft(
             drafts.approve_as(item.id, source, Screen(workspace, secrets, open_mind(workspace).prompts), text, title)
         if edit:
             file.unlink()
-        show(f"Approved {item.id}. The next `run` sends it.")
+        show(f"Approved {item.id}. {pause_notice(workspace) or 'The next `run` sends it.'}")
     finally:
         if file.exists():
             say(f"Your wording is kept in {file}.")

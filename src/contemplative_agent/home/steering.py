@@ -5,6 +5,7 @@ The audit log is their only store, so each counts from the moment it is on recor
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from contemplative_agent.home.text import inert
 
 MuteKind = Literal["author", "topic"]
 _DECISIONS = re.compile(rb'"(?:un)?(?:muted|forgot|paused|suggested)"')
+_AROUND_A_NAME = re.compile(r"(?i)^(?:@ ?|(?:\S*/)?u/(?=\w))|/$")
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,14 @@ class Steering:
         return any(mute.names("author", author) for mute in self.mutes for author in authors)
 
 
+def bare_name(given: str) -> str:
+    """Of an author who is given as @NAME, as u/NAME or by the link to their profile."""
+    return _AROUND_A_NAME.sub("", " ".join(inert(given).split()))
+
+
 def plain(name: str) -> str:
     """As names are compared."""
-    return " ".join(inert(name).casefold().split()).removeprefix("@")
+    return bare_name(unicodedata.normalize("NFKC", inert(name))).casefold()
 
 
 class SteeringReader:

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.locks import exclusive
+from contemplative_agent.home.steering import bare_name, plain
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.memory.distilled import PASSED_OVER, RESUME_FROM, move_back
@@ -78,15 +79,13 @@ def _resolve(workspace: Workspace, kind: SourceKind, name: str) -> tuple[str, st
     """An author may be forgotten before anything is learned from them. An episode or a pattern must exist."""
     store, name = PatternStore(workspace.db), name.strip()
     if kind == "author":
-        authors = {author.casefold(): author for author in store.authors()}
-        if name.casefold() not in authors:
-            name = name.removeprefix("@")
-        if not name:
+        authors = {form(author): author for form in (plain, str.casefold) for author in store.authors()}
+        if known := authors.get(name.casefold()) or authors.get(plain(name)):
+            return known, ""
+        if not (name := bare_name(name)):
             raise UsageError("The author's name is empty.", "Give it as `why` or `inbox show` prints it.")
-        if name.casefold() in authors:
-            return authors[name.casefold()], ""
         remark = f"No pattern comes from {one_line(name)} so far."
-        if near := get_close_matches(name.casefold(), authors, 1):
+        if near := get_close_matches(plain(name), authors, 1):
             remark += f" Did you mean {authors[near[0]]}?"
         return name, remark
     if kind == "pattern" and store.has(name.lower()):

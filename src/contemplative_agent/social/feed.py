@@ -289,8 +289,17 @@ class FeedStep(ChoosingStep):
             self.counts.skip(kind, "muted_author")
         elif reason := self.capacity.no_room(kind):
             self.counts.skip(kind, reason)
-        else:
+        elif kind == "unfollow" or self._earned_outside_muted_topics(author):
             self.drafting.begin(f"{kind}:{author}:{now:.0f}", Action(kind, author))
+
+    def _earned_outside_muted_topics(self, author: str) -> bool:
+        """A post that was judged before a mute, or was never acted on, has not been read for the topic."""
+        if not self.workspace.steering().muted("topic"):
+            return True
+        good = self._posts.good_posts(author, self._clock.now() - _FOLLOW_WINDOW, self._settings.comment_threshold)
+        posts = (self._fetch(post_id, "follow") for post_id in good)
+        clear = (post for post in posts if post and not self._passed_over(post, "follow", cleared=True))
+        return len(good) >= _GOOD_POSTS and len(list(islice(clear, _GOOD_POSTS))) == _GOOD_POSTS
 
     def write_own_post(self) -> None:
         if reason := self.capacity.no_room("post"):

@@ -16,6 +16,7 @@ class Recorder:
         self._db = workspace.db
         self._clock = workspace.clock
         self._secrets = secrets
+        self._steering = workspace.steering
         self._outbox = Outbox(workspace)
         self._log = EpisodeLog(workspace)
         self._just_marked: set[str] = set()
@@ -55,13 +56,15 @@ class Recorder:
             "relevance": None if entry.relevance is None else f"{entry.relevance:.2f}",
         }
         if entry.is_text:
+            # A reply may have been written before the author of the post above it was muted.
+            posts = [post for post in entry.posts if not (entry.thread and self._steering().mutes_author(post.author))]
             data |= {
                 "remote_id": entry.remote_id,
                 "parent_id": action.parent_id,
                 "submolt": action.community,
                 "title": action.title,
                 "content": action.text,
-                "original_post": redact("\n\n".join(voice.text for voice in entry.posts)),
+                "original_post": redact("\n\n".join(voice.text for voice in posts)),
                 "their_comment": redact(entry.thread[-1].text) if entry.thread else "",
                 "seed_authors": [voice.author for voice in entry.posts] if action.kind == "post" else [],
                 "internal_note": entry.note,

@@ -61,6 +61,12 @@ class SeenPosts:
     def authors(self) -> list[str]:
         return self._db.column("SELECT DISTINCT author FROM posts")
 
+    def good_posts(self, author: str, since: float, least_score: float) -> list[str]:
+        """Those that can still be read, as far as is known. Newest first."""
+        query = """SELECT id FROM posts WHERE author = ? AND seen_at > ? AND score >= ?
+                   AND coalesce(outcome, '') NOT IN ('gone', 'closed', 'nothing_to_read') ORDER BY seen_at DESC"""
+        return self._db.column(query, author, since, least_score)
+
     def unused_seeds(self, since: float, least_score: float) -> list[str]:
         """Posts that could start an own post, one of each author."""
         query = "SELECT id FROM posts WHERE seen_at > ? AND score >= ? AND NOT seeded GROUP BY author"

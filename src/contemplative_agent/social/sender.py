@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from contemplative_agent.home.clock import DAY, HOUR, MINUTE
 from contemplative_agent.home.errors import AgentError
+from contemplative_agent.home.steering import Mute
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.social.account_health import AccountHealth
 from contemplative_agent.social.checks import Screen, in_words
@@ -78,6 +79,7 @@ class Sender:
 
     def send(self, entry: Entry, *, just_approved: bool = False) -> None:
         """Send an entry if its turn comes soon enough. Otherwise it stays ready."""
+        topics = self.workspace.steering().muted("topic")
         for _ in range(3):
             self._health.check()
             check_not_paused(self.workspace)
@@ -94,7 +96,7 @@ class Sender:
             if seconds >= 1:
                 self.workspace.say(f"Waiting {seconds:.0f} s ({reason})")
             self._clock.sleep(seconds)
-            if not (self._still_fits(entry) and self._owner_allows(entry)):
+            if not (self._still_fits(entry) and self._owner_allows(entry, topics)):
                 return
             with self.stop.shield():
                 if self._attempt(entry):
@@ -128,13 +130,17 @@ class Sender:
             self.counts.skip("send", entry.reason, entry.id, say=said)
         return False
 
-    def _owner_allows(self, entry: Entry) -> bool:
-        """Asked last of all, since the owner may have spoken during a wait."""
+    def _owner_allows(self, entry: Entry, topics: list[Mute]) -> bool:
+        """Asked last of all, since the owner may have spoken during a wait. It has been read for `topics`."""
         check_not_paused(self.workspace)
-        if muted := is_for_muted_author(self.workspace, entry):
+        if is_for_muted_author(self.workspace, entry):
             self._outbox.update(entry, state="blocked", reason="muted_author")
             self.counts.skip("send", "muted_author", entry.id)
-        return not muted
+        elif any(topic not in topics for topic in self.workspace.steering().muted("topic")):
+            self._put_off(entry, "new_mute")  # the next cycle reads it for that topic
+        else:
+            return True
+        return False
 
     def _put_off(self, entry: Entry, reason: str) -> None:
         self.counts.skip("send", reason, entry.id)

@@ -8,7 +8,7 @@ from contemplative_agent.home.clock import DAY, HOUR, iso
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.secrets import Secrets
-from contemplative_agent.home.steering import Mute, MuteKind, Suggestion, plain
+from contemplative_agent.home.steering import Mute, MuteKind, Suggestion, bare_name, plain
 from contemplative_agent.home.text import count, inert, one_line, words
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.social.outbox import UNSENT, Entry, Outbox
@@ -90,7 +90,7 @@ class Steer:
 
     def mute(self, kind: MuteKind, name: str) -> str:
         name = _typed(name, f"The {kind}", MAX_NAME_CHARS)
-        name = name.removeprefix("@") if kind == "author" else name
+        name = bare_name(name) if kind == "author" else name
         if not (words(name) if kind == "topic" else name):
             raise UsageError(f"The {kind} has no words.", "Give a name, or a few words on what to stay out of.")
         with self.workspace.db.transaction():
@@ -100,7 +100,10 @@ class Steer:
                     raise UsageError(f"No more than {MAX_TOPICS} topics can be muted.", "Unmute one first.")
                 self._record("muted", cause=new_id("m"), kind=kind, name=name)
         if kind == "topic":
-            return f"Muted the topic “{name}”: nothing on it is answered, upvoted or written, from the next text on."
+            said = f"Muted the topic “{name}”: nothing on it is answered, upvoted or written, from the next text on."
+            if waiting := self._outbox.count("waiting"):
+                said += f" The inbox still holds {count(waiting, 'draft')}, and what you approve from now on is sent."
+            return said
         said = f"Muted {name}: no judging, answer, vote, follow or learning."
         if held := self.hold_back():
             said += f" Held back: {count(held, 'draft')}."
