@@ -29,6 +29,18 @@ def test_it_opens_with_what_needs_the_owner_and_asks_no_server(agent):
     assert (len(agent.ollama.routes), len(agent.sandbox.requests)) == asked
 
 
+def test_a_command_is_never_broken_across_lines(agent, monkeypatch):
+    agent.add_episode(days_ago=30)
+    for columns in (44, 56, 72):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        lines = agent("digest").out.splitlines()
+        assert {line.count("`") % 2 for line in lines} == {0} and any("`digest --until 2" in line for line in lines)
+
+
+def test_days_beyond_today_are_left_out_however_many(agent):
+    assert len(digest(agent, "--since", "yesterday", "--days", "9" * 400)["days"]) == 2
+
+
 def test_each_day_stands_beside_the_same_day_of_the_week_before(agent):
     for days_ago in (0, 2, 2, 9, 9, 9, 13, 14):
         agent.add_episode(days_ago)

@@ -59,7 +59,7 @@ def chosen_period(now: float, days: int | None, since: str | None, until: str | 
     if first is not None and first > today:
         raise UsageError(f"--since {day_of(first)} is still to come.", f"Today is {day_of(now)} in UTC.")
     if last is None:
-        last = first + (days - 1) * DAY if first is not None and days else today
+        last = first + min(days - 1, most) * DAY if first is not None and days else today
     last = min(last, today)
     span = days or WEEK if first is None else int((last - first) // DAY) + 1
     if span > most:

@@ -9,6 +9,8 @@ from typing import ClassVar
 from contemplative_agent.home.text import one_line
 from contemplative_agent.reports.files import escaped, quoted
 
+_COMMAND = re.compile(r"`[a-z][a-z0-9 -]*`")
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -64,8 +66,10 @@ def _cell(value: object) -> str:
 
 def as_text(blocks: Iterable[Block], width: int = 100) -> str:
     def wrapped(text: str, lead: str = "") -> str:
-        line, indent = one_line(text, 2000), " " * len(lead)
-        return textwrap.fill(line, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+        """A command stays on one line, so that it can be copied."""
+        line, indent = _COMMAND.sub(lambda found: found[0].replace(" ", "\xa0"), one_line(text, 2000)), " " * len(lead)
+        filled = textwrap.fill(line, width, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+        return filled.replace("\xa0", " ")
 
     parts = []
     for block in blocks:
