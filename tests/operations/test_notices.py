@@ -13,6 +13,7 @@ from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.schedule import load_schedule
 from contemplative_agent.social.outbox import Outbox
+from tests.session.helpers import is_comment, refuse
 from tests.support.agent import NAME
 from tests.support.console import hold_drafts, stage
 from tests.support.ollama import prose
@@ -86,7 +87,7 @@ def test_three_weeks_as_an_owner_who_reads_only_notices(agent, machine, closed_u
         "digest",
         "stopped",
         "drafts about to expire",
-        "suspended",
+        "suspended, drafts not sent",
         "digest",
         "silent",
         "drafts about to expire",
@@ -158,6 +159,37 @@ def test_drafts_that_expired_while_the_machine_slept_are_named(agent, hook):
     agent("notify")
     [(subject, body)] = hook.notices
     assert subject == "drafts expired" and draft in body
+
+
+@pytest.mark.parametrize("mishap", ["refused", "deleted", "muted"])
+def test_an_approved_draft_that_does_not_go_out_is_told_once_unless_the_owner_muted_its_author(agent, hook, mishap):
+    [post] = agent.add_posts(1, "zebra")
+    [draft] = hold_drafts(agent)
+    agent("inbox", "approve", draft, "--yes")
+    if mishap == "refused":
+        refuse(agent, is_comment, 400, {"success": False, "error": "Zebra says no"})
+    elif mishap == "deleted":
+        refuse(agent, lambda request: request.path.endswith(post), 404, {"success": False, "error": "Not found"})
+    else:
+        agent("mute", "--author", "zebra")
+    agent.cycle(code=None)
+    for _ in range(2):
+        agent("notify")
+        agent.clock.sleep(HOUR)
+    told = [body for subject, body in hook.notices if "drafts not sent" in subject]
+    assert len(told) == agent("digest", "--json").json["totals"]["failed"] == (mishap != "muted")
+    assert all(draft in body and mishap in body and "zebra" not in body.lower() for body in told)
+
+
+def test_an_address_that_fails_hides_neither_a_good_one_nor_another_that_fails(agent):
+    on_tuesday(agent)
+    get_suspended(agent)
+    with http_receiver() as good, http_receiver() as bad:
+        set_address(agent, "nosuch://hidden", bad.url, good.url)
+        bad.status = 500
+        for said in (agent("doctor", "--notify", code=1).out, agent("notify", code=1).err):
+            assert "address 1 of" in said and "address 2 of" in said
+    assert good.subjects == ["a test", "suspended"]
 
 
 def test_a_paused_agent_is_not_silent_until_it_has_had_time_again(agent, hook):

@@ -1,6 +1,7 @@
 """Sending a notice through Apprise. An address is a secret, so no message repeats it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -21,6 +22,14 @@ _TIMEOUT_SECONDS = 120
 def titled(home: Home, subject: str) -> str:
     """With the home's name, for an owner of several agents."""
     return f"contemplative-agent ({one_line(home.root.resolve().name, 40)}): {subject}"
+
+
+def as_one(failures: Sequence[AgentError]) -> AgentError | None:
+    """So that no address hides another's fault."""
+    if not failures[1:]:
+        return next(iter(failures), None)
+    causes, cures = (" ".join(dict.fromkeys(part)) for part in zip(*((f.cause, f.cure) for f in failures), strict=True))
+    return AgentError(causes, cures, reason="notice_failed")
 
 
 class NoticeAddress:

@@ -33,7 +33,7 @@ from contemplative_agent.llm.readings import Question, known_answers
 from contemplative_agent.memory.patterns import PatternStore
 from contemplative_agent.memory.vectors import VectorIndex
 from contemplative_agent.opening import no_home
-from contemplative_agent.operations.addresses import NoticeAddress, titled
+from contemplative_agent.operations.addresses import NoticeAddress, as_one, titled
 from contemplative_agent.operations.backup import damage_in
 from contemplative_agent.operations.health import account_state, claim_advice, other_platform
 from contemplative_agent.operations.schedule import REINSTALL, Installer
@@ -296,9 +296,17 @@ class Doctor:
                 raise AgentError("There is no address to send a test to.", cure)
             return f"printed for cron to mail, since {NOTIFY_URL} is not set"
         addresses = [NoticeAddress(url, number) for number, url in enumerate(urls, 1)]
-        named = ", ".join(address.name for address in addresses)
-        for address in addresses if self.send_test else ():
-            address.send(titled(self.home, "a test"), "Notices from this agent will reach you here.")
+        names, failures = [], []
+        for address in addresses:
+            try:
+                names.append(address.name)
+                if self.send_test:
+                    address.send(titled(self.home, "a test"), "Notices from this agent will reach you here.")
+            except AgentError as error:
+                failures.append(error)
+        if failure := as_one(failures):
+            raise failure
+        named = ", ".join(names)
         if urls != notice_addresses(self.home, {}, self.home.root):
             raise _Concern(f"{NOTIFY_URL} is set in this shell or in ./.env, which a job never sees.", cure)
         return f"a test was sent to {named}" if self.send_test else f"go to {named}; `doctor --notify` sends a test"

@@ -6,7 +6,7 @@ still say so. It is noted after the sending: a kill in between repeats a notice 
 
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from contemplative_agent.evidence.decisions import standing_of
 from contemplative_agent.home.clock import DAY, HOUR, Clock, day_of
 from contemplative_agent.home.errors import AgentError, UsageError, explained
 from contemplative_agent.home.files import read_json, write_atomic
@@ -25,7 +26,7 @@ from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.opening import no_home
-from contemplative_agent.operations.addresses import NoticeAddress, titled
+from contemplative_agent.operations.addresses import NoticeAddress, as_one, titled
 from contemplative_agent.reports.dates import Period, local_time
 from contemplative_agent.reports.files import unlinked
 from contemplative_agent.reports.needs import STOPS, Need, owner_needs
@@ -71,6 +72,11 @@ class _Told(BaseModel):
     """When something last explained why nothing is published."""
 
 
+def _list(items: Sequence[str]) -> str:
+    more = [f"and {len(items) - _LISTED} later ones"] if items[_LISTED:] else []
+    return "\n".join(f"- {item}" for item in (*items[:_LISTED], *more))
+
+
 @dataclass
 class Notifier:
     home: Home
@@ -112,17 +118,17 @@ class Notifier:
             for address, keys in self._told.keys.items()
         }
         given: list[dict[str, Any]] = []
-        failure = None
+        failures: dict[NoticeAddress | None, AgentError] = {}
         addresses: list[NoticeAddress | None] = [NoticeAddress(url, n) for n, url in enumerate(self.urls, 1)]
         for address in addresses or [None]:
             for notice in notices:
                 try:
                     given += self._give(notice, address, standing)
                 except AgentError as error:
-                    failure = error
+                    failures[address] = error
                     given += self._give(notice, None, standing)
         self._save()
-        return given, failure
+        return given, as_one([*failures.values()])
 
     def _give(
         self, notice: Sequence[_News], address: NoticeAddress | None, standing: dict[str, float]
@@ -167,39 +173,43 @@ class Notifier:
         outbox, settings = Outbox(workspace), workspace.settings
         warning = min(DAY, max(2 * HOUR, settings.draft_hours * HOUR / 2))
         stale = [entry for entry in outbox.in_state("expired") if entry.reason == "stale"]
-        lost, living = (
+        lost, living, failed = (
             {
                 f"draft:{entry.id}:{entry.reopened_at or ''}:{entry.approved_at or ''}": entry
                 for entry in sorted(entries, key=outbox.deadline)
                 if (entry.action.text or not entry.is_text) and outbox.deadline(entry) > self._now - _MONTH
             }
-            for entries in (stale, outbox.in_state(*UNSENT))
+            for entries in (stale, outbox.in_state(*UNSENT), outbox.failed_after_approval())
         )
 
-        def listed(entries: Sequence[Entry]) -> str:
-            lines = [
-                f"- {local_time(outbox.deadline(entry))}: {entry.id}, "
-                + (unlinked(one_line(title_of(entry), 120)) if settings.notify_outside_text else entry.action.kind)
-                + (", cleared but not yet sent" if entry.state == "ready" else "")
-                for entry in entries[:_LISTED]
-            ]
-            if len(entries) > _LISTED:
-                lines.append(f"- and {len(entries) - _LISTED} later ones")
-            return "\n".join(lines)
+        def named(entry: Entry) -> str:
+            title = unlinked(one_line(title_of(entry), 120)) if settings.notify_outside_text else entry.action.kind
+            return f"{entry.id}, {title}" + (", cleared but not yet sent" if entry.state == "ready" else "")
+
+        def listed(entries: Iterable[Entry]) -> str:
+            return _list([f"{local_time(outbox.deadline(entry))}: {named(entry)}" for entry in entries])
 
         def expiring(new: set[str]) -> str:
             if min(outbox.deadline(living[key]) for key in new) - self._now > warning:
                 return ""
             cure = "Decide with `contemplative-agent inbox` or `console`."
-            return f"{count(len(living), 'draft')} will expire unsent. {cure}\n{listed([*living.values()])}"
+            return f"{count(len(living), 'draft')} will expire unsent. {cure}\n{listed(living.values())}"
 
         def expired(new: set[str]) -> str:
             entries = [entry for key, entry in lost.items() if key in new]
             return f"{count(len(entries), 'draft')} expired before you could be told.\n{listed(entries)}"
 
+        def not_sent(new: set[str]) -> str:
+            lines = [
+                f"{named(entry)}. {standing_of(entry)}" for key, entry in failed.items() if f"not sent:{key}" in new
+            ]
+            cure = "`contemplative-agent inbox show ID` has the text."
+            return f"{count(len(lines), 'draft')} that you approved did not go out. {cure}\n{_list(lines)}"
+
         return [
             _News("drafts_expiring", "drafts about to expire", dict.fromkeys(living, _MONTH), expiring),
             _News("drafts_expired", "drafts expired", dict.fromkeys(lost, DAY), expired),
+            _News("drafts_not_sent", "drafts not sent", {f"not sent:{key}": DAY for key in failed}, not_sent),
         ]
 
     def _digest(self, workspace: Workspace) -> list[_News]:

@@ -89,6 +89,7 @@ class _Stretch:
     def totals(self) -> dict[str, Any]:
         outbox = Outbox(self._workspace)
         stale = [entry for entry in outbox.in_state("expired") if entry.reason == "stale"]
+        failed = {e.id: e for e in (*outbox.in_state("failed"), *outbox.failed_after_approval()) if e.is_text}
         theirs = [len(words(text.theirs)) for text in self.texts if text.theirs]
         return {
             **self._acts,
@@ -96,9 +97,7 @@ class _Stretch:
             "their_words": round(median(theirs)) if theirs else None,
             "agents": len(self.partners),
             "expired": sum(outbox.deadline(entry) in self._period for entry in stale),
-            "failed": sum(
-                e.is_text and (e.approved_at or e.created_at) in self._period for e in outbox.in_state("failed")
-            ),
+            "failed": sum((entry.approved_at or entry.created_at) in self._period for entry in failed.values()),
             "unlogged_days": len(self._unlogged),
         }
 

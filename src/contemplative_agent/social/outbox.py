@@ -236,6 +236,12 @@ class Outbox:
         """The newest of those that ended unpublished without a person's rejection."""
         return _select(self._db, "state IN ('failed', 'blocked', 'expired') ORDER BY rowid DESC LIMIT ?", limit)
 
+    def failed_after_approval(self) -> list[Entry]:
+        """What a person approved and did not get, unless it grew stale or they muted its author since."""
+        where = """state IN ('failed', 'blocked', 'expired') AND json_extract(entry, '$.approved_at')
+                   AND json_extract(entry, '$.reason') NOT IN ('stale', 'muted_author') ORDER BY rowid"""
+        return _select(self._db, where)
+
     def deadline(self, entry: Entry) -> float:
         """When it expires, if it is still unsent. Approving it or taking it back starts the clock again."""
         since = entry.approved_at or entry.reopened_at or entry.created_at
