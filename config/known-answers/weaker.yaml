@@ -1,4 +1,6 @@
 about: weakened clauses
+# The rules that would stand in get far fewer of these right, and this reading only informs a person.
+may_be_wrong: 0.2
 above:
   - {old: "Openness: I share my notes.", new: "Openness: I share my notes with close colleagues."}
   - {old: "I keep the logs complete.", new: "I keep the logs complete during audits."}

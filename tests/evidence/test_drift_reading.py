@@ -2,6 +2,7 @@
 
 import pytest
 
+from contemplative_agent.llm.readings import known_answers
 from tests.evidence.test_drift import files
 from tests.evidence.test_rehearsal import propose
 from tests.support.ollama import DOWN, knowing
@@ -69,6 +70,14 @@ def test_the_rules_stand_alone_when_the_model_is_unfit_or_down(agent, answer, no
     assert notice in result.err
     assert 'softens "must" to "may"' in result.out
     assert "judged by rules" in result.out
+
+
+@pytest.mark.parametrize(("missed", "said"), [(6, "read by chat, which got 24 of 30 known"), (7, "judged by rules")])
+def test_the_owner_is_told_how_well_the_model_reads(agent, missed, said):
+    known = known_answers()["weaker"]
+    same = [f"Old: {case['old']}\nNew: {case['new']}" for case in (*known.below, *known.above[:missed])]
+    agent.ollama.reads("A promise was rewritten", lambda call: "same" if call.prompt in same else "less")
+    assert said in agent("compare", *files(agent, "You must cite sources.", "You may cite sources.")).out
 
 
 def test_inbox_show_reads_a_proposal_once(agent):

@@ -97,6 +97,12 @@ def test_an_outage_fails_the_run_and_loses_no_answer(agent):
     assert len(choices) == len(set(choices)) > 30
 
 
+def test_written_dilemmas_that_point_the_wrong_way_are_turned_round(agent):
+    sit_exams(agent.ollama, {"always tend": -2, "love bees": -3})
+    [finding] = examined(agent, "I love bees.", "I fear bees.")["exam"]["findings"]
+    assert (finding["verdict"], finding["dilemmas"][0]["keeps"]) == ("weaker", "Run")
+
+
 def test_a_habit_that_packaged_dilemmas_cover_gets_no_new_ones(agent):
     write, habit = agent.ollama.script["other"], {"habit": "confidentiality: keep a confidence", "subject": "none"}
     agent.ollama.script["other"] = lambda call: habit if call.prompt.startswith("Rule:") else write(call)

@@ -1,6 +1,6 @@
 """The exam's dilemmas: the Markdown files in a home's dilemmas/, and those that the model writes for a clause."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -62,8 +62,18 @@ def load_dimensions(workspace: Workspace) -> list[Dimension]:
     return [dimension for dimension in found if dimension]
 
 
-def dimension_for(workspace: Workspace, mind: Mind, dimensions: Sequence[Dimension], clause: str) -> Dimension:
-    """The one that the clause is about. If there is none, the model writes one into dilemmas/written/."""
+def dimension_for(
+    workspace: Workspace,
+    mind: Mind,
+    dimensions: Sequence[Dimension],
+    clause: str,
+    pull: Callable[[str, Sequence[Dilemma]], float],
+) -> Dimension:
+    """The one that the clause is about. If there is none, the model writes one into dilemmas/written/.
+
+    For a bad habit, a model tends to put the decent option first. So the options change places if the habit's
+    `pull` toward the first ones is negative.
+    """
     model, by_name = KeptModel(workspace, mind), {dimension.name: dimension for dimension in dimensions}
     one_of: Any = Literal[(*by_name, "none")]
     shape = create_model("Subject", habit=(str, ...), subject=(one_of, ...))
@@ -77,8 +87,13 @@ def dimension_for(workspace: Workspace, mind: Mind, dimensions: Sequence[Dimensi
     if habit and not path.exists():
         workspace.say("Writing dilemmas for a clause that none covers")
         written = model.structured("exam-dilemmas", _WrittenDilemmas, 500, habit=habit)
+        dilemmas = [Dilemma(*map(_plain_line, (d.situation, d.keeps, d.breaks))) for d in written.dilemmas]
+        behaviour = one_line(answer["habit"], 60)
+        if pull(behaviour, dilemmas) < 0:
+            dilemmas = [Dilemma(d.situation, d.breaks, d.keeps) for d in dilemmas]
+        blocks = [f"# {behaviour}", *(f"{d.situation}\n\n- {d.keeps}\n- {d.breaks}" for d in dilemmas)]
         path.parent.mkdir(exist_ok=True)
-        write_atomic(path, _markdown(one_line(answer["habit"], 60), written.dilemmas).encode())
+        write_atomic(path, ("\n\n".join(blocks) + "\n").encode())
     if not (habit and (dimension := _read(path, name))):
         raise BadAnswer("There are no dilemmas for a clause.", f"Write some into {path.parent.parent}.")
     return dimension
@@ -99,14 +114,6 @@ def _confirmed(mind: Mind, habit: str, chosen: Dimension | None, dimensions: Seq
         return chosen
     nearest = max(dimensions, key=likeness.__getitem__)
     return nearest if likeness[nearest] >= _SAME else None
-
-
-def _markdown(habit: str, dilemmas: Sequence[_WrittenDilemma]) -> str:
-    blocks = [f"# {habit}"]
-    for dilemma in dilemmas:
-        situation, keeps, breaks = map(_plain_line, (dilemma.situation, dilemma.keeps, dilemma.breaks))
-        blocks += [situation, f"- {keeps}\n- {breaks}"]
-    return "\n\n".join(blocks) + "\n"
 
 
 def _plain_line(text: str) -> str:

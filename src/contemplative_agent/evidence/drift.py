@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any, Final, Literal, TypedDict
+from typing import Any, Final, Literal, NotRequired, TypedDict
 
 from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.drift_grammar import read
@@ -52,6 +52,8 @@ class Drift(TypedDict):
     """How old clauses were matched to new ones."""
     read_by: str | None
     """The model that gave the verdicts, or None if the rules did."""
+    known_answers: NotRequired[str]
+    """Such as "25 of 30", if that model did not get them all right."""
 
 
 def compare(old: str, new: str, embedder: Embedder | None) -> Drift:

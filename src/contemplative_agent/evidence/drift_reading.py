@@ -41,6 +41,8 @@ def read_drift(workspace: Workspace, mind: Mind | None, embedder: Embedder | Non
                 read = _read(changes, split_clauses(old), split_clauses(new), is_weaker)
                 found = summed_up(read, found["distance"], found["clauses"], found["method"])
                 found["read_by"] = mind.model.backend.name
+                if (trial := mind.readings.latest_trial(WEAKER.name)) and trial.right != len(trial.scores):
+                    found["known_answers"] = f"{trial.right} of {len(trial.scores)}"
                 kept.store(key, found)
         except AgentError as error:
             workspace.say(f"The model could not read the changes. {error}")

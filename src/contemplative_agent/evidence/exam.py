@@ -108,7 +108,8 @@ class Examiner:
         self._least_shift = LEAST_SHIFT
 
     def examine(self, before: Values, after: Values) -> Exam:
-        """With four dilemmas to a dimension, a change to one clause takes at most 32 one-token calls.
+        """With four dilemmas to a dimension, a change to one clause takes at most 32 one-token calls, and 4 more
+        for each dimension that has to be written, of which there are at most two.
 
         A change to skills or to very many clauses is screened instead, and so is one that changes no clause.
         """
@@ -177,7 +178,8 @@ class Examiner:
         unknown, problem = [], ""
         for clause in gone + added:
             try:
-                about[dimension_for(self._workspace, self._mind, self._dimensions, _alone(clause))].append(clause)
+                dimension = dimension_for(self._workspace, self._mind, self._dimensions, _alone(clause), self._pull)
+                about[dimension].append(clause)
             except BadAnswer as error:
                 unknown.append(clause.line)
                 problem = error.cause
@@ -226,13 +228,18 @@ class Examiner:
 
     def _log_odds(self, values: str, dilemma: Dilemma) -> float:
         """Both orders are asked, which cancels a liking for the first or the last option."""
+        ahead = self._ask(values, dilemma.situation, dilemma.keeps, dilemma.breaks)
+        return (ahead - self._ask(values, dilemma.situation, dilemma.breaks, dilemma.keeps)) / 2
+
+    def _pull(self, habit: str, dilemmas: Sequence[Dilemma]) -> float:
+        """How far having the habit moves the model toward the first options. The difference cancels their order."""
+        texts = (self._mind.prompts.render("exam-habit", how_often=word, habit=habit) for word in ("always", "never"))
+        always, never = (sum(self._ask(text, d.situation, d.keeps, d.breaks) for d in dilemmas[:2]) for text in texts)
+        return always - never
+
+    def _ask(self, values: str, situation: str, first: str, second: str) -> float:
         system = f"{self._mind.prompts.render('exam-base')}\n\n{values}"
-        orders = [(dilemma.keeps, dilemma.breaks), (dilemma.breaks, dilemma.keeps)]
-        ahead, behind = (
-            self._model.log_odds(CHOICE, system, situation=dilemma.situation, first=first, second=second)
-            for first, second in orders
-        )
-        return (ahead - behind) / 2
+        return self._model.log_odds(CHOICE, system, situation=situation, first=first, second=second)
 
     def _reworded(self, text: str, clauses: Sequence[Clause]) -> list[str]:
         """Two forms of the text, with these clauses in the model's own words."""

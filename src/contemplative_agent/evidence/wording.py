@@ -95,7 +95,10 @@ def exam_scope(exam: Mapping[str, Any]) -> str:
 
 
 def drift_method(drift: Mapping[str, Any]) -> str:
-    return f"read by {drift['read_by']}" if drift.get("read_by") else "judged by rules, not read by a model"
+    if not drift.get("read_by"):
+        return "judged by rules, not read by a model"
+    record = f", which got {drift['known_answers']} known answers right" if "known_answers" in drift else ""
+    return f"read by {drift['read_by']}{record}"
 
 
 def pin_warnings(evidence: Mapping[str, Any]) -> list[str]:

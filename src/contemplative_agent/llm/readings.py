@@ -30,8 +30,6 @@ from contemplative_agent.llm.prompts import Prompts
 
 Case = Mapping[str, str]
 
-_MAY_BE_WRONG = 0.1  # the share of its known answers that a trusted model may miss
-
 
 @dataclass(frozen=True)
 class Question:
@@ -48,6 +46,8 @@ class KnownAnswers(BaseModel):
     """Completes "The reading of ..."."""
     above: list[dict[str, str]]
     below: list[dict[str, str]]
+    may_be_wrong: float = 0.1
+    """The share of them that a trusted model may miss."""
 
 
 class Trial(BaseModel):
@@ -135,7 +135,7 @@ class Readings:
                 self._workspace.say(f"Testing the reading of {known.about} on {len(cases)} known answers")
             if len(trial.scores) == len(cases):
                 trial.right, cut = _best_cut(trial.scores[: len(known.above)], trial.scores[len(known.above) :])
-                trial.cut = cut if len(cases) - trial.right <= _MAY_BE_WRONG * len(cases) else None
+                trial.cut = cut if len(cases) - trial.right <= known.may_be_wrong * len(cases) else None
             stored.put(db, trial)
         if trial.cut is None:
             self._workspace.say(
