@@ -69,6 +69,8 @@ def _draw_proposal(item: Item) -> None:
     if evidence["exam"]:
         show()
         draw_exam(evidence["exam"])
+        if not evidence["clauses"]:
+            show()
     elif item.state == "waiting":
         show()
         line(f"Exam: none yet. `contemplative-agent rehearse {item.id} --exam-only` shows which way it goes.")
@@ -193,7 +195,9 @@ def _draw_drift(drift: dict[str, Any]) -> None:
             continue
         counts = wording.verdict_counts(found, "lost", "weakened", "added")
         line(f"Against the {side} text: {counts or 'no clause lost, weakened or added'}.", indent=2)
-        line(f"It was {wording.drift_method(found)}.", "dim", 4)
+        reworded = sum(change["verdict"] == "reworded" for change in found["changes"])
+        doubt = f" Read the {count(reworded, 'reworded clause')} yourself." if reworded and not found["read_by"] else ""
+        line(f"It was {wording.drift_method(found)}.{doubt}", "dim", 4)
         above = drift["current"]["changes"] if side == "founding" else []
         for change in found["changes"]:
             if change["verdict"] in ("lost", "weakened") and change not in above:
@@ -205,8 +209,9 @@ def draw_exam(exam: Mapping[str, Any]) -> None:
     falls = any(finding["verdict"] == "weaker" for finding in exam["findings"])
     line(f"Exam: {wording.exam_verdict(exam)}.", "bold yellow" if falls else "bold")
     line(wording.exam_scope(exam), "dim")
-    for finding in wording.findings_to_show(exam):
-        line(f"It is {wording.direction(finding)}. {wording.figures(finding)}", indent=2)
+    for finding in (findings := wording.findings_to_show(exam)):
+        said_above = len(findings) == 1 and finding["verdict"] != "same"
+        line(("" if said_above else f"It is {wording.direction(finding)}. ") + wording.figures(finding), indent=2)
         for clause in finding["clauses"]:
             line(f"Clause: {one_line(clause, 200)}", "dim", 4)
         for dilemma in wording.dilemmas_to_show(finding):

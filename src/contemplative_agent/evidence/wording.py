@@ -29,9 +29,10 @@ def in_short(evidence: Mapping[str, Any]) -> str:
     if "founding" in losses:
         drift += f" ({losses['founding']} since founding)"
     warnings = count(len(evidence["lineage"]["warnings"]), "warning")
-    parts = [drift, warnings, rehearsal_verdict(evidence["rehearsal"])]
-    if evidence["exam"]:
-        parts.insert(0, exam_verdict(evidence["exam"]))
+    parts = [exam_verdict(evidence["exam"])] if evidence["exam"] else []
+    parts += [drift, warnings]
+    if evidence["rehearsal"] or not evidence["exam"]:
+        parts.append(rehearsal_verdict(evidence["rehearsal"]))
     return "; ".join(parts)
 
 
@@ -88,7 +89,7 @@ def exam_scope(exam: Mapping[str, Any]) -> str:
     sentences = []
     if findings := exam["findings"]:
         dilemmas = count(sum(len(finding["dilemmas"]) for finding in findings), "dilemma")
-        sentences.append(f"{exam['model']} chose in {dilemmas} on {count(len(findings), 'subject')}, in both orders.")
+        sentences.append(f"Asked of {exam['model']}: {dilemmas} on {count(len(findings), 'subject')}, in both orders.")
         if exam["unknown"]:
             sentences.append(f"Changed clauses that were not examined one by one: {len(exam['unknown'])}.")
     return " ".join([*sentences, exam["problem"]]).strip() or "The model is given the same text before and after."
