@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.assistant.driver import Assistant
+from tests.support.examinee import sit_exams
 from tests.support.learned import add_theme
 from tests.support.vendors import ScriptedVendor
 
@@ -46,6 +47,8 @@ def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
     for topic in ("honest questions", "suffering of others", "bias and rules"):
         add_theme(agent, topic)
     agent("amend-constitution")
+    if page.name == "rehearsal.md":
+        sit_exams(agent.ollama)
     agent.add_posts(1)
     agent("backup", tmp_path / "backup.tar.gz")
     filled = {
