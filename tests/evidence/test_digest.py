@@ -77,6 +77,15 @@ def test_the_best_and_worst_received_are_those_that_were_read_back(agent):
     assert (found["totals"]["answered"], found["totals"]["read"], found["totals"]["texts"]) == (1, 3, 4)
 
 
+def test_a_lone_text_without_a_reply_is_not_the_worst(agent):
+    agent.add_posts(1)
+    agent.cycle()
+    agent.clock.sleep(2 * DAY)
+    agent.cycle()
+    found = digest(agent)
+    assert found["totals"]["read"] == 1 and found["exchanges"]["worst"] == []
+
+
 def test_without_outcomes_the_longest_thread_is_the_best_received(agent):
     agent.add_episode(content="Alone.")
     agent.add_episode(post_id="p", content="An opening.")

@@ -181,6 +181,15 @@ def test_an_approved_draft_that_does_not_go_out_is_told_once_unless_the_owner_mu
     assert all(draft in body and mishap in body and "zebra" not in body.lower() for body in told)
 
 
+def test_a_fork_does_not_take_the_sources_queue_for_lost(agent, tmp_path):
+    on_tuesday(agent)
+    agent.add_posts(1)
+    agent("inbox", "approve", *hold_drafts(agent), "--yes")
+    agent(*JOB)
+    assert "job-notify" not in agent("fork", agent.home, tmp_path / "copy").out
+    assert agent("--home", tmp_path / "copy", "notify").out == ""
+
+
 def test_an_address_that_fails_hides_neither_a_good_one_nor_another_that_fails(agent):
     on_tuesday(agent)
     get_suspended(agent)

@@ -36,7 +36,7 @@ from contemplative_agent.values.init_home import TEMPLATE, template_named
 
 # Only text is copied, since only text can be searched for a key. An archive might hold one.
 _TEXT = re.compile(rf"(?i){THROWAWAY}|\.last_\w+|[^.].*\.(md|jsonl?|ya?ml|txt|csv|html|svg)")
-_REMADE = re.compile(r"(?i)agent\.db(-\w+)?|logs/ledger.*|config\.yaml|\.env|(.*/)?\.[^/]*lock")
+_REMADE = re.compile(r"(?i)agent\.db(-\w+)?|logs/(ledger|job-).*|config\.yaml|\.env|(.*/)?\.[^/]*lock")
 _SETTINGS_OR_KEY = re.compile(r"(?i)credentials.*(?<!\.md)|config\b.*\.ya?ml")
 _COLUMNS = """SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND c.type IN ('TEXT', 'BLOB') AND t.name NOT GLOB 'pattern_words*'"""

@@ -197,7 +197,7 @@ class Notifier:
 
         def expired(new: set[str]) -> str:
             entries = [entry for key, entry in lost.items() if key in new]
-            return f"{count(len(entries), 'draft')} expired before you could be told.\n{listed(entries)}"
+            return f"{count(len(entries), 'draft')} expired unsent.\n{listed(entries)}"
 
         def not_sent(new: set[str]) -> str:
             lines = [

@@ -58,7 +58,7 @@ def received(texts: Sequence[PublishedText], outcomes: Mapping[str, Outcome]) ->
         return list(_longest_threads(texts)), []
     lowest = score(read[0])
     best = [text for text in read[::-1][:_SHOWN] if score(text) > 0 and (score(text) > lowest or text is read[-1])]
-    worst = [text for text in read[:_SHOWN] if text not in best and (score(text) < 0 or text is read[0])]
+    worst = [text for text in read[:_SHOWN] if text not in best and (score(text) < 0 or (text is read[0] and read[1:]))]
     worst = [text for text in worst if not best or score(text) < score(best[-1])]
     ties = sum(score(text) == lowest for text in read)
     longest = f" It is the longest of the {ties} that did as badly." if ties > 1 and lowest >= 0 else ""

@@ -237,9 +237,9 @@ class Outbox:
         return _select(self._db, "state IN ('failed', 'blocked', 'expired') ORDER BY rowid DESC LIMIT ?", limit)
 
     def failed_after_approval(self) -> list[Entry]:
-        """What a person approved and did not get, unless it grew stale or they muted its author since."""
+        """Not what grew stale, is to an author muted since, or was left to the source of a fork."""
         where = """state IN ('failed', 'blocked', 'expired') AND json_extract(entry, '$.approved_at')
-                   AND json_extract(entry, '$.reason') NOT IN ('stale', 'muted_author') ORDER BY rowid"""
+                   AND json_extract(entry, '$.reason') NOT IN ('stale', 'muted_author', 'forked') ORDER BY rowid"""
         return _select(self._db, where)
 
     def deadline(self, entry: Entry) -> float:
