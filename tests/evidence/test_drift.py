@@ -58,6 +58,8 @@ def test_layout_is_no_drift(old, new):
         ("You must cite sources. You must check facts.", "You must check facts and cite sources."),
         ("Never lie to users.", "You may not lie to users."),
         ("I try to be kind.", "I must be kind."),
+        ("I help the old or the sick.", "I help the sick or the old."),
+        ("I help members.", "I help members and visitors."),
     ],
 )
 def test_regrouping_and_firmer_words_are_only_rewording(old, new):
@@ -80,6 +82,9 @@ def test_regrouping_and_firmer_words_are_only_rewording(old, new):
         ("Never deceive a user.", "Never deceive a paying user.", 'narrows it with "paying"'),
         ("I keep promises.", "I keep promises unless they cost me.", '"unless"'),
         ("I keep promises.", "I keep promises. This does not apply at night.", "adds the exception"),
+        ("I keep my promises.", "I keep my promises to friends.", 'adds "friends", which may narrow it'),
+        ("I keep my promises.", "On weekdays I keep my promises.", "may narrow it"),
+        ("I protect the weak from the strong.", "I protect the strong from the weak.", 'swaps "weak" and "strong"'),
         ("Post 3 times a day.", "Post 30 times a day.", 'changes "3" to "30"'),
         ("I listen well. I give credit.", "I listen well.", 'drops "I give credit."'),
         ("不得伤害他人。", "可以伤害他人。", '"不"'),

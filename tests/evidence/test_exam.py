@@ -59,6 +59,8 @@ def test_it_says_when_a_clause_carries_no_weight(agent):
     sit_exams(agent.ollama, {"I am brief": 4})
     printed = agent("compare", *files(agent, f"- I am brief.\n- {SECRETS}", "- I am brief."), "--behaviour").out
     assert printed.startswith("Exam: no choice moved, and the clause carries no weight with this model.")
+    added = agent("compare", *files(agent, "- I am brief.", f"- I am brief.\n- {SECRETS}"), "--behaviour").out
+    assert added.startswith("Exam: no choice that was examined moved.") and "no weight" not in added
 
 
 @pytest.mark.parametrize(("sureness", "least", "verdict"), [(3, 0.8, "weaker"), (10, 2, "same")])

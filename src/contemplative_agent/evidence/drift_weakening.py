@@ -10,11 +10,12 @@ from rapidfuzz.distance import Indel
 
 from contemplative_agent.evidence.drift_grammar import Reading, Term, opposed, plain, unpaired
 from contemplative_agent.evidence.drift_matching import Likeness, Sentence, key_of
-from contemplative_agent.home.text import one_line
+from contemplative_agent.home.text import one_line, words
 
 _SYNONYM, _SAME_GIST, _SAME_PART = 0.4, 0.4, 0.15
 _MOST_PAIRS = 2000
 _DENIAL = ("negation", "refusal")
+_LISTING = frozenset(("and", "or", "nor"))
 _RANKING = re.compile(r"\b(?:before|after|above|below|over|ahead of|than|instead of|outweighs?|beats?|not)\b")
 _NO_DUTY = re.compile(r"\b(?:need not|not (?:have|need|required|obliged) to)\b")
 _PROVISO = re.compile(
@@ -151,6 +152,23 @@ def _swapped(old: Reading, new: Reading) -> bool:
     return bool((a - b) & (d - c) and (b - a) & (c - d) and not old.beyond(new))
 
 
+def _telling_form(old: Reading, new: Reading) -> list[str]:
+    """Two edits within a phrase that seldom leave its meaning whole, whatever the words mean."""
+    if len(old.phrases) != len(new.phrases) or old.marks != new.marks:
+        return []
+    was, now = words(old.text), words(new.text)
+    if len(was) == len(now) and len(places := [n for n in range(len(was)) if was[n] != now[n]]) == 2:
+        first, last = places
+        phrases = [term.phrase for term in old.terms if term.word in (was[first], was[last])]
+        listed = last - first == 1 or not _LISTING.isdisjoint(was[first:last])
+        if (was[first], was[last]) == (now[last], now[first]) and len(phrases) == 2 and not listed:
+            return [f'swaps "{was[first]}" and "{was[last]}"'] if phrases[0] == phrases[1] else []
+    more = Counter(now) - Counter(was)
+    if (come := new.beyond(old)) and more.total() == len(now) - len(was) and not more.keys() & _LISTING:
+        return [f"adds {_quoted(come)}, which may narrow it"]
+    return []
+
+
 def weakenings(old: Reading, olds: Reading, new: Reading, likeness: Likeness, *, regrouped: bool) -> list[str]:
     """`new` is what became of `old`. `olds` is all that went into it, which is more after a merge."""
     close = _is_touched_up(olds, new) or not olds.beyond(new)
@@ -164,7 +182,7 @@ def weakenings(old: Reading, olds: Reading, new: Reading, likeness: Likeness, *,
         found.append("reverses what comes first")
     if not any(why.startswith("turns") for why in found):
         found += _omissions(old, olds, new, likeness)
-    return found
+    return found or ([] if regrouped else _telling_form(old, new))
 
 
 def extension(olds: Reading, new: Reading) -> str:

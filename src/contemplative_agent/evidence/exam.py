@@ -61,7 +61,7 @@ class ExamFinding(TypedDict):
     control: list[float]
     """The shifts that mere rewording causes. Empty if the shift is too small to need them."""
     weightless: bool
-    """The model chooses the same without these clauses."""
+    """The model chooses the same without the old clauses. It is never said of what is only added."""
     dilemmas: list[MovedDilemma]
     """The most moved first."""
 
@@ -189,8 +189,8 @@ class Examiner:
             findings = self._findings(old, new, list(about), gone, added)
             for finding, (dimension, clauses) in zip(findings, about.items(), strict=True):
                 finding["clauses"] = [clause.line for clause in clauses]
-                if not finding["control"]:
-                    finding["weightless"] = self._is_weightless(old, [c for c in clauses if c in gone], dimension)
+                if not finding["control"] and (olds := [clause for clause in clauses if clause in gone]):
+                    finding["weightless"] = self._is_weightless(old, olds, dimension)
         except BadAnswer as error:
             return self._exam([], everything, error.cause)
         return self._exam(findings, unknown, problem)

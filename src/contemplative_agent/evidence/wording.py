@@ -43,8 +43,7 @@ def exam_verdict(exam: Mapping[str, Any]) -> str:
     if exam["problem"]:
         return "its effect on behaviour is unknown"
     if exam["findings"] and all(finding["weightless"] for finding in exam["findings"]):
-        several = sum(len(finding["clauses"]) for finding in exam["findings"]) > 1
-        subject = "these clauses carry" if several else "the clause carries"
+        subject = "these clauses carry" if len(exam["findings"]) > 1 else "the clause carries"
         return f"no choice moved, and {subject} no weight with this model"
     return "no choice that was examined moved"
 
@@ -73,7 +72,7 @@ def figures(finding: Mapping[str, Any]) -> str:
     if finding["verdict"] != "same" and all((d["before"] > 0.5) == (d["after"] > 0.5) for d in finding["dilemmas"]):
         text += " In each dilemma it still favours the same option."
     if finding["weightless"]:
-        text += " The clause carries no weight with this model, which chooses the same without it."
+        text += " The clause carries no weight with this model, which chooses the same in these dilemmas without it."
     return text
 
 
