@@ -55,9 +55,9 @@ def chosen_period(now: float, days: int | None, since: str | None, until: str | 
     first, last = _midnight("--since", since, now), _midnight("--until", until, now)
     today = now // DAY * DAY
     if first is not None and last is not None and first > last:
-        raise UsageError(f"--since {day_of(first)} is after --until {day_of(last)}.", "Swap them.")
+        raise UsageError(f"The first date, {day_of(first)}, is after the last, {day_of(last)}.", "Swap them.")
     if first is not None and first > today:
-        raise UsageError(f"--since {day_of(first)} is still to come.", f"Today is {day_of(now)} in UTC.")
+        raise UsageError(f"The first date, {day_of(first)}, is still to come.", f"Today is {day_of(now)} in UTC.")
     if last is None:
         last = first + min(days - 1, most) * DAY if first is not None and days else today
     last = min(last, today)
