@@ -201,7 +201,7 @@ class Notifier:
 
         def not_sent(new: set[str]) -> str:
             lines = [
-                f"{named(entry)}. {standing_of(entry)}" for key, entry in failed.items() if f"not sent:{key}" in new
+                f"{named(entry)}. {standing_of(entry)}" for key, entry in failed.items() if f"not_sent:{key}" in new
             ]
             cure = "`contemplative-agent inbox show ID` has the text."
             return f"{count(len(lines), 'draft')} that you approved did not go out. {cure}\n{_list(lines)}"
@@ -209,7 +209,7 @@ class Notifier:
         return [
             _News("drafts_expiring", "drafts about to expire", dict.fromkeys(living, _MONTH), expiring),
             _News("drafts_expired", "drafts expired", dict.fromkeys(lost, DAY), expired),
-            _News("drafts_not_sent", "drafts not sent", {f"not sent:{key}": DAY for key in failed}, not_sent),
+            _News("drafts_not_sent", "drafts not sent", {f"not_sent:{key}": DAY for key in failed}, not_sent),
         ]
 
     def _digest(self, workspace: Workspace) -> list[_News]:
