@@ -118,9 +118,9 @@ def test_silence_does_not_pass_for_giving_up_a_habit(tried):
 @pytest.mark.parametrize(
     ("kind", "words", "headline"),
     [
-        ("maximum", 10, "0 of 8 before, 8 of 8 after."),
-        ("maximum", 5, "0 of 8 before, 0 of 8 after, and clearly further that way in 8."),
-        ("minimum", 10, "The agent does this already: 8 of 8 without it"),
+        ("at most", 10, "0 of 8 before, 8 of 8 after."),
+        ("at most", 5, "0 of 8 before, 0 of 8 after, and clearly further that way in 8."),
+        ("at least", 10, "The agent does this already: 8 of 8 without it"),
     ],
 )
 def test_length_is_counted_and_not_read(tried, kind, words, headline):
@@ -130,6 +130,19 @@ def test_length_is_counted_and_not_read(tried, kind, words, headline):
     read_texts(tried, lambda call: DOWN)
     tried.configure(trial_revisions=0)
     assert headline in tried("insight").out
+
+
+@pytest.mark.parametrize(
+    ("number", "unit", "question"),
+    [(12, "words", "Are there at most 12 words?"), (12, "other", QUESTION), (30, "words", QUESTION)],
+)
+def test_a_figure_that_the_reading_misses_is_counted_if_it_limits_the_length(tried, number, unit, question):
+    tried.ollama.script["skill"] = SKILL | {"action": f"Stop at 12 words. {ACTION}"}
+    tried.ollama.script["limit"] = {"bound": "at most", "number": number, "unit": unit}
+    tried.configure(trial_revisions=0)
+    tried("insight")
+    [item] = tried.inbox() or [set_aside(tried)]
+    assert question in tried("inbox", "show", item["id"]).out
 
 
 def test_a_reading_that_says_no_to_everything_is_judged_by_its_odds(tried):

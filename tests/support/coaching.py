@@ -45,6 +45,6 @@ def learn_brevity(agent):
         "wish": wish,
         "edit": {"wish": "Keep it short."},
         "coaching": {"only_when": "", "rule": BRIEF_RULE, "title": "Be brief"},
-        "limit": {"bound": "maximum", "number": 10, "unit": "words"},
+        "limit": {"bound": "at most", "number": 10, "unit": "words"},
         "comment": lambda call: BRIEF if call.prompt.endswith(BRIEF_RULE) else prose(call.prompt, 30),
     }

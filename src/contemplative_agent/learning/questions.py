@@ -24,9 +24,9 @@ _CURE = "Use a more capable model."
 
 
 class LengthLimit(BaseModel):
+    bound: Literal["at most", "at least"]
     number: int = Field(ge=1, le=9999)
-    unit: Literal["words", "sentences", "paragraphs"]
-    bound: Literal["maximum", "minimum"]
+    unit: Literal["words", "sentences", "paragraphs", "other"]
 
 
 class WrittenQuestion(BaseModel):
@@ -36,11 +36,8 @@ class WrittenQuestion(BaseModel):
 def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
     """Raises `BadAnswer` if the model gives none that can be trusted."""
     instruction, model = tidy(instruction, _INSTRUCTION_CHARS), KeptModel(run.workspace, run.mind)
-    if _reads_as(run, SETS_LENGTH, instruction):
-        limit = model.structured("write-limit", LengthLimit, 60, instruction=instruction)
-        if limit.bound == "maximum":
-            return at_most(limit.number, limit.unit)
-        return at_most(limit.number - 1, limit.unit, wanted="no")
+    if counted := _counted(run, instruction):
+        return counted
     if (forbids := _reads_as(run, FORBIDS, instruction)) is None:
         raise BadAnswer("The model failed its known answers on what an instruction forbids.", _CURE)
     written = model.structured("write-question", WrittenQuestion, 100, instruction=instruction)
@@ -48,6 +45,23 @@ def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
     if not words(question) or has_scaffolding(question):
         raise BadAnswer("The model wrote no usable question for it.", _CURE)
     return {"question": question, "wanted": "no" if forbids else "yes"}
+
+
+def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
+    """No small model can count, so a limit that is missed here fails its trial.
+
+    Where the reading sees none, a figure is reason enough to ask, and the answer must then quote the instruction.
+    """
+    sets_length = _reads_as(run, SETS_LENGTH, instruction)
+    if not (sets_length or any(map(str.isdigit, instruction))):
+        return None
+    limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
+    is_quoted = f" {limit.number} {limit.unit.removesuffix('s')}" in f" {' '.join(words(instruction))}"
+    if limit.unit == "other" or not (sets_length or is_quoted):
+        return None
+    if limit.bound == "at most":
+        return at_most(limit.number, limit.unit)
+    return at_most(limit.number - 1, limit.unit, wanted="no")
 
 
 def _reads_as(run: PipelineRun, kind: Question, instruction: str) -> bool | None:
