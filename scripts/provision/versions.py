@@ -42,7 +42,12 @@ ON_OLDEST = (
     "tests/assistant/test_config.py",
     "tests/assistant/test_permissions.py",
 )
-ON_OLDEST_EXTRAS = ("tests/assistant/test_mcp.py", "tests/assistant/test_terminal.py", "tests/llm/test_dialects.py")
+ON_OLDEST_EXTRAS = (
+    "tests/assistant/test_mcp.py",
+    "tests/assistant/test_terminal.py",
+    "tests/llm/test_conformance.py",
+    "tests/operations/test_notices.py",
+)
 
 
 def floors(requirements: Sequence[str]) -> list[str]:
@@ -65,6 +70,7 @@ def test_on(end: str, root: Path, env: Environment, chosen: Sequence[str]) -> in
     prefix = cache / f"python-{end}"
     shutil.rmtree(prefix, ignore_errors=True)
     download(cache, "python", python, prefix, cache / "conda-pythons")
+    env = {name: value for name, value in env.items() if name != "PYTHONDONTWRITEBYTECODE"}  # pip compiles nothing
     program = prefix / "bin" / "python"
     pip = [program, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile", "--prefer-binary"]
     failure = "pip failed, as shown above. Check the network, and that the versions in pyproject.toml fit together."
@@ -73,6 +79,6 @@ def test_on(end: str, root: Path, env: Environment, chosen: Sequence[str]) -> in
         say(f"==> pytest on the {end} versions: {' '.join(requirements)}")
         # A user would see the first kind of warning, and the second is tomorrow's failure.
         strict = ["-o", "filterwarnings=error::UserWarning\nerror::DeprecationWarning:(contemplative|self)_agent"]
-        if status := run([program, "-m", "pytest", *strict, *(chosen or ("-n", "2", *tests))], env, root):
+        if status := run([program, "-m", "pytest", *strict, *(chosen or ("-n", "auto", "--maxprocesses", "2", *tests))], env, root):
             return status
     return 0

@@ -1,4 +1,5 @@
 import threading
+from importlib.resources import files
 
 import pytest
 
@@ -6,6 +7,7 @@ from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.llm.backend import ModelUnavailable
 from contemplative_agent.llm.chat import Message, ToolCall
+from self_agent.memory.reflection import Comparison, Facts, Procedure
 
 SKILL = {
     "when": "When releasing the package",
@@ -136,3 +138,11 @@ def test_the_profile_stands_in_until_memories_change(service, model, open_servic
     assert "Debian" not in open_service("other").recall("till").text
     service.add("I play chess")
     assert "I keep bees" in (text := service.recall("bees").text) and "The user keeps" not in text
+
+
+@pytest.mark.parametrize(("name", "shape"), [("facts", Facts), ("compare", Comparison), ("procedure", Procedure)])
+def test_a_prompt_names_its_keys_for_a_server_that_ignores_schemas(name, shape):
+    prompt = (files("self_agent.memory") / "prompts" / f"{name}.md").read_text()
+    schema = shape.model_json_schema()
+    keys = [key for part in (schema, *schema.get("$defs", {}).values()) for key in part["properties"]]
+    assert [key for key in keys if f'"{key}"' not in prompt] == []
