@@ -79,6 +79,7 @@ def test_on(end: str, root: Path, env: Environment, chosen: Sequence[str]) -> in
         say(f"==> pytest on the {end} versions: {' '.join(requirements)}")
         # A user would see the first kind of warning, and the second is tomorrow's failure.
         strict = ["-o", "filterwarnings=error::UserWarning\nerror::DeprecationWarning:(contemplative|self)_agent"]
-        if status := run([program, "-m", "pytest", *strict, *(chosen or ("-n", "auto", "--maxprocesses", "2", *tests))], env, root):
+        arguments = chosen or ("-n", "auto", "--maxprocesses", "2", *tests)
+        if status := run([program, "-m", "pytest", *strict, *arguments], env, root):
             return status
     return 0

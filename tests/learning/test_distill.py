@@ -181,8 +181,8 @@ def test_an_observation_that_the_embedder_refuses_does_not_hold_up_the_others(ag
     agent.ollama.embed_fault = lambda texts: DOWN if "poison" in texts[0] else None
     for _ in range(2):
         agent.add_episode()
-        agent("distill", code=1)
-    assert len(patterns(agent)) == 1
+        assert "cannot take one text" in agent("distill").err
+    assert len(patterns(agent)) == 2
 
 
 def test_days_that_2x_left_undistilled_are_caught_up(agent):

@@ -155,7 +155,7 @@ def _folder(home: Home, folder: Path, part: str, *, one_skill: bool = False) -> 
                 yield file.ignored("is a folder, which is not read", f"To use its files, move them up into {part}/.")
         elif name.lower() == SKILL_FILE if one_skill else name.lower().endswith(".md"):
             yield _regular(file, path)
-        elif not path.suffix and not os.path.exists(path):
+        elif (part == "skills" or not path.suffix) and not os.path.exists(path):
             yield _regular(file, path)  # a link to a folder that has gone
         else:
             wanted = "SKILL.md" if one_skill else f"{path.stem}.md"
