@@ -23,7 +23,7 @@ ON_NEWEST = (
     "tests/session/test_running.py",
     "tests/learning/test_distill.py",
     "tests/legacy/test_patterns.py",
-    "tests/console/test_pages.py",
+    "tests/console/test_deciding.py",
     "tests/experiments/test_dialogue.py",
     "tests/assistant/test_tools.py",
     "tests/assistant/test_mcp.py",
