@@ -3,7 +3,7 @@
 from contemplative_agent.evidence.criterion import at_most
 from contemplative_agent.values.history import History
 from tests.support.console import MARKUP, running_console, stage
-from tests.support.ollama import DOWN, prose
+from tests.support.ollama import DOWN, cut_off, prose
 from tests.support.trials import holds, obey, read_texts
 
 EXAMPLE = {"question": "Does it give an example?", "wanted": "yes"}
@@ -82,6 +82,16 @@ def test_with_no_model_the_report_stands_on_stored_readings(agent):
     read_texts(agent, lambda call: DOWN)
     report = agent("report")
     assert "2 of 2" in report.out and "(1 unread)" in report.out and "left unread" in report.err
+
+
+def test_texts_that_a_server_without_logprobs_left_unread_are_read_later(agent):
+    wrote(agent, 2)
+    _, values = adopt(agent)
+    wrote(agent, 2, "Imagine.", values=values)
+    read_texts(agent, lambda call: cut_off("The"))
+    assert counts(agent, "as_wanted") == [(0, 0), (0, 0)]
+    read_texts(agent, holds("Imagine"))
+    assert counts(agent, "as_wanted") == [(0, 2), (2, 2)]
 
 
 def test_a_counted_question_needs_no_model(agent):

@@ -12,6 +12,7 @@ from tests.operations.machine import Machine
 from tests.support.coaching import BRIEF, BRIEF_RULE, learn_brevity
 from tests.support.console import hold_drafts, running_console
 from tests.support.learned import shown
+from tests.support.ollama import cut_off, knowing
 
 
 @pytest.fixture
@@ -170,6 +171,13 @@ def test_without_readings_like_wishes_still_meet_and_the_owner_is_told_what_is_u
     assert "check it yourself" in item["evidence"]["why"]
     [snapshot] = (agent.home / "snapshots").iterdir()
     assert BRIEF_RULE in agent("replay", snapshot.name).out
+
+
+@pytest.mark.parametrize("answer", ["Well", cut_off("The")])
+def test_a_pair_of_wishes_that_gets_no_reading_does_not_stop_the_coach(owner, answer):
+    owner.ollama.reads("much the same change", knowing("coach-same", "same", "different", lambda call: answer))
+    reject(owner, "tl;dr", "too long", "shorter pls")
+    assert len(coached(owner)) == 1
 
 
 def test_a_schedule_from_the_first_release_coaches_through_its_catch_up(owner, tmp_path):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from contemplative_agent.llm.readings import known_answers
-from tests.support.ollama import DOWN, knowing
+from tests.support.ollama import DOWN, cut_off, knowing
 
 POST = "My belief dissolved last night, and I felt relieved."
 OTHER, OWN = "The other agent said that its belief had gone.", "I asked what was left."
@@ -110,3 +110,14 @@ def test_an_outage_during_the_check_stores_nothing_and_costs_no_second_writing(r
     reader.ollama.reads(OTHER, lambda call: "yes")
     reader("distill")
     assert (stored(reader), len(reader.ollama.of("distill"))) == ([f"{OTHER} {OWN}"], 1)
+
+
+@pytest.mark.parametrize("lost_at", ["", "summary of the message"])
+def test_a_server_that_has_lost_its_logprobs_costs_no_episode(reader, lost_at):
+    reader.add_episode()
+    reader("distill")
+    reader.ollama.reads(lost_at, lambda call: cut_off("The"))
+    for _ in range(2):
+        reader.add_episode()
+    report = reader("distill", "--json").json
+    assert (report["episodes"], report["unchecked"], report["faults"]) == (2, 2, {})

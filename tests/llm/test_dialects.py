@@ -59,6 +59,34 @@ def test_a_parameter_that_a_model_refuses_is_dropped_for_good(connect, vendor):
     assert vendor.sent[-1].body["max_completion_tokens"] > 1000
 
 
+@pytest.mark.parametrize("provider", ["ollama", "openai-compatible"])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Fault(400, "cannot unmarshal object into Go struct field GenerateRequest.format of type string"),
+        Fault(400, 'Either "json_schema" or "grammar" can be specified, but not both'),
+        Fault(422, "Structured output is not available for this model"),
+        Fault(500, "invalid JSON schema in format"),
+    ],
+)
+def test_a_schema_that_is_refused_in_any_words_is_put_into_the_prompt(connect, vendor, provider, refusal):
+    vendor.script += [refusal]
+    vendor.default = "{}"
+    backend, request = connect(provider), Request("", "Hello.", 10, 0, {"type": "object"})
+    assert backend.generate(request).text == backend.generate(request).text == "{}"
+    bodies = [sent.body for sent in vendor.sent]
+    assert [bool(body.keys() & {"format", "response_format"}) for body in bodies] == [True, False, False]
+    assert "fits this schema" in json.dumps(bodies[-1])
+
+
+@pytest.mark.parametrize("provider", ["ollama", "openai-compatible"])
+def test_a_crash_under_a_schema_is_an_outage_and_the_schema_stays(connect, vendor, provider):
+    vendor.script += [Fault(500, "model runner has unexpectedly stopped, see the log for information")]
+    with pytest.raises(ModelUnavailable):
+        connect(provider).generate(Request("", "Hello.", 10, 0, {"type": "object"}))
+    assert len(vendor.sent) == 1
+
+
 def test_a_refusal_that_dropping_cannot_cure_ends(connect, vendor):
     vendor.default = Fault(400, "temperature")
     with pytest.raises(ModelUnavailable):

@@ -47,7 +47,8 @@ def test_variants_of_an_option_are_summed_and_an_unlisted_one_gets_the_least(age
     agent.ollama.reads("", lambda call: {"Ref": 0.3, " refusal": 0.1, "RE": 0.2, " ": 0.1, "reply": 0.15, "x": 0.05})
     with new_run(agent) as mind:
         found = mind.model.choice("kind", [Prompt("", "Which?")], ("refusal", "reply", "plan"))
-    assert found == pytest.approx([0.4 / 0.6, 0.15 / 0.6, 0.05 / 0.6])
+    assert found.probabilities == pytest.approx([0.4 / 0.6, 0.15 / 0.6, 0.05 / 0.6])
+    assert found.mass == pytest.approx(0.55)
     [call] = agent.ollama.readings
     assert call.body["options"]["num_predict"] == 1
     assert [(r["name"], r["outcome"]) for r in agent.records("calls-*") if r["kind"] == "model"] == [("kind", "ok")]
@@ -57,6 +58,22 @@ def test_an_answer_that_is_no_option_is_no_reading(agent):
     agent.ollama.reads("", lambda call: "Well")
     with new_run(agent) as mind, pytest.raises(BadAnswer, match="none of yes, no"):
         mind.readings.log_odds(WET, "", thing="fog")
+
+
+@pytest.mark.parametrize("usual", [1, 1e-5])
+def test_a_reading_is_refused_only_with_far_less_mass_than_the_known_answers_had(agent, usual):
+    def answer(call):
+        mass = usual * {"fog": 0.02, "ore": 0.005}.get(call.prompt[-3:], 1)
+        return {"Banana": 0.9} | {option: share * mass for option, share in leans_to_yes(call).items()}
+
+    agent.ollama.reads("wet", answer)
+    for _ in range(2):  # the second run has only what the first stored
+        with new_run(agent) as mind:
+            assert cut(mind) is not None
+            assert mind.readings.log_odds(WET, "", thing="fog") == pytest.approx(math.log(1.5))
+            with pytest.raises(BadAnswer, match="none of yes, no"):
+                mind.readings.log_odds(WET, "", thing="ore")
+            assert cut(mind) is not None
 
 
 def test_the_cut_is_calibrated_once_for_each_digest_and_prompt(agent):
@@ -129,9 +146,17 @@ def test_an_openai_compatible_server_is_read(agent, vendor, connect):
 
 @pytest.mark.parametrize(
     ("provider", "refusal"),
-    [("openai-compatible", Fault(400, "top_logprobs is not supported")), ("ollama", Fault(501, "unavailable"))],
+    [
+        ("openai-compatible", Fault(400, "top_logprobs is not supported")),
+        ("openai-compatible", Fault(500, "Logprobs are not supported for this model")),
+        ("ollama", Fault(501, "unavailable")),
+        ("ollama", Fault(400, "logprobs are unavailable")),
+        ("ollama", Fault(500, "this runner gives no logprobs")),
+    ],
 )
 def test_a_server_that_refuses_probabilities_is_no_outage(agent, vendor, connect, provider, refusal):
     vendor.script += [refusal]
-    with new_run(agent, backend=connect(provider)) as mind:
+    said = []
+    with new_run(agent, said, connect(provider)) as mind:
         assert cut(mind) is None
+    assert [line.partition(",")[0] for line in said] == ["Readings are switched off"]

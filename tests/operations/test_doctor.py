@@ -45,6 +45,13 @@ def test_a_server_without_logprobs_is_a_concern(agent):
     assert "rules stand alone" in readings["detail"]
 
 
+def test_a_probe_that_gets_no_answer_is_not_said_to_switch_readings_off(agent):
+    agent.ollama.reads("snow", lambda call: "Well")
+    readings = doctor(agent, code=0)["readings"]
+    assert readings["state"] == "warn"
+    assert "none of yes, no. Tested at first use" in readings["detail"]
+
+
 @pytest.mark.parametrize("refuses", [True, False])
 def test_a_server_that_refuses_or_ignores_schemas_still_works(agent, refuses):
     generate = agent.ollama.generate

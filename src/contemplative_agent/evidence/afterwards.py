@@ -10,7 +10,7 @@ from statistics import fmean
 from contemplative_agent.evidence.criterion import CriterionReader, counted_margin
 from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.llm.backend import BadAnswer, OutOfCalls
+from contemplative_agent.llm.backend import BadAnswer, NoReadings, OutOfCalls
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.model import CallBudget
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -26,6 +26,7 @@ COMPARED = 200  # texts on each side, the nearest to the change
 READ = 20  # of those
 ENOUGH_READ = 10  # on each side, to say that a change has no effect
 _LEAST_RISE, _LEAST_SHIFT = 0.1, 0.5  # in the share of texts that meet the criterion, and in their mean margin
+_UNTRUSTED = "Readings are not trusted with this model, so new texts were left unread."
 # For each change, the margin of each text that was read. None where the model gave no answer to it.
 _MARGINS: State[dict[str, float | None]] = State("afterwards", dict[str, float | None], {})
 
@@ -93,12 +94,14 @@ def read_new_texts(workspace: Workspace, mind: Mind, changes: Sequence[AdoptedCh
                 if not (criterion := adopted.criterion) or not (texts := unread_texts(workspace.db, adopted)):
                     continue
                 if not reader.can_read(criterion):
-                    return "Readings are not trusted with this model, so new texts were left unread."
+                    return _UNTRUSTED
                 stored = _MARGINS.of(adopted.change.id)
                 for number, text in enumerate(texts, 1):
                     workspace.say(f"Afterwards, {adopted.change.id}: reading text {number} of {len(texts)}")
                     try:
                         margin = reader.margin(criterion, text.text)
+                    except NoReadings:  # which says nothing of this text
+                        return _UNTRUSTED
                     except BadAnswer:
                         margin = None
                     stored.put(workspace.db, stored.get(workspace.db) | {text.id: margin})

@@ -1,13 +1,13 @@
 """What one exchange shows: the model writes observations, and rules of form and readings weed them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from contemplative_agent.home.text import words
 from contemplative_agent.learning.wording import has_scaffolding, in_language, sentences, tidy
+from contemplative_agent.llm.backend import BadAnswer, NoReadings
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.readings import Case, Question
@@ -72,8 +72,12 @@ class Observer:
         return layouts[fitting]
 
     def is_small_talk(self, layout: Layout) -> bool:
-        """False where the model is not trusted to tell."""
-        return self._substance_cut is not None and self._substance(layout) <= self._substance_cut
+        """False where the model is not trusted to tell, or gives no answer."""
+        cut = self._substance_cut
+        try:
+            return cut is not None and self._substance(layout) <= cut
+        except BadAnswer:
+            return False
 
     def write(self, layout: Layout) -> list[Observation]:
         answer = self._mind.model.structured(
@@ -88,8 +92,12 @@ class Observer:
 
     def flaw(self, layout: Layout, observation: Observation) -> str | None:
         """The reason code for dropping an observation, if there is one."""
-        if reason := _flaw_of_form(layout.exchange, observation):
-            return reason
+        try:
+            return _flaw_of_form(layout.exchange, observation) or self._flaw_of_meaning(layout, observation)
+        except NoReadings:  # lost just now, so `checks_fully` is false from here on
+            return None
+
+    def _flaw_of_meaning(self, layout: Layout, observation: Observation) -> str | None:
         speaker_cut, support_cut = self._speaker_cut, self._support_cut
         if speaker_cut is None and support_cut is None:
             return None
@@ -118,18 +126,18 @@ class Observer:
         summary = self._mind.wrap("Summary", sentence, MAX_CHARS)
         return self._mind.readings.log_odds(question, self._system, message=side, summary=summary)
 
-    @cached_property
+    @property
     def _substance_cut(self) -> float | None:
         return self._mind.readings.cut(_SUBSTANCE, lambda case: self._substance(self._known(case)), self._system)
 
-    @cached_property
+    @property
     def _support_cut(self) -> float | None:
         def score(case: Case) -> float:
             return self._summarises(_SUPPORT, self._known(case).ours, case["summary"])
 
         return self._mind.readings.cut(_SUPPORT, score, self._system)
 
-    @cached_property
+    @property
     def _speaker_cut(self) -> float | None:
         """For how much better a sentence fits the agent's words than the other's."""
 

@@ -139,7 +139,7 @@ def likeness(run: PipelineRun, first: str, second: str) -> float:
 
 
 def are_opposed(run: PipelineRun, first: str, second: str) -> bool | None:
-    """None if the model is not trusted to tell."""
+    """None if the model is not trusted to tell, or does not."""
     margin = _margin(run, OPPOSED, first, second)
     return None if margin is None else margin > 0
 
@@ -148,7 +148,10 @@ def _margin(run: PipelineRun, question: Question, first: str, second: str) -> fl
     if (cut := trusted_cut(run.mind, question)) is None:
         return None
     case = {"first": first, "second": second}
-    return float(run.saved_answer(question.name, case, lambda: str(_score(run.mind, question, case)))) - cut
+    try:
+        return float(run.saved_answer(question.name, case, lambda: str(_score(run.mind, question, case)))) - cut
+    except BadAnswer:  # one pair that gets no answer must not stop every run
+        return None
 
 
 def trusted_cut(mind: Mind, question: Question) -> float | None:

@@ -36,6 +36,7 @@ _REASONING = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _CURE = "If this keeps happening, use a more capable model."
+_LOGPROBS_CURE = "Use a local server that gives logprobs, such as a recent Ollama."
 
 
 def _answer(reply: Reply) -> str:
@@ -47,19 +48,27 @@ def _json_object(answer: str) -> str:
     return answer[answer.find("{") : answer.rfind("}") + 1]
 
 
-def _probabilities(logprobs: Mapping[str, float], options: Sequence[str]) -> list[float]:
+@dataclass(frozen=True)
+class Reading:
+    probabilities: list[float]
+    """How likely the answer is to begin with each option, given that it begins with one. They sum to 1."""
+    mass: float
+    """How likely it is to begin with any."""
+
+
+def _reading(logprobs: Mapping[str, float], options: Sequence[str], least_mass: float) -> Reading:
     """A token counts for the one option that it begins, whatever its case and spacing."""
     masses = [0.0] * len(options)
     for token, logprob in logprobs.items():
         begun = [i for i, option in enumerate(options) if option.casefold().startswith(token.strip().casefold())]
         if len(begun) == 1:
             masses[begun[0]] += math.exp(logprob)
-    if not any(masses):
+    if (total := sum(masses)) <= least_mass:
         raise BadAnswer(f"The model answered with none of {', '.join(options)}.", _CURE)
     # An option that is not listed is at most as likely as the last token that is.
     unlisted = max(math.exp(min(logprobs.values())), 1e-12)
     masses = [mass or unlisted for mass in masses]
-    return [mass / sum(masses) for mass in masses]
+    return Reading([mass / sum(masses) for mass in masses], total)
 
 
 @dataclass
@@ -124,15 +133,15 @@ class Model:
                 self._log.record("decision", purpose, "invalid_answer")
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
 
-    def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str]) -> list[float]:
-        """A reading: how likely the answer is to begin with each of `options`. They sum to 1."""
+    def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str], least_mass: float = 0) -> Reading:
+        """Raises `BadAnswer` unless the options together are more likely than `least_mass`."""
         reader = self._reader()
         form, _ = self._fit(purpose, forms, 1)
         request = Request(form.system, form.user, 1, 1.0)  # some servers scale the probabilities by the temperature
         reply = self._call(purpose, lambda: reader.read(request), len(form.system + form.user), form.shed)
         if not reply.logprobs:
-            raise NoReadings(f"The server of {self.backend.name} gives no token probabilities.")
-        return _probabilities(reply.logprobs, options)
+            raise NoReadings(f"The server of {self.backend.name} gives no token probabilities.", _LOGPROBS_CURE)
+        return _reading(reply.logprobs, options, least_mass)
 
     def identity(self) -> str:
         """Which weights a reading would come from."""
@@ -151,7 +160,7 @@ class Model:
 
     def _reader(self) -> ReadingBackend:
         if not isinstance(self.backend, ReadingBackend):
-            raise NoReadings(f"The backend of {self.backend.name} gives no token probabilities.")
+            raise NoReadings(f"The backend of {self.backend.name} gives no token probabilities.", _LOGPROBS_CURE)
         return self.backend
 
     def _fit(self, purpose: str, forms: Sequence[Prompt], max_tokens: int) -> tuple[Prompt, int]:

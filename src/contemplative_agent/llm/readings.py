@@ -30,6 +30,10 @@ from contemplative_agent.llm.prompts import Prompts
 
 Case = Mapping[str, str]
 
+# A small model can be right with little mass on the options, so its own known answers show what is usual.
+# Far below that it is saying something else, such as what the text told it to, and the odds are noise.
+_LEAST_OF_USUAL_MASS = 0.01
+
 
 @dataclass(frozen=True)
 class Question:
@@ -60,6 +64,8 @@ class Trial(BaseModel):
     right: int | None = None
     """None until every case has been read."""
     cut: float | None = None
+    least_mass: float | None = None
+    """The least probability that the options had together in any of these readings."""
 
 
 _TRIAL = State("reading", Trial, Trial())
@@ -80,15 +86,22 @@ class Readings:
         self._workspace = workspace
         self._cuts: dict[tuple[str, str], float | None] = {}
         self._impossible = False
+        self._trials: dict[str, Trial] = {}
+        """The one in force or under way for each question."""
 
     def probabilities(self, question: Question, system: str, /, **fields: object) -> list[float]:
         """One for each option, summing to 1. Raises `BadAnswer` if the model would answer with none of them."""
         prompt = Prompt(system, self._prompts.render(question.name, **fields))
+        trial = self._trials.get(question.name, Trial())
+        usual = trial.least_mass if trial.cut is not None and trial.least_mass else 0
         try:
-            return self._model.choice(question.name, [prompt], question.options)
+            reading = self._model.choice(question.name, [prompt], question.options, _LEAST_OF_USUAL_MASS * usual)
         except NoReadings as error:  # also from a server that gave them when the known answers were read
             self._switch_off(error)
             raise
+        if trial.right is None:
+            trial.least_mass = min(reading.mass, trial.least_mass or 1)
+        return reading.probabilities
 
     def log_odds(self, question: Question, system: str, /, **fields: object) -> float:
         """Of the first option against all the others."""
@@ -129,6 +142,7 @@ class Readings:
         trial = stored.get(db)
         if (trial.model, trial.version) != (model, version):
             trial = Trial(model=model, version=version)
+        self._trials[question.name] = trial
         while len(trial.scores) < len(cases):
             trial.scores.append(_score_or_none(score, cases[len(trial.scores)]))
             if len(trial.scores) == 1:

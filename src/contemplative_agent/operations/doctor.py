@@ -24,7 +24,7 @@ from contemplative_agent.home.secrets import NOTIFY_URL, notice_addresses
 from contemplative_agent.home.settings import MOLTBOOK, Settings, load_settings
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.home.workspace import Say, Workspace, open_workspace
-from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
+from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, NoReadings
 from contemplative_agent.llm.backends.address import ollama_url
 from contemplative_agent.llm.budget import MIN_ANSWER_TOKENS, Prompt, estimate_tokens
 from contemplative_agent.llm.mind import open_mind
@@ -222,10 +222,13 @@ class Doctor:
     def _readings(self) -> str:
         """Makes one reading, and lists what the known answers have shown of each kind so far."""
         readings, cure = self._mind.readings, "Use a more capable model, on a server that gives logprobs."
+        unanswered = ""
         try:
             readings.probabilities(_PROBE, "")
-        except BadAnswer as error:
+        except NoReadings as error:
             raise _Concern(f"{error.cause} Readings are switched off, so rules stand alone.", cure) from error
+        except BadAnswer as error:  # each kind still stands or falls by its own known answers
+            unanswered = f"{error.cause} "
         kinds: dict[str, list[str]] = {"Trusted": [], "Switched off": [], "Tested at first use": []}
         for name, known in known_answers().items():
             if trial := readings.latest_trial(name):
@@ -234,8 +237,8 @@ class Doctor:
             else:
                 kinds["Tested at first use"].append(known.about)
         told = " ".join(f"{verdict}: {'; '.join(names)}." for verdict, names in kinds.items() if names)
-        if kinds["Switched off"]:
-            raise _Concern(told, cure)
+        if unanswered or kinds["Switched off"]:
+            raise _Concern(unanswered + told, cure)
         return told
 
     def _embedder(self) -> str:

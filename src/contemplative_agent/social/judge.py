@@ -74,9 +74,11 @@ class Judge:
         return self._mind.readings.log_odds(INTEREST, self._chooser.system, interests=case["interests"], post=shown)
 
     def _judgment(self, post: Post, *limits: int) -> Judgment:
+        return self._judged([self._mind.wrap("Post", post.text, limit, complete=post.complete) for limit in limits])
+
+    def _judged(self, wrapped: list[str]) -> Judgment:
         forms: list[Prompt] = []
-        for limit in limits:
-            shown = self._mind.wrap("Post", post.text, limit, complete=post.complete)
+        for shown in wrapped:
             user = self._mind.prompts.render("judge", interests=self._interests, post=shown)
             forms += self._chooser.plain_prompts(user)
         return self._mind.model.structured("judgment", forms, Judgment, max_tokens=48)
@@ -95,7 +97,10 @@ class Judge:
     def reads_as_bait(self, system: str, situation: str) -> bool:
         """Given the parts of a draft's prompt, it costs only its question: the server reads the rest once for both."""
         cut = self._bait_cut()
-        return cut is not None and self._mind.readings.log_odds(BAIT, system, situation=situation) > cut
+        try:
+            return cut is not None and self._mind.readings.log_odds(BAIT, system, situation=situation) > cut
+        except BadAnswer:  # the caller counts on an answer, and has not asked under the schema
+            return self._judged([situation]).scam
 
     def _bait_cut(self) -> float | None:
         system = self._chooser.system

@@ -1,5 +1,6 @@
 """What the backends have in common: `generate` and `chat` both become one `send`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,8 @@ from contemplative_agent.llm.backend import Reply, Request, with_schema_in_words
 from contemplative_agent.llm.backends.wire import HttpRefusal, Wire
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
-NOT_IMPLEMENTED = 501
+_NOT_IMPLEMENTED = 501
+_SCHEMA_WORDS = re.compile(r"(?i)format\b|schema|grammar|structured")
 THINKING_TOKENS = 4096
 """Added to the limit of a model whose thinking cannot be turned off, since the thinking counts against it."""
 
@@ -69,9 +71,13 @@ class NegotiatingBackend(Backend):
                     return self._read(events, on_text)
             except HttpRefusal as error:
                 named = {name for name in optional if name in error.said}
-                if error.status == NOT_IMPLEMENTED:  # its words may name the feature and not the parameter
-                    named |= optional.keys() & {"response_format", "logprobs", "top_logprobs"}
-                if error.status not in (400, 422, NOT_IMPLEMENTED) or not named:
+                if error.status not in (400, 422, _NOT_IMPLEMENTED):
+                    named.clear()
+                if refuses_schemas(error):
+                    named |= optional.keys() & {"response_format"}
+                if refuses_logprobs(error):
+                    named |= optional.keys() & {"logprobs", "top_logprobs"}
+                if not named:
                     raise
                 self._refused |= named
 
@@ -85,6 +91,15 @@ class NegotiatingBackend(Backend):
 
     @abstractmethod
     def _read(self, events: Iterator[dict[str, Any]], on_text: OnText | None) -> ChatReply: ...
+
+
+def refuses_schemas(error: HttpRefusal) -> bool:
+    """Servers differ in the status, and their words may name the feature and not the parameter."""
+    return error.status == _NOT_IMPLEMENTED or (error.may_be_input and bool(_SCHEMA_WORDS.search(error.said)))
+
+
+def refuses_logprobs(error: HttpRefusal) -> bool:
+    return error.status == _NOT_IMPLEMENTED or (error.may_be_input and "logprob" in error.said.casefold())
 
 
 def one_turn(request: Request) -> ChatRequest:

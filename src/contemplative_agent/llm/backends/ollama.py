@@ -11,7 +11,12 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import TransportError
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, NoReadings
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
-from contemplative_agent.llm.backends.base import NOT_IMPLEMENTED, BackendWithReadings, schema_in_words
+from contemplative_agent.llm.backends.base import (
+    BackendWithReadings,
+    refuses_logprobs,
+    refuses_schemas,
+    schema_in_words,
+)
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
 from contemplative_agent.llm.backends.wire import (
     Endpoint,
@@ -61,6 +66,9 @@ class _OllamaWire(Wire):
             if error.status == 404:
                 cure = f"Fetch it: `ollama pull {self.name}`."
                 raise ModelUnavailable(f"Ollama has no model {self.name}.", cure, reason="model_missing") from None
+            asked = body or {}
+            if ("format" in asked and refuses_schemas(error)) or ("logprobs" in asked and refuses_logprobs(error)):
+                raise
             # The wording for an over-long input varies by version.
             if error.status == 400 and route != "show" and not re.search("does not support|tool", error.said):
                 cure = "Raise context_tokens if the prompt was too long."
@@ -124,9 +132,9 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
         try:
             return self._ask(request, on_text)
         except HttpRefusal as error:
-            if error.status == NOT_IMPLEMENTED and request.logprobs:
-                raise NoReadings(error.cause) from None
-            if error.status != NOT_IMPLEMENTED or not request.schema:
+            if request.logprobs and refuses_logprobs(error):
+                raise NoReadings(error.cause, "Use a build of Ollama that gives logprobs.") from None
+            if not (request.schema and refuses_schemas(error)):
                 raise
         self._takes_schemas = False
         return self.send(request, on_text)
