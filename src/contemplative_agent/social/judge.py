@@ -5,6 +5,7 @@ is trusted with them. Otherwise one answer under a schema serves for both.
 """
 
 import math
+from contextlib import suppress
 from statistics import mean
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -41,6 +42,7 @@ class Judge:
         self._mind = mind
         self._interests = interests
         self._chooser = chooser
+        self._reads_bait = False
         self._nonce = new_nonce()  # one for all readings of interest, so that their prompts begin alike
 
     def score(self, post: Post) -> float:
@@ -91,16 +93,18 @@ class Judge:
         return not seen_by_schema and self._judgment(post, WHOLE_CHARS, *SHORTER_CHARS).scam
 
     def reads_bait(self) -> bool:
-        """Whether the model is trusted with that reading."""
-        return self._bait_cut() is not None
+        """Whether the model is trusted with that reading. It stays true if the server then loses its logprobs."""
+        self._reads_bait = self._reads_bait or self._bait_cut() is not None
+        return self._reads_bait
 
     def reads_as_bait(self, system: str, situation: str) -> bool:
         """Given the parts of a draft's prompt, it costs only its question: the server reads the rest once for both."""
-        cut = self._bait_cut()
-        try:
-            return cut is not None and self._mind.readings.log_odds(BAIT, system, situation=situation) > cut
-        except BadAnswer:  # the caller counts on an answer, and has not asked under the schema
-            return self._judged([situation]).scam
+        if not self.reads_bait():
+            return False
+        if (cut := self._bait_cut()) is not None:
+            with suppress(BadAnswer):
+                return self._mind.readings.log_odds(BAIT, system, situation=situation) > cut
+        return self._judged([situation]).scam  # the caller counted on the reading, and has not asked under the schema
 
     def _bait_cut(self) -> float | None:
         system = self._chooser.system
