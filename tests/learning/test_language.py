@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from contemplative_agent.evidence.criterion import size
 from tests.support.learned import add_skill, add_theme, clear_skills, shown
 
 ORDER = "in 日本語, from their first word on"
@@ -49,3 +50,13 @@ def test_a_skill_in_another_script_is_proposed_whole(agent):
     [item] = shown(agent)
     assert item["title"] == "New skill: まず尋ねる"
     assert action in item["text"]
+
+
+@pytest.mark.parametrize(
+    "sentence", ["मैंने पूछा कि क्या बचा था।", "سألت عمّا بقي من تلك الفكرة؟", "Ich fragte dann: „Was bleibt dir?“"]
+)
+def test_sentences_and_words_are_told_apart_in_other_scripts(agent, sentence):
+    assert (size(f"{sentence} {sentence}", "sentences"), size(sentence, "words")) == (2, 6)
+    agent.add_episode()
+    agent.ollama.script["distill"] = {"observations": [f"{sentence} {'x' * 400}"]}
+    assert agent("distill", "--dry-run", "--json").json["preview"] == [sentence]

@@ -1,6 +1,7 @@
 """Holding a text against a criterion: by counting where it is about form, and else by a reading."""
 
 import re
+import unicodedata
 from math import log
 from typing import Literal
 
@@ -28,7 +29,8 @@ def at_most(most: int, unit: Unit, wanted: Literal["yes", "no"] = "yes") -> Crit
 
 def size(text: str, unit: Unit) -> int:
     if unit == "words":
-        return len(words(re.sub(r"['’-]", "", text)))
+        # A vowel sign, as in Hindi, is no letter to `words`, and would split the word that it stands in.
+        return len(words("".join(c for c in text if c not in "'’-" and unicodedata.category(c)[0] != "M")))
     if unit == "sentences":
         return max(1, len(sentence_ends(text)))
     if unit == "paragraphs":

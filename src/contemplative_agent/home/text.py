@@ -66,7 +66,7 @@ def phrases(text: str, length: int) -> set[tuple[str, ...]]:
 
 
 def sentence_ends(text: str) -> list[int]:
-    return [end.end() for end in re.finditer(r"[.!?…][\"'”’)*]*(?=\s|$)|[。！？]", text)]
+    return [end.end() for end in re.finditer(r"[.!?…][\"'”’»«“)*]*(?=\s|$)|[。！？।॥؟۔։።။។]", text)]
 
 
 def whole_sentences(text: str) -> str:
