@@ -10,11 +10,11 @@ EXAMPLE = {"question": "Does it give an example?", "wanted": "yes"}
 RULE = "# Examples\n\nGive an example.\n"
 
 
-def adopt(agent, criterion=EXAMPLE):
+def adopt(agent, criterion=EXAMPLE, *flags):
     """Returns the change's id and the `values` of a text that is written under it."""
     trial = {"verdict": "untried", "problem": "", "criterion": criterion, "pairs": [], "earlier": [], "exam": None}
     agent.clock.sleep(1)
-    agent("inbox", "approve", stage(agent, RULE, "rules/examples.md", "rule", trial=trial), "--yes")
+    agent("inbox", "approve", stage(agent, RULE, "rules/examples.md", "rule", trial=trial), "--yes", *flags)
     agent.clock.sleep(1)
     with agent.workspace() as workspace:
         change = History(workspace).changes()[0]
@@ -128,6 +128,14 @@ def test_a_stocktake_does_not_judge_a_file_that_was_edited_since(agent):
     _, values = adopt(agent, at_most(5, "words"))
     wrote(agent, 10, values=values)
     (agent.home / "rules/examples.md").write_text(f"{RULE}\nAnd be kind.\n")
+    assert retirements(agent) == []
+
+
+def test_a_stocktake_does_not_judge_the_owners_wording_by_the_proposals_question(agent, tmp_path):
+    (wording := tmp_path / "mine.md").write_text("# Kindness\n\nBe kind.\n")
+    wrote(agent, 10)
+    _, values = adopt(agent, at_most(5, "words"), "--text", wording)
+    wrote(agent, 10, values=values)
     assert retirements(agent) == []
 
 

@@ -79,6 +79,14 @@ def test_what_the_owner_has_said_is_not_added_again(agent, identity):
     assert identity.read_text() == OWNERS
 
 
+@pytest.mark.parametrize("heading", ["## What I never do", "**Never:**"])
+def test_a_new_sentence_does_not_come_under_the_heading_of_a_section(agent, identity, heading):
+    section = f"\n{heading}\n\n- Guess at a dose.\n"
+    identity.write_text(OWNERS + section)
+    adopt(agent, "tide", ASKS)
+    assert identity.read_text() == f"{OWNERS}\n{ASKS}\n{section}"
+
+
 def test_a_missing_identity_is_written_whole(agent, identity):
     identity.unlink()
     add_theme(agent, "tide")

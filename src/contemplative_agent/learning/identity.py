@@ -4,6 +4,7 @@ The model never sees the present identity: asked to revise a text, it barely cha
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from pydantic import Field, create_model
@@ -20,7 +21,7 @@ from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.social.form import without_label
-from contemplative_agent.values.clauses import ClauseEdit, exact_text, split_clauses
+from contemplative_agent.values.clauses import Clause, ClauseEdit, exact_text, split_clauses
 from contemplative_agent.values.proposal import Edit
 
 MAX_EDITS = 2
@@ -119,7 +120,7 @@ def _write_sentence(run: PipelineRun, patterns: Sequence[Pattern]) -> tuple[str,
 def _placed(
     run: PipelineRun, sentence: str, cited: Sequence[Pattern], agents_own: set[str], earlier: Sequence[ClauseEdit]
 ) -> ClauseEdit | None:
-    """In place of a like sentence that the agent added before, or else as a last paragraph. None if it is said already.
+    """In place of a like sentence that the agent added before, or else as a new paragraph. None if it is said already.
 
     So what the owner wrote, reworded or pinned keeps its bytes.
     """
@@ -127,7 +128,7 @@ def _placed(
     text, _ = exact_text(run.files[path])
     clauses = split_clauses(text)
     taken = {edit.old for edit in earlier}
-    end = len(text.rstrip())
+    end = _place_for_new(text, clauses)
     edit = ClauseEdit(
         path=path, start=end, end=end, lead="\n\n", old="", new=sentence, patterns=tuple(p.id for p in cited)
     )
@@ -141,6 +142,14 @@ def _placed(
         if may_change and _likeness(run, sentence, clause.text) >= VARIANT:
             return edit.model_copy(update={"start": clause.start, "end": clause.end, "old": clause.text})
     return edit
+
+
+def _place_for_new(text: str, clauses: Sequence[Clause]) -> int:
+    """The end, or that of the opening if sections follow it: a heading such as "What I never do" would bind it."""
+    opening = list(takewhile(lambda clause: clause.headings == clauses[0].headings, clauses))
+    if len(opening) < len(clauses) and clauses[-1].headings[: len(clauses[0].headings)] == clauses[0].headings:
+        return opening[-1].end
+    return len(text.rstrip())
 
 
 def _likeness(run: PipelineRun, one: str, other: str) -> float:

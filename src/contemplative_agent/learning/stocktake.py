@@ -95,13 +95,15 @@ def _unused(run: PipelineRun, skills: Sequence[Document]) -> Iterator[tuple[Docu
 
 
 def _without_effect(run: PipelineRun, documents: Sequence[Document]) -> Iterator[tuple[Document, str]]:
-    """Only a file that is still as one proposal brought it: a revision's question says nothing of the rest."""
+    """Only a file that is still as one proposal brought it: a revision's question says nothing of the rest,
+    nor the proposal's question of a wording that the owner put in its place."""
     origins = {}
     for document in documents:
         for latest in run.gate.history.of_file(document.path)[:1]:
             if latest.before[document.path] is None and latest.hashes[document.path] == document.hash:
                 origins[latest.id] = latest, document
     changes = adopted_changes(run.workspace, [change for change, _ in origins.values()])
+    changes = [adopted for adopted in changes if not adopted.proposal.is_altered]
     try:
         if remark := read_new_texts(run.workspace, run.mind, changes):
             run.remarks.append(remark)
