@@ -139,6 +139,46 @@ def test_a_proposal_falls_with_the_feedback_behind_it(owner):
     assert owner.inbox() == coached(owner) == []
 
 
+def test_a_changed_mark_says_which_proposal_fell_with_it(owner):
+    first, _ = reject(owner, "tl;dr", "too long")
+    [proposal] = coached(owner)
+    assert proposal in owner("feedback", first, "--bad", "--reason", "zu lang").err
+    assert owner.inbox() == []
+    assert len(coached(owner)) == 1
+
+
+def test_the_page_says_which_proposal_fell_with_a_mark(owner):
+    owner.add_posts(2)
+    owner.cycle()
+    for text in owner("activity", "--json").json:
+        owner("feedback", text["id"], "--bad", "--reason", "tl;dr")
+    coached(owner)
+    with running_console(owner) as visitor:
+        page = visitor.submit(visitor.open("activity"), "/mark", {"verdict": "none"})
+    assert "Withdrawn: New rule: Be brief" in page.text
+
+
+def test_feedback_that_is_withdrawn_during_the_trial_leaves_no_proposal(owner):
+    first, _ = reject(owner, "tl;dr", "too long")
+    limit = owner.ollama.script["limit"]
+    owner.ollama.script["limit"] = lambda call: owner.spawn("feedback", first, "--withdraw").communicate() and limit
+    assert "withdrawn or changed meanwhile" in owner("coach").out
+    assert owner.inbox() == []
+    owner("feedback", first, "--bad", "--reason", "tl;dr")
+    assert len(coached(owner)) == 1
+
+
+def test_an_approved_rule_is_traced_to_its_feedback_and_outlives_it(owner):
+    first, second = reject(owner, "tl;dr", "too long")
+    owner("inbox", "approve", *coached(owner), "--yes")
+    change = owner("history", "--json").json[0]
+    assert f"{first} (rejected): tl;dr" in owner("why", change["path"]).out
+    assert "trial" not in [skip["step"] for skip in owner("report", "--json").json["skips"]]
+    assert f"revert {change['id']}" in owner("feedback", first, "--withdraw").err
+    owner("revert", change["id"], "--yes")
+    assert "revert" not in owner("feedback", second, "--withdraw").err
+
+
 def test_edits_teach_what_they_changed_unless_their_author_is_forgotten(owner):
     owner.add_posts(2)
     with owner.workspace() as workspace:

@@ -53,7 +53,7 @@ def feedback(
     as_json: AsJson = False,
 ) -> None:
     """Mark a text as good or bad, for `coach` to learn from. Alone, it lists your feedback."""
-    from contemplative_agent.social.feedback import give_mark, read_marks, withdraw_marks
+    from contemplative_agent.social.feedback import changes_behind, give_mark, read_marks, withdraw_marks
 
     if text_id is None and (good or bad or withdraw or reason):
         raise UsageError("feedback needs the ID of a text.", "`activity` lists them.")
@@ -63,8 +63,11 @@ def feedback(
         if text_id is not None and withdraw:
             for proposal in withdraw_marks(workspace, text_id, "command"):
                 say(f"The proposal {proposal} rested on it, and is withdrawn too.")
+            for change in changes_behind(workspace, text_id):
+                say(f"What you approved from it stays in force. `contemplative-agent revert {change}` takes it back.")
         elif text_id is not None:
-            give_mark(workspace, text_id, "good" if good else "bad", reason, "command")
+            for proposal in give_mark(workspace, text_id, "good" if good else "bad", reason, "command"):
+                say(f"The proposal {proposal} rested on your earlier mark, and is withdrawn. `coach` looks again.")
         marks = read_marks(workspace)[::-1]
     if text_id is not None:
         marks = [mark for mark in marks if mark.id.casefold() == text_id.strip().casefold()]

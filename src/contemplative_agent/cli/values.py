@@ -198,6 +198,8 @@ def _show_changes(found: dict[str, Any]) -> None:
         for key in ("command", "model", "snapshot", "why", "skills") if proposal else ():
             if value := proposal[key]:
                 show(f"    {key:10}{', '.join(value) if key == 'skills' else value}")
+        for mark in (proposal and proposal["owner_marks"]) or ():
+            show(f"    feedback  {mark['id']} ({mark['label']}): {one_line(mark['reason'], 300)}")
 
 
 def _show_episode(found: dict[str, Any]) -> None:

@@ -42,11 +42,14 @@ def activity() -> str:
 def mark() -> ResponseReturnValue:
     text_id, verdict = request.form["id"], request.form["verdict"]
     if verdict == "none":
-        withdraw_marks(workspace(), text_id, SOURCE)
+        fallen = withdraw_marks(workspace(), text_id, SOURCE)
     elif verdict in ("good", "bad"):
-        give_mark(workspace(), text_id, "good" if verdict == "good" else "bad", request.form.get("reason", ""), SOURCE)
+        reason = request.form.get("reason", "")
+        fallen = give_mark(workspace(), text_id, "good" if verdict == "good" else "bad", reason, SOURCE)
     else:
         abort(400)
+    if fallen:  # the inbox says what was withdrawn
+        return redirect(url_for("inbox", done=fallen[0]), 303)
     place = {name: request.form.get(name, type=int) for name in ("page", "days")}
     return redirect(url_for("activity", page=place["page"], days=place["days"], _anchor=text_id), 303)
 

@@ -125,7 +125,7 @@ def _clause(number: int, origin: ClauseOrigin) -> dict[str, Any]:
 
 def _summary(proposal: Proposal) -> dict[str, object]:
     summary = {"id": proposal.id, "title": proposal.title, "command": proposal.command}
-    evidence = {key: proposal.evidence.get(key) for key in ("model", "snapshot", "skills", "why")}
+    evidence = {key: proposal.evidence.get(key) for key in ("model", "snapshot", "skills", "why", "owner_marks")}
     return {**summary, "edited": bool(proposal.unedited), **evidence}
 
 

@@ -20,7 +20,7 @@ from contemplative_agent.learning.wishes import CLEAR, Wish, are_opposed, change
 from contemplative_agent.learning.wording import has_scaffolding, sentences, slug, tidy, tidy_title, title_field
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.memory.forgotten import Forgotten
-from contemplative_agent.social.feedback import MIN_MARKS, Mark, read_marks
+from contemplative_agent.social.feedback import MIN_MARKS, Mark, has_lost_its_marks, read_marks
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.values.documents import Document, parse_document
 from contemplative_agent.values.evidence import Evidence
@@ -77,8 +77,20 @@ def coach(
         except BadAnswer as error:
             run.fault(subject, error)
         left |= {wish.mark.key for wish in group}
+    if marks is None:
+        left |= _drop_unsupported(run)
     # Marks behind a proposal stay out, so that they come up again if it goes stale or is withdrawn.
     run.save_progress(_CONSIDERED, sorted(keys - left - _cited(_earlier_proposals(run))))
+
+
+def _drop_unsupported(run: PipelineRun) -> set[str]:
+    """A run takes minutes, in which the owner may take feedback back. Returns the keys that dropped proposals cite."""
+    standing = {mark.key for mark in read_marks(run.workspace)}
+    fallen = [proposal for proposal in (*run.proposals, *run.set_aside) if has_lost_its_marks(proposal, standing)]
+    for proposal in fallen:
+        (run.set_aside if proposal.set_aside else run.proposals).remove(proposal)
+        run.skip(proposal.title, "feedback_withdrawn", "the feedback behind it was withdrawn or changed meanwhile.")
+    return _cited(fallen)
 
 
 def _telling_marks(run: PipelineRun) -> list[Mark]:

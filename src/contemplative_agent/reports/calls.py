@@ -12,7 +12,7 @@ _COSTS = {"prompt_tokens": "prompt_tokens", "output_tokens": "output_tokens", "m
 _KEYS = ("model_calls", *_COSTS)
 # Decisions that record how something was done, not that it was left undone.
 _NO_SKIP_STEPS = ("skills", "shortlist", "novelty", "rewrite", "outside_text", "dedup", "challenge")
-_NO_SKIP_OUTCOMES = ("done", "ok", "read", "invalid_answer")
+_NO_SKIP_OUTCOMES = ("done", "ok", "read", "invalid_answer", "works")
 Cost = dict[str, float]
 
 

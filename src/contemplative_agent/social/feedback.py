@@ -4,7 +4,7 @@ The audit log is their only store, so each is on record in full by the time it c
 Nothing here reaches a prompt that acts: `coach` turns marks into proposals, which wait at the gate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.social.outbox import TEXT_KINDS, Entry, Outbox
 from contemplative_agent.values.gate import Gate
+from contemplative_agent.values.proposal import Proposal
 
 MAX_REASON_CHARS = 1_000
 MIN_MARKS = 2
@@ -114,17 +115,19 @@ def _records_on_texts(workspace: Workspace) -> Iterator[dict[str, Any]]:
         yield record
 
 
-def give_mark(workspace: Workspace, text_id: str, verdict: Literal["good", "bad"], reason: str, source: str) -> OwnText:
-    """It replaces an earlier verdict on the text. The same verdict without a reason keeps the earlier reason."""
+def give_mark(
+    workspace: Workspace, text_id: str, verdict: Literal["good", "bad"], reason: str, source: str
+) -> list[str]:
+    """It replaces an earlier verdict on the text. The same verdict without a reason keeps the earlier reason.
+    Returns the waiting proposals that fell with the earlier one."""
     if len(reason) > MAX_REASON_CHARS:
         raise UsageError(f"The reason is longer than the limit of {MAX_REASON_CHARS:,} characters.", "Shorten it.")
     text, reason = _find_text(workspace, text_id), " ".join(inert(reason).split())
     for mark in read_marks(workspace):
         if (mark.id, mark.verdict) == (text.id, verdict) and mark.how != "edited" and reason in ("", mark.reason):
-            return text
+            return []
     workspace.audit.record("marked", source, **text.for_audit, verdict=verdict, reason=reason)
-    _withdraw_unsupported(workspace, source)
-    return text
+    return _withdraw_unsupported(workspace, source)
 
 
 def withdraw_marks(workspace: Workspace, text_id: str, source: str) -> list[str]:
@@ -146,11 +149,25 @@ def _find_text(workspace: Workspace, text_id: str) -> OwnText:
     raise UsageError(f"The agent has written no text {one_line(text_id)}.", "`activity` and `inbox` give the ids.")
 
 
+def has_lost_its_marks(proposal: Proposal, standing: Collection[str]) -> bool:
+    """`standing` are the keys of the marks that stand."""
+    cited = proposal.evidence.get("owner_marks", [])
+    return bool(cited) and len({mark["id"] for mark in cited if mark["key"] in standing}) < MIN_MARKS
+
+
+def changes_behind(workspace: Workspace, text_id: str) -> list[str]:
+    """The changes that were made from feedback on this text, and are still in force."""
+    gate, name, found = Gate(workspace), text_id.strip().casefold(), []
+    for proposal in gate.in_state("approved"):
+        if any(mark["id"].casefold() == name for mark in proposal.evidence.get("owner_marks", ())):
+            found += [c.id for c in gate.history.of_file(proposal.edits[0].path)[:1] if c.cause == proposal.id]
+    return found
+
+
 def _withdraw_unsupported(workspace: Workspace, source: str) -> list[str]:
     gate, standing, fallen = Gate(workspace), {mark.key for mark in read_marks(workspace)}, []
     for proposal in gate.in_state("waiting"):
-        cited = proposal.evidence.get("owner_marks", [])
-        if cited and len({mark["id"] for mark in cited if mark["key"] in standing}) < MIN_MARKS:
+        if has_lost_its_marks(proposal, standing):
             gate.withdraw(proposal.id, source, "The feedback behind it was withdrawn or changed.")
             fallen.append(proposal.id)
     return fallen
