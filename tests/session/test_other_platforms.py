@@ -97,7 +97,7 @@ def test_the_cooldown_is_the_platforms(agent, limits, least, most):
     ],
 )
 def test_the_length_of_a_text_is_the_platforms(agent, limits, sentences, state):
-    agent.ollama.script["comment"] = " ".join(f"Tide {number} ebbs." for number in range(sentences))
+    agent.ollama.script["comment"] = " ".join(prose(number, 2) for number in range(sentences))
     hold_session(agent, Forum(agent.clock, 1, limits))
     assert states(agent) == [state]
 
