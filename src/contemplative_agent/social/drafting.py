@@ -1,7 +1,7 @@
 """The way of every chosen action: written, checked, then held or sent as the level of autonomy says."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -18,8 +18,7 @@ from contemplative_agent.social.english_patterns import gives_orders, speaks_of_
 from contemplative_agent.social.form import says_nothing
 from contemplative_agent.social.meaning import DRAFT_KIND, NON_ANSWERS, MeaningCheck
 from contemplative_agent.social.outbox import Entry, Outbox
-from contemplative_agent.social.pacing import Capacity
-from contemplative_agent.social.platform import Account, Action, Platform
+from contemplative_agent.social.platform import Action
 from contemplative_agent.social.review import Drafts, Reviewer
 from contemplative_agent.social.sender import Sender
 from contemplative_agent.social.steering import check_not_paused, is_for_muted_author
@@ -55,21 +54,118 @@ class Drafting:
     def __post_init__(self) -> None:
         self._outbox = Outbox(self.workspace)
 
-    def _open(self, key: str, action: Action, context: dict[str, Any]) -> Entry:
+    def begin(self, key: str, action: Action, **context: Any) -> None:
+        """Open one action and carry it out."""
+        list(self.carry_out([self.open(key, action, **context)]))
+
+    def open(self, key: str, action: Action, **context: Any) -> Entry:
         for part in context.keys() & {"posts", "thread"}:  # an entry is logged, so no key may be in it
             context[part] = tuple(voice.without_keys(self.screen.secrets) for voice in context[part])
         return self._outbox.open(key, action, **context)
 
-    def begin(self, key: str, action: Action, **context: Any) -> Entry:
-        return self._advance(self._open(key, action, context))
+    def carry_out(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Yields each entry as it ends up. All are written before any is checked, so that the server reads each kind
+        of prompt once. The next one is taken from `entries` only when the last is written."""
+        written = []
+        for entry in entries:
+            try:
+                written.append(self._write(entry))
+            except (ModelUnavailable, BadAnswer) as error:
+                yield self._failed(entry, error)
+        for entry in map(self._current, written):
+            try:
+                checked = self._check(entry) if entry.state == "drafting" else entry
+            except (ModelUnavailable, BadAnswer) as error:
+                yield self._failed(entry, error)
+                continue
+            if checked.state == "blocked":
+                self._report_blocked(checked)
+            elif checked.state == "drafting":
+                self._note_fitness(checked)
+                self._hold_or_send(checked)
+            yield self._current(entry)
 
-    def write_ahead(self, key: str, action: Action, **context: Any) -> Entry:
-        """The first half of `begin`, so that several can be written before any is checked. `finish` is the second."""
-        return self._by_the_model(self._write, self._open(key, action, context))[0]
+    def _write(self, entry: Entry) -> Entry:
+        """A slip gets a second sample at once, while the server still holds the prompt."""
+        while entry.is_text and entry.state == "drafting":
+            if not entry.action.text and (entry := self._unless_muted(entry)).state == "drafting":
+                self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
+                entry = self.writer.write(entry)
+            if entry.state != "drafting" or entry.attempts or (slip := self._objection(entry)) not in _WORTH_REWRITING:
+                break
+            self.workspace.calls.record("decision", "rewrite", slip, target=entry.id)
+            entry = self._outbox.update(entry, action=replace(entry.action, text=""), attempts=1)
+        return entry
 
-    def finish(self, entry: Entry) -> Entry:
-        entry = self._outbox.find(entry.id) or entry
-        return self._advance(entry) if entry.state == "drafting" and entry.action.text else entry
+    def _check(self, entry: Entry) -> Entry:
+        if not entry.is_text:
+            if gives_orders(entry.answers):
+                entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
+            return self._unless_muted(entry)
+        objection = self._objection(entry)
+        untitled = entry.action.kind == "post" and not entry.action.title
+        must_be_novel = untitled and not entry.subject
+        if not objection and must_be_novel and not is_novel(entry.action.text, self.workspace, self.embedder):
+            objection = "not_novel"
+        if objection:
+            return self._outbox.update(entry, state="blocked", reason=objection)
+        entry = self._with_title(entry) if untitled else entry
+        # Only under --guarded do orders decide whether a person sees it, so only there is the model asked about them.
+        raised = self.meaning.doubts(entry, read_source=self.autonomy == "guarded")
+        return self._unless_muted(self._outbox.update(entry, doubts=raised))
+
+    def _objection(self, entry: Entry) -> str:
+        if says_nothing(entry.action.text):
+            return "silent"
+        return self.screen.objection(entry) or self.meaning.objection(DRAFT_KIND, entry.action.text) or ""
+
+    def _with_title(self, entry: Entry) -> Entry:
+        """If the model gives no usable title, or one that was used before, the post's first words serve."""
+        title = self.writer.title(entry.action.text)
+        unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
+        used = (words(post.action.title) for post in self._outbox.recent_texts(_TITLES_COMPARED, ("post",)))
+        unfit = unfit or words(title) in used
+        if unfit or self.meaning.objection(DRAFT_KIND, title) or self.meaning.doubt(DRAFT_KIND, title):
+            title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
+        most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
+        return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))
+
+    def _unless_muted(self, entry: Entry) -> Entry:
+        if is_for_muted_author(self.workspace, entry):
+            return self._outbox.update(entry, state="blocked", reason="muted_author")
+        if self.topics.cover_entry(entry):
+            return self._outbox.update(entry, state="blocked", reason="muted_topic")
+        return entry
+
+    def _note_fitness(self, entry: Entry) -> None:
+        if non_answer := next((doubt for doubt in entry.doubts if doubt in NON_ANSWERS), None):
+            self._count_flawed(entry, non_answer)
+        elif entry.is_text:
+            self.counts.drafts_passed += 1
+            _FLAWED_DRAFTS.put(self.workspace.db, 0)
+
+    def _hold_or_send(self, entry: Entry) -> None:
+        raised = tuple(dict.fromkeys((*doubts(entry), *entry.doubts)))
+        state = "ready" if self._clears(raised) else "waiting"
+        entry = self._outbox.update(entry, state=state, reason="", doubts=raised)
+        if self.autonomy == "approve" and self.reviewer:
+            check_not_paused(self.workspace)
+            entry = Drafts(self.workspace).review(entry, self.reviewer, self.screen)
+        if entry.state == "ready":
+            self.sender.send(entry, just_approved=entry.approved_at is not None)
+        elif entry.state == "waiting":
+            self.counts.delivered(entry)
+            self.counts.did("held", entry.id, doubts=raised)
+            why = f": {in_words(*raised)}" if raised else ""
+            self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox{why}")
+        else:
+            self.counts.skip("review", entry.state, entry.id)
+
+    def _clears(self, raised: tuple[str, ...]) -> bool:
+        """Whether an action with these doubts goes out without a person."""
+        if self.autonomy == "auto":
+            return not any(doubt in NON_ANSWERS for doubt in raised)
+        return self.autonomy == "guarded" and not raised
 
     def resume(self, deadline: float) -> None:
         """Finish the drafts that a model failure or a kill interrupted, earlier failures last."""
@@ -78,12 +174,12 @@ class Drafting:
             check_not_paused(self.workspace)
             if self.workspace.clock.now() >= deadline or self.counts.unfit_model:
                 return
-            self._advance(entry)
+            list(self.carry_out([entry]))
 
     def send_ready(self) -> None:
         """What an earlier session cleared by itself must pass this session's level of autonomy too."""
         for entry in self._outbox.in_state("ready"):
-            entry = self._outbox.find(entry.id) or entry  # a person may have decided meanwhile
+            entry = self._current(entry)  # a person may have decided meanwhile
             if entry.state != "ready":
                 continue
             check_not_paused(self.workspace)
@@ -101,81 +197,13 @@ class Drafting:
             else:
                 self._hold_or_send(entry)
 
-    def _advance(self, entry: Entry) -> Entry:
-        if not entry.is_text and gives_orders(entry.answers):
-            entry = self._outbox.update(entry, doubts=("may_obey_the_post",))
-        entry, goes_on = self._by_the_model(self._prepare, entry)
-        if not goes_on:
-            return entry
-        if non_answer := next((doubt for doubt in entry.doubts if doubt in NON_ANSWERS), None):
-            self._count_flawed(entry, non_answer)
-        elif entry.is_text:
-            self.counts.drafts_passed += 1
-            _FLAWED_DRAFTS.put(self.workspace.db, 0)
-        return self._hold_or_send(entry)
+    def _current(self, entry: Entry) -> Entry:
+        return self._outbox.find(entry.id) or entry
 
-    def _prepare(self, entry: Entry) -> Entry:
-        return self._unless_muted(self._write_and_check(entry) if entry.is_text else entry)
-
-    def _unless_muted(self, entry: Entry) -> Entry:
-        if entry.state == "blocked":
-            return entry
-        if is_for_muted_author(self.workspace, entry):
-            return self._outbox.update(entry, state="blocked", reason="muted_author")
-        if self.topics.cover_entry(entry):
-            return self._outbox.update(entry, state="blocked", reason="muted_topic")
-        return entry
-
-    def _by_the_model(self, step: Callable[[Entry], Entry], entry: Entry) -> tuple[Entry, bool]:
-        """The entry after the step, and whether it goes on. One that failed or was blocked is reported here."""
-        try:
-            entry = step(entry)
-        except BreakerOpen:
-            raise
-        except (ModelUnavailable, BadAnswer) as error:
-            return self._not_written(self._outbox.find(entry.id) or entry, error), False
-        if entry.state == "blocked":
-            self._report_blocked(entry)
-        return entry, entry.state != "blocked"
-
-    def _write(self, entry: Entry) -> Entry:
-        if entry.action.text or (entry := self._unless_muted(entry)).state == "blocked":
-            return entry
-        self.workspace.say(f"Writing {entry.action.kind} {entry.id}")
-        return self.writer.write(entry)
-
-    def _write_and_check(self, entry: Entry) -> Entry:
-        entry = self._write(entry)
-        if entry.state == "blocked":
-            return entry
-        if says_nothing(entry.action.text):
-            return self._outbox.update(entry, state="blocked", reason="silent")
-        objection = self.screen.objection(entry) or self.meaning.objection(DRAFT_KIND, entry.action.text)
-        if objection in _WORTH_REWRITING and not entry.attempts:
-            self.workspace.calls.record("decision", "rewrite", objection, target=entry.id)
-            return self._write_and_check(self._outbox.update(entry, action=replace(entry.action, text=""), attempts=1))
-        untitled = entry.action.kind == "post" and not entry.action.title
-        must_be_novel = untitled and not entry.subject
-        if not objection and must_be_novel and not is_novel(entry.action.text, self.workspace, self.embedder):
-            objection = "not_novel"
-        if objection:
-            return self._outbox.update(entry, state="blocked", reason=objection)
-        entry = self._with_title(entry) if untitled else entry
-        # Only under --guarded do orders decide whether a person sees it, so only there is the model asked about them.
-        return self._outbox.update(entry, doubts=self.meaning.doubts(entry, read_source=self.autonomy == "guarded"))
-
-    def _with_title(self, entry: Entry) -> Entry:
-        """If the model gives no usable title, or one that was used before, the post's first words serve."""
-        title = self.writer.title(entry.action.text)
-        unfit = self.screen.flaw(title) or says_nothing(title) or speaks_of_money(title)
-        used = (words(post.action.title) for post in self._outbox.recent_texts(_TITLES_COMPARED, ("post",)))
-        unfit = unfit or words(title) in used
-        if unfit or self.meaning.objection(DRAFT_KIND, title) or self.meaning.doubt(DRAFT_KIND, title):
-            title = re.split(r"(?<=[.!?])\s|\n", entry.action.text)[0].strip("#* ")
-        most = min(_TITLE_CHARS, self.screen.limits.title_chars or _TITLE_CHARS)
-        return self._outbox.update(entry, action=replace(entry.action, title=one_line(title, most)))
-
-    def _not_written(self, entry: Entry, error: AgentError) -> Entry:
+    def _failed(self, entry: Entry, error: AgentError) -> Entry:
+        if isinstance(error, BreakerOpen):
+            raise error
+        entry = self._current(entry)
         if self.is_outage(error, entry.attempts):
             self.counts.could_not("write", error, entry.id)
             return self._outbox.update(entry, attempts=max(entry.attempts, 1))
@@ -204,46 +232,3 @@ class Drafting:
                 reason="model_unfit",
             )
             self.counts.fault("screen", self.counts.unfit_model)
-
-    def _hold_or_send(self, entry: Entry) -> Entry:
-        raised = tuple(dict.fromkeys((*doubts(entry), *entry.doubts)))
-        state = "ready" if self._clears(raised) else "waiting"
-        entry = self._outbox.update(entry, state=state, reason="", doubts=raised)
-        if self.autonomy == "approve" and self.reviewer:
-            check_not_paused(self.workspace)
-            entry = Drafts(self.workspace).review(entry, self.reviewer, self.screen)
-        if entry.state == "ready":
-            self.sender.send(entry, just_approved=entry.approved_at is not None)
-        elif entry.state == "waiting":
-            self.counts.delivered(entry)
-            self.counts.did("held", entry.id, doubts=raised)
-            why = f": {in_words(*raised)}" if raised else ""
-            self.workspace.say(f"Held {entry.action.kind} {entry.id} in the inbox{why}")
-        else:
-            self.counts.skip("review", entry.state, entry.id)
-        return self._outbox.find(entry.id) or entry
-
-    def _clears(self, raised: tuple[str, ...]) -> bool:
-        """Whether an action with these doubts goes out without a person."""
-        if self.autonomy == "auto":
-            return not any(doubt in NON_ANSWERS for doubt in raised)
-        return self.autonomy == "guarded" and not raised
-
-
-@dataclass
-class ChoosingStep:
-    """What every step that chooses actions is given. It asks `capacity`, then hands its choice to `drafting`."""
-
-    workspace: Workspace
-    platform: Platform
-    account: Account
-    capacity: Capacity
-    drafting: Drafting
-    counts: SessionCounts
-
-    def __post_init__(self) -> None:
-        self._clock, self._settings = self.workspace.clock, self.workspace.settings
-        self._outbox = Outbox(self.workspace)
-
-    def _is_muted(self, author: str) -> bool:
-        return self.workspace.steering().mutes_author(author)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
-from typing import NamedTuple
 
 from contemplative_agent.home.clock import DAY
 from contemplative_agent.home.database import State
@@ -12,7 +11,8 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.llm.backend import BadAnswer, BreakerOpen, ModelUnavailable
 from contemplative_agent.social.checks import LINK
-from contemplative_agent.social.drafting import ATTEMPTS, ChoosingStep
+from contemplative_agent.social.choosing import ChoosingStep
+from contemplative_agent.social.drafting import ATTEMPTS
 from contemplative_agent.social.english_patterns import gives_orders
 from contemplative_agent.social.judge import Judge
 from contemplative_agent.social.outbox import Entry, Voice, comment_key
@@ -33,16 +33,6 @@ _UNFOLLOW_WINDOW = 60 * DAY
 
 _SEEDS = 3
 _RECENT_POSTS = 50
-
-
-class _Begun(NamedTuple):
-    """A post whose comment, if it gets one, is written and not yet checked."""
-
-    post_id: str
-    author: str
-    context: dict[str, object]
-    draft: Entry | None
-    upvote: bool
 
 
 @dataclass
@@ -205,17 +195,23 @@ class FeedStep(ChoosingStep):
             return [by_key[key] for key in texts]
 
     def _act_on(self, posts: list[JudgedPost]) -> None:
-        """All comments are written before any is checked, so that the server reads each kind of prompt once."""
-        for begun in [self._begin(*post) for post in posts]:
-            if begun:
-                self._conclude(begun)
+        comments = filter(None, (self._choose(*post) for post in posts))
+        for comment in self.drafting.carry_out(comments):
+            post_id, author, score = comment.action.post_id, comment.action.author, comment.relevance or 0
+            if comment.reason == "bait":
+                self._posts.set_score(post_id, 0, self._clock.now())
+            may_be_bait = not comment.action.text and self.judge.reads_bait()
+            unwanted = may_be_bait or comment.state == "rejected" or comment.reason == "silent"
+            if not unwanted and self._earns_upvote(post_id, score):
+                self._upvote(Action("upvote", author, post_id), comment.posts, score)
+            self._posts.close(post_id, "acted")
 
-    def _begin(self, post_id: str, author: str, score: float) -> _Begun | None:
+    def _choose(self, post_id: str, author: str, score: float) -> Entry | None:
+        """The opened comment, if the post gets one. Any other post is done with here."""
         self._tried.add(post_id)
         threshold = self._threshold(author)
         comment = score >= threshold and not self._outbox.state_of(comment_key(post_id))
-        upvote = score >= self._settings.upvote_threshold and not self._outbox.state_of(f"upvote:{post_id}")
-        if not comment and not upvote:
+        if not comment and not self._earns_upvote(post_id, score):
             self._close(post_id, "low_relevance" if score < threshold else "already_answered")
             return None
         if reason := self.capacity.no_room("comment" if comment else "upvote", author):
@@ -226,26 +222,22 @@ class FeedStep(ChoosingStep):
             return None
         if (post := self._fetch(post_id, "feed")) is None or self._passed_over(post, "feed", drafted=comment):
             return None
-        context = {"posts": (Voice(author=author, text=post.text),), "relevance": score}
-        draft = None
+        voices = (Voice(author=author, text=post.text),)
         if comment:
-            draft = self.drafting.write_ahead(comment_key(post_id), Action("comment", author, post_id), **context)
-        return _Begun(post_id, author, context, draft, upvote)
-
-    def _conclude(self, begun: _Begun) -> None:
-        post_id, author, context, draft, upvote = begun
-        if draft:
-            entry = self.drafting.finish(draft)
-            if entry.reason == "bait":
-                self._posts.set_score(post_id, 0, self._clock.now())
-            may_be_bait = not entry.action.text and self.judge.reads_bait()
-            if may_be_bait or entry.state == "rejected" or entry.reason == "silent":
-                upvote = False
-        if upvote and (reason := self.capacity.no_room("upvote")):
-            self.counts.skip("upvote", reason, post_id)
-        elif upvote:
-            self.drafting.begin(f"upvote:{post_id}", Action("upvote", author, post_id), **context)
+            action = Action("comment", author, post_id)
+            return self.drafting.open(comment_key(post_id), action, posts=voices, relevance=score)
+        self._upvote(Action("upvote", author, post_id), voices, score)
         self._posts.close(post_id, "acted")
+        return None
+
+    def _earns_upvote(self, post_id: str, score: float) -> bool:
+        return score >= self._settings.upvote_threshold and not self._outbox.state_of(f"upvote:{post_id}")
+
+    def _upvote(self, action: Action, voices: tuple[Voice, ...], score: float) -> None:
+        if reason := self.capacity.no_room("upvote"):
+            self.counts.skip("upvote", reason, action.post_id)
+        else:
+            self.drafting.begin(f"upvote:{action.post_id}", action, posts=voices, relevance=score)
 
     def _passed_over(self, post: Post, step: str, *, drafted: bool = False, cleared: bool = False) -> bool:
         """Whether it is on a muted topic or is bait, or could not be read for those.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.text import words
-from contemplative_agent.social.drafting import ChoosingStep
+from contemplative_agent.social.choosing import ChoosingStep
 from contemplative_agent.social.outbox import UNSENT, Voice, comment_key, reply_key, wording_key
 from contemplative_agent.social.pacing import Pacing
 from contemplative_agent.social.platform import (

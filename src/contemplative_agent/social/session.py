@@ -2,7 +2,7 @@
 
 A cycle first finishes what earlier ones left open. Then each new action goes one way:
 
-1. choose        replies.py and feed.py, with a score from judge.py
+1. choose        replies.py and feed.py (both on choosing.py), with a score from judge.py
 2. write         writing.py, with the skills that skills.py picks
 3. check         checks.py for form, meaning.py for meaning
 4. hold or send  drafting.py, which runs 2 and 3, holds it for a person (review.py) or passes it to sender.py
