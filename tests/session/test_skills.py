@@ -78,7 +78,23 @@ def test_a_group_shares_one_shortlist_and_is_written_with_like_skills_together(c
     crowded.cycle()
     assert [call.purpose for call in crowded.ollama.of("skills", "note")] == ["skills"] * 4 + ["note"] * 4
     assert len({call.prompt.partition("up to outside-")[0] for call in crowded.ollama.of("skills")}) == 1
-    assert subjects(crowded) == [(name, name) for name in ("chess", "kilns", "tides", "tides")]
+    assert subjects(crowded) == [(name, name) for name in ("tides", "tides", "chess", "kilns")]
+
+
+def test_each_post_of_a_group_is_offered_its_nearest_skill_though_one_shortlist_cannot_hold_all(crowded):
+    crowded.configure(skill_shortlist=2)
+    crowded.cycle()
+    assert [call.purpose for call in crowded.ollama.of("skills", "comment")] == ["skills"] * 4 + ["comment"] * 4
+    assert len({call.prompt.partition("up to outside-")[0] for call in crowded.ollama.of("skills")}) == 2
+    assert subjects(crowded) == [(name, name) for name in ("tides", "tides", "chess", "kilns")]
+
+
+def test_a_skill_that_drafts_share_stands_first_in_their_prompts(crowded):
+    crowded.configure(skill_budget_tokens=90, skills_per_action=2)
+    crowded.ollama.script["skills"] = [{"skills": [name, "tides"]} for name in ("chess", "kilns", "chess", "kilns")]
+    crowded.cycle()
+    skills = [re.findall(r"SKILL-(\w+)", call.system) for call in crowded.ollama.of("comment")]
+    assert skills == [["tides", "chess"]] * 2 + [["tides", "kilns"]] * 2
 
 
 @pytest.mark.parametrize(("setting", "mode"), [("comments_per_day", "--auto"), ("inbox_drafts", "--approve")])

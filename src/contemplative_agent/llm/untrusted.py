@@ -44,7 +44,7 @@ class Wrapper:
     def __call__(self, label: str, text: str, limit: int, *, complete: bool = True, nonce: str = "") -> str:
         """`label` is ours; all else about the text, its author's name included, belongs in `text`.
 
-        Only a reading may use one `nonce` many times: no text that could reveal it comes of a reading.
+        Only a reading or a choice from a list may use one `nonce` many times: no text that could reveal it comes of it.
         """
         text = inert(text)  # first, so that invisible characters use up none of the limit
         if not text.strip():

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -15,12 +16,14 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable
 from contemplative_agent.llm.budget import Prompt, estimate_tokens
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.llm.untrusted import new_nonce
 from contemplative_agent.values.documents import Document, Values
 from contemplative_agent.values.usage import Choice, record_choice
 
 _SITUATION_CHARS = 500
 _RETRIEVAL_CHARS = 2000
 _KEPT_AHEAD = 50
+_GROUP = 12  # more would share more, but nothing of a group is sent until all of it is written
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,17 @@ def _cue(skill: Document) -> str:
     return f"{skill.name.replace('-', ' ')}: {skill.description}"
 
 
+def _like_together(picks: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """The picks and their skills reordered, so that each begins with as much as it can of the one before it.
+    Those that have the commonest skill come first and begin with it."""
+    if not (uses := Counter(path for chosen in picks.values() for path in chosen)):
+        return dict(picks)
+    first = min(uses, key=lambda path: (-uses[path], path))
+    sharing = {key: [path for path in chosen if path != first] for key, chosen in picks.items() if first in chosen}
+    others = {key: chosen for key, chosen in picks.items() if key not in sharing}
+    return {key: [first, *rest] for key, rest in _like_together(sharing).items()} | _like_together(others)
+
+
 class SkillChooser:
     def __init__(self, workspace: Workspace, mind: Mind, values: Values) -> None:
         self._workspace = workspace
@@ -57,8 +71,9 @@ class SkillChooser:
         self._shadow = self._settings.skill_selection == "shadow"
         all_fit = all_skills_fit(values.skills, self._settings)
         self._asks = bool(self._skills) and (self._shadow or not all_fit)
-        self.group_size = self._settings.skill_shortlist if self._asks else 1
-        """How many drafts can share a shortlist that holds the nearest skill of each."""
+        self.group_size = _GROUP if self._asks else 1
+        """How many drafts are best written together."""
+        self._nonce = new_nonce()  # one for all picks, so that their prompts begin alike
         self.system = values.system_prompt(mind.prompts.render("base"), values.skills if all_fit else ())
         """The system prompt for calls that need no chosen skills. Those that do begin with the same bytes."""
         self._without_skills = values.system_prompt(mind.prompts.render("base"))
@@ -68,26 +83,29 @@ class SkillChooser:
         return [Prompt(self.system, user), Prompt(self._without_skills, user, "skills")]
 
     def choose_ahead(self, situations: Mapping[str, str]) -> list[str]:
-        """Pick for a group of drafts from one shortlist, which the server then reads once. Returns their keys in the
-        order in which to write them: with like skills together and first, so that those too are read once."""
+        """Pick for a group of drafts from few shortlists, each of which the server then reads once. Returns their keys
+        in the order in which to write them: with like skills together and first, so that those too are read once."""
         db, ahead = self._workspace.db, self._ahead()
-        unpicked = {key: situation for key, situation in situations.items() if key not in ahead}
-        offered = self._shortlist(list(unpicked.values())) if unpicked else []
-        for key, situation in unpicked.items():
-            ahead[key] = self._pick(offered, situation)
-            _AHEAD.put(db, ahead)
-        uses = Counter(path for key in situations for path in ahead[key].chosen)
-        for key in situations:
-            ahead[key].chosen.sort(key=lambda path: (-uses[path], path))
-        _AHEAD.put(db, ahead)
-        return sorted(situations, key=lambda key: ahead[key].chosen)
+        unpicked = [key for key in situations if key not in ahead]
+        ranked = dict(zip(unpicked, self._ranked([situations[key] for key in unpicked]), strict=True))
+        while ranked:
+            offered = self._shortlist(list(ranked.values()))
+            for key in [key for key, skills in ranked.items() if skills[0] in offered]:
+                ahead[key] = self._pick(offered, ranked.pop(key), situations[key])
+                _AHEAD.put(db, ahead)
+        in_order = _like_together({key: ahead[key].chosen for key in situations})
+        _AHEAD.put(db, ahead | {key: replace(ahead[key], chosen=chosen) for key, chosen in in_order.items()})
+        return list(in_order)
 
     def choose(self, action_id: str, key: str, situation: str) -> tuple[str, ...]:
         """The paths of the skills to inject, in their order. The choice is logged in every mode."""
-        if self._asks:
-            pick = self._ahead().get(key) or self._pick(self._shortlist([situation]), situation)
-        else:
+        if not self._asks:
             pick = _Pick(mode="all", offered=list(self._skills), chosen=list(self._skills))
+        elif key in (ahead := self._ahead()):
+            pick = ahead[key]
+        else:
+            [ranked] = self._ranked([situation])
+            pick = self._pick(self._shortlist([ranked]), ranked, situation)
         lists = {"offered": pick.offered, "chosen": pick.chosen}
         choice = Choice(self._workspace.clock.now(), pick.mode, tuple(pick.offered), tuple(pick.chosen))
         record_choice(self._workspace.db, action_id, choice)
@@ -100,8 +118,10 @@ class SkillChooser:
         latest = list(_AHEAD.get(self._workspace.db).items())[-_KEPT_AHEAD:]
         return {key: pick for key, pick in latest if self._skills.keys() >= set(pick.offered)}
 
-    def _shortlist(self, situations: Sequence[str]) -> list[Document]:
-        """The nearest skill of each situation, then the second nearest of each, and so on."""
+    def _ranked(self, situations: Sequence[str]) -> list[list[Document]]:
+        """For each situation all the skills, the nearest first."""
+        if not situations:
+            return []
         skills, embedder = list(self._skills.values()), self._mind.embedder
         cues, texts = [_cue(skill) for skill in skills], [situation[:_RETRIEVAL_CHARS] for situation in situations]
         try:
@@ -110,15 +130,19 @@ class SkillChooser:
             self._workspace.calls.record("decision", "shortlist", "by_words")
             said = [set(words(text)) for text in texts]
             scores = np.array([[sum(map(len, own.intersection(words(cue)))) for cue in cues] for own in said])
-        in_turn = dict.fromkeys(np.argsort(-scores, kind="stable").T.ravel())
-        return [skills[i] for i in in_turn][: self._settings.skill_shortlist]
+        return [[skills[i] for i in order] for order in np.argsort(-scores, kind="stable")]
 
-    def _pick(self, offered: Sequence[Document], situation: str) -> _Pick:
+    def _shortlist(self, rankings: Sequence[Sequence[Document]]) -> list[Document]:
+        """The first skill of each ranking, then the second of each, and so on."""
+        in_turn = dict.fromkeys(chain.from_iterable(zip(*rankings, strict=True)))
+        return list(in_turn)[: self._settings.skill_shortlist]
+
+    def _pick(self, offered: Sequence[Document], ranked: list[Document], situation: str) -> _Pick:
         mode = "shadow" if self._shadow else "chosen"
         try:
             chosen = self._ask(offered, situation)
         except BadAnswer:
-            mode, chosen = "retrieved", self._shortlist([situation])[: self._settings.skills_per_action]
+            mode, chosen = "retrieved", self._shortlist([ranked])[: self._settings.skills_per_action]
             offered = list(dict.fromkeys([*offered, *chosen]))
         while skill_tokens(chosen) > self._settings.skill_budget_tokens:
             chosen.pop()
@@ -134,7 +158,7 @@ class SkillChooser:
             "choose-skills",
             limit=limit,
             skills="\n".join(f"- {name}: {one_line(skill.description, 160)}" for name, skill in by_name.items()),
-            situation=self._mind.wrap("Text", situation, _SITUATION_CHARS),
+            situation=self._mind.wrap("Text", situation, _SITUATION_CHARS, nonce=self._nonce),
         )
         answer = self._mind.model.structured("skills", [Prompt(self.system, user)], shape, max_tokens=40 + 50 * limit)
         return [by_name[name] for name in dict.fromkeys(answer.model_dump()["skills"])]

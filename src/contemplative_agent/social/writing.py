@@ -140,6 +140,7 @@ class Wrap(Protocol):
 
 def lay_out(wrap: Wrap, kind: str, posts: Sequence[Voice], thread: Sequence[Voice], limit: int) -> str:
     """The text that is answered gets `limit` characters, and each that surrounds it no more than `CONTEXT_CHARS`.
+    The seeds of an own post share the room of two.
 
     No author is named: a small model copies a name as a label, or reports on the author instead of answering.
     """
@@ -147,7 +148,8 @@ def lay_out(wrap: Wrap, kind: str, posts: Sequence[Voice], thread: Sequence[Voic
     def show(label: str, voice: Voice, chars: int) -> str:
         return wrap(label, voice.text, min(chars, limit), complete=voice.complete)
 
-    parts = [show("Post", voice, limit if kind == "comment" else CONTEXT_CHARS) for voice in posts]
+    post_chars = limit if kind == "comment" else 2 * CONTEXT_CHARS // max(2, len(posts))
+    parts = [show("Post", voice, post_chars) for voice in posts]
     for voice in thread[:-1]:
         parts.append(show("Your comment" if voice.author == "You" else "Earlier comment", voice, CONTEXT_CHARS))
     parts += [show("Comment addressed to you", voice, limit) for voice in thread[-1:]]
