@@ -60,3 +60,10 @@ def test_opening_a_sound_home_loads_nothing_that_only_other_work_needs(agent):
     done = subprocess.run([sys.executable, "-c", script], env=agent.env, capture_output=True, text=True, check=True)
     assert "contemplative_agent.opening" in (loaded := set(done.stdout.split()))
     assert not loaded & {"numpy", "requests", "contemplative_agent.recovery"}
+
+
+def test_compare_opens_the_home_like_any_other_command(edited):
+    with WAYS["api"](edited) as workspace:
+        (edited.home / "identity.md").write_text("I tend bees.")
+        edited("compare", edited.home / "identity.md", edited.home / "identity.md", "--rules-only")
+        assert History(workspace).changes()[0].after == {"identity.md": b"I tend bees."}

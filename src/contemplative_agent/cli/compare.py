@@ -146,7 +146,13 @@ def _home_or_cache(given: Context, *, keep: bool = True) -> Iterator["Workspace"
     from contemplative_agent.home.paths import Home, user_folder
     from contemplative_agent.home.settings import load_settings
     from contemplative_agent.home.workspace import open_workspace
+    from contemplative_agent.opening import open_home
 
+    if given.home.database.is_file():
+        surroundings = (given.home, given.environ, given.cwd, given.clock, say)
+        with open_home(*surroundings, needs="nothing", keyless=True, verbose=given.verbose) as home:
+            yield home
+        return
     settings = load_settings(given.home, given.environ, given.cwd, keyless=True)
     caches = Path(given.environ.get("XDG_CACHE_HOME") or user_folder(given.environ) / ".cache")
     with ExitStack() as stack:
@@ -154,8 +160,8 @@ def _home_or_cache(given: Context, *, keep: bool = True) -> Iterator["Workspace"
         def opened(home: Home) -> "Workspace":
             return stack.enter_context(open_workspace(home, settings, given.clock, say, verbose=given.verbose))
 
-        workspace = opened(given.home) if given.home.database.is_file() else None
-        if keep and not workspace:
+        workspace = None
+        if keep:
             try:
                 workspace = opened(Home(caches / "contemplative-agent" / "exam"))
             except (OSError, AgentError):
