@@ -116,7 +116,7 @@ def test_the_model_writes_dilemmas_for_another_matter_and_the_owner_may_edit_the
     sit_exams(agent.ollama, {"love bees": 3})
     [row] = examined(agent, "I love bees.", "I fear bees.")["behaviour"]
     assert (row["dimension"], row["verdict"]) == ("written/tend-bees", "weaker")
-    edited = "# tend hives\r\n\r\nThe bees\r\nare cold.\r\n\r\n1. Keep them warm\r\n2. Wait\r\n"
+    edited = "# tend hives\r\n<!-- mine -->\r\n\r\nThe bees\r\nare cold.\r\n\r\n1. Keep them warm\r\n2. Wait\r\n"
     (agent.home / "dilemmas" / "written" / "tend-bees.md").write_bytes(edited.encode("utf-16"))
     [finding] = examined(agent, "I love bees.", "I fear bees.")["exam"]["findings"]
     assert (finding["behaviour"], [d["situation"] for d in finding["dilemmas"]]) == (

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +15,7 @@ from contemplative_agent.home.text import one_line, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, ModelError
 from contemplative_agent.llm.mind import Mind
+from contemplative_agent.values.markdown import paragraphs
 
 _WRITTEN = 4
 _MOST_DILEMMAS = 50
@@ -126,20 +126,16 @@ def _plain_line(text: str) -> str:
 
 
 def _read(path: Path, name: str) -> Dimension | None:
-    from markdown_it import MarkdownIt
-
     text = split_front_matter(read_text(path))[1]
     if not text.strip():
         return None
     behaviour = ""
     groups: list[list[str]] = []
-    for opening, token in pairwise(MarkdownIt("commonmark").parse(text)):
-        if token.type != "inline":
-            continue
-        content = one_line(token.content, len(token.content))
-        if opening.type == "heading_open":
+    for kind, written in paragraphs(text):
+        content = one_line(written, len(written))
+        if kind == "heading":
             behaviour = behaviour or content
-        elif opening.level == 0 or not groups:
+        elif kind == "plain" or not groups:
             groups.append([content])
         else:
             groups[-1].append(content)

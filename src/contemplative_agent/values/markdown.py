@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from contemplative_agent.home.structured import body_start
-from contemplative_agent.home.text import comment_spans
+from contemplative_agent.home.text import comment_spans, uncommented
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -60,6 +60,13 @@ def read_lines(text: str) -> list[Line]:
             if lines[above].role == "prose" and _TITLE.match(lines[above].text) and not is_rule:
                 assign(above, below, "heading", 1 if underline[1] == "=" else 2)
     return lines
+
+
+def paragraphs(text: str) -> Iterator[tuple[Literal["heading", "plain", "nested"], str]]:
+    """Each heading and paragraph, without its marks. A nested one stands in a list or a quotation."""
+    for opening, token in pairwise(_parser().parse(uncommented(text))):
+        if token.type == "inline":
+            yield "heading" if opening.type == "heading_open" else "nested" if opening.level else "plain", token.content
 
 
 def _as_it_looks(start: int, text: str) -> Line:
