@@ -12,7 +12,7 @@ from contemplative_agent.social.checks import in_words
 from contemplative_agent.social.outbox import UNSETTLED, Entry, Outbox
 from contemplative_agent.social.review import title_of
 from contemplative_agent.values.gate import Gate
-from contemplative_agent.values.history import Change
+from contemplative_agent.values.history import Change, reverted_by
 from contemplative_agent.values.proposal import Proposal
 
 _MOST_UNSENT = 5000
@@ -136,6 +136,6 @@ def _described(
         row |= {"id": proposal.id, "title": proposal.title}
         if decision == "approved" and (proposal.is_altered or change in undone):
             row |= {"reason": "", "outcome": standing_of_proposal(proposal, gate)}
-    elif text.get("cause", "").startswith("revert ") and gate.history.has(change):
+    elif reverted_by(text.get("cause", "")) and gate.history.has(change):
         row |= {"id": change, "decision": "reverted", "title": title_of_change(gate.history.get(change), gate)}
     return row

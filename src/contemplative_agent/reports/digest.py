@@ -132,7 +132,7 @@ def _changes(
 ) -> dict[str, Any]:
     """Also those of the period before, since an effect takes time to show. Newest first."""
     history = History(workspace).changes()
-    undone_at = {change.cause.removeprefix("revert "): change.at for change in history}
+    undone_at = {change.reverts: change.at for change in history if change.reverts}
     made = [c for c in history if c.source not in ("init", "found") and period.before.start <= c.at < period.end]
     shown = made[:_CHANGES_SHOWN]
     effects = {one["change"]: one for one in afterwards(workspace, [c for c in shown if c.is_approval], read=read)}
@@ -157,6 +157,6 @@ def _changes(
 
 
 def _how(change: Change) -> str:
-    if change.cause.startswith("revert "):
-        return f"Took back {change.cause.removeprefix('revert ')}"
+    if change.reverts:
+        return f"Took back {change.reverts}"
     return "Approved" if change.is_approval else origin_of_change(change.source, change.cause) or "Changed"

@@ -19,11 +19,17 @@ Contents = Mapping[str, bytes | None]
 
 MAX_KEPT_BYTES = 16 << 20  # more than a value may hold, so that an edit which made it too large can be reverted
 _NUMBERS_A_SECOND = 10_000
+_REVERT = "revert "  # with a change's id, the stored cause of its revert. Released homes and audit logs hold it
 _VALUE_PATH = re.compile(rf"identity\.md|({'|'.join(FOLDERS)})/[^/\0]+\.md|skills/[^./\0][^/\0]*/skill\.md", re.I)
 
 
 def is_value_path(path: str) -> bool:
     return bool(_VALUE_PATH.fullmatch(path))
+
+
+def reverted_by(cause: str) -> str | None:
+    """The id of the change that a stored cause takes back."""
+    return cause.removeprefix(_REVERT) if cause.startswith(_REVERT) else None
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Change:
     @property
     def reverts(self) -> str | None:
         """The id of the change that it took back."""
-        return self.cause.removeprefix("revert ") if self.cause.startswith("revert ") else None
+        return reverted_by(self.cause)
 
     @property
     def renames(self) -> dict[str, str]:
@@ -128,8 +134,8 @@ class History:
         query = "SELECT id, cause, path FROM changes JOIN change_files ON change = number ORDER BY number"
         for change_id, cause, path in self._db.rows(query):
             kept = before[change_id, path] = standing.get(path, ())
-            if cause.startswith("revert "):
-                kept = before.get((cause.removeprefix("revert "), path), ())
+            if reverted := reverted_by(cause):
+                kept = before.get((reverted, path), ())
                 undone_by |= dict.fromkeys(set(standing.get(path, ())) - set(kept), change_id)
             standing[path] = (*kept, change_id)
         stand = {change_id for changes in standing.values() for change_id in changes}
@@ -151,7 +157,7 @@ class History:
                 raise UsageError(f"{change_id} is where those files begin, so it has no before.", "Edit them by hand.")
             if all(self.current(path) == data for path, data in change.before.items()):
                 raise UsageError(f"The files are already as they were before {change_id}.", "Nothing was changed.")
-            return self.record(change.before, source, f"revert {change_id}")
+            return self.record(change.before, source, _REVERT + change_id)
 
     def _change(self, number: int) -> Change:
         [row] = self._db.rows("SELECT id, at, source, cause FROM changes WHERE number = ?", number)
