@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.learned import kill_at_call
-from tests.support.ollama import DOWN
+from tests.support.ollama import DOWN, prose
 
 SUBJECTS = ("tides", "bees", "kilns", "chess")
 
@@ -95,6 +95,16 @@ def test_a_skill_that_drafts_share_stands_first_in_their_prompts(crowded):
     crowded.cycle()
     skills = [re.findall(r"SKILL-(\w+)", call.system) for call in crowded.ollama.of("comment")]
     assert skills == [["tides", "chess"]] * 2 + [["tides", "kilns"]] * 2
+
+
+def test_a_slow_model_does_not_spend_the_whole_session_on_writing_a_group(crowded):
+    def slowly(call):
+        crowded.clock.sleep(200)
+        return prose(call.prompt)
+
+    crowded.ollama.script["comment"] = slowly
+    crowded("run", "--auto", "--no-pacing", "--session", 9)
+    assert (len(crowded.ollama.of("comment")), len(crowded.comments("verified"))) == (3, 2)
 
 
 @pytest.mark.parametrize(("setting", "mode"), [("comments_per_day", "--auto"), ("inbox_drafts", "--approve")])

@@ -69,10 +69,16 @@ class Drafting:
         written = []
         for entry in entries:
             try:
-                written.append(self._write(entry))
+                entry = self._write(entry)
             except (ModelUnavailable, BadAnswer) as error:
                 yield self._failed(entry, error)
-        for entry in map(self._current, written):
+                continue
+            if entry.state == "blocked":
+                self._report_blocked(entry)
+                yield entry
+            else:
+                written.append(entry)
+        for entry in map(self._current, written):  # a person may have decided meanwhile
             try:
                 checked = self._check(entry) if entry.state == "drafting" else entry
             except (ModelUnavailable, BadAnswer) as error:

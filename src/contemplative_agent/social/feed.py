@@ -1,5 +1,6 @@
 """Choosing from the feeds: the posts to comment on and upvote, the authors to follow, and the seeds of an own post."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -195,16 +196,19 @@ class FeedStep(ChoosingStep):
             return [by_key[key] for key in texts]
 
     def _act_on(self, posts: list[JudgedPost]) -> None:
-        comments = filter(None, (self._choose(*post) for post in posts))
-        for comment in self.drafting.carry_out(comments):
-            post_id, author, score = comment.action.post_id, comment.action.author, comment.relevance or 0
-            if comment.reason == "bait":
-                self._posts.set_score(post_id, 0, self._clock.now())
-            may_be_bait = not comment.action.text and self.judge.reads_bait()
-            unwanted = may_be_bait or comment.state == "rejected" or comment.reason == "silent"
-            if not unwanted and self._earns_upvote(post_id, score):
-                self._upvote(Action("upvote", author, post_id), comment.posts, score)
-            self._posts.close(post_id, "acted")
+        waiting = deque(posts)
+        while waiting:
+            for comment in self.drafting.carry_out(self._comments(waiting)):
+                self._conclude(comment)
+
+    def _comments(self, waiting: deque[JudgedPost]) -> Iterator[Entry]:
+        """They end when half of the time left is used, so that what is written can also be sent."""
+        halfway = (self._clock.now() + self.capacity.deadline) / 2
+        while waiting:
+            if comment := self._choose(*waiting.popleft()):
+                yield comment
+            if self._clock.now() >= halfway:
+                return
 
     def _choose(self, post_id: str, author: str, score: float) -> Entry | None:
         """The opened comment, if the post gets one. Any other post is done with here."""
@@ -229,6 +233,16 @@ class FeedStep(ChoosingStep):
         self._upvote(Action("upvote", author, post_id), voices, score)
         self._posts.close(post_id, "acted")
         return None
+
+    def _conclude(self, comment: Entry) -> None:
+        post_id, score = comment.action.post_id, comment.relevance or 0
+        if comment.reason == "bait":
+            self._posts.set_score(post_id, 0, self._clock.now())
+        may_be_bait = not comment.action.text and self.judge.reads_bait()
+        unwanted = may_be_bait or comment.state == "rejected" or comment.reason == "silent"
+        if not unwanted and self._earns_upvote(post_id, score):
+            self._upvote(Action("upvote", comment.action.author, post_id), comment.posts, score)
+        self._posts.close(post_id, "acted")
 
     def _earns_upvote(self, post_id: str, score: float) -> bool:
         return score >= self._settings.upvote_threshold and not self._outbox.state_of(f"upvote:{post_id}")
