@@ -49,14 +49,14 @@ def _json_object(answer: str) -> str:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Odds:
     probabilities: list[float]
     """How likely the answer is to begin with each option, given that it begins with one. They sum to 1."""
     mass: float
     """How likely it is to begin with any."""
 
 
-def _reading(logprobs: Mapping[str, float], options: Sequence[str], least_mass: float) -> Reading:
+def _odds(logprobs: Mapping[str, float], options: Sequence[str], least_mass: float) -> Odds:
     """A token counts for the one option that it begins, whatever its case and spacing."""
     masses = [0.0] * len(options)
     for token, logprob in logprobs.items():
@@ -68,7 +68,7 @@ def _reading(logprobs: Mapping[str, float], options: Sequence[str], least_mass: 
     # An option that is not listed is at most as likely as the last token that is.
     unlisted = max(math.exp(min(logprobs.values())), 1e-12)
     masses = [mass or unlisted for mass in masses]
-    return Reading([mass / sum(masses) for mass in masses], total)
+    return Odds([mass / sum(masses) for mass in masses], total)
 
 
 @dataclass
@@ -133,7 +133,7 @@ class Model:
                 self._log.record("decision", purpose, "invalid_answer")
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
 
-    def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str], least_mass: float = 0) -> Reading:
+    def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str], least_mass: float = 0) -> Odds:
         """Raises `BadAnswer` unless the options together are more likely than `least_mass`."""
         reader = self._reader()
         form, _ = self._fit(purpose, forms, 1)
@@ -141,7 +141,7 @@ class Model:
         reply = self._call(purpose, lambda: reader.read(request), len(form.system + form.user), form.shed)
         if not reply.logprobs:
             raise NoReadings(f"The server of {self.backend.name} gives no token probabilities.", _LOGPROBS_CURE)
-        return _reading(reply.logprobs, options, least_mass)
+        return _odds(reply.logprobs, options, least_mass)
 
     def identity(self) -> str:
         """Which weights a reading would come from."""
