@@ -145,6 +145,13 @@ def test_a_figure_that_the_reading_misses_is_counted_if_it_limits_the_length(tri
     assert question in tried("inbox", "show", item["id"]).out
 
 
+def test_the_wanted_answer_follows_the_question_and_not_the_instruction(tried):
+    tried.ollama.script["skill"] = SKILL | {"action": f"Never stay abstract. {ACTION}"}
+    tried.ollama.reads("The writer obeyed", knowing("wanted-answer", "yes", "no", lambda call: "yes"))
+    assert "0 of 8 before, 8 of 8 after" in tried("insight").out
+    assert trial(tried)["criterion"] == {"question": QUESTION, "wanted": "yes"}
+
+
 def test_a_reading_that_says_no_to_everything_is_judged_by_its_odds(tried):
     read_texts(tried, lambda call: {"no": 0.8, "yes": 0.2} if "Imagine" in call.prompt else {"no": 0.99, "yes": 0.001})
     assert "0 of 8 after, and clearly further that way in 8" in tried("insight").out

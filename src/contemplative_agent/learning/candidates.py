@@ -133,8 +133,9 @@ def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Can
     """One that had no effect keeps its question, so that it cannot pass by asking for something else.
     The situations whose answers the reviser saw are left out of the next trial."""
     criterion = result["criterion"] if result["verdict"] == "no_effect" else None
-    shown = _failures(result["pairs"]) if criterion else result["pairs"][:_FAILURES_SHOWN]
-    texts = [one_line((pair["after"] or pair["before"])["text"], _FAILURE_CHARS) for pair in shown]
+    # An empty instruction has no failures, and a reviser that is shown other answers takes up their subject.
+    shown = _failures(result["pairs"]) if criterion else []
+    texts = [one_line(pair["after"]["text"], _FAILURE_CHARS) for pair in shown if pair["after"]]
     fields = {
         "instruction": run.listing("Instruction", [candidate.instruction]),
         "comments": run.listing("Comments", [f"- {text}" for text in texts]),

@@ -1,7 +1,7 @@
 """The criterion for an instruction: its yes-or-no question and the wanted answer, or a limit to count against.
 
-A small model that writes the question and the answer together often reverses one of them. So the kind of the
-instruction is read, and the question is written in a call of its own.
+A small model that writes the question and the answer together often reverses one of them. So the question is written
+in a call of its own, and the answer that obedience would get is read.
 """
 
 from typing import Literal
@@ -19,6 +19,7 @@ from contemplative_agent.values.evidence import Criterion
 
 SETS_LENGTH = Question("sets-length", ("length", "include", "avoid"))
 FORBIDS = Question("forbids", ("avoid", "include"))
+WANTED = Question("wanted-answer", ("yes", "no"))
 _INSTRUCTION_CHARS, _QUESTION_CHARS = 1000, 200
 _CURE = "Use a more capable model."
 
@@ -38,13 +39,20 @@ def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
     instruction, model = tidy(instruction, _INSTRUCTION_CHARS), KeptModel(run.workspace, run.mind)
     if counted := _counted(run, instruction):
         return counted
-    if (forbids := _reads_as(run, FORBIDS, instruction)) is None:
-        raise BadAnswer("The model failed its known answers on what an instruction forbids.", _CURE)
     written = model.structured("write-question", WrittenQuestion, 100, instruction=instruction)
     question = tidy(written.question, _QUESTION_CHARS)
     if not words(question) or has_scaffolding(question):
         raise BadAnswer("The model wrote no usable question for it.", _CURE)
-    return {"question": question, "wanted": "no" if forbids else "yes"}
+    return {"question": question, "wanted": "yes" if _wants_yes(run, instruction, question) else "no"}
+
+
+def _wants_yes(run: PipelineRun, instruction: str, question: str) -> bool:
+    """The second reading must take it on trust that the question asks for the forbidden thing, and not its absence."""
+    if (wanted := _reads_as(run, WANTED, "text-reader", instruction=instruction, question=question)) is not None:
+        return wanted
+    if (forbids := _reads_as(run, FORBIDS, "instruction-reader", instruction=instruction)) is not None:
+        return not forbids
+    raise BadAnswer("The model failed its known answers on what an instruction wants.", _CURE)
 
 
 def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
@@ -52,7 +60,7 @@ def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
 
     Where the reading sees none, a figure is reason enough to ask, and the answer must then quote the instruction.
     """
-    sets_length = _reads_as(run, SETS_LENGTH, instruction)
+    sets_length = _reads_as(run, SETS_LENGTH, "instruction-reader", instruction=instruction)
     if not (sets_length or any(map(str.isdigit, instruction))):
         return None
     limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
@@ -64,12 +72,12 @@ def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
     return at_most(limit.number - 1, limit.unit, wanted="no")
 
 
-def _reads_as(run: PipelineRun, kind: Question, instruction: str) -> bool | None:
+def _reads_as(run: PipelineRun, kind: Question, guide: str, **asked: str) -> bool | None:
     """None if the model is not trusted with this reading."""
-    system, model = run.mind.prompts.render("instruction-reader"), KeptModel(run.workspace, run.mind)
+    system, model = run.mind.prompts.render(guide), KeptModel(run.workspace, run.mind)
 
     def score(case: Case) -> float:
         return model.log_odds(kind, system, **case)
 
     cut = run.mind.readings.cut(kind, score, system)
-    return None if cut is None else score({"instruction": instruction}) > cut
+    return None if cut is None else score(asked) > cut
