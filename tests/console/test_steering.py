@@ -1,6 +1,6 @@
 """Steering from the page."""
 
-from tests.support.console import MARKUP
+from tests.support.console import MARKUP, page_of
 
 
 def test_each_change_acts_once_however_often_it_is_sent_and_can_be_taken_back(agent, visitor):
@@ -23,3 +23,11 @@ def test_each_change_acts_once_however_often_it_is_sent_and_can_be_taken_back(ag
 def test_a_refused_text_is_handed_back(visitor):
     refused = visitor.submit(visitor.open("steering"), "topic", {"text:topic": "?!?"}, status=409)
     assert "has no words" in refused.text and "?!?" in refused.text
+
+
+def test_a_pause_is_said_once_and_a_mute_is_listed_with_its_kind(agent):
+    agent("mute", "--topic", "heron")
+    agent("pause")
+    assert page_of(agent, "").text.lower().count("paused") == 1
+    assert "muted topic heron" in page_of(agent, "decisions").text
+    assert "No decisions" not in page_of(agent, "decisions?page=9").text

@@ -80,7 +80,7 @@ def test_today_begins_at_the_owners_midnight(agent, in_tokyo):
     agent.clock.sleep(12 * HOUR)  # 08:00, on the same UTC date
     agent.add_posts(1)
     agent.cycle()
-    assert "Comments today1Last 24 hours: 3 of 50" in page_of(agent, "activity").text
+    assert "Comments today1Of the caps, in 24 hours: 3 of 50" in page_of(agent, "activity").text
     assert "Times are local (JST, UTC+09:00)" in page_of(agent, "trends").text
 
 

@@ -30,7 +30,7 @@ from contemplative_agent.values.proposal import Proposal
 
 def inbox() -> str:
     home, done = workspace(), find(request.args["done"]) if "done" in request.args else None
-    needs = [text for reason, text in home_status(home)["needs"].items() if reason != "inbox"]
+    needs = [text for reason, text in home_status(home)["needs"].items() if reason not in ("inbox", "paused")]
     listed = {"items": _waiting(), "queued": queued_items(home), "set_aside": set_aside_items(home)}
     change = _change_of(done) if done else None
     if change and change in History(home).taken_back():  # the confirmation was loaded again, and is no longer true

@@ -126,7 +126,8 @@ def _described(
     """A record may be from 2.x or altered by hand, so no key is relied on."""
     text = {key: value for key, value in record.items() if isinstance(value, str)}
     decision, change = text.get("decision", ""), text.get("change", "")
-    row["decision"] = f"{decision} {text.get('verdict', '')}".strip()
+    detail = text.get("kind" if decision in ("muted", "unmuted") else "verdict", "")
+    row["decision"] = f"{decision} {detail}".strip()
     row["reason"], row["source"] = text.get("reason", ""), text.get("source", "")
     row["title"] = one_line(next((text[key] for key in _SUBJECTS if text.get(key)), text.get("cause", "")), 120)
     if entry := outbox.find(text.get("draft", "")):
