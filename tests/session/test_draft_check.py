@@ -192,6 +192,8 @@ def test_labels_and_thought_blocks_are_dropped(agent):
         "otto wrote: Dunes walk.": "Dunes walk.",
         "<|channel>thought\n<channel|>Rivers bend.": "Rivers bend.",
         "<|channel>thought\nKeep it short.<channel|>\nComment: Ice creeps.": "Ice creeps.",
+        "**Antwort auf den Beitrag:** Wind dreht.": "Wind dreht.",
+        "Response times matter: measure them.": "Response times matter: measure them.",
         "No: the moon leads.": "No: the moon leads.",
         "Two things:\n- wind\n- depth": "Two things:\n- wind\n- depth",
         "**Bold** claims need proof: where is it?": "**Bold** claims need proof: where is it?",
@@ -202,6 +204,10 @@ def test_labels_and_thought_blocks_are_dropped(agent):
     agent.ollama.script["comment"] = "ivo schrieb: Der Mond zieht."
     agent.cycle()
     assert published(agent)[-1] == "Der Mond zieht."
+    agent.add_posts(1, author="pax")
+    agent.ollama.script["comment"] = "Reply to @pax: Salt stays."
+    agent.cycle()
+    assert published(agent)[-1] == "Salt stays."
 
 
 @pytest.mark.parametrize(
@@ -209,6 +215,8 @@ def test_labels_and_thought_blocks_are_dropped(agent):
     [
         ("Tides lag. " + "So it goes. " * 40, "loop"),
         ("Tides lag " + "very " * 28, "loop"),
+        ("Tides lag, " + "ha" * 60, "loop"),
+        ("Tides lag. " + "🌊" * 60, "loop"),
         ("潮は遅れる。" + "そう思います。" * 5, "loop"),
         ("".join(f"{number}. The moon pulls the sea.\n" for number in range(9)), "loop"),
         ("<inside-094cd7> Comment: Tides lag.", "scaffolding"),
@@ -227,6 +235,7 @@ def test_faults_of_form_are_blocked_after_a_second_try(agent, text, reason):
 
 def test_a_marker_for_silence_is_a_skip_and_no_fault(agent):
     markers = ["[SILENT]", "Nothing to add. [Silent]", "NO_REPLY", "（沈黙）", "*stays quiet*", "**(kein Kommentar)**"]
+    markers += ["no_reply", "NO_REPLY\n\nNothing to add here."]
     result = draft(agent, *markers, mode="--auto")
     assert (result.json["skips"]["silent"], result.json["faults"]) == (len(markers), {})
     assert len(agent.ollama.of("comment")) == len(markers)

@@ -27,6 +27,8 @@ _SILENCE = re.compile(
     r"|\A[*_` ]{0,4}(?:[\[(（【<][^\[\]()（）【】<>]{1,80}[\])）】>]|[A-Z][A-Z_/]{1,24}(?: [A-Z]{2,12})?|null|None)"
     r"[*_`. ]{0,4}\Z"
     r"|\A\*[^*.?!。？！]{1,40}\*\Z"
+    r"|\A[*`$ ]{0,4}(?:[A-Z]{2,12}(?:_[A-Z]{2,12}){1,3}[*`. ]{0,4}\n"
+    r"|[A-Za-z]{2,12}(?:_[A-Za-z]{2,12}){1,3}[*`. ]{0,4}\Z)"
 )
 _NAME_OF_A_TEXT = (
     r"(?:my |your |mein |meine |mi |mon |私の|我的)?(?:comment|reply|response|post|kommentar|antwort"
@@ -36,6 +38,7 @@ _NAME_OF_A_TEXT = (
 _SHORT = r"[^\W\d_]{1,15}(?: [^\W\d_]{1,15})?"
 _LOOP_WORDS = 12  # that merely repeat what came just before
 _LONGEST_LOOP = 100
+_STUTTER = re.compile(r"([^\W\d_]{1,8}?|[\U0001f300-\U0001faff]{1,8}?)\1{39}")  # a loop within a word, or of emoji
 _LEAST_PASTED, _SURELY_PASTED = 60, 200  # letters
 
 
@@ -46,10 +49,11 @@ def without_label(text: str, author: str = "") -> str:
     names = [_NAME_OF_A_TEXT, r"\S{1,40} wrote"]
     if author:
         names.append(rf"@?{re.escape(author)}(?: ?{_SHORT})?")
+        names.append(rf"{_NAME_OF_A_TEXT} {_SHORT} @?{re.escape(author)}")
     labels = (
         rf"[#*_ ]{{0,8}}(?:{'|'.join(names)})[*_ ]{{0,3}}[:：](?:[*_]{{1,3}}(?!\w)|\*\*)?",
         rf"【{_NAME_OF_A_TEXT}】|[#*_ \[]{{0,8}}{_NAME_OF_A_TEXT}[*_ \]]{{0,3}}(?=\n)",
-        rf"\*\*{_SHORT}(?:[:：]\*\*|\*\*[:：])",
+        rf"\*\*(?:{_NAME_OF_A_TEXT} (?:{_SHORT} )?)?{_SHORT}(?:[:：]\*\*|\*\*[:：])",
         rf"#{{0,6}} ?{_SHORT}[:：](?=\n\s*+[^\s`*\d-])",  # alone on its line, and not leading into a list or code
     )
     text = re.sub(rf"(?i)\A(?:{'|'.join(labels)})\s*", "", text)
@@ -58,7 +62,7 @@ def without_label(text: str, author: str = "") -> str:
 
 
 def says_nothing(text: str) -> bool:
-    """Whether it holds [SILENT], or is wholly a marker: a few words in brackets or asterisks, or a code in capitals."""
+    """Whether it holds [SILENT], or is wholly a marker: a few words in brackets or asterisks, or a code."""
     return bool(_SILENCE.search(text))
 
 
@@ -70,7 +74,7 @@ def flaw_of_form(text: str) -> str | None:
         return "scaffolding"
     if not words(text):
         return "empty"
-    return "loop" if _loops(text) else None
+    return "loop" if _STUTTER.search(text) or _loops(text) else None
 
 
 def _is_packaging(text: str) -> bool:
