@@ -194,11 +194,19 @@ def test_what_is_followed_already_is_never_written_with_and_a_vague_question_cos
     tried.configure(trial_revisions=1)
     read_texts(tried, lambda call: "yes")
     tried.ollama.script["question"] = [{"question": "Is it thoughtful?"}, {"question": QUESTION}]
-    tried.ollama.script["sharpening"] = {"instruction": "Name one example."}
+    tried.ollama.script["sharpening"] = {"instruction": "Name one example from daily life."}
     tried("insight")
     result = set_aside(tried)["evidence"]["trial"]
     assert (result["earlier"][0]["verdict"], result["verdict"]) == ("vague", "followed_already")
     assert len(tried.ollama.of("comment")) == 8
+
+
+def test_a_revision_about_something_else_is_not_tried(tried):
+    obey(tried, "caching", "Imagine a shop.")
+    tried.ollama.script["rewording"] = {"instruction": "Summarise the drawbacks of caching."}
+    tried("insight")
+    item = set_aside(tried)
+    assert ACTION in item["text"] and item["evidence"]["trial"]["problem"] == "its revision was about something else"
 
 
 def test_forgetting_a_source_withdraws_what_was_set_aside(tried):

@@ -24,6 +24,7 @@ from contemplative_agent.values.evidence import Criterion, Evidence, TrialPair, 
 from contemplative_agent.values.proposal import Kind
 
 _FAILURES_SHOWN = 2
+_SAME_SUBJECT = 0.7  # on the embedder's reference scale
 _INSTRUCTION_CHARS, _FAILURE_CHARS = 300, 400
 
 
@@ -150,6 +151,9 @@ def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Can
         result["problem"] = "no revision could be written"
         return None
     if has_scaffolding(instruction) or words(instruction) == words(candidate.instruction):
+        return None
+    if run.mind.embedder.likeness(instruction, candidate.instruction) < _SAME_SUBJECT:
+        result["problem"] = "its revision was about something else"
         return None
     start, _, end = candidate.text.rpartition(candidate.instruction)
     seen = {*candidate.written_from, *(pair["name"] for pair in shown)}

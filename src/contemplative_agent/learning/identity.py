@@ -133,13 +133,13 @@ def _placed(
         path=path, start=end, end=end, lead="\n\n", old="", new=sentence, patterns=tuple(p.id for p in cited)
     )
     said = [part for clause in clauses for part in split_sentences(clause.text)]
-    if any(_likeness(run, sentence, other) >= RESTATES for other in said):
+    if any(run.mind.embedder.likeness(sentence, other) >= RESTATES for other in said):
         return None
-    if any(_likeness(run, sentence, other.new) >= VARIANT for other in earlier):
+    if any(run.mind.embedder.likeness(sentence, other.new) >= VARIANT for other in earlier):
         return None
     for clause in clauses:
         may_change = clause.text in agents_own - taken and not run.gate.pins.holds(clause.text)
-        if may_change and _likeness(run, sentence, clause.text) >= VARIANT:
+        if may_change and run.mind.embedder.likeness(sentence, clause.text) >= VARIANT:
             return edit.model_copy(update={"start": clause.start, "end": clause.end, "old": clause.text})
     return edit
 
@@ -150,12 +150,6 @@ def _place_for_new(text: str, clauses: Sequence[Clause]) -> int:
     if len(opening) < len(clauses) and clauses[-1].headings[: len(clauses[0].headings)] == clauses[0].headings:
         return opening[-1].end
     return len(text.rstrip())
-
-
-def _likeness(run: PipelineRun, one: str, other: str) -> float:
-    embedder = run.mind.embedder
-    first, second = embedder.remembered([one, other])
-    return embedder.on_reference_scale(float(first @ second))
 
 
 def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:

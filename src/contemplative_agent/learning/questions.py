@@ -47,12 +47,14 @@ def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
 
 
 def _wants_yes(run: PipelineRun, instruction: str, question: str) -> bool:
-    """The second reading must take it on trust that the question asks for the forbidden thing, and not its absence."""
-    if (wanted := _reads_as(run, WANTED, "text-reader", instruction=instruction, question=question)) is not None:
-        return wanted
-    if (forbids := _reads_as(run, FORBIDS, "instruction-reader", instruction=instruction)) is not None:
-        return not forbids
-    raise BadAnswer("The model failed its known answers on what an instruction wants.", _CURE)
+    """A no takes both readings: that the instruction forbids something, and that the question asks for that thing."""
+    forbids = _reads_as(run, FORBIDS, "instruction-reader", instruction=instruction)
+    if forbids is False:
+        return True
+    wanted = _reads_as(run, WANTED, "text-reader", instruction=instruction, question=question)
+    if forbids is None and wanted is None:
+        raise BadAnswer("The model could not tell which answer the instruction wants.", _CURE)
+    return bool(wanted)
 
 
 def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
@@ -73,11 +75,14 @@ def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
 
 
 def _reads_as(run: PipelineRun, kind: Question, guide: str, **asked: str) -> bool | None:
-    """None if the model is not trusted with this reading."""
+    """None if the model is not trusted with this reading, or answers with none of its options."""
     system, model = run.mind.prompts.render(guide), KeptModel(run.workspace, run.mind)
 
     def score(case: Case) -> float:
         return model.log_odds(kind, system, **case)
 
     cut = run.mind.readings.cut(kind, score, system)
-    return None if cut is None else score(asked) > cut
+    try:
+        return None if cut is None else score(asked) > cut
+    except BadAnswer:
+        return None

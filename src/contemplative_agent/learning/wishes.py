@@ -135,7 +135,7 @@ def likeness(run: PipelineRun, first: str, second: str) -> float:
         return math.inf
     if (margin := _margin(run, SAME, first, second)) is not None:
         return margin
-    return math.inf if _resemblance(run.mind, first, second) >= _ALIKE else -math.inf
+    return math.inf if run.mind.embedder.likeness(first, second) >= _ALIKE else -math.inf
 
 
 def are_opposed(run: PipelineRun, first: str, second: str) -> bool | None:
@@ -162,9 +162,4 @@ def trusted_cut(mind: Mind, question: Question) -> float | None:
 def _score(mind: Mind, question: Question, case: Case) -> float:
     """The reading and the resemblance together, since with a small model either alone is often wrong."""
     log_odds = mind.readings.log_odds(question, mind.prompts.render("learner"), **case)
-    return log_odds + _RESEMBLANCE_WEIGHT * _resemblance(mind, **case)
-
-
-def _resemblance(mind: Mind, first: str, second: str) -> float:
-    one, other = mind.embedder.remembered([first, second])
-    return mind.embedder.on_reference_scale(float(one @ other))
+    return log_odds + _RESEMBLANCE_WEIGHT * mind.embedder.likeness(case["first"], case["second"])

@@ -139,6 +139,11 @@ class Embedder:
         """This embedder's cosine for a threshold on the reference scale."""
         return 1 - (1 - reference) * (1 - self.floor) / (1 - _REFERENCE_FLOOR)
 
+    def likeness(self, one: str, other: str) -> float:
+        """Of two short texts, on the reference scale."""
+        first, second = self.remembered([one, other])
+        return self.on_reference_scale(float(first @ second))
+
     def on_reference_scale(self, cosine: float) -> float:
         return 1 - (1 - cosine) * (1 - _REFERENCE_FLOOR) / (1 - self.floor)
 
