@@ -3,7 +3,7 @@
 One real session publishes one comment of 600 characters on a post of 1,200. Its episode and its records in the ledger
 are then repeated under new ids, a hundred a day. So every episode is a comment, which is the costliest kind.
 Times are CPU seconds of a fresh process, and memory is its peak resident size. An opening is timed from the start of
-a process, and again once its imports are done; each is the median of seven.
+a process, and again once its imports are done; each is the median of 21.
 With --against, another checkout opens the same home, wound back to format 1.
 """
 
@@ -116,15 +116,21 @@ def report(episodes, against, *, verify):
         print(f"\n{episodes:,} episodes in {sizes[0]:,.0f} MB, and a ledger of {sizes[1]:,.0f} MB", flush=True)
         seconds, megabytes = timed("rebuild from nothing", home, "rebuild")
         homes = {home: ROOT} | ({of_format_1(home): against} if against else {})
-        rounds = [[measure(one, OPENING, checkout=checkout) for one, checkout in homes.items()] for _ in range(8)]
-        openings = [[statistics.median(t) for t in zip(*runs[1:], strict=True)] for runs in zip(*rounds, strict=True)]
-        for name, (whole, again) in zip(("opening", "opening by the other"), openings, strict=False):
-            print(f"{name:28}{whole * 1000:8.0f} ms, and {again * 1000:.1f} ms once imported", flush=True)
+        slower = compare_openings(homes)
         if against:
             timed("first opening of format 1", list(homes)[1], "pin")
         if verify:
             timed("verify", home, "verify")
-    return seconds / episodes, megabytes < MOST_MEGABYTES and openings[0][0] <= MOST_SLOWER * openings[-1][0]
+    return seconds / episodes, megabytes < MOST_MEGABYTES and slower <= MOST_SLOWER
+
+
+def compare_openings(homes):
+    """In turns, of which the first fills the caches. Returns how many times slower the first home opens."""
+    rounds = [[measure(one, OPENING, checkout=checkout) for one, checkout in homes.items()] for _ in range(22)]
+    openings = [[statistics.median(t) for t in zip(*runs[1:], strict=True)] for runs in zip(*rounds, strict=True)]
+    for name, (whole, again) in zip(("opening", "opening by the other"), openings, strict=False):
+        print(f"{name:28}{whole * 1000:8.0f} ms, and {again * 1000:.1f} ms once imported", flush=True)
+    return openings[0][0] / openings[-1][0]
 
 
 def timed(name, home, command):

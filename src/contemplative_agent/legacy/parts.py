@@ -8,7 +8,6 @@ from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import inert
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.memory.distilled import DistilledEpisodes
 from contemplative_agent.memory.episodes import Episode
 
 # When 2.x last distilled.
@@ -41,6 +40,8 @@ def is_distillable(episode: Episode) -> bool:
 
 
 def mark_distilled(workspace: Workspace, episode_ids: Iterable[str]) -> None:
+    from contemplative_agent.memory.distilled import DistilledEpisodes  # here, since every opening loads this module
+
     DistilledEpisodes(workspace.db).record_done_by_2x(episode_ids, workspace.clock.now())
 
 
