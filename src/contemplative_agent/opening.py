@@ -10,7 +10,7 @@ from typing import Literal
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.logged_database import untold_catch_up
+from contemplative_agent.home.logged_database import CAUGHT_UP
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.restoring import finish_restore
 from contemplative_agent.home.settings import load_settings
@@ -62,7 +62,7 @@ def open_home(
                 workspace = with_domain(workspace, environ, cwd)
             if overrides:
                 workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
-            if untold_catch_up(workspace.db) or EpisodeLog(workspace).unknown_newest():
+            if CAUGHT_UP.get(workspace.db) or EpisodeLog(workspace).unknown_newest():
                 from contemplative_agent.recovery import recover  # here, so that a sound home does not load it
 
                 recover(workspace)

@@ -13,7 +13,7 @@ from contemplative_agent.home.clock import parse_time
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import LAST_HASH, last_line, parse_record, stream_lines
 from contemplative_agent.home.ledger import LEDGER
-from contemplative_agent.home.logged_database import CAUGHT_UP, CatchUp, untold_catch_up
+from contemplative_agent.home.logged_database import CAUGHT_UP, LAST_CATCH_UP, CatchUp
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.actions import action_of
@@ -33,7 +33,7 @@ _GUARDED = "Since the logs may not tell all, each thread is read before it is an
 def recover(workspace: Workspace) -> None:
     db = workspace.db
     with db.transaction():
-        done = untold_catch_up(db)
+        done = CAUGHT_UP.get(db)
         partial = bool(done and not done.complete)
         if newest := EpisodeLog(workspace).unknown_newest():
             EPISODES_COMPARED.put(db, newest)
@@ -45,7 +45,8 @@ def recover(workspace: Workspace) -> None:
             if partial or done.found == "unlogged":
                 _take_decisions(workspace)
             Forgotten(db).settle()
-            CAUGHT_UP.put(db, replace(done, run_id=workspace.run_id))
+            CAUGHT_UP.clear(db)
+            LAST_CATCH_UP.put(db, replace(done, run_id=workspace.run_id))
     if notice := _described(done or CatchUp("behind", 0), published, had_logs=unknown):
         workspace.say(f"{notice} {_GUARDED}" if guarded else notice)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import LAST_HASH, is_cut_short, numbered_lines, parse_record, read_records
 from contemplative_agent.home.ledger import LEDGER
-from contemplative_agent.home.logged_database import CAUGHT_UP, LoggedDatabase
+from contemplative_agent.home.logged_database import LAST_CATCH_UP, LoggedDatabase
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.memory.episodes import EpisodeLog
@@ -130,7 +130,7 @@ def _database(workspace: Workspace, audit: Path) -> Iterator[Finding]:
 
 def _ledger(db: LoggedDatabase, run_id: str, *, history: bool) -> Iterator[Finding]:
     """`history` is false where a fault in it is already named."""
-    if (done := CAUGHT_UP.get(db)) and done.run_id == run_id and (done.taken or done.found in ("ahead", "twin")):
+    if (done := LAST_CATCH_UP.get(db)) and done.run_id == run_id and (done.taken or done.found in ("ahead", "twin")):
         stood = {"missing": "was missing", "ahead": "was ahead of the logs", "twin": "was a twin's"}
         yield Finding("mended", "agent.db", f"{stood.get(done.found, 'was behind the logs')}. The two now agree.")
     reader, differing = db.compared()

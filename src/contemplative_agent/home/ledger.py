@@ -55,6 +55,7 @@ LOST_STATE = (
     "topic_method",
     "wishes",
     "caught_up",
+    "last_catch_up",
     "ledger_copies",
     "episodes_compared",
 )

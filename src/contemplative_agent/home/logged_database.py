@@ -59,12 +59,9 @@ class CatchUp:
 
 
 CAUGHT_UP: State[CatchUp | None] = State("caught_up", CatchUp, None)
+"""Until an opening has told the person. Then it becomes `LAST_CATCH_UP`."""
+LAST_CATCH_UP: State[CatchUp | None] = State("last_catch_up", CatchUp, None)
 _COPIES: State[dict[str, int]] = State("ledger_copies", dict[str, int], {})  # the size of each when it was read
-
-
-def untold_catch_up(db: Database) -> CatchUp | None:
-    done = CAUGHT_UP.get(db)
-    return done if done and not done.run_id else None
 
 
 class LoggedDatabase(Database):
@@ -244,7 +241,7 @@ class LoggedDatabase(Database):
 
     def _report(self, done: CatchUp) -> None:
         """The gravest of those that nobody has been told of stands."""
-        if untold := untold_catch_up(self):
+        if untold := CAUGHT_UP.get(self):
             found = untold.found if done.found == "behind" else done.found
             complete, damaged = untold.complete and done.complete, untold.damaged or done.damaged
             done = CatchUp(found, untold.taken + done.taken, complete, damaged)

@@ -16,7 +16,7 @@ _CODE_OR_COMMENT = re.compile(
 )
 _BLANK_REST = re.compile(r"[ \t]*+\n")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_WORD = rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)"  # slow to compile, and many commands never need it
 
 
 def inert(text: str) -> str:
@@ -54,7 +54,7 @@ def one_line(text: str, width: int = 80) -> str:
 def words(text: str) -> list[str]:
     """Lower-case words. Scripts written without spaces give overlapping pairs of characters."""
     found: list[str] = []
-    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for run, word in re.findall(_WORD, unicodedata.normalize("NFKC", text).casefold()):
         found += [word] if word else [run[i : i + 2] for i in range(max(1, len(run) - 1))]
     return found
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database, State
@@ -24,7 +24,9 @@ from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.logs import AuditLog, CallLog, prune_logs
 from contemplative_agent.home.paths import Home, packaged
 from contemplative_agent.home.settings import Settings
-from contemplative_agent.home.steering import Steering, SteeringReader
+
+if TYPE_CHECKING:
+    from contemplative_agent.home.steering import Steering, SteeringReader
 
 Say = Callable[[str], None]
 
@@ -61,12 +63,14 @@ class Workspace:
     say: Say
     """Shows one line of progress. It may end up in a log, so it is never given outside text."""
 
-    def steering(self) -> Steering:
+    def steering(self) -> "Steering":
         """The owner's pause, mutes and suggestions as they stand now."""
         return self._read_steering()
 
     @cached_property
-    def _read_steering(self) -> SteeringReader:
+    def _read_steering(self) -> "SteeringReader":
+        from contemplative_agent.home.steering import SteeringReader
+
         return SteeringReader(self.home.logs / "audit.jsonl")
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from contemplative_agent.home.clock import Clock, day_of
 from contemplative_agent.home.locks import exclusive
-from contemplative_agent.home.logged_database import LoggedDatabase, untold_catch_up
+from contemplative_agent.home.logged_database import CAUGHT_UP, LoggedDatabase
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.memory.distilled import DistilledEpisodes
@@ -47,7 +47,7 @@ def rebuild(home: Home, clock: Clock, open_home: Callable[[], AbstractContextMan
     with exclusive(home, "run"), exclusive(home, "distill"):
         aside = _move_aside(home, clock) if _is_damaged(home) else None
         with closing(LoggedDatabase(home.database, home.logs, clock)) as db:
-            done = untold_catch_up(db)
+            done = CAUGHT_UP.get(db)
             mended = 0 if done and done.found == "missing" else db.compare_whole()
             with db.transaction():
                 Forgotten(db).settle()
