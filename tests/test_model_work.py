@@ -57,13 +57,18 @@ def test_an_hour_judges_each_post_once_and_reads_the_values_once(values):
     assert found.report["cycles"] > 1
     calls = {kind: work.calls for kind, work in found.work.items() if kind != "challenge"}
     readings = {"post-interest": 15, "bait": 3, "draft-kind": 5}
-    assert calls == readings | {"skills": 4, "comment": 3, "post": 1, "title": 1, "all": 32}
+    assert calls == readings | {"skills": 3, "comment": 3, "post": 1, "title": 1, "all": 31}
     assert found.work["draft-kind"].uncached < 2 * 900 + 5 * 650  # its examples once for the group, once for the post
-    assert found.work["all"].characters > 32 * len(CONSTITUTION)
+    assert found.work["all"].characters > 31 * len(CONSTITUTION)
     assert found.work["post-interest"].uncached < len(CONSTITUTION) + 15 * 400
     assert found.work["comment"].uncached < 3 * 300
-    assert found.work["skills"].uncached < 2 * 1000 + 4 * 600  # one shortlist for the comments, one for the post
+    assert found.work["skills"].uncached < 1000 + 3 * 600  # one shortlist, and the post takes the pick of its seed
     assert found.work["all"].uncached < 42_000
+    [post] = [call for call in found.calls if call.purpose == "post"]
+    seed = min((row for row in ROWS if row["relevant"]), key=lambda row: post.prompt.index(row["content"][:200]))
+    [comment] = [call for call in found.calls if call.purpose == "comment" and seed["content"] in call.prompt]
+    assert post.system == comment.system
+    assert 3_000 < len(post.prompt) < 3_700  # three long seeds in the room of two
 
 
 def test_a_comment_that_is_not_published_fails_the_benchmark(values, capsys, monkeypatch):

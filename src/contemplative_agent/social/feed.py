@@ -321,7 +321,9 @@ class FeedStep(ChoosingStep):
             return
         community = seeds[0].community if seeds[0].community in settings.submolts else settings.default_submolt
         voices = tuple(Voice(author=post.author, text=post.text) for post in seeds)
-        self.drafting.begin(f"post:{seeds[0].id}", Action("post", community=community), posts=voices)
+        key = f"post:{seeds[0].id}"
+        self.chooser.pick_as_for(key, comment_key(seeds[0].id))
+        self.drafting.begin(key, Action("post", community=community), posts=voices)
 
     def _seeds(self) -> list[Post]:
         candidates = self._posts.unused_seeds(self._clock.now() - DAY, self._settings.seed_threshold)

@@ -97,6 +97,11 @@ class SkillChooser:
         _AHEAD.put(db, ahead | {key: replace(ahead[key], chosen=chosen) for key, chosen in in_order.items()})
         return list(in_order)
 
+    def pick_as_for(self, key: str, earlier_key: str) -> None:
+        """A draft that begins with the text of an earlier one takes the pick made ahead for that, if there is one."""
+        if earlier_key in (ahead := self._ahead()):
+            _AHEAD.put(self._workspace.db, ahead | {key: ahead[earlier_key]})
+
     def choose(self, action_id: str, key: str, situation: str) -> tuple[str, ...]:
         """The paths of the skills to inject, in their order. The choice is logged in every mode."""
         if not self._asks:
