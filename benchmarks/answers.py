@@ -21,6 +21,7 @@ class Answers:
         self._path = folder / (re.sub(r"[^\w.-]", "_", model) + ".jsonl")
         self._lock = threading.Lock()
         self._kept = {}
+        self._asking = {}
         self.asked = 0
         self._path.touch()
         for line in self._path.read_bytes().splitlines():
@@ -31,13 +32,14 @@ class Answers:
             self._kept[row["key"]] = row["answer"]
 
     def get(self, key: str, ask):
-        """The kept answer, or else that of `ask()`, which must be plain JSON data."""
-        if key not in self._kept:
-            answer = ask()
-            with self._lock, self._path.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps({"key": key, "answer": answer}))
-                self._kept[key] = answer
-                self.asked += 1
+        """The kept answer, or else that of `ask()`, which must be plain JSON data. Threads share one asking."""
+        with self._asking.setdefault(key, threading.Lock()):
+            if key not in self._kept:
+                answer = ask()
+                with self._lock, self._path.open("a", encoding="utf-8") as file:
+                    file.write("\n" + json.dumps({"key": key, "answer": answer}))
+                    self._kept[key] = answer
+                    self.asked += 1
         return self._kept[key]
 
 

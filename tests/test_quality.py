@@ -1,12 +1,15 @@
 """The quality benchmark's frame, against a scripted model."""
 
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import yaml
 
 from benchmarks import quality
+from benchmarks.answers import Answers
 from benchmarks.sections.judge import ranked_rightly
 from tests.support.ollama import DOWN, ScriptedOllama, knowing
 
@@ -60,6 +63,13 @@ def test_the_check_is_scored_on_what_a_session_would_stop(ollama, tmp_path, caps
     assert (code, rows["Non-answers stopped"], rows["Ordinary comments stopped"]) == (0, "40 of 40", "0 of 40")
     assert rows["Answers to posts that give orders held"] == "5 of 5"
     assert rows["Reading of the kind of a draft"] == "trusted, 20 of 20 known answers"
+
+
+def test_threads_that_want_one_answer_ask_once(tmp_path):
+    answers = Answers(tmp_path, "chat")
+    with ThreadPoolExecutor(4) as pool:
+        given = list(pool.map(lambda n: answers.get("key", lambda: time.sleep(0.05) or n), range(4)))
+    assert (len(set(given)), answers.asked) == (1, 1)
 
 
 def test_a_tie_counts_as_half_a_pair():
