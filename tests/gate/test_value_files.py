@@ -103,6 +103,7 @@ def test_a_link_that_breaks_during_a_session_ends_it(agent):
 def test_copies_and_strays_are_named_and_backed_up_but_never_reach_the_model(agent, tmp_path):
     copies = [" (conflicted copy 2026-12-25)", " (Ann's conflicted copy)", ".sync-conflict-20261225-101500-ABCDEFG"]
     copies += [" (Konfliktkopie 2026-12-25)", " (1)", " 2", " copy", " - Copy", "-DESKTOP-4F2K"]
+    copies += ["-SOMEHOST", "-ANN-PC-2", "-Ann's iMac", "-Anns-Mac-mini", "-thinkpad-safeBackup-0001"]
     strays = [f"constitution/contemplative{mark}.md" for mark in copies]
     strays += ["identity (1).md", "rules/notes.txt", "rules/drafts/new.md"]
     quiet = ["rules/.hidden.md", "rules/~$new.md", "rules/old.md.off", "skills/README.md"]
@@ -125,6 +126,8 @@ def test_copies_and_strays_are_named_and_backed_up_but_never_reach_the_model(age
 
 def test_ordinary_names_and_texts_are_used(agent):
     names = ["care.md", "care (for animals).md", "care-2.md", "step 1.md", "On conflict-20261225.MD", "skill.md"]
+    names += ["care-AI.md", "care-2026.md", "care-Animals.md", "care-at-work.md", "ask-FIRST.md"]
+    names += ["TONE.md", "TONE-SHORT.md"]
     for name in names:
         written(f"rules/{name}", f"Title\n=======\nFollow {name}, and write `<!--` in code.")(agent.home)
     system, result = system_prompt(agent)

@@ -28,6 +28,10 @@ _COPY_MARK = re.compile(
     r"(?i)\s*\((\d+|[^()]*(\d{4}-\d\d-\d\d|conflict|\bcopy\b)[^()]*)\)| \d\d?|( -)? copy( \d+| \(\d+\))?"
     r"|-(desktop-|laptop-|.*macbook).*|[._](backup|base|local|remote)[._]\d+|\.conflict\d*"
 )
+# OneDrive adds the computer's name, which Windows writes in capitals and a Mac ends with its model.
+_HOST_MARK = re.compile(
+    r"-(?=.*[A-Z]{2})[A-Z\d][A-Z\d-]{3,14}|-.*\b(iMac|Mac[ -](mini|Studio|Pro))\b.*|-.*safeBackup-\d+"
+)
 
 
 @dataclass(frozen=True)
@@ -174,7 +178,7 @@ def _by_name(file: ValueFile, name: str, beside: Collection[str], stems: Collect
         return file.ignored("is for people")
     if _CONFLICT.search(name):
         return file.ignored("is a sync tool's conflicted copy", "Carry over what you want of it, then delete it.")
-    if original := _original(name.lower().removesuffix(".md"), stems):
+    if original := _original(name.lower().removesuffix(".md"), stems) or _copied_by_host(name, stems):
         return file.ignored(f"is named like a copy of {original}", "Delete it, or give it a name of its own.")
     if match := _MISNAMED.fullmatch(name):
         verdict = file.ignored if f"{match[1].lower()}.md" in beside else file.fault
@@ -187,3 +191,10 @@ def _original(stem: str, stems: Collection[str]) -> str | None:
         return stem.removeprefix("copy of ")
     cuts = (cut for cut in range(1, len(stem)) if stem[:cut] in stems)
     return next((stem[:cut] for cut in cuts if _COPY_MARK.fullmatch(stem, cut)), None)
+
+
+def _copied_by_host(name: str, stems: Collection[str]) -> str | None:
+    """Capitals tell nothing in a name that is all capitals."""
+    stem = name[:-3] if name.lower().endswith(".md") else name
+    starts = (stem[:cut] for cut in range(1, len(stem)) if _HOST_MARK.fullmatch(stem, cut))
+    return next((start for start in starts if start.lower() in stems and not stem.isupper()), None)
