@@ -6,6 +6,7 @@ import pytest
 
 from contemplative_agent.home.clock import DAY, HOUR, day_of
 from contemplative_agent.llm.mind import open_mind
+from tests.support.console import hold_drafts
 from tests.support.learned import add_theme
 from tests.support.ollama import DOWN, Raw, word_vector
 
@@ -99,6 +100,30 @@ def test_after_a_run_a_year_ahead_the_agent_goes_on_within_its_caps_and_keeps_it
     agent.add_posts(3)
     assert "clock" not in agent("run", "--once", "--auto").err
     assert len(agent.comments()) == 7
+
+
+@pytest.mark.parametrize("command", [("run", "--once", "--auto"), ("status", "--offline")])
+def test_drafts_that_a_clock_ahead_expired_come_back_for_the_time_that_they_have_left(agent, command):
+    agent.add_posts(1)
+    [stale] = hold_drafts(agent)
+    agent.clock.time += 2 * DAY
+    agent.add_posts(2)
+    approved, waiting = sorted(set(hold_drafts(agent)) - {stale})
+    agent("inbox", "approve", approved, "--yes")
+    agent.clock.time += YEAR
+    agent(*command)
+    assert agent.inbox() == []
+
+    agent.clock.time -= YEAR - 2 * DAY
+    agent.cycle()
+    assert {item["id"] for item in agent.inbox()} == {approved, waiting} and not agent.comments()
+    agent("inbox", "approve", approved, "--yes")
+    agent.cycle()
+    assert len(agent.comments()) == 1
+    agent.clock.time += DAY + HOUR
+    assert agent.inbox() == []
+    agent.clock.time -= YEAR
+    assert agent.inbox() == []
 
 
 def test_a_run_a_year_behind_keeps_the_cap_and_rewrites_no_time(agent):

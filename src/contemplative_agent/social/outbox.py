@@ -15,7 +15,7 @@ from contemplative_agent.home.clock import HOUR
 from contemplative_agent.home.database import Database
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.secrets import Secrets
-from contemplative_agent.home.set_back import believed
+from contemplative_agent.home.set_back import SLACK, believed
 from contemplative_agent.home.text import words
 from contemplative_agent.home.workspace import Workspace, new_id
 from contemplative_agent.social.platform import Action, Challenge, Kind
@@ -80,6 +80,8 @@ class Entry(BaseModel):
     approved_at: float | None = None
     reopened_at: float | None = None
     """For one that came back from the queue: when its time to expire began."""
+    expired_at: float | None = None
+    """For a written one that grew stale: what the clock showed then."""
     edited: bool = False
 
     sent_at: float | None = None
@@ -89,6 +91,10 @@ class Entry(BaseModel):
     @property
     def is_text(self) -> bool:
         return self.action.kind in TEXT_KINDS
+
+    @property
+    def waits_since(self) -> float:
+        return self.approved_at or self.reopened_at or self.created_at
 
     @property
     def answers(self) -> str:
@@ -244,14 +250,26 @@ class Outbox:
 
     def deadline(self, entry: Entry) -> float:
         """When it expires, if it is still unsent. Approving it or taking it back starts the clock again."""
-        since = entry.approved_at or entry.reopened_at or entry.created_at
-        return believed(self._db, self._clock.now(), [since])[0] + self._lifetime
+        return believed(self._db, self._clock.now(), [entry.waits_since])[0] + self._lifetime
 
     def expire(self) -> list[Entry]:
-        """Close what has grown stale."""
+        """Close what has grown stale, and bring back what only a clock that was ahead made so."""
+        now = self._clock.now()
         with self._db.transaction():
-            stale = [entry for entry in self.in_state(*UNSENT) if self.deadline(entry) < self._clock.now()]
-            return [self.update(entry, state="expired", reason="stale") for entry in stale]
+            self._bring_back(now)
+            stale = [entry for entry in self.in_state(*UNSENT) if self.deadline(entry) < now]
+            return [
+                self.update(
+                    entry, state="expired", reason="stale", expired_at=None if entry.state == "drafting" else now
+                )
+                for entry in stale
+            ]
+
+    def _bring_back(self, now: float) -> None:
+        """To the inbox, even if it was approved: it may be the present clock that is wrong."""
+        for entry in _select(self._db, "state = 'expired' AND json_extract(entry, '$.expired_at') > ?", now + SLACK):
+            if entry.reason == "stale" and now - self._lifetime < (since := entry.waits_since) <= now + SLACK:
+                self.update(entry, state="waiting", reason="", approved_at=None, reopened_at=since, expired_at=None)
 
 
 def update_entry(db: Database, entry: Entry, **changes: Any) -> Entry:
