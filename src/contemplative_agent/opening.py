@@ -11,6 +11,7 @@ from typing import Literal
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.logged_database import CAUGHT_UP
+from contemplative_agent.home.logs import unknown_decision
 from contemplative_agent.home.paths import Home
 from contemplative_agent.home.restoring import finish_restore
 from contemplative_agent.home.settings import load_settings
@@ -62,7 +63,8 @@ def open_home(
                 workspace = with_domain(workspace, environ, cwd)
             if overrides:
                 workspace = replace(workspace, settings=workspace.settings.model_copy(update=overrides))
-            if CAUGHT_UP.get(workspace.db) or EpisodeLog(workspace).unknown_newest():
+            db = workspace.db
+            if CAUGHT_UP.get(db) or EpisodeLog(workspace).unknown_newest() or unknown_decision(home, db):
                 from contemplative_agent.recovery import recover  # here, so that a sound home does not load it
 
                 recover(workspace)

@@ -4,16 +4,20 @@ The first release wrote no ledger, and one can be lost or damaged. Then the epis
 log tells what was pinned, forgotten and rejected, and the platform is asked about the rest before each write.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, get_args
 
-from contemplative_agent.home.clock import parse_time
+from contemplative_agent.home.clock import DAY, parse_time
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import LAST_HASH, last_line, parse_record, stream_lines
 from contemplative_agent.home.ledger import LEDGER
 from contemplative_agent.home.logged_database import CAUGHT_UP, LAST_CATCH_UP, CatchUp
+from contemplative_agent.home.logs import AUDIT_COMPARED, unknown_decision
 from contemplative_agent.home.text import count
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.legacy.actions import action_of
@@ -28,6 +32,20 @@ from contemplative_agent.values.pins import PINNED_CLAUSES
 
 _FAILED_CHALLENGES = ("challenge_failed", "challenge_expired", "challenge_unsolved", "challenge_lost", "no_challenge")
 _GUARDED = "Since the logs may not tell all, each thread is read before it is answered."
+_WRITTEN_AT = re.compile(rb'\{"ts": "([^"]+)"')  # also of a torn line
+
+
+@dataclass
+class _Unseen:
+    """What the episodes tell that the database did not see written."""
+
+    earliest: float = math.inf
+    published: int = 0
+    """How many told of something that the outbox did not hold as published."""
+    failed: int = 0
+    """Challenges."""
+    streak: int = 0
+    """At most so many of them failed after the last published text."""
 
 
 def recover(workspace: Workspace) -> None:
@@ -37,21 +55,35 @@ def recover(workspace: Workspace) -> None:
         partial = bool(done and not done.complete)
         if newest := EpisodeLog(workspace).unknown_newest():
             EPISODES_COMPARED.put(db, newest)
-        unknown, published = _take_episodes(workspace, with_streak=partial)
-        guarded = bool(published or (partial and unknown) or (done and (done.damaged or done.found == "twin")))
+        if newest := unknown_decision(workspace.home, db):
+            AUDIT_COMPARED.put(db, newest)
+        unseen, twin = _take_episodes(workspace), bool(done and done.found == "twin")
+        unknown, published = unseen.earliest < math.inf, unseen.published
+        # More failures than the outbox holds show that the ledger is an older one too.
+        untold = unseen.failed > Outbox(workspace).count_failed(_FAILED_CHALLENGES, unseen.earliest - DAY)
+        _raise_streak(workspace, unseen.streak if partial or untold else 0, merged=twin)
+        guarded = bool(published or untold or twin or (partial and unknown) or (done and done.damaged))
         if guarded:
             mark_restored(db, workspace.clock.now())
+        decisions = _records_after(workspace.home.logs / "audit.jsonl", LAST_HASH.of("audit.jsonl").get(db))
+        if partial or (done and done.found == "unlogged"):
+            _take_decisions(workspace, decisions)
+            taken = published
+        else:
+            taken = (
+                published
+                + (unseen.failed if untold else 0)
+                + _take_decisions(workspace, _later_than_ledger(workspace, decisions))
+            )
         if done:
-            if partial or done.found == "unlogged":
-                _take_decisions(workspace)
             Forgotten(db).settle()
             CAUGHT_UP.clear(db)
             LAST_CATCH_UP.put(db, replace(done, run_id=workspace.run_id))
-    if notice := _described(done or CatchUp("behind", 0), published, had_logs=unknown):
+    if notice := _described(done or CatchUp("behind", 0), taken, had_logs=unknown):
         workspace.say(f"{notice} {_GUARDED}" if guarded else notice)
 
 
-def _described(done: CatchUp, published: int, *, had_logs: bool) -> str:
+def _described(done: CatchUp, taken: int, *, had_logs: bool) -> str:
     if done.found == "missing" and (done.taken or had_logs):
         lost = "Patterns come back with `distill`" if done.complete else "Patterns, proposals and history are gone"
         return (
@@ -62,25 +94,32 @@ def _described(done: CatchUp, published: int, *, had_logs: bool) -> str:
         return "agent.db and the logs came from two copies of this home, and were merged. Run only one of the two."
     if done.found == "ahead":
         return f"logs/{LEDGER} had lost records, which were written again from agent.db. `verify` checks the rest."
-    if done.taken or published:
-        return f"agent.db was behind the logs, and has caught up with {count(done.taken + published, 'record')}."
+    if done.taken or taken:
+        return f"agent.db was behind the logs, and has caught up with {count(done.taken + taken, 'record')}."
     return ""
 
 
-def _take_episodes(workspace: Workspace, *, with_streak: bool) -> tuple[bool, int]:
-    """Whether there are episodes of this program that the database did not see written, and how many of them
-    told of something that the outbox did not hold as published."""
-    health, unknown, published, failed = AccountHealth(workspace), False, 0, 0
+def _take_episodes(workspace: Workspace) -> _Unseen:
+    unseen = _Unseen()
     for episode in _unseen_episodes(workspace):
-        unknown = True
+        unseen.earliest = min(unseen.earliest, episode.at)
         if episode.type == "activity":
-            published += _take_publication(workspace, episode)
-            failed = 0 if episode.is_own_text else failed
+            unseen.published += _take_publication(workspace, episode)
+            unseen.streak = 0 if episode.is_own_text else unseen.streak
         elif episode.type == "session" and isinstance(faults := episode.data.get("faults"), dict):
-            failed += sum(n for reason, n in faults.items() if reason in _FAILED_CHALLENGES and isinstance(n, int))
-    for number in range(health.streak, min(failed, 100) if with_streak else 0):
+            failed = sum(n for reason, n in faults.items() if reason in _FAILED_CHALLENGES and isinstance(n, int))
+            unseen.failed, unseen.streak = unseen.failed + failed, unseen.streak + failed
+    return unseen
+
+
+def _raise_streak(workspace: Workspace, failed: int, *, merged: bool) -> None:
+    """A merge keeps the streak of one twin, while the platform has counted the failures of both."""
+    health, outbox = AccountHealth(workspace), Outbox(workspace)
+    if merged:
+        last = outbox.last_publication()
+        failed = max(failed, outbox.count_failed(_FAILED_CHALLENGES, (last.sent_at or 0) if last else 0))
+    for number in range(health.streak, min(failed, 100)):
         health.join_streak(f"unknown-{number}")
-    return unknown, published
 
 
 def _unseen_episodes(workspace: Workspace) -> Iterator[Episode]:
@@ -114,10 +153,18 @@ def _take_publication(workspace: Workspace, episode: Episode) -> bool:
     return True
 
 
-def _take_decisions(workspace: Workspace) -> None:
-    """Those that came after the last one that the database saw. Taking one twice changes nothing."""
-    db, outbox, gate = workspace.db, Outbox(workspace), Gate(workspace)
-    for record in _records_after(workspace.home.logs / "audit.jsonl", LAST_HASH.of("audit.jsonl").get(db)):
+def _later_than_ledger(workspace: Workspace, records: Iterable[dict[str, Any]]) -> Iterable[dict[str, Any]]:
+    """From the first one on that is newer than the ledger's last line, as when an older ledger was put in place."""
+    written = _WRITTEN_AT.match(last_line(workspace.home.logs / LEDGER))
+    if not written or (end := parse_time(written[1].decode(errors="replace"))) is None:
+        return ()
+    return dropwhile(lambda record: (parse_time(record.get("ts")) or 0) <= end, records)
+
+
+def _take_decisions(workspace: Workspace, records: Iterable[dict[str, Any]]) -> int:
+    """Taking one twice changes nothing. Returns how many were of a kind that the database keeps."""
+    db, outbox, gate, taken = workspace.db, Outbox(workspace), Gate(workspace), 0
+    for record in records:
         match record:
             case {"decision": "pinned", "clause": str(clause)} if clause not in (pins := PINNED_CLAUSES.get(db)):
                 PINNED_CLAUSES.put(db, [*pins, clause])
@@ -136,6 +183,10 @@ def _take_decisions(workspace: Workspace) -> None:
                     outbox.update(entry, state="rejected", reason=str(record.get("reason", "")))
             case {"decision": "rejected", "cause": str(cause)}:
                 gate.close_as_logged(cause, str(record.get("reason", "")))
+            case _:
+                continue
+        taken += 1
+    return taken
 
 
 def _records_after(path: Path, head: str) -> Iterator[dict[str, Any]]:

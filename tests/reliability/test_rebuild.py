@@ -92,6 +92,62 @@ def test_an_agent_that_has_stopped_stays_stopped(agent, lose):
     assert writes(agent) == 5
 
 
+def put_back(agent, twin, database):
+    """The twin's ledger, which is older or has gone its own way."""
+    shutil.copy(twin.home / "logs" / LEDGER, agent.home / "logs")
+    if database == "older":
+        put_database(agent, twin.home / "agent.db")
+    elif database == "deleted":
+        delete_database(agent)
+
+
+@pytest.mark.parametrize("database", ["older", "deleted", "own", "own, with a conflicted copy"])
+def test_failed_challenges_still_count_when_the_ledger_is_an_older_one_or_a_twins(agent, database):
+    agent.add_posts(1)
+    agent.cycle()
+    twin = twin_of(agent)
+    agent.add_posts(7)
+    agent.sandbox.add_fault("reject_answer")
+    if "conflicted" in database:
+        twin.cycle(code=1)
+        shutil.copy(twin.home / "logs" / LEDGER, agent.home / "logs" / "ledger-OFFICE.jsonl")
+    else:
+        agent.cycle(code=1)
+        twin("pin", 1)
+        put_back(agent, twin, database)
+    said = agent.cycle(code=1).err
+    assert "resume" in said and "each thread is read" in said
+    assert writes(agent) == 6
+
+
+@pytest.mark.parametrize("database", ["older", "deleted"])
+def test_decisions_that_are_newer_than_the_ledger_come_from_the_audit_log(agent, database):
+    agent.add_posts(1)
+    agent.cycle(mode="--approve")
+    [draft] = agent.inbox()
+    agent("inbox", "approve", draft["id"], "--yes")
+    twin = twin_of(agent)
+    agent.clock.sleep(60)
+    agent("inbox", "reject", draft["id"], "--yes")
+    agent("pin", 1)
+    agent("forget", "--author", "heron", "--yes")
+    put_back(agent, twin, database)
+    assert "agent.db" in agent.cycle().err
+    assert writes(agent) == 0
+    assert agent("pin", "--json").json[0]["pinned"] and "heron" in agent("forget", "--list").out
+    assert agent("verify").err == ""
+
+
+def test_failures_before_a_success_do_not_stop_an_agent_that_loses_its_database(agent, lose):
+    for _ in range(2):
+        agent.add_posts(4)
+        agent.sandbox.add_fault("reject_answer", times=3)
+        agent.cycle(code=None)
+    lose()
+    assert "each thread is read" not in (status := agent("status", "--offline", "--json")).err
+    assert status.json["challenge_streak"] == 0
+
+
 def test_restoring_an_earlier_backup_over_the_home_keeps_what_was_sent_and_the_standing(agent, make_agent):
     backup = agent("backup", "--json").json["path"]
     agent.add_posts(7)

@@ -58,6 +58,7 @@ LOST_STATE = (
     "last_catch_up",
     "ledger_copies",
     "episodes_compared",
+    "audit_compared",
 )
 _AS_PYDANTIC = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _KEYS = {"outbox": ("key",)}  # twins give different ids to their answers to one post

@@ -6,15 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from contemplative_agent.home.clock import DAY, Clock, day_of, iso, parse_time
-from contemplative_agent.home.database import Database
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.files import digest, names_in
-from contemplative_agent.home.journal import append_chained, append_line
+from contemplative_agent.home.journal import LAST_HASH, append_chained, append_line, last_line
 from contemplative_agent.home.logged_database import LoggedDatabase
 from contemplative_agent.home.paths import Home
 
 _IDENTIFIER = re.compile(r"[\w.:/@-]{0,160}", re.ASCII)  # other scripts write whole sentences without a space
 _DAYS_TO_BELIEVE = 3
 _PASSING_LOG = re.compile(r"calls-(\d{4}-\d\d-\d\d)\.jsonl|job-[a-z-]+-(\d{4}-\d\d-\d\d)\.log")
+
+AUDIT_COMPARED = State("audit_compared", str, "")
+
+
+def unknown_decision(home: Home, db: Database) -> str | None:
+    """The hash of the newest audit record, if the database neither saw it written nor has been compared with it."""
+    if not (line := last_line(home.logs / "audit.jsonl")):
+        return None
+    newest = digest(line)
+    return None if newest in (LAST_HASH.of("audit.jsonl").get(db), AUDIT_COMPARED.get(db)) else newest
 
 
 def prune_logs(home: Home, now: float, days: int) -> None:

@@ -161,6 +161,11 @@ class Outbox:
         entries = [entry for kind in TEXT_KINDS for entry in _select(self._db, newest, kind)]
         return max(entries, key=lambda entry: (entry.sent_at, entry.action.kind), default=None)
 
+    def count_failed(self, reasons: tuple[str, ...], since: float) -> int:
+        """Of those sent since then."""
+        where = f"state = 'failed' AND sent_at >= ? AND json_extract(entry, '$.reason') IN ({_marks(reasons)})"
+        return int(self._db.value(f"SELECT count(*) FROM outbox WHERE {where}", since, *reasons))
+
     def state_of(self, key: str) -> State | None:
         state: State | None = self._db.value("SELECT state FROM outbox WHERE key = ?", key)
         return state
