@@ -327,6 +327,14 @@ def test_rebuild_keeps_a_damaged_database_and_says_what_only_distill_brings_back
     assert agent("status", "--offline", "--json").json["patterns"] == 2
 
 
+def test_a_backup_that_meets_a_damaged_database_names_rebuild(agent):
+    data = (path := agent.home / "agent.db").read_bytes()
+    path.write_bytes(data[:8192] + bytes(40_000) + data[48_192:])
+    assert "rebuild" in agent("backup", code=1).err
+    agent("rebuild")
+    agent("backup")
+
+
 def test_a_fork_has_what_the_logs_of_its_source_hold(agent, lose):
     agent("pin", 1)
     lose()

@@ -180,7 +180,8 @@ def _freeze(home: Home, copy: Path) -> tuple[dict[Path, bytes], dict[Path, int]]
             with closing(sqlite3.connect(copy)) as target:
                 db.backup(target)
                 if damage := damage_in(target):
-                    raise AgentError(f"agent.db is damaged ({damage}).", "No backup was made; restore an earlier one.")
+                    cure = "No backup was made. Run `contemplative-agent rebuild` first, or copy the whole folder."
+                    raise AgentError(f"agent.db is damaged ({damage}).", cure)
     return values, lengths
 
 
