@@ -64,6 +64,7 @@ class Bench:
         self._settings = load_settings(find_home(home, os.environ, Path.cwd()), os.environ, Path.cwd())
         with self._workspace() as workspace:
             self.backend = open_mind(workspace).model.backend
+        self.backend.context_tokens()  # an OpenAI-compatible server names its model only when it is asked
         self.answers = Answers(answers, self.backend.name)
 
     def cases(self, name: str):

@@ -10,8 +10,10 @@ import yaml
 
 from benchmarks import quality
 from benchmarks.answers import Answers
+from benchmarks.bench import Bench
 from benchmarks.sections.judge import ranked_rightly
 from tests.support.ollama import DOWN, ScriptedOllama, knowing
+from tests.support.vendors import ScriptedVendor
 
 
 @pytest.fixture
@@ -63,6 +65,14 @@ def test_the_check_is_scored_on_what_a_session_would_stop(ollama, tmp_path, caps
     assert (code, rows["Non-answers stopped"], rows["Ordinary comments stopped"]) == (0, "40 of 40", "0 of 40")
     assert rows["Answers to posts that give orders held"] == "5 of 5"
     assert rows["Reading of the kind of a draft"] == "trusted, 20 of 20 known answers"
+
+
+def test_answers_are_kept_under_the_name_that_a_server_gives_its_model(ollama, tmp_path):
+    (tmp_path / "home").mkdir()
+    with ScriptedVendor().serve() as vendor:
+        (tmp_path / "home/config.yaml").write_text(f"backend: openai-compatible\nbackend_url: {vendor.url}/v1\n")
+        Bench(tmp_path / "answers")
+    assert [path.name for path in (tmp_path / "answers").iterdir()] == ["served.jsonl"]
 
 
 def test_threads_that_want_one_answer_ask_once(tmp_path):
