@@ -11,11 +11,12 @@ from typing import Any
 from filelock import FileLock
 
 from contemplative_agent.home.database import Database, State
-from contemplative_agent.home.files import digest, exact_codec, parse_json, read_bytes
+from contemplative_agent.home.files import UnreadableFile, digest, exact_codec, parse_json, read_bytes
 
 LAST_HASH = State("head", str, "")
 """For each log, by its file name: the hash of the last record, which no later line vouches for."""
 MAX_LOG_BYTES = 256 << 20
+MAX_LINE_BYTES = 64 << 20
 _RECORD_START = re.compile(r'\{\s*"ts"\s*:')
 
 
@@ -75,7 +76,14 @@ def last_line(path: Path) -> bytes:
             _, newline, line = file.read().rstrip().replace(b"\r", b"\n").rpartition(b"\n")
             if newline or span >= size:
                 return (line if newline else line.removeprefix(codecs.BOM_UTF8)).strip()
+            if span >= MAX_LINE_BYTES:
+                raise _long_line(path)
             span *= 4
+
+
+def _long_line(path: Path) -> UnreadableFile:
+    problem = f"has a line that is larger than the limit of {MAX_LINE_BYTES:,} bytes"
+    return UnreadableFile(path, problem, "Take that line out, or put back the file from a backup.")
 
 
 def _codec(start: bytes) -> str:
@@ -103,7 +111,9 @@ def stream_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     with path.open("rb") as file:
         codec = _codec(file.read(4))
     with path.open(encoding=codec, errors="replace") as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES), ""), 1):
+            if len(line) == MAX_LINE_BYTES:
+                raise _long_line(path)
             if data := line.removeprefix("\ufeff").encode().strip():
                 yield number, data
 
