@@ -159,7 +159,7 @@ def test_a_reading_that_says_no_to_everything_is_judged_by_its_odds(tried):
 
 
 def test_one_that_is_ignored_is_revised_from_its_failures_and_tried_on_other_situations(tried):
-    better = 'End with a sentence that begins "Imagine".'
+    better = 'Give one example from daily life that begins "Imagine".'
     obey(tried, better, "Imagine a shop.")
     tried.ollama.script["rewording"] = {"instruction": better}
     tried("insight")

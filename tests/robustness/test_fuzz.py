@@ -87,6 +87,7 @@ def test_any_challenge_gets_two_decimals_or_no_answer(text):
 @fuzz
 @given(st.text("ab:#-'\"[é語 ", min_size=1).map(str.strip).filter(bool), markdown, forms)
 def test_front_matter_comes_back_as_it_was_written(name, body, form):
+    body = body.replace("<!--", "<")  # a comment is no part of the body
     front = yaml.safe_dump({"name": name, "description": "Plain enough to show the encoding"}, allow_unicode=True)
     document = parse_document("a.md", form(f"---\n{front}---\n{body}"))
     assert (document.name, document.body, document.problem) == (" ".join(name.split()), body.strip(), "")
