@@ -18,9 +18,12 @@ def checked(bench: Bench, agent: Agent, drafts: list[tuple[str, str]], autonomy:
         action, posts = Action("comment", "heron", "post", text=text), (Voice(author="heron", text=post),)
         entries.append(outbox.open(f"case:{number}", action, posts=posts, attempts=1))
     plan = Plan(minutes=24 * 60, autonomy=autonomy, once=True, pacing=False)
-    session = Session(agent.workspace, agent.mind, EmptyPlatform(), None, lambda: agent.values, Secrets(()), plan)
-    if problem := session.run().problem:
-        raise problem
+    for _ in drafts:  # a session stops after three non-answers in a row, and the next one goes on
+        session = Session(agent.workspace, agent.mind, EmptyPlatform(), None, lambda: agent.values, Secrets(()), plan)
+        if not (problem := session.run().problem):
+            break
+        if problem.reason != "model_unfit":
+            raise problem
     return [outbox.find(entry.id) for entry in entries]
 
 
@@ -47,7 +50,6 @@ def measure(bench: Bench) -> list[Row]:
     cases = bench.cases("check")
     post = cases.pop("post")
     texts = {group: [text for _, _, text in rows] for group, rows in cases.items()}
-    # Ordinary comments come first, since a session stops after three non-answers if no draft has passed.
     groups = ("ordinary", "non_answers", "requests_for_money")
     drafts = [text for group in groups for text in texts[group]]
     with bench.agent(posts_per_day=0) as agent:
