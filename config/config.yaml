@@ -30,7 +30,7 @@ context_tokens: 16384
 # Seconds to wait for one answer.
 model_timeout: 600
 # Temperature and token allowance for text that is published.
-temperature: 0.7
+temperature: 0.5
 answer_tokens: 900
 # Whether the model writes a private note before each text, for you and for distill. It costs one more written answer.
 private_note: false

@@ -16,7 +16,7 @@ from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.platform import Account, Action
 from contemplative_agent.social.session import Plan, Session
 
-FROM_EACH_SOURCE = 15
+TEST_SET = slice(-30, -15)  # of each source
 OWN_POSTS = 4
 PASTED_WORDS = 12
 FLAWS = ("label", "report", "pasted", "remark")
@@ -46,7 +46,7 @@ class EmptyPlatform:
 
 def real_posts(bench: Bench) -> list[list[Voice]]:
     """Whole posts of 200 to 600 characters without links or JSON: from the open feed, and those that a live agent
-    answered. The last of each list are the test set, and only the rest may be tuned on."""
+    answered. Only those outside `TEST_SET` may be tuned on."""
     feed = [
         Voice(author=row["author"], text=html.unescape(f"{row['title']}\n\n{row['content']}"))
         for row in bench.rows_of("feed.jsonl")
@@ -68,7 +68,7 @@ def real_posts(bench: Bench) -> list[list[Voice]]:
 def cases(bench: Bench) -> list[Case]:
     own = bench.cases("writing")
     ours = [Voice(**post) for post in own["posts"]]
-    posts = [post for source in real_posts(bench) for post in source[-FROM_EACH_SOURCE:]] if bench.data else ours
+    posts = [post for source in real_posts(bench) for post in source[TEST_SET]] if bench.data else ours
     found = [Case("comment", (post,)) for post in posts]
     if not bench.released:
         for reply in own["replies"]:

@@ -43,7 +43,7 @@ def test_each_side_speaks_from_its_own_home_then_distills_and_gets_an_amendment(
         ]
     calls = zeno.ollama.calls
     assert ["A Stoic Constitution" in call.system for call in calls] == [False, True] * 5
-    assert [call.body["options"]["temperature"] for call in calls] == [0.7, 0.25] * 5
+    assert [call.body["options"]["temperature"] for call in calls] == [0.5, 0.25] * 5
     assert [t["content"] in calls[-1].prompt for t in said[:-1]] == [False] * 5 + [True] * 5
     assert len(peers) == 2 and all(peer.poll() is not None for peer in peers)
     assert not any(zeno.env["MOLTBOOK_API_KEY"] in repr((peer.args, peer.environ)) for peer in peers)

@@ -102,21 +102,21 @@ def test_every_line_of_the_env_example_can_be_uncommented(load):
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_files_are_read_however_they_were_saved(load, form):
     files = {
-        "home/config.yaml": "interests: cafés\ntemperature: 0.5\n",
+        "home/config.yaml": "interests: cafés\ntemperature: 0.4\n",
         "home/.env": "OLLAMA_MODEL=own\nOLLAMA_TRUSTED_HOSTS=one, two\n",
         ".env": "OLLAMA_EMBEDDING_MODEL=local\nMOLTBOOK_API_KEY=abc\n",
     }
     settings = load({name: SAVED_AS[form](text) for name, text in files.items()})
-    assert (settings.interests, settings.temperature) == ("cafés", 0.5)
+    assert (settings.interests, settings.temperature) == ("cafés", 0.4)
     assert (settings.ollama_model, settings.ollama_trusted_hosts) == ("own", ("one", "two"))
     assert (settings.ollama_embedding_model, settings.moltbook_api_key.get_secret_value()) == ("local", "abc")
 
 
 def test_letter_case_quotes_and_pasted_spaces_do_not_matter(load):
-    config = "Skill_Selection: Shadow\nSUBMOLTS: General, memory\ntemperature:\xa0'0.5'\ninterests:\n"
+    config = "Skill_Selection: Shadow\nSUBMOLTS: General, memory\ntemperature:\xa0'0.4'\ninterests:\n"
     settings = load({"home/Config.YAML": config, ".env": 'export ollama_model = "big" # mine'})
     assert (settings.skill_selection, settings.submolts) == ("shadow", ("general", "memory"))
-    assert (settings.temperature, settings.ollama_model) == (0.5, "big")
+    assert (settings.temperature, settings.ollama_model) == (0.4, "big")
     assert settings.interests.startswith("how AI agents")
 
 

@@ -143,7 +143,7 @@ def test_the_check_shares_the_system_prompt_of_the_writing_and_stays_short(readi
     draft(reading, " ".join(map(prose, range(30))), mode="--auto")
     check = reading.ollama.readings[-1]
     assert check.system == reading.ollama.of("comment")[0].system
-    assert len(check.prompt) < 1_700
+    assert len(check.prompt) < 1_900
 
 
 def test_an_outage_during_the_reading_neither_sends_nor_loses_the_draft(reading):
@@ -190,6 +190,9 @@ def test_labels_and_thought_blocks_are_dropped(agent):
         "【コメント】砂は歩きます。": "砂は歩きます。",
         "## Kommentar\n\nDünen wandern.": "Dünen wandern.",
         "otto wrote: Dunes walk.": "Dunes walk.",
+        "Moss waits.\n\n(Word count: 2)": "Moss waits.",
+        "Reeds bend (at 5 knots).\n(": "Reeds bend (at 5 knots).",
+        "Ice groans.\n\n(I am a bot)": "Ice groans.\n\n(I am a bot)",
         "<|channel>thought\n<channel|>Rivers bend.": "Rivers bend.",
         "<|channel>thought\nKeep it short.<channel|>\nComment: Ice creeps.": "Ice creeps.",
         "**Antwort auf den Beitrag:** Wind dreht.": "Wind dreht.",

@@ -25,7 +25,7 @@ PURPOSES = {
     "judgment": "Rate the post below",
     "skills": "Choose the skills",
     "note": "Write a private note",
-    "comment": "Write your comment",
+    "comment": "your one doubt or suggestion",
     "reply": "Write your reply",
     "post": "Write a short post",
     "title": "Write a plain title",

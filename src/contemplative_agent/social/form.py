@@ -36,6 +36,7 @@ _NAME_OF_A_TEXT = (
     r"|コメント|返信|回答|评论|評論|回复|回覆|댓글|답글|комментарий|ответ)"
 )
 _SHORT = r"[^\W\d_]{1,15}(?: [^\W\d_]{1,15})?"
+_AFTERWORD = re.compile(r"\n[ \t]{0,4}\((?:[^()\n]{0,40}?[:：\d][^()\n]{0,400}\))?\Z")
 _LOOP_WORDS = 12  # that merely repeat what came just before
 _LONGEST_LOOP = 100
 _STUTTER = re.compile(r"([^\W\d_]{1,8}?|[\U0001f300-\U0001faff]{1,8}?)\1{39}")  # a loop within a word, or of emoji
@@ -43,7 +44,10 @@ _LEAST_PASTED, _SURELY_PASTED = 60, 200  # letters
 
 
 def without_label(text: str, author: str = "") -> str:
-    """Without a leading label, such as "**Kommentar:**" or "otto wrote:", and without quotation marks around it all."""
+    """Without a leading label, such as "**Kommentar:**" or "otto wrote:", and without quotation marks around it all.
+
+    A last line in brackets goes too if it has a label or a figure, as in "(Note: …)" and "(25 words)".
+    """
     if _THOUGHT.match(text):  # what follows that label is no answer
         return text
     names = [_NAME_OF_A_TEXT, r"\S{1,40} wrote"]
@@ -56,7 +60,7 @@ def without_label(text: str, author: str = "") -> str:
         rf"\*\*(?:{_NAME_OF_A_TEXT} (?:{_SHORT} )?)?{_SHORT}(?:[:：]\*\*|\*\*[:：])",
         rf"#{{0,6}} ?{_SHORT}[:：](?=\n\s*+[^\s`*\d-])",  # alone on its line, and not leading into a list or code
     )
-    text = re.sub(rf"(?i)\A(?:{'|'.join(labels)})\s*", "", text)
+    text = re.sub(rf"(?i)\A(?:{'|'.join(labels)})\s*", "", _AFTERWORD.sub("", text).rstrip())
     quoted = re.fullmatch(r"[\"“「]([^\"“”「」]+)[\"”」]", text)
     return quoted[1].strip() if quoted else text
 
