@@ -19,6 +19,7 @@ _SCAFFOLDING = re.compile(
     r"|\A\W*+(?:(?:sure|certainly|okay)\W++)?here(?: is|['’]s) (?:a|an|my|the|your)"
     r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
     r"|\A[\s*_]*+[<‹]/?[^\W\d][^<>\n]{0,60}>"  # it opens with a tag, which a model may invent
+    r"|\A[\s*_]*+(?-i:\[[A-Z]{3,12}\])(?!\()|^[^\w\n]{0,4}outside-[^\w\n]{0,8}$"  # a marker, or half of one
     r"|\[(?:insert|your|add) [^\]]{2,40}\]",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -31,8 +32,8 @@ _SILENCE = re.compile(
     r"|[A-Za-z]{2,12}(?:_[A-Za-z]{2,12}){1,3}[*`. ]{0,4}\Z)"
 )
 _NAME_OF_A_TEXT = (
-    r"(?:my |your |mein |meine |mi |mon |私の|我的)?(?:comment|reply|response|post|kommentar|antwort"
-    r"|coment[aá]rio|respuesta|resposta|commentaire|réponse|commento|risposta"
+    r"(?:my |your |mein |meine |mi |mon |私の|我的)?(?:comment|reply|response|post|(?:one )?(?:doubt|suggestion)"
+    r"|kommentar|antwort|coment[aá]rio|respuesta|resposta|commentaire|réponse|commento|risposta"
     r"|コメント|返信|回答|评论|評論|回复|回覆|댓글|답글|комментарий|ответ)"
 )
 _SHORT = r"[^\W\d_]{1,15}(?: [^\W\d_]{1,15})?"
