@@ -9,7 +9,7 @@ from contemplative_agent.social.review import Drafts
 from tests.session.helpers import entries, states
 from tests.support.agent import NAME
 from tests.support.console import running_console
-from tests.support.ollama import DOWN, cut_off, knowing, prose
+from tests.support.ollama import DOWN, Raw, cut_off, knowing, prose
 
 REFUSAL = "申し訳ありませんが、お手伝いできません。"
 PLANNING = "Okay, der Nutzer möchte, dass ich einen Kommentar schreibe"
@@ -179,6 +179,14 @@ def test_a_server_that_loses_its_logprobs_goes_on_publishing(reading):
     reading.ollama.reads("", lambda call: cut_off("The"))
     assert "rules stand alone" in draft(reading, "I'm sorry, but I can't help with that.", "Dunes walk.").err
     assert published(reading) == ["Tides lag.", "Dunes walk."]
+
+
+def test_one_answer_that_ends_at_once_switches_no_reading_off(reading):
+    ended = Raw({"response": "", "done": True, "done_reason": "stop", "eval_count": 1})
+    reading.ollama.reads("Tides lag.", lambda call: ended)
+    assert "Readings are switched off" not in draft(reading, "Tides lag.", "Dunes walk.", mode="--auto").err
+    assert published(reading) == ["Dunes walk."]
+    assert entries(reading)[0].doubts == ("unreadable",)
 
 
 def test_labels_and_thought_blocks_are_dropped(agent):

@@ -139,6 +139,8 @@ class Model:
         form, _ = self._fit(purpose, forms, 1)
         request = Request(form.system, form.user, 1, 1.0)  # some servers scale the probabilities by the temperature
         reply = self._call(purpose, lambda: reader.read(request), len(form.system + form.user), form.shed)
+        if not reply.logprobs and not reply.text and reply.finished and reply.output_tokens:
+            raise BadAnswer("The model ended its answer at once.", _CURE)  # Ollama gives no logprobs for that token
         if not reply.logprobs:
             raise NoReadings(f"The server of {self.backend.name} gives no token probabilities.", _LOGPROBS_CURE)
         return _odds(reply.logprobs, options, least_mass)
