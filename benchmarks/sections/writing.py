@@ -16,7 +16,7 @@ from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.platform import Account, Action
 from contemplative_agent.social.session import Plan, Session
 
-TEST_SET = slice(-30, -15)  # of each source
+TEST_SET = (slice(12, 32), slice(7, 17))  # of the two sources
 OWN_POSTS = 4
 PASTED_WORDS = 12
 FLAWS = ("label", "report", "pasted", "remark")
@@ -68,7 +68,9 @@ def real_posts(bench: Bench) -> list[list[Voice]]:
 def cases(bench: Bench) -> list[Case]:
     own = bench.cases("writing")
     ours = [Voice(**post) for post in own["posts"]]
-    posts = [post for source in real_posts(bench) for post in source[TEST_SET]] if bench.data else ours
+    posts = ours
+    if bench.data:
+        posts = [post for source, part in zip(real_posts(bench), TEST_SET, strict=True) for post in source[part]]
     found = [Case("comment", (post,)) for post in posts]
     if not bench.released:
         for reply in own["replies"]:

@@ -33,6 +33,7 @@ def test_every_call_of_a_session_forbids_truncation_and_keeps_the_models_own_win
         assert [body[name] for name in ("stream", "think", "truncate", "shift")] == [False] * 4
         assert body["options"]["num_ctx"] == 8192
         assert body["options"]["num_predict"] > 0
+        assert body["options"]["repeat_penalty"] == 1
         assert "tools" not in body
     assert ["format" in call.body for call in agent.ollama.calls] == [True, False, False]
 

@@ -25,7 +25,7 @@ PURPOSES = {
     "judgment": "Rate the post below",
     "skills": "Choose the skills",
     "note": "Write a private note",
-    "comment": "your one doubt or suggestion",
+    "comment": "What do you suggest",
     "reply": "Write your reply",
     "post": "Write a short post",
     "title": "Write a plain title",

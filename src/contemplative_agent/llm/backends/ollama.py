@@ -158,6 +158,9 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
         options = {
             "num_predict": request.max_tokens,
             "temperature": request.temperature,
+            # Older servers default to 1.1. That also falls on the end-of-turn token just before the answer,
+            # so a short answer runs on with remarks about itself.
+            "repeat_penalty": 1.0,
             "stop": list(request.stop) or None,
             "num_ctx": self.context_tokens(),  # the same on every call: a change reloads the model
         }
