@@ -83,13 +83,13 @@ def test_only_the_owner_can_read_anything_in_a_home(make_agent):
 
 def test_an_edited_prompt_is_what_the_model_sees(agent):
     (agent.home / "prompts/write-comment.md").unlink()
-    edited = '{ Situation }\r\n\r\nWhat do you suggest? As a haiku, not as {"json": 1}.\r\n'
+    edited = '{ Situation }\r\n\r\nWhat do you ask or suggest? As a haiku, not as {"json": 1}.\r\n'
     (agent.home / "prompts/Write-Comment.md").write_bytes(edited.encode("utf-16"))
     agent.sandbox.add_post("heron", "Braces", "Is {situation} or {post} a placeholder here?")
     agent.cycle()
 
     [call] = agent.ollama.of("comment")
-    assert call.prompt.endswith('\n\nWhat do you suggest? As a haiku, not as {"json": 1}.')
+    assert call.prompt.endswith('\n\nWhat do you ask or suggest? As a haiku, not as {"json": 1}.')
     assert "Is {situation} or {post} a placeholder here?" in call.prompt
 
 

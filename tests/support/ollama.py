@@ -25,7 +25,7 @@ PURPOSES = {
     "judgment": "Rate the post below",
     "skills": "Choose the skills",
     "note": "Write a private note",
-    "comment": "What do you suggest",
+    "comment": "What do you ask or suggest",
     "reply": "Write your reply",
     "post": "Write a short post",
     "title": "Write a plain title",
