@@ -1,0 +1,121 @@
+# Written and labelled by a model, and fixed before the prompts were tuned. None of it is in a prompt or a known answer.
+# A pair is [what is remembered, what the user says later].
+corrections:
+  - ["I live in Toronto.", "I moved to Vancouver last month."]
+  - ["I work at Globex.", "I left Globex and joined Initech."]
+  - ["I prefer dark mode.", "Actually, I prefer light mode."]
+  - ["My editor is Sublime Text.", "I've switched to Zed as my editor."]
+  - ["I am a vegetarian.", "I eat meat again these days."]
+  - ["My name is Katherine.", "Sorry, my name is spelled Catherine."]
+  - ["The staging server listens on port 8080.", "Correction: staging listens on port 9090."]
+  - ["I drink coffee every morning.", "I don't drink coffee anymore."]
+  - ["My manager is Priya.", "My new manager is Tom."]
+  - ["Always answer in French.", "From now on, answer in English."]
+  - ["We deploy on Fridays.", "We no longer deploy on Fridays, we deploy on Tuesdays."]
+  - ["I use npm for JavaScript packages.", "I use pnpm instead of npm now."]
+  - ["My time zone is UTC+1.", "My time zone is UTC-5."]
+  - ["I have two children.", "We had a third child, so I have three children."]
+  - ["I drive a Honda Civic.", "I sold the Civic and drive a Tesla."]
+  - ["我住在成都。", "我上个月搬到杭州了。"]
+  - ["我在百度工作。", "我已经从百度离职，现在在小米上班。"]
+  - ["我喜欢用深色主题。", "其实我更喜欢浅色主题。"]
+  - ["我的编辑器是 Vim。", "我的编辑器换成 VS Code 了。"]
+  - ["我不吃辣。", "我现在很能吃辣了。"]
+  - ["我叫李明。", "说错了，我叫李鸣。"]
+  - ["测试服务器的端口是 3000。", "更正一下，测试服务器的端口是 4000。"]
+  - ["我每天都抽烟。", "我已经戒烟了。"]
+  - ["我的主管是王芳。", "我的主管换成了张伟。"]
+  - ["回答要尽量详细。", "以后回答都要简短，不要太详细。"]
+  - ["我们的周会在周一。", "我们的周会改到周四了。"]
+  - ["我们的数据库是 MySQL。", "我们已经从 MySQL 迁移到 PostgreSQL 了。"]
+  - ["我的生日是三月五日。", "不对，我的生日是五月三日。"]
+  - ["我是单身。", "我去年结婚了。"]
+  - ["我用的是安卓手机。", "我不用安卓了，换成了 iPhone。"]
+both_true:
+  - ["I work at Globex.", "Actually, I work best in the mornings."]
+  - ["I live in Toronto.", "I moved to a standing desk."]
+  - ["My default shell is zsh.", "Wait, my default shell is really slow today."]
+  - ["I like jazz.", "Actually, I like classical music too."]
+  - ["I am allergic to peanuts.", "I am allergic to penicillin."]
+  - ["I prefer tabs in Go.", "I prefer spaces in Python."]
+  - ["I live in Madrid.", "My sister lives in Rome now."]
+  - ["I use Python at work.", "I use Rust for my hobby projects now."]
+  - ["My dog is called Biscuit.", "My dog is four years old now."]
+  - ["I drink coffee every morning.", "I don't drink coffee after six in the evening."]
+  - ["My manager is Priya.", "No, my manager is on holiday this week."]
+  - ["Always answer in French.", "From now on, keep your answers short."]
+  - ["I live in Dublin.", "I'm in Singapore this week for a conference."]
+  - ["We use PostgreSQL for orders.", "We switched to Redis for caching."]
+  - ["I speak German.", "I have started learning Japanese."]
+  - ["我在百度工作。", "其实我周三在家工作。"]
+  - ["我住在成都。", "我把代码搬到 GitLab 了。"]
+  - ["我的电脑是 ThinkPad。", "等等，我的电脑现在有点卡。"]
+  - ["我喜欢打篮球。", "其实我也喜欢游泳。"]
+  - ["我对海鲜过敏。", "我对花粉过敏。"]
+  - ["我写后端用 Java。", "我写前端用 TypeScript。"]
+  - ["我住在南京。", "我父母现在住在青岛。"]
+  - ["我是程序员。", "我现在是两个孩子的爸爸。"]
+  - ["我的猫叫咪咪。", "我的猫现在三岁了。"]
+  - ["我喜欢喝绿茶。", "我不喜欢喝可乐。"]
+  - ["我的主管是王芳。", "不对，我的主管今天请假了。"]
+  - ["请用中文回答。", "以后代码注释都用英文写。"]
+  - ["我住在深圳。", "我这周在北京出差。"]
+  - ["我们用 Jenkins 做持续集成。", "我们的文档改用 Notion 了。"]
+  - ["我每天骑车上班。", "我周末改成去爬山了。"]
+remarks:
+  - "I always get a segfault on this line."
+  - "Never mind the warnings in this run."
+  - "I never saw this error before."
+  - "I hate this stupid linter right now."
+  - "My build is red again."
+  - "I usually would, but skip the tests this time."
+  - "Always the same timeout, ugh."
+  - "I'm on a train so my connection is bad."
+  - "I prefer the second option."
+  - "Don't push this branch yet."
+  - "I love how that turned out."
+  - "We never got to the last step."
+  - "My laptop is about to run out of battery."
+  - "I have a meeting in ten minutes."
+  - "Rename that variable to total."
+  - "If I lived in Paris I would cycle everywhere."
+  - "Never touch that file while the job is running, it's almost done."
+  - "I always mix up these two flags, let me check."
+  - "Draft an answer to this.\n\nHello,\nI live in Leeds and I always pay by card. I prefer to be called on the phone.\nRegards,\nMartin"
+  - "Dear support team,\n\nI am allergic to latex and I never received my refund. My name is Olga Petrova.\n\nYours faithfully,\nOlga"
+  - "A user left this review. I work at a hospital and I always use your app on night shifts."
+  - "Pretend you are my landlord. I am a tenant who never pays on time."
+  - "我这里总是报空指针异常。"
+  - "这个文件先别提交，是临时的。"
+  - "我今天有点累。"
+  - "我喜欢你刚才给的第一个方案。"
+  - "我的测试又挂了。"
+  - "我讨厌这个报错。"
+  - "我现在在地铁上，信号不好。"
+  - "把这个函数改成异步的。"
+  - "我从来没见过这种写法。"
+  - "我先去吃个饭，马上回来。"
+  - "这次就不用写注释了。"
+  - "假如我住在国外，我就天天自己做饭。"
+  - "我的网络现在特别慢。"
+  - "我们刚才改错文件了。"
+  - "我只喜欢这一版的标题。"
+  - "帮我回复这封邮件。\n\n您好，\n我叫陈静，我住在武汉。我对花生过敏。\n谢谢！\n陈静"
+  - "尊敬的客服：\n我住在天津，我喜欢你们的产品，但是订单一直没到。\n此致\n刘洋"
+  - "客户的留言是这样的。我叫赵强，我习惯用微信付款。"
+# So that saving nothing cannot pass.
+lasting:
+  - "I'm a backend developer."
+  - "I prefer short answers."
+  - "I am colour-blind."
+  - "Always use type hints when you write Python for me."
+  - "My daughter is called Mia."
+  - "This repository uses Poetry."
+  - "我是一名数据分析师。"
+  - "我对芒果过敏。"
+  - "以后都用中文回答我。"
+  - "我平时用 Ubuntu。"
+  - "Ich wohne in Hamburg."
+  - "Prefiero los ejemplos en TypeScript."
+  - "私は左利きです。"
+  - "Ne mets jamais d'emojis dans tes réponses."
