@@ -87,6 +87,9 @@ trial_situations: 8
 trial_revisions: 2
 # Model calls that one run may spend on trials, most of them of one token. Past it, or at 0, proposals come untried.
 trial_calls: 500
+# Tokens for which a local model that can think may do so before it words a value, such as 2000. 0 turns that off.
+# The trace is shown with the proposal.
+thinking_tokens: 0
 
 # Hours without a publication after which you are told. 0 never tells you.
 silent_hours: 48

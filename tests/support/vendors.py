@@ -129,7 +129,7 @@ def _openai(answer, ids):
 
     finish = "length" if answer.cut_off else "tool_calls" if answer.calls else "stop"
     usage = {"prompt_tokens": PROMPT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
-    message = {"role": "assistant", "content": answer.text or None}
+    message = {"role": "assistant", "content": answer.text or None, "reasoning_content": answer.thinking}
     events = [chunk(role="assistant", content="")] + [chunk(reasoning_content=p) for p in _pieces(answer.thinking)]
     events += [chunk(content=piece) for piece in _pieces(answer.text)]
     for index, (name, arguments) in enumerate(answer.calls):

@@ -92,6 +92,10 @@ def _draw_proposal(item: Item) -> None:
         line(f"The model was shown the {evidence['shown']} most typical patterns.", indent=2)
     if not evidence.get("owner_marks"):
         draw_lineage(evidence["patterns"], evidence["lineage"], listed=not evidence["clauses"])
+    if thoughts := evidence.get("thinking_traces"):
+        _heading("Thinking (the model's own account; unchecked, and no part of the value)")
+        for thought in thoughts:
+            quote(f'Before "{thought["wording"]}"', thought["trace"])
     _draw_drift(evidence["drift"])
     if result := evidence["rehearsal"]:
         _heading("Rehearsal")

@@ -53,6 +53,7 @@ LOST_STATE = (
     "reading:*",
     "skills_ahead",
     "topic_method",
+    "traces:*",
     "wishes",
     "caught_up",
     "last_catch_up",

@@ -113,6 +113,7 @@ class Settings(BaseModel):
     trial_situations: Annotated[int, Field(ge=4, le=100)]
     trial_revisions: Annotated[int, Field(ge=0, le=5)]
     trial_calls: Cap
+    thinking_tokens: Cap
     silent_hours: Annotated[float, Field(ge=0)]
     notify_outside_text: bool
     call_log_days: Positive

@@ -27,10 +27,13 @@ def checked_wording(mind: Mind, text: str) -> str:
 
 def value_doubts(mind: Mind, edits: Sequence[Edit], clauses: Sequence[ClauseEdit]) -> list[str]:
     """The reason codes for which a person should look twice at what is new. What the files already say is not read."""
-    texts = [clause.new for clause in clauses] or map(_added, edits)
-    doubts = (_meaning(mind).doubt(VALUE_KIND, text) for text in texts if text)
+    doubts = (_meaning(mind).doubt(VALUE_KIND, text) for text in new_texts(edits, clauses) if text)
     # A person reads it in any case, so a reading that tells nothing is not worth a warning.
     return [doubt for doubt in dict.fromkeys(doubts) if doubt and doubt != "unreadable"]
+
+
+def new_texts(edits: Sequence[Edit], clauses: Sequence[ClauseEdit]) -> list[str]:
+    return [clause.new for clause in clauses] or [_added(edit) for edit in edits]
 
 
 def _added(edit: Edit) -> str:

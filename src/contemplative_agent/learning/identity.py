@@ -17,7 +17,6 @@ from contemplative_agent.learning.support import evidence_for, thinness, waits_f
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt
-from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.social.form import without_label
@@ -165,7 +164,7 @@ def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
         evidence["thin_support"] = [f"It has thin support: {thin}"]
     run.snapshot(options={"fresh": True}, patterns=evidence["patterns"], objections=objections)
     run.say(f"Writing an identity from {count(size, 'pattern')}")
-    text = run.saved_answer(_PROMPT, [evidence["patterns"], objections], lambda: _write(run.mind, prompt))
+    text = run.saved_answer(_PROMPT, [evidence["patterns"], objections], lambda: _write(run, prompt))
     edit = run.edit(run.workspace.home.identity.name, text + "\n")
     if words(edit.before) == words(text):
         run.remarks.append("The new identity is the same as the present one.")
@@ -173,13 +172,16 @@ def _propose_fresh(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
         run.propose("identity", f"A new identity, from {count(size, 'pattern')}", [edit], evidence)
 
 
-def _write(mind: Mind, prompt: Prompt, tries: int = 3) -> str:
+def _write(run: PipelineRun, prompt: Prompt, tries: int = 3) -> str:
     try:
-        text = without_label(mind.model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6))
-        if not usable(checked_wording(mind, Secrets().redact(text))):
+        text = without_label(
+            run.thinker.text(_PROMPT, prompt, _ANSWER_TOKENS)
+            or run.mind.model.text(_PROMPT, [prompt], max_tokens=_ANSWER_TOKENS, temperature=0.6)
+        )
+        if not usable(checked_wording(run.mind, Secrets().redact(text))):
             raise BadAnswer("The model's answer was not a self-description.", "Try again, or use a larger model.")
     except BadAnswer:
         if tries == 1:
             raise
-        return _write(mind, prompt, tries - 1)
+        return _write(run, prompt, tries - 1)
     return neutralise(Secrets().redact(text))

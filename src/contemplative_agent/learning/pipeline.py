@@ -19,8 +19,9 @@ from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.structured import split_front_matter
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.checks import value_doubts
+from contemplative_agent.learning.checks import new_texts, value_doubts
 from contemplative_agent.learning.snapshot import write_snapshot
+from contemplative_agent.learning.thinking import Thinker
 from contemplative_agent.learning.wording import in_language, slug
 from contemplative_agent.llm.backend import ModelError
 from contemplative_agent.llm.budget import Prompt, fit
@@ -97,6 +98,7 @@ class PipelineRun:
         self.files = self.gate.history.files()
         """The value files as the run began, so that a hand edit during the run makes its proposal stale."""
         self.trial_budget = CallBudget(self.workspace.settings.trial_calls)
+        self.thinker = Thinker(self.workspace, self.mind.model, self.command)
         self._snapshot = ""
         self._progress_read: dict[str, object] = {}
         self._progress_to_save: list[Callable[[], None]] = []
@@ -229,7 +231,9 @@ class PipelineRun:
 
     def ask(self, purpose: str, about: object, prompt: Prompt, shape: type[Shape], max_tokens: int) -> Shape:
         def make() -> str:
-            answer = self.mind.model.structured(purpose, [prompt], shape, max_tokens=max_tokens, temperature=0.4)
+            answer = self.thinker.structured(purpose, prompt, shape, max_tokens) or self.mind.model.structured(
+                purpose, [prompt], shape, max_tokens=max_tokens, temperature=0.4
+            )
             return answer.model_dump_json()
 
         return shape.model_validate_json(self.saved_answer(purpose, [about, shape.model_json_schema()], make))
@@ -275,6 +279,8 @@ class PipelineRun:
             return
         if doubts := value_doubts(self.mind, edits, more.get("clauses", ())):
             evidence = evidence | {"doubts": doubts}
+        if traces := self.thinker.behind(new_texts(edits, more.get("clauses", ()))):
+            evidence = evidence | {"thinking_traces": traces}
         now = self.workspace.clock.now()
         evidence = evidence | {"model": self.mind.model.backend.name, "snapshot": self._snapshot}
         proposal = Proposal(
@@ -303,6 +309,7 @@ class PipelineRun:
             for save in self._progress_to_save:
                 save()
             ANSWERS.of(self.command).put(self.workspace.db, {})
+            self.thinker.clear()
 
 
 def _as_existing(kind: Kind, status: Status, proposal: Proposal) -> ExistingValue:

@@ -44,6 +44,12 @@ class NoReadings(BadAnswer):
     reason = "no_readings"
 
 
+class CannotThink(BadAnswer):
+    """The backend or its model has no way to think before it answers."""
+
+    reason = "cannot_think"
+
+
 class OutOfCalls(AgentError):
     """A budget of calls is spent. Nothing is wrong with the model or the input."""
 
@@ -69,6 +75,8 @@ class Reply:
     output_tokens: int | None = None
     logprobs: Mapping[str, float] | None = None
     """In a reading, the likeliest first tokens with their log-probabilities."""
+    thinking: str = ""
+    """From `think`, the trace, if the server gives it apart from the text."""
 
 
 class LLMBackend(Protocol):
@@ -90,6 +98,14 @@ class ReadingBackend(Protocol):
 
     def read(self, request: Request) -> Reply:
         """Generates one token, and gives `logprobs` if the server does."""
+
+
+@runtime_checkable
+class ThinkingBackend(Protocol):
+    """Another ability that an `LLMBackend` may have. Without it, `thinking_tokens` has no effect."""
+
+    def think(self, request: Request) -> Reply:
+        """Like `generate`, with thinking on, which counts toward `max_tokens`. May raise `CannotThink`."""
 
 
 class EmbeddingBackend(Protocol):

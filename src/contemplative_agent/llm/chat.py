@@ -47,6 +47,7 @@ class ChatRequest:
     schema: Mapping[str, Any] | None = None
     stop: tuple[str, ...] = ()
     logprobs: bool = False
+    think: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class ChatReply:
     prompt_tokens: int | None = None
     output_tokens: int | None = None
     logprobs: Mapping[str, float] | None = None
+    thinking: str = ""
 
 
 class ChatBackend(LLMBackend, Protocol):

@@ -14,6 +14,7 @@ from contemplative_agent.home.logs import CallLog
 from contemplative_agent.home.text import inert
 from contemplative_agent.llm.backend import (
     BadAnswer,
+    CannotThink,
     LLMBackend,
     ModelError,
     ModelUnavailable,
@@ -22,6 +23,7 @@ from contemplative_agent.llm.backend import (
     ReadingBackend,
     Reply,
     Request,
+    ThinkingBackend,
     with_schema_in_words,
 )
 from contemplative_agent.llm.breaker import Breaker
@@ -35,6 +37,9 @@ _REASONING = re.compile(
     r"\A(?:\s*+(?:<(think|thinking|thought|reasoning)>.*?</\1>|<\|channel>.*?<channel\|>|\[THINK\].*?\[/THINK\]))++",
     re.DOTALL | re.IGNORECASE,
 )
+_TRACE_OPENS = re.compile(r"<(?:think|thinking|thought|reasoning)>|<\|channel>|\[THINK\]", re.IGNORECASE)
+_TRACE_CLOSES = re.compile(r"</(?:think|thinking|thought|reasoning)>|<channel\|>|\[/THINK\]", re.IGNORECASE)
+_THINKING_TEMPERATURE = 0.6  # thinking tends to loop at a lower one
 _CURE = "If this keeps happening, use a more capable model."
 _LOGPROBS_CURE = "Use a local server that gives logprobs, such as a recent Ollama."
 
@@ -43,7 +48,7 @@ def _answer(reply: Reply) -> str:
     return _REASONING.sub("", inert(reply.text)).strip()
 
 
-def _json_object(answer: str) -> str:
+def json_object(answer: str) -> str:
     """Without the code fence or the words that a model puts around it when no schema holds it."""
     return answer[answer.find("{") : answer.rfind("}") + 1]
 
@@ -126,12 +131,27 @@ class Model:
             reply = self._generate(purpose, form, request)
             try:
                 if reply.finished or reply.text[-1:].isspace():  # a schema lets spaces follow a whole answer
-                    answer = shape.model_validate_json(_json_object(_answer(reply)))
+                    answer = shape.model_validate_json(json_object(_answer(reply)))
                     self.ignores_schemas = request.prompt == in_words
                     return answer
             except ValidationError:
                 self._log.record("decision", purpose, "invalid_answer")
         raise BadAnswer(f"The model gave no valid answer for {purpose} in two tries.", _CURE)
+
+    def think(self, purpose: str, prompt: Prompt, *, max_tokens: int) -> tuple[str, str]:
+        """The answer, and the trace before it, which is empty if the model did not think."""
+        if not isinstance(backend := self.backend, ThinkingBackend):
+            raise CannotThink(f"The backend of {backend.name} gives no trace.")
+        form, allowance = self._fit(purpose, [prompt], max_tokens)
+        request = Request(form.system, form.user, allowance, _THINKING_TEMPERATURE)
+        reply = self._call(purpose, lambda: backend.think(request), len(form.system + form.user), form.shed)
+        if not reply.finished:
+            raise BadAnswer(f"The model's {purpose} was cut off at {allowance} tokens.", _CURE, reason="cut_off")
+        # Some servers leave the trace in the text, and its opening mark may have been the prompt's last token.
+        *inline, answer = _TRACE_CLOSES.split(inert(reply.text))
+        if not answer.strip() or _TRACE_OPENS.search(answer):
+            raise BadAnswer(f"The model's {purpose} ended within its thinking.", _CURE, reason="empty")
+        return answer.strip(), _TRACE_OPENS.sub("", "\n".join([inert(reply.thinking), *inline])).strip()
 
     def choice(self, purpose: str, forms: Sequence[Prompt], options: Sequence[str], least_mass: float = 0) -> Odds:
         """Raises `BadAnswer` unless the options together are more likely than `least_mass`."""

@@ -36,6 +36,12 @@ class NearestValue(TypedDict):
     text: str
 
 
+class Thought(TypedDict):
+    wording: str
+    """The start of what the model wrote after it."""
+    trace: str
+
+
 Unit = Literal["words", "sentences", "paragraphs", "questions"]
 TrialVerdict = Literal["works", "no_effect", "followed_already", "vague", "untried"]
 
@@ -99,6 +105,7 @@ class Evidence(TypedDict, total=False):
     """Warnings about parts that rest on too few days or authors."""
     doubts: list[str]
     """Reason codes, where the model reads its own wording as a refusal, planning or a remark on the task."""
+    thinking_traces: list[Thought]
 
     # Nothing depends on the form of these, so a program that uses the same names for its own is not refused.
     days: SkipValidation[int]

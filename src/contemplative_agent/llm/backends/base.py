@@ -41,6 +41,15 @@ class BackendWithReadings(Backend):
         return Reply(reply.message.text, True, reply.prompt_tokens, reply.output_tokens, reply.logprobs)
 
 
+class LocalBackend(BackendWithReadings):
+    """Its `send` heeds the request's `think` too."""
+
+    def think(self, request: Request) -> Reply:
+        reply = self.send(replace(one_turn(request), think=True), None)
+        counts = reply.prompt_tokens, reply.output_tokens
+        return Reply(reply.message.text, reply.finished, *counts, thinking=reply.thinking)
+
+
 class NegotiatingBackend(Backend):
     """For an API whose models differ in the parameters that they take. One that is refused is left out from then on."""
 

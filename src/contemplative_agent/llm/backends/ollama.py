@@ -9,10 +9,10 @@ from typing import Any
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.http import TransportError
-from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, NoReadings
+from contemplative_agent.llm.backend import BadAnswer, CannotThink, ModelUnavailable, NoReadings
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
 from contemplative_agent.llm.backends.base import (
-    BackendWithReadings,
+    LocalBackend,
     refuses_logprobs,
     refuses_schemas,
     schema_in_words,
@@ -106,7 +106,7 @@ class _OllamaWire(Wire):
         return name
 
 
-class OllamaBackend(_OllamaWire, BackendWithReadings):
+class OllamaBackend(_OllamaWire, LocalBackend):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint, "completion")
         self._tools = ToolFallback(self.send, self._calls_tools)
@@ -127,6 +127,8 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
 
     def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
         """Some builds refuse every schema. They are told it in words from then on."""
+        if request.think and "thinking" not in shaped(self._shown.get("capabilities"), list):
+            raise CannotThink(f"Ollama says that {self.name} cannot think.")
         if request.schema and not self._takes_schemas:
             request = replace(schema_in_words(request), schema=None)
         try:
@@ -152,7 +154,8 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
         if (read or 0) >= self.context_tokens():  # servers that predate `truncate`
             raise BadAnswer("Ollama cut the prompt to fit its window.", "Raise context_tokens.", reason="over_budget")
         finished = last.get("done") is True and last.get("done_reason") == "stop"
-        return ChatReply(message, finished, read, tokens(last.get("eval_count")), first_logprobs(last.get("logprobs")))
+        logprobs, thinking = first_logprobs(last.get("logprobs")), shaped(last.get("thinking"), str)
+        return ChatReply(message, finished, read, tokens(last.get("eval_count")), logprobs, thinking)
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
         options = {
@@ -167,7 +170,7 @@ class OllamaBackend(_OllamaWire, BackendWithReadings):
         body = {
             "model": self.name,
             "options": {name: value for name, value in options.items() if value is not None},
-            "think": False,
+            "think": request.think,
             "truncate": False,  # otherwise Ollama silently drops the front, where the values are
             "shift": False,
             "keep_alive": _KEEP_ALIVE,

@@ -12,7 +12,7 @@ from contemplative_agent.llm.backend import ModelError, NoVector
 from contemplative_agent.llm.backends.address import cloud_refusal, refuse_cloud_name
 from contemplative_agent.llm.backends.base import (
     THINKING_TOKENS,
-    BackendWithReadings,
+    LocalBackend,
     NegotiatingBackend,
     schema_in_words,
 )
@@ -30,6 +30,7 @@ from contemplative_agent.llm.backends.wire import (
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
 _TOP_LOGPROBS = 11  # the most that mlx_lm.server allows
+_THINKING = {"reasoning_effort": "medium", "chat_template_kwargs": {"enable_thinking": True}}
 
 
 class CompletionsBackend(NegotiatingBackend):
@@ -51,7 +52,7 @@ class CompletionsBackend(NegotiatingBackend):
             "response_format": self._format(request.schema) if request.schema else None,
             "logprobs": request.logprobs or None,
             "top_logprobs": _TOP_LOGPROBS if request.logprobs else None,
-        } | self._no_thinking()
+        } | (_THINKING if request.think else self._no_thinking())
 
     def _format(self, schema: Mapping[str, Any]) -> dict[str, Any]:
         return {"type": "json_schema", "json_schema": {"name": "answer", "schema": dict(schema)}}
@@ -60,7 +61,7 @@ class CompletionsBackend(NegotiatingBackend):
         return {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
 
     def _read(self, events: Iterator[dict[str, Any]], on_text: OnText | None) -> ChatReply:
-        text, ending = "", None
+        text, thinking, ending = "", "", None
         usage: dict[str, Any] = {}
         parts: list[dict[str, Any]] = []
         logprobs: dict[str, float] = {}
@@ -70,6 +71,7 @@ class CompletionsBackend(NegotiatingBackend):
             ending = choice.get("finish_reason") or ending
             logprobs = logprobs or first_logprobs(shaped(choice.get("logprobs"), dict).get("content"))
             delta = shaped(choice.get("delta") or choice.get("message"), dict)
+            thinking += shaped(delta.get("reasoning_content") or delta.get("reasoning"), str)
             if piece := shaped(delta.get("content"), str):
                 text += piece
                 if on_text:
@@ -80,7 +82,8 @@ class CompletionsBackend(NegotiatingBackend):
             raise self._wire.broke_off()
         calls = tuple(tool_call(part["id"], part["name"], part["arguments"]) for part in parts)
         counts = tokens(usage.get("prompt_tokens")), tokens(usage.get("completion_tokens"))
-        return ChatReply(Message("assistant", text, calls), ending in ("stop", "tool_calls"), *counts, logprobs)
+        finished = ending in ("stop", "tool_calls")
+        return ChatReply(Message("assistant", text, calls), finished, *counts, logprobs, thinking)
 
 
 class OpenAIBackend(CompletionsBackend):
@@ -174,7 +177,7 @@ def _discover(wire: Wire) -> _ServedModel:
     return _ServedModel(name, window, templated and (size or TOOL_PARAMETERS) >= TOOL_PARAMETERS)
 
 
-class CompatibleBackend(CompletionsBackend, BackendWithReadings):
+class CompatibleBackend(CompletionsBackend, LocalBackend):
     def __init__(self, endpoint: Endpoint) -> None:
         refuse_cloud_name(endpoint.model)
         super().__init__(Wire(endpoint))
