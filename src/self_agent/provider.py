@@ -14,6 +14,7 @@ from contemplative_agent.llm.providers import PROVIDERS, open_backend, open_embe
 from self_agent.config import ProviderSettings
 
 EMBEDDING_SECONDS = 60
+RETRIES = 3
 _CLOUDS: tuple[Provider, ...] = ("anthropic", "deepseek", "openai")
 
 
@@ -71,6 +72,7 @@ def open_chat(settings: ProviderSettings, environ: Mapping[str, str]) -> ChatBac
         context_tokens=settings.model_limit,
         timeout=settings.timeout,
         trusted_hosts=[*_trusted(environ), settings.base_url],  # to write a host into config.toml is to trust it
+        retries=RETRIES,
     )
 
 

@@ -12,7 +12,7 @@ from contemplative_agent.llm.chat import ChatRequest, Message
 from contemplative_agent.llm.model import ChatModel
 from contemplative_agent.llm.providers import open_backend
 from tests.support.agent import FakeClock
-from tests.support.vendors import ScriptedVendor
+from tests.support.vendors import Fault, ScriptedVendor
 
 
 def logged(home):
@@ -60,3 +60,9 @@ def test_a_chat_is_held_to_the_window(assistant):
         say(model, "tide " * 600)
     [sent] = assistant.vendor.sent
     assert sent.body["options"]["num_predict"] < 500
+
+
+def test_a_server_that_is_busy_once_is_asked_again(assistant):
+    assistant.script += [Fault(503, "Loading model"), "Here now."]
+    ran = assistant.run("ask", "Hi")
+    assert (ran.code, ran.out.strip(), len(assistant.chats)) == (0, "Here now.", 2)

@@ -23,6 +23,8 @@ def connect(vendor):
     """Opens a provider's backend on `vendor`."""
 
     def opened(provider, **options):
+        if provider == "responses":
+            provider, vendor.responses_only = "openai", True
         usual = {"model": "served", "base_url": vendor.base_url(provider), "api_key": KEY}
         return open_backend(provider, **usual | options)
 

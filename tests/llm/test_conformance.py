@@ -10,7 +10,7 @@ from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Reply, 
 from contemplative_agent.llm.chat import ChatRequest, Message, ToolSpec
 from tests.support.vendors import GARBAGE, HANG, KEY, PROVIDERS, Answer, Fault, overflow
 
-pytestmark = pytest.mark.parametrize("provider", PROVIDERS)
+pytestmark = pytest.mark.parametrize("provider", [*PROVIDERS, "responses"])
 
 READ = ToolSpec("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
 ASKED = Message("user", "What is in a.txt?")
@@ -37,8 +37,9 @@ def test_text_comes_with_its_counts_and_no_tools_are_offered(provider, connect, 
     assert sent.text == "Be brief.\nWhy tides?"
     assert sent.body["model"] == backend.name == "served"
     assert "tools" not in sent.body
-    limit = {"ollama": "num_predict", "openai": "max_completion_tokens"}.get(provider, "max_tokens")
-    assert sent.body.get("options", sent.body)[limit] == 77
+    limits = {"ollama": "num_predict", "openai": "max_completion_tokens", "responses": "max_output_tokens"}
+    limit = sent.body.get("options", sent.body)[limits.get(provider, "max_tokens")]
+    assert limit == 77 + 4096 * (provider == "responses")
     assert [value for value in sent.headers.values() if KEY in value] in ([KEY], [f"Bearer {KEY}"])
 
 
@@ -126,6 +127,19 @@ def test_a_fault_has_a_reason_and_a_cure_shows_no_key_and_is_not_retried(provide
     shown = "".join(traceback.format_exception(caught.value))
     assert (caught.value.reason, len(vendor.sent)) == (reason, 1)
     assert caught.value.cure and KEY[:12] not in shown and "\x1b" not in shown
+
+
+@either_way
+def test_a_busy_server_is_asked_again_if_that_is_wanted_but_not_for_ever(provider, connect, vendor, ask):
+    busy = [Fault(status, headers={"Retry-After": "0"}) for status in (503, 429, 529)]
+    backend = connect(provider, retries=2)
+    vendor.script += [*busy[:2], "At last.", *busy, Fault(429, headers={"retry-after": "3600"}), Fault(401)]
+    assert ask(backend).finished
+    assert vendor.sent[0].body == vendor.sent[2].body
+    for said, sent in (("529", 6), ("429", 7), ("401", 8)):
+        with pytest.raises(ModelUnavailable, match=said):
+            ask(backend)
+        assert len(vendor.sent) == sent
 
 
 def test_json_of_another_shape_is_no_answer(provider, connect, vendor):

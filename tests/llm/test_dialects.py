@@ -1,6 +1,7 @@
 """Where servers differ."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.llm.backend import BadAnswer, ModelUnavailable, Request
 from contemplative_agent.llm.chat import ChatRequest, Message, ToolSpec
 from contemplative_agent.llm.providers import open_embeddings
-from tests.support.vendors import Answer, Fault
+from tests.support.vendors import USE_RESPONSES, Answer, Fault
 
 ASK = Request("", "Hello.", 10, 0.5, stop=("\n",))
 CHAT = ChatRequest("", [Message("user", "Read.")], [ToolSpec("read", "Read a file.", {"type": "object"})], 10)
@@ -112,7 +113,73 @@ def test_anthropic_gets_its_thoughts_back_and_nothing_that_it_refuses(connect, v
     body = vendor.sent[-1].body
     assert (vendor.sent[-1].path, len(body["messages"])) == ("/v1/messages", 3)
     assert body["messages"][1]["content"][0] == {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
-    assert not {"temperature", "system", "thinking"} & set(body)
+    assert not {"temperature", "system"} & set(body) and body["thinking"] == {"type": "between_tools"}
+
+
+@pytest.mark.parametrize(
+    ("model", "refused", "tried"),
+    [
+        (None, 0, ["between_tools"]),
+        ("older", 0, ["disabled"]),
+        ("newer", 1, ["disabled", "between_tools"]),
+        ("always-thinks", 2, ["disabled", "between_tools", None]),
+    ],
+)
+def test_anthropic_is_asked_for_the_least_thinking_that_the_model_takes(connect, vendor, model, refused, tried):
+    vendor.script += [Fault(400, '"thinking.type" is not supported for this model')] * refused
+    backend = connect("anthropic", model=model)
+    backend.chat(CHAT, print)
+    backend.chat(CHAT, print)
+    assert [sent.body.get("thinking", {}).get("type") for sent in vendor.sent] == [*tried, tried[-1]]
+    assert (vendor.sent[-1].body["max_tokens"] == 10) == (model == "older")
+
+
+def after_two_thoughts(backend, vendor):
+    vendor.script += [Answer("", [("read", {})], thinking=f"Thought {number}.") for number in (1, 2)]
+    request = CHAT
+    for _ in range(2):
+        said = backend.chat(request, print).message
+        request = replace(request, messages=[*request.messages, said, Message("tool", "x", answers=said.calls[0].id)])
+    return request
+
+
+@pytest.mark.parametrize(("change", "kept"), [("", 2), ("result", 1), ("question", 0), ("system", 0), ("tools", 0)])
+def test_anthropic_gets_no_thought_back_once_anything_before_it_has_changed(connect, vendor, change, kept):
+    request = after_two_thoughts(backend := connect("anthropic"), vendor)
+    messages = list(request.messages)
+    if place := {"question": 1, "result": 3}.get(change):
+        messages[place - 1] = replace(messages[place - 1], text="Changed.")
+    other = {"system": {"system": "Changed."}, "tools": {"tools": [replace(CHAT.tools[0], name="see")]}}
+    backend.chat(replace(request, messages=messages, **other.get(change, {})), print)
+    assert vendor.sent[-1].text.count("Thought") == kept
+
+
+def test_a_thought_that_anthropic_refuses_all_the_same_is_dropped_and_the_setting_stays(connect, vendor):
+    request = after_two_thoughts(backend := connect("anthropic", model=None), vendor)
+    vendor.script.append(Fault(400, "messages.1.content.0: Invalid `signature` in `thinking` block"))
+    assert backend.chat(request, print).message.text == backend.chat(request, print).message.text == "Done."
+    assert [sent.text.count("Thought") for sent in vendor.sent[2:]] == [2, 0, 0]
+    assert vendor.sent[-1].body["thinking"] == {"type": "between_tools"}
+
+
+def test_an_openai_model_that_takes_no_tools_on_completions_gets_them_on_responses(connect, vendor):
+    vendor.script += [Fault(400, "Unsupported value: 'reasoning_effort' does not support 'none'"), USE_RESPONSES]
+    request = after_two_thoughts(backend := connect("openai"), vendor)
+    backend.chat(request, print)
+    assert [sent.dialect for sent in vendor.sent] == ["openai"] * 2 + ["responses"] * 3
+    body = vendor.sent[-1].body
+    assert body["store"] is False and not any("id" in item for item in body["input"])
+    assert (body["tools"][0]["name"], body["tools"][0]["strict"]) == ("read", False)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [{"type": "error", "message": "It broke"}, {"response": {"status": "failed", "error": {"message": "It broke"}}}],
+)
+def test_a_failed_response_is_reported_in_the_vendor_s_words(connect, vendor, event):
+    vendor.script.append(Fault(200, raw=f"data: {json.dumps(event)}\n\n".encode()))
+    with pytest.raises(ModelUnavailable, match="mid-answer: It broke"):
+        connect("responses").chat(CHAT, print)
 
 
 @pytest.mark.parametrize("streamed", [True, False])

@@ -1,4 +1,4 @@
-"""One scripted model server on loopback that speaks Ollama, OpenAI's chat completions and Anthropic's messages.
+"""One scripted model server on loopback that speaks Ollama, OpenAI's two routes and Anthropic's messages.
 
     with ScriptedVendor().serve() as vendor:
         vendor.script += [Answer(calls=[("read", {"path": "a.txt"})]), "It says hello."]
@@ -45,6 +45,7 @@ class Fault:
 
 HANG = Fault(0)
 """No answer at all, until the client hangs up."""
+USE_RESPONSES = Fault(400, "Function tools with reasoning_effort are not supported here. Use /v1/responses.")
 GARBAGE = Fault(200, raw=b"<html>\nnot a model\n</html>")
 
 
@@ -53,6 +54,7 @@ def overflow(sent):
     words = {
         "ollama": "the input length exceeds the context length",
         "openai": "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens.",
+        "responses": "Your input exceeds the context window of this model.",
         "anthropic": "prompt is too long: 201000 tokens > 200000 maximum",
     }
     return Fault(400, words[sent.dialect])
@@ -68,7 +70,8 @@ class Sent:
     @property
     def text(self):
         """All that the model would read, but for the tools."""
-        return "\n".join(_strings([self.body.get(part) for part in ("system", "prompt", "messages")]))
+        parts = ("system", "prompt", "messages", "instructions", "input" if self.dialect == "responses" else "")
+        return "\n".join(_strings([self.body.get(part) for part in parts]))
 
     @property
     def tools(self):
@@ -77,6 +80,8 @@ class Sent:
     @property
     def results(self):
         """The tools' results, in order."""
+        if self.dialect == "responses":
+            return [item["output"] for item in self.body["input"] if "output" in item]
         messages = self.body.get("messages", [])
         blocks = [block for m in messages if isinstance(m["content"], list) for block in m["content"]]
         return [part["content"] for part in messages + blocks if part.get("role") == "tool" or "tool_use_id" in part]
@@ -85,7 +90,7 @@ class Sent:
     def schema(self):
         body = self.body
         wrapped = body.get("response_format", {}).get("json_schema") or body.get("output_config", {}).get("format")
-        return body.get("format") or (wrapped or {}).get("schema")
+        return body.get("format") or (wrapped or body.get("text", {}).get("format", {})).get("schema")
 
 
 def _strings(value):
@@ -143,6 +148,22 @@ def _openai(answer, ids):
     return whole | {"usage": usage}, events, [chunk(finish), {"choices": [], "usage": usage}, "[DONE]"]
 
 
+def _responses(answer, ids):
+    output = [{"type": "reasoning", "id": f"rs_{ids}", "content": [{"text": answer.thinking}]}]
+    output.append({"type": "message", "content": [{"type": "output_text", "text": answer.text}]})
+    for index, (name, arguments) in enumerate(answer.calls):
+        call = {"type": "function_call", "id": f"fc_{ids}_{index}", "call_id": f"call_{ids}_{index}"}
+        output.append(call | {"name": name, "arguments": _json(arguments)})
+    begun = {"object": "response", "status": "in_progress", "error": None, "output": []}
+    status = "incomplete" if answer.cut_off else "completed"
+    usage = {"input_tokens": PROMPT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    whole = begun | {"status": status, "output": output, "usage": usage}
+    events = [{"type": "response.created", "response": begun}]
+    events += [{"type": "response.reasoning_text.delta", "delta": piece} for piece in _pieces(answer.thinking)]
+    events += [{"type": "response.output_text.delta", "delta": piece} for piece in _pieces(answer.text)]
+    return whole, events, [{"type": f"response.{status}", "response": whole}]
+
+
 def _anthropic(answer, ids):
     usage = {"input_tokens": PROMPT_TOKENS - 20, "cache_read_input_tokens": 20, "output_tokens": 1}
     message = {"type": "message", "role": "assistant", "content": [], "stop_reason": None, "usage": usage}
@@ -186,10 +207,13 @@ class _Handler(BaseHTTPRequestHandler):
         vendor, self.close_connection = self.server.vendor, True
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "{}")
         dialect = "ollama" if "/api/" in self.path else "anthropic" if self.path.endswith("/messages") else "openai"
+        dialect = "responses" if self.path.endswith("/responses") else dialect
         sent = Sent(dialect, self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         vendor.requests.append(sent)
         with suppress(ConnectionError):
-            if self.path.endswith(("/chat", "/generate", "/completions", "/messages")):
+            if vendor.responses_only and self.path.endswith("/completions"):
+                self.generate(vendor, sent, USE_RESPONSES)
+            elif self.path.endswith(("/chat", "/generate", "/completions", "/messages", "/responses")):
                 self.generate(vendor, sent, vendor.next_answer(sent))
             elif (found := vendor.look_up(sent)) is None:
                 self.whole(404, b"404 page not found")
@@ -204,7 +228,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, Fault):
             body = _error(sent.dialect, answer.message) if answer.raw is None else answer.raw
             return self.whole(answer.status, body, answer.headers)
-        speak = {"ollama": _ollama, "openai": _openai, "anthropic": _anthropic}[sent.dialect]
+        speak = {"ollama": _ollama, "openai": _openai, "responses": _responses, "anthropic": _anthropic}[sent.dialect]
         whole, events, ending = speak(answer, len(vendor.sent))
         if not sent.body.get("stream", sent.dialect == "ollama"):
             return self.whole(200, whole)
@@ -248,6 +272,8 @@ class ScriptedVendor:
         """All requests, with look-ups and embeddings."""
         self.capabilities = ["completion", "tools", "embedding"]
         """What Ollama says of any model. Without "tools", the backend uses its fallback."""
+        self.responses_only = False
+        """Whether chat completions are refused, as by some of OpenAI's models."""
         self.routes = {}
         """Answers by path, a dict or a `Fault`, in place of the usual look-ups."""
         self.embedder = word_vector

@@ -1,7 +1,7 @@
 """Choosing and opening a backend. It connects to nothing until it is used."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from urllib.parse import urlsplit
 
@@ -46,7 +46,7 @@ PROVIDERS: Mapping[str, ProviderDefaults] = MappingProxyType(
             "OpenAI", "https://api.openai.com/v1", "gpt-5.4-mini", 128_000, "OPENAI_API_KEY", cloud=True
         ),
         "deepseek": ProviderDefaults(
-            "DeepSeek", "https://api.deepseek.com", "deepseek-v4-flash", 128_000, "DEEPSEEK_API_KEY", cloud=True
+            "DeepSeek", "https://api.deepseek.com", "deepseek-flash", 128_000, "DEEPSEEK_API_KEY", cloud=True
         ),
     }
 )
@@ -87,9 +87,11 @@ def open_backend(
     context_tokens: int | None = None,
     timeout: float = 600,
     trusted_hosts: Collection[str] = (),
+    retries: int = 0,
 ) -> ChatBackend:
     """None means the provider's default. A missing key or SDK is reported at first use, as by `context_tokens()`."""
     endpoint = _endpoint(provider, model, base_url, api_key, context_tokens, timeout, trusted_hosts)
+    endpoint = replace(endpoint, retries=retries)
     if provider == "ollama":
         return OllamaBackend(endpoint)
     if provider == "openai-compatible":

@@ -1,16 +1,19 @@
 """Anthropic's messages. Its current API takes no temperature."""
 
 import importlib
+import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from types import ModuleType
 from typing import Any
 
 from contemplative_agent.home.errors import UsageError
+from contemplative_agent.home.files import digest
 from contemplative_agent.llm.backends.base import THINKING_TOKENS, NegotiatingBackend, schema_in_words
-from contemplative_agent.llm.backends.wire import Endpoint, Wire, shaped, tokens, tool_call
+from contemplative_agent.llm.backends.wire import Endpoint, HttpRefusal, Wire, shaped, tokens, tool_call
 from contemplative_agent.llm.chat import ChatReply, ChatRequest, Message, OnText
 
+_NEVER_DISABLED = ("claude-sonnet-5-5", "claude-sonnet-5-6")  # any other such model costs one refused request
 _PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -39,8 +42,28 @@ class AnthropicBackend(NegotiatingBackend):
 
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(_AnthropicWire(endpoint))
+        self._least_thinking = ["disabled", "between_tools"][endpoint.model.startswith(_NEVER_DISABLED) :]
+        """The settings that the model has not refused, the lowest first."""
         self._thoughts: dict[str, list[dict[str, Any]]] = {}
         """By call id: a model that thought before a call wants that thought back with the result."""
+        self._thought_after: dict[str, str] = {}
+        """By call id, a digest of all that had been sent. A thought is refused once any of that has changed."""
+
+    def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
+        reply = super().send(request, on_text)
+        if calls := reply.message.calls:
+            self._thought_after[calls[0].id] = _fingerprint(request, self._messages(request))
+        return reply
+
+    def _give_way(self, error: HttpRefusal, sent: Set[str]) -> bool:
+        if error.status == 400 and "thinking" in error.said:
+            if self._thought_after and ("block" in error.said or "signature" in error.said):
+                self._thought_after.clear()
+                return True
+            if len(self._least_thinking) > 1:
+                del self._least_thinking[0]
+                return True
+        return super()._give_way(error, sent)
 
     def _required(self, request: ChatRequest) -> dict[str, Any]:
         if not self._format(request.schema):
@@ -50,7 +73,7 @@ class AnthropicBackend(NegotiatingBackend):
             "max_tokens": request.max_tokens,
             "messages": self._messages(request),
         }
-        if "thinking" in self._refused:
+        if "thinking" in self._refused or (request.tools and self._least_thinking[0] != "disabled"):
             body["max_tokens"] += THINKING_TOKENS
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
@@ -70,7 +93,7 @@ class AnthropicBackend(NegotiatingBackend):
 
     def _optional(self, request: ChatRequest, stream: bool) -> dict[str, Any]:
         return {
-            "thinking": {"type": "disabled"},
+            "thinking": {"type": self._least_thinking[0]},
             "stop_sequences": [text for text in request.stop if text.strip()] or None,
             "output_config": self._format(request.schema),
             "cache_control": {"type": "ephemeral"} if stream else None,  # a conversation is sent again each turn
@@ -80,7 +103,9 @@ class AnthropicBackend(NegotiatingBackend):
         """Roles take turns, all results of a turn share one message, and no text is blank."""
         sent: list[dict[str, Any]] = []
         for message in request.messages:
-            blocks = list(self._thoughts.get(message.calls[0].id, ())) if message.calls else []
+            blocks, first = [], message.calls[0].id if message.calls else ""
+            if first in self._thoughts and self._thought_after.get(first) == _fingerprint(request, sent):
+                blocks += self._thoughts[first]
             if message.role == "tool":
                 blocks.append({"type": "tool_result", "tool_use_id": _id(message.answers), "content": message.text})
             elif message.text.strip():
@@ -127,6 +152,10 @@ class AnthropicBackend(NegotiatingBackend):
             self._thoughts[calls[0].id] = thoughts
         read = sum(usage.get(name, 0) for name in _PROMPT_COUNTS) or None
         return ChatReply(Message("assistant", text, calls), finished, read, tokens(usage.get("output_tokens")))
+
+
+def _fingerprint(request: ChatRequest, sent: list[dict[str, Any]]) -> str:
+    return digest(json.dumps([request.system, repr(request.tools), sent]))
 
 
 def _id(call_id: str) -> str:

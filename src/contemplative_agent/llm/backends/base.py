@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import replace
 from typing import Any
 
@@ -79,16 +79,18 @@ class NegotiatingBackend(Backend):
                 with self._wire.events(self.route, self._required(request) | optional | {"stream": stream}) as events:
                     return self._read(events, on_text)
             except HttpRefusal as error:
-                named = {name for name in optional if name in error.said}
-                if error.status not in (400, 422, _NOT_IMPLEMENTED):
-                    named.clear()
-                if refuses_schemas(error):
-                    named |= optional.keys() & {"response_format"}
-                if refuses_logprobs(error):
-                    named |= optional.keys() & {"logprobs", "top_logprobs"}
-                if not named:
+                if not self._give_way(error, optional.keys()):
                     raise
-                self._refused |= named
+
+    def _give_way(self, error: HttpRefusal, sent: Set[str]) -> bool:
+        """Notes which of the optional parameters that were `sent` the server refuses. False if there is none."""
+        named = {name for name in sent if name in error.said and error.status in (400, 422, _NOT_IMPLEMENTED)}
+        if refuses_schemas(error):
+            named |= sent & {"response_format"}
+        if refuses_logprobs(error):
+            named |= sent & {"logprobs", "top_logprobs"}
+        self._refused |= named
+        return bool(named)
 
     @abstractmethod
     def _required(self, request: ChatRequest) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,9 +17,11 @@ from contemplative_agent.llm.backends.base import (
     schema_in_words,
 )
 from contemplative_agent.llm.backends.ollama import task_prefix
+from contemplative_agent.llm.backends.responses import ResponsesBackend
 from contemplative_agent.llm.backends.tool_fallback import TOOL_PARAMETERS, ToolFallback
 from contemplative_agent.llm.backends.wire import (
     Endpoint,
+    HttpRefusal,
     Wire,
     first_logprobs,
     function_tools,
@@ -87,6 +89,23 @@ class CompletionsBackend(NegotiatingBackend):
 
 
 class OpenAIBackend(CompletionsBackend):
+    """Some models take tools, or any request, only on the route `responses`. Their refusal says so."""
+
+    _responses: ResponsesBackend | None = None
+
+    def send(self, request: ChatRequest, on_text: OnText | None) -> ChatReply:
+        if not self._responses:
+            try:
+                return super().send(request, on_text)
+            except HttpRefusal as error:
+                if not _wants_responses(error):
+                    raise
+                self._responses = ResponsesBackend(self._wire)
+        return self._responses.send(request, on_text)
+
+    def _give_way(self, error: HttpRefusal, sent: Set[str]) -> bool:
+        return not _wants_responses(error) and super()._give_way(error, sent)
+
     def _required(self, request: ChatRequest) -> dict[str, Any]:
         body = super()._required(request)
         body["max_completion_tokens"] = body.pop("max_tokens")
@@ -96,6 +115,10 @@ class OpenAIBackend(CompletionsBackend):
 
     def _no_thinking(self) -> dict[str, Any]:
         return {"reasoning_effort": "none"}
+
+
+def _wants_responses(error: HttpRefusal) -> bool:
+    return error.status in (400, 404) and "responses" in error.said.casefold()
 
 
 class DeepSeekBackend(CompletionsBackend):

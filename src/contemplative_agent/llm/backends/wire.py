@@ -7,7 +7,8 @@ headers from the environment, where one vendor's could reach another.
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ from contemplative_agent.llm.backend import BadAnswer, ModelError, ModelUnavaila
 from contemplative_agent.llm.chat import ToolCall, ToolSpec
 
 _LOOKUP_SECONDS = 30.0
+_BUSY = (408, 429, 502, 503, 504, 529)
+_FIRST_WAIT, _LONGEST_WAIT = 1.0, 30.0  # seconds
 _WINDOW = re.compile(r"context.(length|size|window|limit)", re.IGNORECASE)
 _TOO_LONG = re.compile(r"(prompt|input)\b.{0,40} too (long|large)", re.IGNORECASE)
 _FILTERED = re.compile(r"content.(filter|policy|exists risk)|usage policy", re.IGNORECASE)
@@ -77,6 +80,8 @@ class Endpoint:
     key: str = field(default="", repr=False)
     key_variable: str = "the API key"
     needs_key: bool = False
+    retries: int = 0
+    """How often a request is sent again while the server says that it is busy."""
 
 
 class HttpRefusal(ModelUnavailable):
@@ -90,7 +95,7 @@ class HttpRefusal(ModelUnavailable):
 
 
 class Wire:
-    """Requests to one endpoint, none of them ever repeated."""
+    """Requests to one endpoint. None is repeated once its answer has begun."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -108,15 +113,15 @@ class Wire:
     @contextmanager
     def _exchange(
         self, route: str, body: dict[str, Any] | None, timeout: float
-    ) -> Iterator[tuple[int, Iterable[bytes]]]:
-        """The status, then the answer: line by line if `body` asks for a stream, else in one piece."""
+    ) -> Iterator[tuple[int, Mapping[str, str], Iterable[bytes]]]:
+        """The status, the headers and the answer: line by line if `body` asks for a stream, else in one piece."""
         http = Http(self.endpoint.url, timeout)
         if body and body.get("stream"):
             with http.stream("POST", route, body=body, headers=self.headers()) as stream:
-                yield stream.status, stream.lines
+                yield stream.status, stream.headers, stream.lines
         else:
             response = http.send("POST" if body else "GET", route, body=body, headers=self.headers())
-            yield response.status, [response.body]
+            yield response.status, response.headers, [response.body]
 
     @contextmanager
     def events(
@@ -127,12 +132,23 @@ class Wire:
         body = json.loads(json.dumps(body, ensure_ascii=False).encode(errors="replace"))  # no lone surrogates
         timeout = min(self.endpoint.timeout, _LOOKUP_SECONDS) if lookup else self.endpoint.timeout
         try:
-            with self._exchange(route, body, timeout) as (status, lines):
-                if status != 200:
-                    raise self._failure(status, parsed(b"".join(_capped(lines))))
-                yield self._objects(_capped(lines))
+            for tried in range(self.endpoint.retries + 1):
+                with self._exchange(route, body, timeout) as (status, headers, lines):
+                    if status == 200:
+                        yield self._objects(_capped(lines))
+                        return
+                    failure = self.failure(status, parsed(b"".join(_capped(lines))))
+                wait = _asked_wait(headers, _FIRST_WAIT * 2**tried)
+                if tried == self.endpoint.retries or not self._passes(failure) or wait > _LONGEST_WAIT:
+                    raise failure
+                time.sleep(wait)
         except TransportError as error:
             raise self.unreachable(error) from None
+
+    def _passes(self, failure: ModelError) -> bool:
+        """A vendor's 500 is a passing fault, while a local server's tends to follow from the input."""
+        status = failure.status if isinstance(failure, HttpRefusal) else None
+        return status in _BUSY or (status == 500 and self.endpoint.needs_key)
 
     def call(self, route: str, body: dict[str, Any] | None = None, *, lookup: bool = False) -> dict[str, Any]:
         with self.events(route, body, lookup=lookup) as events:
@@ -150,13 +166,13 @@ class Wire:
             if event is None and not started:  # a server that does not stream may spread one object over lines
                 event = parsed(data + b"".join(lines))
             if not isinstance(event, dict) or event.get("error"):
-                raise self._failure(200, event)
+                raise self.failure(200, event)
             started = True
             yield event
         if not started:
             raise self.garbled()
 
-    def _failure(self, status: int, answer: object) -> ModelError:
+    def failure(self, status: int, answer: object) -> ModelError:
         at = self.endpoint
         if status in (401, 403):  # vendors quote part of a wrong key, so their words are left out
             cause = f"{at.server} refused access (HTTP {status})."
@@ -189,6 +205,11 @@ class Wire:
 
     def broke_off(self) -> ModelUnavailable:
         return ModelUnavailable(f"{self.endpoint.server} broke off before the answer's end.", "Try again.")
+
+
+def _asked_wait(headers: Mapping[str, str], otherwise: float) -> float:
+    asked = headers.get("Retry-After", "").strip()
+    return float(asked) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked) else otherwise
 
 
 def _capped(lines: Iterable[bytes]) -> Iterator[bytes]:
