@@ -41,7 +41,7 @@ def assistant(context: AssistantContext, screen: ChatScreen) -> Iterator[Opener]
     system = prompts.render("assistant", values=values, folder=cwd, date=day_of(context.clock.now()))
     choice, backend = choose(config.provider, environ), context.backend
     screen.notice(f"Using {choice.provider}: {backend.name} ({choice.why}).")
-    keys = keys_in_variables(environ, KEY_VARIABLES)
+    keys = keys_in_variables(environ, KEY_VARIABLES).union(*(server.keys_in(environ) for server in config.mcp_servers))
     if len(choice.api_key) >= 8:
         keys.add(choice.api_key)
     policy = Policy(config.permissions, home, user_folder(environ))
@@ -60,7 +60,7 @@ def assistant(context: AssistantContext, screen: ChatScreen) -> Iterator[Opener]
             with needs_extra("An MCP server"):
                 from self_agent.tools.servers import connected
             with screen.waiting("Starting MCP servers"):
-                remote = stack.enter_context(connected(config.mcp_servers, place, home, screen.notice))
+                remote = stack.enter_context(connected(config.mcp_servers, place, home, screen.notice, environ))
         local = [*file_tools(place), bash_tool(place), git_tool(place)]
 
         @contextmanager

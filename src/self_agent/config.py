@@ -2,18 +2,23 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, read_text
+from contemplative_agent.home.http import is_loopback
+from contemplative_agent.home.secrets import SECRET_NAME
 from contemplative_agent.home.settings import Provider
 from contemplative_agent.home.structured import line_of, suggest
 from contemplative_agent.home.text import one_line
 
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){20}""")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 MAX_CONFIG_BYTES = 256 << 10
 RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 """A permission rule: `tool` or `tool(pattern)`."""
@@ -97,12 +102,43 @@ class McpServer(_Table):
     args: Texts = ()
     env: dict[str, str] = {}
     url: Annotated[str, Field(pattern=r"^(https?://.+)?$")] = ""
+    headers: dict[str, str] = Field({}, repr=False)
+    """A value may hold `${NAME}`, for a variable of the environment."""
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError(f"{self.name} needs either command or url. Give one of them.")
         return self
+
+    @model_validator(mode="after")
+    def _sendable_headers(self) -> Self:
+        if self.headers and not self.url:
+            raise ValueError(f"{self.name} has headers, which need a url. For a command, use env.")
+        if self.headers and self.url.startswith("http:") and not is_loopback(urlsplit(self.url).hostname):
+            raise ValueError(f"The headers of {self.name} would be sent unencrypted. Use an https url.")
+        if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in self.headers):
+            raise ValueError(f'A header of {self.name} has no valid name. Write {{ Authorization = "Bearer ..." }}.')
+        return self
+
+    def headers_in(self, environ: Mapping[str, str]) -> dict[str, str]:
+        filled = {}
+        for name, value in self.headers.items():
+            if unset := [found for found in _VARIABLE.findall(value) if not environ.get(found, "").strip()]:
+                raise UsageError(f"its header {name} needs {unset[0]}.", "Set that variable.")
+            filled[name] = _VARIABLE.sub(lambda found: environ[found[1]].strip(), value)
+            if not re.fullmatch("[ -~]*", filled[name]):  # an HTTP library would quote it in its own error
+                raise UsageError(f"its header {name} holds a line break or a stray character.", "Copy it anew.")
+        return filled
+
+    def keys_in(self, environ: Mapping[str, str]) -> set[str]:
+        """What the headers hold that neither the model nor a child process may get."""
+        keys = set()
+        for name, value in self.headers.items():
+            variables = _VARIABLE.findall(value)
+            if SECRET_NAME.search(" ".join([name, *variables])) or name.lower() in ("authorization", "cookie"):
+                keys |= {environ.get(found, "").strip() for found in variables} or {value.rpartition(" ")[2]}
+        return {key for key in keys if len(key) >= 8}
 
 
 class Config(_Table):

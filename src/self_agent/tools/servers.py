@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,12 @@ import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared._httpx_utils import create_mcp_http_client
 
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.paths import expand
+from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, one_line
 from contemplative_agent.llm.chat import ToolSpec
 from self_agent.config import McpServer
@@ -29,40 +32,69 @@ CALL_SECONDS = 120.0
 MAX_TOOLS = 100
 
 
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return "it did not answer in time" if isinstance(error, TimeoutError) else one_line(str(error) or repr(error), 300)
+def _shown(part: Any) -> str:
+    """One part of a result as text. A link is named, and never followed."""
+    if part.type == "resource_link":
+        about = (part.title or part.name, part.mime_type, part.description)
+        return f"Link: {one_line(str(part.uri), 2000)} ({one_line('; '.join(filter(None, about)), 500)})"
+    held = getattr(part, "resource", part)
+    return str(getattr(held, "text", f"[{one_line(str(getattr(held, 'uri', part.type)), 2000)} left out]"))
 
 
 class _Server:
-    def __init__(self, settings: McpServer, portal: BlockingPortal, place: ToolEnvironment, logs: Path) -> None:
+    def __init__(
+        self,
+        settings: McpServer,
+        portal: BlockingPortal,
+        place: ToolEnvironment,
+        logs: Path,
+        environ: Mapping[str, str],
+    ) -> None:
         self.name, self._settings, self._portal, self._place = settings.name, settings, portal, place
         self.log = logs / f"mcp-{settings.name}.log"
+        self._environ = environ
         self.connect()
 
     def connect(self) -> None:
+        self._status = 0
+        """Of the last answer over HTTP, which the SDK's errors leave out."""
         self._ready: Future[tuple[Client, list[Any]]] = Future()
         self._task = self._portal.start_task_soon(self._hold, self._ready)
 
     def close(self) -> None:
         self._task.cancel()
 
+    def cause(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if self._status in (401, 403):
+            return f"it refused access (HTTP {self._status}). Check its headers in config.toml."
+        said = Secrets(self._settings.keys_in(self._environ)).redact(str(error)[:2000] or repr(error))
+        return "it did not answer in time" if isinstance(error, TimeoutError) else one_line(said, 300)
+
+    async def _note_status(self, response: Any) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
+
+    async def _transport(self, stack: AsyncExitStack) -> Any:
+        settings, place = self._settings, self._place
+        if settings.url:
+            http = await stack.enter_async_context(create_mcp_http_client(settings.headers_in(self._environ)))
+            http.event_hooks["response"].append(self._note_status)
+            return streamable_http_client(settings.url, http_client=http)
+        command, *args = (
+            str(expand(word, place.environ)) if word.startswith("~/") else word
+            for word in (settings.command, *settings.args)
+        )
+        start = StdioServerParameters(command=command, args=args, env=settings.env, cwd=place.cwd)
+        log = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        return stdio_client(start, stack.enter_context(os.fdopen(log, "w")))
+
     async def _hold(self, ready: "Future[tuple[Client, list[Any]]]") -> None:
         """The SDK's connection has to be opened and closed by one task."""
-        settings, place = self._settings, self._place
         try:
-            with ExitStack() as stack, anyio.fail_after(CONNECT_SECONDS) as limit:
-                target: Any = settings.url
-                if settings.command:
-                    command, *args = (
-                        str(expand(word, place.environ)) if word.startswith("~/") else word
-                        for word in (settings.command, *settings.args)
-                    )
-                    start = StdioServerParameters(command=command, args=args, env=settings.env, cwd=place.cwd)
-                    log = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-                    target = stdio_client(start, stack.enter_context(os.fdopen(log, "w")))
-                async with Client(target) as client:
+            with anyio.fail_after(CONNECT_SECONDS) as limit:
+                async with AsyncExitStack() as stack, Client(await self._transport(stack)) as client:
                     page = await client.list_tools()
                     listed = list(page.tools)
                     while page.next_cursor and len(listed) <= MAX_TOOLS:
@@ -103,8 +135,8 @@ class _Server:
             except Exception as error:
                 if getattr(error, "code", None) not in (-32601, -32602):  # an unknown tool, or bad arguments
                     self.close()
-                raise ToolError(f"The MCP server {self.name} failed: {_cause(error)}") from None
-        parts = (getattr(getattr(part, "resource", part), "text", f"[{part.type} left out]") for part in result.content)
+                raise ToolError(f"The MCP server {self.name} failed: {self.cause(error)}") from None
+        parts = map(_shown, result.content)
         text = "\n".join(parts) or json.dumps(result.structured_content or "done", ensure_ascii=False)
         if result.is_error:
             raise ToolError(text)
@@ -113,13 +145,18 @@ class _Server:
 
 @contextmanager
 def connected(
-    settings: Sequence[McpServer], place: ToolEnvironment, home: Path, notice: Callable[[str], None]
+    settings: Sequence[McpServer],
+    place: ToolEnvironment,
+    home: Path,
+    notice: Callable[[str], None],
+    environ: Mapping[str, str] | None = None,
 ) -> Iterator[list[Tool]]:
+    """`environ` fills in the headers. That of `place` has lost the variables that hold keys."""
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # else its tracebacks land in the chat
     logging.getLogger("client").addHandler(logging.NullHandler())
     (logs := home / "logs").mkdir(mode=0o700, exist_ok=True)
     with start_blocking_portal() as portal, ExitStack() as stack:
-        servers, tools = [_Server(each, portal, place, logs) for each in settings], []
+        servers, tools = [_Server(each, portal, place, logs, environ or place.environ) for each in settings], []
         for server in servers:
             stack.callback(server.close)
         for server in servers:
@@ -127,5 +164,5 @@ def connected(
                 tools += server.tools(notice)
             except Exception as error:
                 hint = f" See {server.log}." if server.log.exists() and server.log.stat().st_size else ""
-                notice(f"The MCP server {server.name} is left out: {_cause(error).rstrip('.')}.{hint}")
+                notice(f"The MCP server {server.name} is left out: {server.cause(error).rstrip('.')}.{hint}")
         yield tools
