@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 WITH_DATA = ("quality", "model_work", "challenges", "store", "recall")
-WITHOUT = ("startup", "rehearsal", "kills", "year", "export")
+WITHOUT = ("startup", "rehearsal", "kills", "year", "export", "tasks")
 
 
 def main():
