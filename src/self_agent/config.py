@@ -2,12 +2,21 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import any_case, read_text
@@ -23,7 +32,7 @@ MAX_CONFIG_BYTES = 256 << 10
 RULE = re.compile(r"([\w*.-]+)\s*(?:\((.*)\))?", re.DOTALL)
 """A permission rule: `tool` or `tool(pattern)`."""
 TOOLS = (
-    *("read", "write", "edit", "bash", "grep", "glob", "git"),
+    *("read", "write", "edit", "bash", "grep", "glob", "git", "skill"),
     *("think", "todo_add", "todo_update", "memory_save", "memory_search", "memory_delete"),
 )
 
@@ -145,6 +154,8 @@ class Config(_Table):
     provider: ProviderSettings = ProviderSettings()
     permissions: Permissions = Permissions()
     mcp_servers: Annotated[tuple[McpServer, ...], Field(max_length=32)] = ()
+    prices: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]] = {}
+    """For each model, the dollars for a million tokens read and written."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -181,6 +192,16 @@ def parse_config(text: str, source: Path) -> Config:
         raise UsageError(f"{cause}.", cure) from None
     except ValueError as error:
         raise UsageError(f"{source} is not valid TOML: {error}.", 'Put text in straight quotes: a = "b".') from None
+
+
+def for_one_run(config: Config, model: str, allow: Sequence[str]) -> Config:
+    """With what the flags add. Nothing of it is saved."""
+    try:
+        permissions = Permissions(allow=(*config.permissions.allow, *allow), deny=config.permissions.deny)
+    except ValidationError as error:
+        raise UsageError(f"--allow: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+    provider = config.provider.model_copy(update={"model": model.strip() or config.provider.model})
+    return config.model_copy(update={"provider": provider, "permissions": permissions})
 
 
 def load_config(home: Path) -> Config:

@@ -40,6 +40,8 @@ class AssistantContext:
 
     verbose: bool = False
     values: Path | None = None
+    model: str = ""
+    allow: tuple[str, ...] = ()
 
     @property
     def home(self) -> Path:
@@ -58,9 +60,9 @@ class AssistantContext:
 
     @cached_property
     def config(self) -> "Config":
-        from self_agent.config import load_config
+        from self_agent.config import for_one_run, load_config
 
-        return load_config(self.home)
+        return for_one_run(load_config(self.home), self.model, self.allow)
 
     @cached_property
     def backend(self) -> "ChatBackend":
@@ -73,6 +75,7 @@ class AssistantContext:
         """With `model`, it can reflect and compile."""
         from self_agent.memory.service import MemoryService
         from self_agent.provider import open_local_embeddings
+        from self_agent.skill_files import project_skill_folders
 
         settings = self.config.provider
         try:
@@ -86,6 +89,7 @@ class AssistantContext:
             self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings
         )
         with closing(service):
+            service.skills.of_project = project_skill_folders(self.cwd.resolve())
             yield service
 
 

@@ -1,10 +1,12 @@
 """A conversation: the user's turn, rounds of one model call and its tool calls, then reflection on what was said."""
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 
+from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.chat import Message
 from contemplative_agent.llm.model import ChatModel
@@ -12,6 +14,7 @@ from contemplative_agent.llm.prompts import Prompts
 from self_agent.context import explained
 from self_agent.memory.recall import Recall
 from self_agent.memory.service import MemoryService
+from self_agent.replies import read_reply, shown_so_far
 from self_agent.screen import ChatScreen
 from self_agent.tools.toolbox import Toolbox, ToolResult
 from self_agent.transcript import Transcript, TranscriptEntry
@@ -25,6 +28,8 @@ EVERY_TURNS = 3
 class Round:
     text: str
     results: list[ToolResult]
+    botched: bool = False
+    """The model wrote a call as text that could not be read, and has been told so."""
 
 
 class RepeatCounter:
@@ -107,38 +112,53 @@ class Conversation:
     def begin(self, said: str, text: str = "", piped: str = "") -> None:
         """`said` is what the user typed, and `text` what the model gets, if that differs."""
         text = self.prompts.render("turn", recalled="", text=text or said, piped=piped)
-        self.window.admit(text)
-        self.transcript.add(Message("user", text), said=said, outside=bool(piped))
+        files = [self.prompts.render("attached", path=f.subject, text=f.text) for f in self.toolbox.attach(said)]
+        self.window.admit(text := "\n\n".join([text, *files]))
+        self.transcript.add(Message("user", text), said=said, outside=bool(piped or files))
+        self.toolbox.edits.begin_turn(self.transcript.entries[-1].number, said)
         with self.screen.waiting("Recalling"):
             notices = self.memory.heard(said)
             self.recall = self.memory.recall(said)
         for notice in notices:
             self.screen.notice(notice)
 
-    def nudge(self, prompt: str, **fields: str) -> None:
-        self.transcript.add(Message("user", self.prompts.render(prompt, **fields)))
+    def nudge(self, prompt: str, *, outside: bool = False, **fields: str) -> None:
+        self.transcript.add(Message("user", self.prompts.render(prompt, **fields)), outside=outside)
 
     def _record(self, result: ToolResult) -> None:
         self.transcript.add(Message("tool", result.text, answers=result.call.id), outside=result.outside)
 
     def round(self, hide: str = "") -> Round:
         request = self.window.request(self.transcript, self.recall.text)
-        pieces: list[str] = []
+        written = shown = ""
         try:
             with self.screen.answer(hide) as draw:
 
                 def on_text(piece: str) -> None:
-                    pieces.append(piece)
-                    draw(piece)
+                    nonlocal written, shown
+                    written += piece
+                    if new := shown_so_far(written)[len(shown) :]:
+                        shown += new
+                        draw(new)
 
                 reply = self.model.chat("chat", request, on_text)
+                read = read_reply(reply.message.text, request.tools)
+                if read.text.startswith(shown):
+                    draw(read.text[len(shown) :])
         except BaseException:
-            if partial := "".join(pieces).strip():
-                self.transcript.add(Message("assistant", f"{partial}\n[interrupted]"))
+            if shown.strip():
+                self.transcript.add(Message("assistant", f"{shown.strip()}\n[interrupted]"))
             raise
-        message = replace(reply.message, text=reply.message.text.strip())
+        message = replace(reply.message, text=read.text, calls=reply.message.calls or read.calls)
         if not reply.finished:
             self.screen.notice(f"The answer was cut off at {request.max_tokens:,} tokens (max_tokens, or the window).")
+        if message.calls or read.botched:
+            self.screen.aside(re.sub(hide, "", message.text))
+        if read.botched and not message.calls:
+            self.screen.notice(f"A tool call was written as text, and not made: {one_line(read.botched)}", "yellow")
+            self.transcript.add(replace(message, text=f"{read.text}\n{read.botched}".strip()))
+            self.nudge("botched-call")
+            return Round(read.text, [], botched=True)
         if not (message.text or message.calls):
             return Round("", [])
         try:
@@ -152,11 +172,12 @@ class Conversation:
         repeats, rounds = RepeatCounter(), []
         for _ in range(MAX_TURN_ROUNDS):
             rounds.append(done := self.round())
-            if not done.results:
+            if not (done.results or done.botched):
                 if not done.text and len(rounds) == 1:
                     raise BadAnswer("The model gave an empty answer.", "Ask again, or try another model.")
                 if not done.text:
                     self.screen.notice("The model had nothing to add.")
+                self.screen.final(done.text)
                 self.settle(rounds)
                 return done.text
             if repeats.add(done) >= RepeatCounter.STOP:

@@ -24,7 +24,7 @@ class _Completer(Completer):
         if complete_event.completion_requested and (word := document.get_word_before_cursor(WORD=True)):
             is_command = word == typed and word.rfind("/") == 0
             if not is_command:
-                yield from self._paths.get_completions(Document(word), complete_event)
+                yield from self._paths.get_completions(Document(word.removeprefix("@")), complete_event)
 
 
 def line_editor(home: Path, cwd: Path, commands: Mapping[str, str]) -> Callable[[], str]:

@@ -5,7 +5,7 @@ import re
 import sys
 import termios
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ from contemplative_agent.home.terminal import ask, has_terminal
 from contemplative_agent.home.text import count, inert, one_line
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})(.*)")
-_RESULT_LINES = 4
+_RESULT_LINES, _FAILURE_LINES = 4, 40
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -49,13 +49,10 @@ class ChatScreen:
 
     @contextmanager
     def answer(self, hide: str = "") -> Iterator[Callable[[str], None]]:
-        """Yields what takes the pieces of an answer. Text that matches `hide` is not drawn."""
-        rest = ""
+        """Yields what takes the pieces of an answer. Text that matches `hide` is not drawn.
 
-        def plain(piece: str) -> None:
-            nonlocal rest
-            if not self._quiet and (piece := inert(piece.replace("\r", ""))):
-                print(rest := piece, end="", flush=True)
+        A pipe gets none of them, since it is not yet known whether they are the final answer."""
+        rest = ""
 
         def drawn(piece: str) -> None:
             nonlocal rest
@@ -68,12 +65,19 @@ class ChatScreen:
 
         try:
             with self.waiting("Thinking") as live:
-                yield drawn if self.drawn else plain
+                yield drawn if self.drawn else lambda piece: None
         finally:
             if self.drawn and rest.strip():
                 self._out.print(Blocks(rest))
-            elif rest and not self.drawn and not rest.endswith("\n"):
-                print(flush=True)
+
+    def aside(self, text: str) -> None:
+        """What the model said on the way, unless it has been drawn."""
+        if not self.drawn and text.strip():
+            self.notice(text.strip())
+
+    def final(self, text: str) -> None:
+        if not self.drawn and not self._quiet and text:
+            print(inert(text), flush=True)
 
     def call(self, name: str, subject: str, diff: str = "", *, whole: bool = False) -> None:
         shown = visible(subject.strip()).replace("\n", "\n  ") if whole else one_line(subject, 200)
@@ -86,13 +90,15 @@ class ChatScreen:
     def result(self, text: str, *, ok: bool) -> None:
         lines = inert(text).strip().split("\n")
         width = max(40, self._err.width - 6) if ok else 400
-        shown = [line if len(line) <= width else f"{line[: width - 1]}…" for line in lines[:_RESULT_LINES]]
-        if len(lines) > _RESULT_LINES:
-            shown.append(f"… {count(len(lines) - _RESULT_LINES, 'more line')}")
+        head, tail = (_RESULT_LINES, 0) if ok else (1, _FAILURE_LINES)  # a failure is told at the end
+        if (hidden := len(lines) - head - tail) > 1:
+            lines[head : head + hidden] = [f"… {count(hidden, 'more line')}"]
+        shown = [line if len(line) <= width else f"{line[: width - 1]}…" for line in lines]
         self.notice("  └ " + "\n    ".join(shown), "dim" if ok else "yellow")
 
-    def confirm(self, why: str, rule: str) -> str:
-        self._out.print(Text(inert(f'  {why} "Always" saves the rule `{one_line(rule, 120)}`.'), "dim"))
+    def confirm(self, why: str, rules: Sequence[str]) -> str:
+        saved = " and ".join(f"`{one_line(rule, 120)}`" for rule in rules)
+        self._out.print(Text(inert(f'  {why} "Always" saves {saved}.'), "dim"))
         return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ", fresh=True) or ""
 
 

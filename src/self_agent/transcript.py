@@ -13,7 +13,6 @@ from pydantic import TypeAdapter
 
 from contemplative_agent.home.clock import Clock, iso
 from contemplative_agent.home.errors import AgentError
-from contemplative_agent.home.files import digest
 from contemplative_agent.home.journal import append_line, read_records
 from contemplative_agent.llm.chat import Message
 
@@ -39,16 +38,24 @@ class TranscriptState:
     summary: str = ""
     kept_from: int = 0
     """The number of the first entry that the summary does not cover."""
+    left_open: str = ""
+    """The to-dos that were open when the summary was written."""
     reflected: int = 0
     """The number of the last entry that reflection has read."""
     todos: list[list[str]] = field(default_factory=list)
     """The text and the status of each step."""
     goal: str = ""
+    checks: list[str] = field(default_factory=list)
+    """The commands that the user gave to tell whether the goal is reached."""
+    tests: dict[str, bool] = field(default_factory=dict)
+    """The tests and linters that the model has run for the goal, and whether each last passed."""
+    failed_command: str = ""
 
 
 class Transcript:
-    def __init__(self, path: Path, clock: Clock) -> None:
-        self.path, self._clock = path, clock
+    def __init__(self, path: Path, clock: Clock, origin: dict[str, str] | None = None) -> None:
+        """`origin` is logged with each message of the user's."""
+        self.path, self._clock, self._origin = path, clock, origin or {}
         self.entries: list[TranscriptEntry] = []
         self.state = TranscriptState()
         self.damaged: list[int] = []
@@ -102,7 +109,7 @@ class Transcript:
         last = max(self.entries[-1].number if self.entries else 0, self.state.kept_from, self.state.reflected)
         entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside, interrupted)
         fields = asdict(entry)
-        self._write("message", fields.pop("message") | fields)
+        self._write("message", fields.pop("message") | fields | (self._origin if message.role == "user" else {}))
         self.entries.append(entry)
         return entry.message
 
@@ -122,22 +129,15 @@ class Transcript:
 
 
 @contextmanager
-def open_transcript(home: Path, cwd: Path, clock: Clock, *, resume: bool, goal: bool = False) -> Iterator[Transcript]:
-    """To resume is to take this folder's latest conversation, or with `goal` its latest agent run, if there is one."""
-    (folder := home / "sessions").mkdir(mode=0o700, exist_ok=True)
-    here = digest(str(cwd))[:10]
-    path = folder / f"{re.sub(r'[-:]', '', iso(clock.now())[:19])}-{secrets.token_hex(3)}-{here}.jsonl"
-    if resume:
-        earlier = sorted(folder.glob(f"*-{here}.jsonl"), key=lambda log: log.stat().st_mtime_ns, reverse=True)
-        path = next((log for log in earlier if not goal or any(r.get("goal") for r in read_records(log))), path)
+def open_transcript(path: Path, clock: Clock, *, mode: str, folder: Path) -> Iterator[Transcript]:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
     lock = FileLock(path.with_suffix(".lock"), mode=0o600)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        cause = "The latest conversation is open in another terminal."
-        raise AgentError(cause, "End it, or start a new one.") from None
+        raise AgentError("That conversation is open in another terminal.", "End it, or start a new one.") from None
     try:
-        yield Transcript(path, clock)
+        yield Transcript(path, clock, {"mode": mode, "folder": str(folder).encode(errors="replace").decode()})
     finally:
         with suppress(OSError):
             path.with_suffix(".lock").unlink()

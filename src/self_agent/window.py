@@ -18,17 +18,29 @@ from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from self_agent.config import ProviderSettings
 from self_agent.tools.base import clip
+from self_agent.tools.notes import todo_list
 from self_agent.transcript import Transcript, TranscriptEntry
 
 KEPT_TURNS = 4
 DEFAULT_ANSWER_TOKENS = 8192
 HEADING = "[Context Summary]"
+_FULL_AFTER_SUMMARY = 0.8
+"""Of the room below the headroom. If more were kept, the next turn would need another summary."""
 
 
-def _cut(text: str, tokens: int) -> str:
+def cut_to(text: str, tokens: int) -> str:
     while estimate_tokens(text) > tokens and len(text) > 120:
         text = clip(text, max(100, len(text) * tokens // estimate_tokens(text) - 10))
     return text
+
+
+def _fair_share(sizes: Sequence[int], room: int) -> int:
+    """The size to which the larger ones must be cut, so that all fit."""
+    for at, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - at) > room:
+            return max(40, room // (len(sizes) - at))
+        room -= size
+    return max(sizes)
 
 
 class ContextWindow:
@@ -47,6 +59,7 @@ class ContextWindow:
         self._fixed = preamble_tokens(system, tools)
         self._comfortable = int(self.size * (1 - settings.headroom)) - self._fixed
         self._most = self.size - MIN_ANSWER_TOKENS - self._fixed
+        self._longest_summary = max(32, self._comfortable // 6)
 
     def admit(self, text: str) -> None:
         """Before a message is logged, since one that can never be sent would block the conversation."""
@@ -61,7 +74,8 @@ class ContextWindow:
     ) -> list[Message]:
         """Recalled text goes with the latest request, so that the server's cache of all before it stays good."""
         latest = next((entry for entry in reversed(transcript.entries) if entry.said), None)
-        messages = [Message("user", f"{HEADING}\n{summary}")] if summary else []
+        todos = f"\n\nOpen to-dos:\n{transcript.state.left_open}" if transcript.state.left_open else ""
+        messages = [Message("user", f"{HEADING}\n{summary}{todos}")] if summary else []
         if latest and latest not in kept:
             kept = [latest, *kept]
         for entry in kept:
@@ -73,6 +87,9 @@ class ContextWindow:
                 message = Message("user", f"{messages.pop().text}\n\n{message.text}")
             messages.append(message)
         return messages
+
+    def used(self, transcript: Transcript) -> int:
+        return self._fixed + message_tokens(self._view(transcript, transcript.recent, transcript.state.summary, ""))
 
     def request(self, transcript: Transcript, recalled: str) -> ChatRequest:
         def view() -> list[Message]:
@@ -89,18 +106,18 @@ class ContextWindow:
             self._notice("Memories and skills are left out, for want of room.")
             recalled = ""
         messages = view()
-        if message_tokens(messages) > self._most and (results := [m for m in messages if m.role == "tool"]):
+        if message_tokens(messages) > self._comfortable and (results := [m for m in messages if m.role == "tool"]):
             others = message_tokens(messages) - sum(estimate_tokens(result.text) for result in results)
-            share = max(40, (self._comfortable - others) // len(results))
-            messages = [replace(m, text=_cut(m.text, share)) if m.role == "tool" else m for m in messages]
+            share = _fair_share([estimate_tokens(result.text) for result in results], self._comfortable - others)
+            messages = [replace(m, text=cut_to(m.text, share)) if m.role == "tool" else m for m in messages]
         if (room := self.size - self._fixed - message_tokens(messages)) < MIN_ANSWER_TOKENS:
             raise BadAnswer("The conversation no longer fits the model's window.", "Use /clear, or raise model_limit.")
         allowance = min(self._settings.max_tokens or DEFAULT_ANSWER_TOKENS, room)
         return ChatRequest(self._system, messages, self._tools, allowance, self._settings.temperature)
 
     def _compact(self, transcript: Transcript, recalled: str) -> None:
-        """Keeps the last four turns. If even they cannot be sent, it keeps the latest steps that leave room."""
-        recent, longest = transcript.recent, max(32, self._most // 6)
+        """Keeps the last four turns. If they leave too little room to go on, it keeps the latest steps that do."""
+        recent, longest = transcript.recent, self._longest_summary
         summary_tokens = estimate_tokens(transcript.state.summary)
 
         def cost(start: int) -> int:
@@ -112,26 +129,38 @@ class ContextWindow:
 
         turns = [at for at, entry in enumerate(recent) if entry.said]
         start = turns[-KEPT_TURNS] if len(turns) >= KEPT_TURNS else 0
-        if cost(start) + max(allowance(start), summary_tokens) > self._most:
+        if cost(start) + max(allowance(start), summary_tokens) > self._comfortable * _FULL_AFTER_SUMMARY:
             later = [at for at, entry in enumerate(recent) if at > start and entry.message.role != "tool"] or [start]
-            start = next((at for at in later if cost(at) + longest <= self._comfortable * 0.8), later[-1])
+            start = next((at for at in later if cost(at) + longest <= self._comfortable * 0.6), later[-1])
         if start:
             self._notice("Summarising the older messages.")
-            summary = self._summarise(transcript.state.summary, recent[:start], allowance(start))
-            transcript.note(summary=summary, kept_from=recent[start].number)
+            self._replace(transcript, recent[:start], allowance(start))
+
+    def compact_all(self, transcript: Transcript, focus: str) -> bool:
+        """At the user's wish. `focus` says what the summary is to keep. False if there is nothing to summarise."""
+        if recent := transcript.recent:
+            tokens = min(max(128, (self.used(transcript) - self._fixed) // 4), self._longest_summary)
+            wish = TranscriptEntry(recent[-1].number, Message("user", f"What matters from here on: {focus}"))
+            self._replace(transcript, [*recent, wish] if focus else recent, tokens)
+        return bool(recent)
+
+    def _replace(self, transcript: Transcript, older: Sequence[TranscriptEntry], tokens: int) -> None:
+        summary = self._summarise(transcript.state.summary, older, tokens)
+        left_open = cut_to(todo_list(transcript, only_open=True), self._longest_summary)
+        transcript.note(summary=summary, kept_from=older[-1].number + 1, left_open=left_open)
 
     def _summarise(self, summary: str, older: Sequence[TranscriptEntry], tokens: int) -> str:
         """In parts, should the window be smaller than the one that the conversation began in."""
         room = self.size - 3 * tokens - 200
         parts: list[list[str]] = [[]]
         left = room
-        for line in (_cut(written_out(entry.message), room) for entry in older):
+        for line in (cut_to(written_out(entry.message), room) for entry in older):
             if (left := left - estimate_tokens(line)) < 0 and parts[-1]:
                 parts.append([])
                 left = room - estimate_tokens(line)
             parts[-1].append(line)
         for part in parts:
-            fields = {"earlier": _cut(summary, 2 * tokens), "conversation": "\n".join(part), "words": tokens // 2}
+            fields = {"earlier": cut_to(summary, 2 * tokens), "conversation": "\n".join(part), "words": tokens // 2}
             prompt = Prompt("", self._prompts.render("summary", **fields))
             written = self._model.text("summary", [prompt], max_tokens=tokens, temperature=0.2, partial=True)
             if not (summary := written.removeprefix(HEADING).strip()):

@@ -10,7 +10,8 @@ def ran(results):
 def test_without_a_terminal_confirm_means_no(assistant):
     path = assistant.write("a", "old")
     calls = [call("write", path="a", content="new"), call("edit", path="a", old_string="old", new_string="new")]
-    assert all("no terminal" in result for result in assistant.use(*calls, call("bash", command="echo new > a")))
+    results = assistant.use(call("read", path="a"), *calls, call("bash", command="echo new > a"))
+    assert all("no terminal" in result for result in results[1:])
     assert path.read_text() == "old"
 
 
@@ -70,7 +71,7 @@ def test_outside_the_working_folder_needs_confirmation(assistant):
     (assistant.cwd / "up").symlink_to(assistant.root)
     calls = [call("read", path=path) for path in ("../secret", str(secret), "link", "~/secret", "../shared/../secret")]
     calls += [call("grep", pattern="hush", path="up"), call("glob", pattern="../*"), call("glob", pattern="~/*")]
-    calls += [call("write", path=path, content="x") for path in ("link", "../new", ".git/config")]
+    calls += [call("write", path=path, content="x") for path in ("up/new", "../new", ".git/config")]
     assert all("no terminal" in result for result in assistant.use(*calls))
     assert assistant.use(call("grep", pattern="hush"), call("read", path="../shared/a")) == ["No matches.", "open"]
 

@@ -22,7 +22,7 @@ def test_agent_edits_a_file_after_confirmation(assistant, stderr):
         call("bash", command=command) for command in ("cat *.ini", "cat *.ini", "cat a.ini #\x1b[2K\u202e")
     ]
     assistant.script.append("All **done**. [GOAL_COMPLETE]")
-    with assistant.terminal("agent", "Change the port.", stderr=stderr) as terminal:
+    with assistant.terminal("agent", "Change the port in @a.ini.", stderr=stderr) as terminal:
         terminal.see("-port = 1")
         terminal.see("+port = 2")
         terminal.type(ASKED, "\n")

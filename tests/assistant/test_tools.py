@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from self_agent.memory.service import MemoryService
-from self_agent.tools import files
+from self_agent.tools import search
 from tests.assistant.driver import alive, call, wait_for
 from tests.support.vendors import KEY
 
@@ -23,8 +23,10 @@ def test_edit_keeps_encoding_line_ends_and_mode(assistant, encoding, mark, end):
     assistant.configure(allow=["edit"])
     path = assistant.write("a.txt", f"{mark}café{end}one{end}two{end}last".encode(encoding))
     path.chmod(0o751)
-    _, text = assistant.use(
-        call("edit", path="a.txt", old_string="one\ntwo", new_string="1\n\\2\n3"), call("read", path="a.txt")
+    *_, text = assistant.use(
+        call("read", path="a.txt"),
+        call("edit", path="a.txt", old_string="one\ntwo", new_string="1\n\\2\n3"),
+        call("read", path="a.txt"),
     )
     assert path.read_bytes() == f"{mark}café{end}1{end}\\2{end}3{end}last".encode(encoding)
     assert path.stat().st_mode & 0o777 == 0o751
@@ -34,20 +36,22 @@ def test_edit_keeps_encoding_line_ends_and_mode(assistant, encoding, mark, end):
 def test_an_unclear_edit_changes_nothing(assistant):
     assistant.configure(allow=["edit"])
     path = assistant.write("a", "x x")
-    twice, absent = assistant.use(*(call("edit", path="a", old_string=old, new_string="z") for old in "xy"))
+    _, twice, absent = assistant.use(
+        call("read", path="a"), *(call("edit", path="a", old_string=old, new_string="z") for old in "xy")
+    )
     assert ("2 times" in twice, "is not in" in absent, path.read_text()) == (True, True, "x x")
-    assistant.use(call("edit", path="a", old_string="x", new_string="z", replace_all=True))
+    assistant.use(call("read", path="a"), call("edit", path="a", old_string="x", new_string="z", replace_all=True))
     assert path.read_text() == "z z"
 
 
 def test_a_missed_edit_shows_the_nearest_lines_of_a_file_that_may_be_read(assistant):
     for name in ("a", "../b"):
         assistant.write(name, "port = 8000\ndebug = true\n")
-    inside, outside = assistant.use(
-        *(call("edit", path=p, old_string="port 8000", new_string="") for p in ("a", "../b"))
+    _, inside, outside = assistant.use(
+        call("read", path="a"), *(call("edit", path=p, old_string="port 8000", new_string="") for p in ("a", "../b"))
     )
     assert inside.endswith(":\nport = 8000")
-    assert outside.startswith("Not run")
+    assert "8000" not in outside
 
 
 def test_read_pages_and_refuses_what_is_not_text(assistant):
@@ -89,7 +93,7 @@ def test_a_pattern_with_endless_alternatives_is_refused(assistant):
 
 
 def test_a_runaway_pattern_is_ended(assistant, monkeypatch):
-    monkeypatch.setattr(files, "SEARCH_SECONDS", 1)
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 1)
     assistant.write("a", "a" * 80 + "b")
     assert "Timed out" in assistant.use(call("grep", pattern="(a+)+$", path="a"))
 

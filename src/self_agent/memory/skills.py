@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
@@ -20,6 +22,8 @@ from contemplative_agent.values.gate import Gate
 from contemplative_agent.values.proposal import Edit, Proposal
 from self_agent.memory.index import effectiveness
 from self_agent.memory.store import MAX_CHARS, MemoryStore
+from self_agent.skill_files import folder_skills, unknown_fields
+from self_agent.tools.base import disarmed
 
 _MATCHED = 3
 
@@ -34,6 +38,11 @@ class Skill:
     path: str
     problem: str
     effectiveness: float
+
+
+def _fields(document: Document) -> dict[str, Any]:
+    front = "" if document.problem else split_front_matter(uncommented(document.written))[0]
+    return parse_mapping(front, document.path)
 
 
 def _triggered(trigger: str, text: str) -> bool:
@@ -57,6 +66,8 @@ class Skills:
         self.gate = Gate(records)
         self._home = records.home
         self.folder = records.home.root / "skills"
+        self.of_project: Sequence[Path] = ()
+        """Further folders of skills. Of two skills with one name, the user's own is taken."""
         self._db, self._clock, self._say = store.db, records.clock, say
         self._warned: set[str] = set()
 
@@ -66,6 +77,10 @@ class Skills:
         unused = (file for file in inventory.files if file.part == "skills" and file.state != "used")
         problems = [f"A skill is left out. {file}" for file in unused if file.cure]
         documents = [*inventory.values.skills, *inventory.textless]
+        for document in folder_skills(self.of_project, problems):
+            if all(document.name != other.name for other in documents):
+                documents.append(document)
+        problems += [problem for each in documents for problem in unknown_fields(each.path, _fields(each))]
         found = [self._skill(document) for document in documents if document.description]
         problems += [f"{skill.problem} Its triggers and always_active are ignored." for skill in found if skill.problem]
         for problem in problems:
@@ -75,15 +90,14 @@ class Skills:
         return found
 
     def _skill(self, document: Document) -> Skill:
-        path = document.path
-        fields = {} if document.problem else parse_mapping(split_front_matter(uncommented(document.written))[0], path)
+        path, fields = document.path, _fields(document)
         listed = fields.get("triggers") or []
         listed = listed if isinstance(listed, list) else re.split("[,，]", str(listed))
         triggers = tuple(filter(None, (str(trigger).strip() for trigger in listed if trigger is not None)))
         always = str(fields.get("always_active", fields.get("always-active"))).lower() in ("true", "yes", "on", "1")
         use = self._db.rows("SELECT loaded, referenced FROM skill_use WHERE name = ?", document.name)
         weight = float(effectiveness(*np.array(tuple(use[0]) if use else (0, 0), np.float64)))
-        body = document.body or document.description
+        body = disarmed(document.body or document.description)
         return Skill(document.name, document.description, triggers, always, body, path, document.problem, weight)
 
     def matching(self, text: str) -> list[Skill]:

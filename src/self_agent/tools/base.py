@@ -1,7 +1,8 @@
 """A tool checks its arguments and prepares an action. The action runs only once it is permitted."""
 
+import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,13 +14,24 @@ from contemplative_agent.home.paths import expand
 from contemplative_agent.home.structured import suggest
 from contemplative_agent.llm.chat import ToolSpec
 from self_agent.tools.guard import PathGuard
+from self_agent.tools.hidden import holds_secrets
 
 MAX_OUTPUT = 30_000
 SEARCH_SECONDS = 30.0
+REDACTED = "[redacted]"
+# Only what a chat template takes for the end of a result.
+_TEMPLATE_TOKEN = r"(?=[|｜][\w▁]+[|｜]>|/?(?:tool_response|tool_call|start_of_turn|end_of_turn)>)"
+_LEFT_OUT = re.compile(r"\n\[\.\.\. ([\d,]{1,20}) characters left out \.\.\.\]\n")
 
 
 class ToolError(AgentError):
     """The call failed. The model is told why, and the conversation goes on."""
+
+
+class CommandFailed(ToolError):
+    def __init__(self, cause: str, code: int | None) -> None:
+        super().__init__(cause)
+        self.code = code
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,8 @@ class ToolEnvironment:
     unreadable: Callable[[tuple[str, ...]], str]
     """The deny rule for `read` that covers a file that has these names."""
     limit: int = MAX_OUTPUT
+    keys: Collection[str] = ()
+    """They are blanked out of every result."""
     stop: threading.Event = field(default_factory=threading.Event)
 
     def given(self, path: str) -> Path:
@@ -85,7 +99,14 @@ class ToolEnvironment:
     def reading(self, path: str, run: Callable[[], str]) -> ToolAction:
         real = self.locate(path)
         asks = "" if self.holds(real) else "It reads outside the working folder."
-        return ToolAction(self.label(real), run, asks, aliases=self.names(self.given(path)), named_only=True)
+        if holds_secrets(names := self.names(self.given(path))):
+            asks = "It sends the model a file that may hold secrets."
+        return ToolAction(self.label(real), run, asks, aliases=names, named_only=True)
+
+    def for_the_model(self, text: str) -> str:
+        for key in self.keys:
+            text = text.replace(key, REDACTED)
+        return disarmed(text).encode(errors="replace").decode()
 
 
 class Arguments(BaseModel):
@@ -119,9 +140,24 @@ def tool(name: str, shape: type[_Given], prepare: Callable[[_Given], ToolAction]
     return Tool(ToolSpec(name, schema["description"], parameters), checked, **traits)
 
 
+def disarmed(text: str) -> str:
+    """So that a file or a command's output cannot end the tool's result and speak as the user."""
+    return re.sub(f"<{_TEMPLATE_TOKEN}", "‹", text)
+
+
+def rearmed(text: str) -> str:
+    return re.sub(f"‹{_TEMPLATE_TOKEN}", "<", text)
+
+
+def left_out(characters: int) -> str:
+    return f"\n[... {characters:,} characters left out ...]\n"
+
+
 def clip(text: str, limit: int) -> str:
-    """The start and the end, where errors and summaries are."""
+    """The start and the end, where errors and summaries are. The count includes what an earlier cut left out."""
     if len(text) <= limit:
         return text
     half = max(1, limit // 2 - 30)
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
+    middle = text[half:-half]
+    earlier = sum(int(cut[1].replace(",", "") or 0) - len(cut[0]) for cut in _LEFT_OUT.finditer(middle))
+    return text[:half] + left_out(len(middle) + earlier) + text[-half:]

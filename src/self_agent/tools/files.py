@@ -1,46 +1,34 @@
-"""The file tools: `read`, `write`, `edit`, `grep` and `glob`.
+"""The file tools: `read`, `write` and `edit`.
 
-A changed file keeps its encoding, line ends and mode. A search covers only what `read` could read without a question.
+A file is changed only as it was last read, and keeps its encoding, line ends and mode.
 """
 
 import difflib
-import json
 import os
 import re
-import stat
-import sys
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field
-from wcmatch import glob
 
-from contemplative_agent.home.files import exact_codec, read_bytes, write_atomic
-from contemplative_agent.home.paths import expand
+from contemplative_agent.home.files import digest, exact_codec, read_bytes
 from contemplative_agent.home.text import count
-from self_agent.tools import scan
-from self_agent.tools.base import SEARCH_SECONDS, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, tool
-from self_agent.tools.shell import run_process
+from self_agent.tools.base import REDACTED, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, rearmed, tool
+from self_agent.tools.edits import EditJournal, SeenFile
 
 MAX_FILE_BYTES = 10 << 20
 _LINE_END = r"\r\n|\r(?!\n)|(?<!\r)\n"
-MAX_LISTED = 200
-_SKIPPED = frozenset({".git", ".hg", ".svn", "node_modules", "__pycache__", ".tox"})
-_GENERATED = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
-Glob = Annotated[str, Field(max_length=300)]
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_NAME_THE_ENCODING = "Read it again with its encoding, such as gbk, shift_jis or cp1252, or convert it with iconv."
 
 
-def file_tools(place: ToolEnvironment) -> list[Tool]:
+def file_tools(place: ToolEnvironment, edits: EditJournal) -> list[Tool]:
     return [
-        tool("read", ReadArguments, partial(_read, place), parallel=True),
-        tool("write", WriteArguments, partial(_write, place), outside=False),
-        tool("edit", EditArguments, partial(_edit, place)),
-        tool("grep", GrepArguments, partial(_grep, place), parallel=True),
-        tool("glob", GlobArguments, partial(_glob, place), parallel=True),
+        tool("read", ReadArguments, partial(_read, place, edits), parallel=True),
+        tool("write", WriteArguments, partial(_write, place, edits), outside=False),
+        tool("edit", EditArguments, partial(_edit, place, edits)),
     ]
 
 
@@ -52,10 +40,14 @@ class TextFile:
     mark: str = ""
 
     @classmethod
-    def of(cls, data: bytes) -> Self:
+    def of(cls, data: bytes, encoding: str = "") -> Self:
         codec = exact_codec(data)
+        if encoding and codec == "utf-8" and not data.startswith("\ufeff".encode()):  # a byte-order mark knows better
+            codec = encoding
         try:
             text = data.decode(codec, "surrogateescape")
+        except LookupError:
+            raise ToolError(f"There is no encoding {encoding}.", _NAME_THE_ENCODING) from None
         except UnicodeError:
             text = "\0"
         if "\0" in text:
@@ -66,12 +58,16 @@ class TextFile:
     def in_style(self, text: str) -> str:
         """`text` with the line ends that this file mostly has."""
         ends = re.findall(_LINE_END, self.text[:100_000])
-        if not text.isascii() and re.search("[\udc80-\udcff]", self.text):
-            raise ToolError("The file is in an older encoding than UTF-8, so only ASCII can be added safely.")
+        if not text.isascii() and _UNDECODED.search(self.text):
+            raise ToolError(f"The file is not {self.codec}, so only ASCII can be added safely.", _NAME_THE_ENCODING)
         return re.sub(_LINE_END, max(("\n", "\r\n", "\r"), key=ends.count), text) if ends else text
 
     def encode(self, text: str) -> bytes:
-        return (self.mark + text).encode(self.codec, "surrogateescape")
+        try:
+            return (self.mark + text).encode(self.codec, "surrogateescape")
+        except UnicodeEncodeError as error:
+            cause = f"The file's encoding, {self.codec}, has no {error.object[error.start]!a}."
+            raise ToolError(cause, "Do without it, or convert the file to UTF-8 with iconv.") from None
 
 
 def _lines(text: str) -> list[str]:
@@ -95,32 +91,60 @@ class ReadArguments(Arguments):
     path: str
     offset: Annotated[int, Field(ge=1, description="first line")] = 1
     limit: Annotated[int, Field(ge=1)] = 2000
+    encoding: Annotated[str, Field(max_length=40, description="only if not UTF-8")] = ""
 
 
-def _read(place: ToolEnvironment, given: ReadArguments) -> ToolAction:
+def _read(place: ToolEnvironment, edits: EditJournal, given: ReadArguments) -> ToolAction:
     def run() -> str:
         if (data := _contents(path)) is None:
             raise _missing(given.path)
-        lines = _lines(re.sub("[\udc80-\udcff]", "\ufffd", TextFile.of(data).text))
-        first, room = given.offset, place.limit - 100
+        known = edits.seen.get(path, SeenFile("", unread_from=1))
+        encoding = given.encoding or (known.encoding if known.digest == digest(data) else "")
+        file = TextFile.of(data, encoding)
+        readable, undecoded = _UNDECODED.subn("\ufffd", file.text)
+        lines, first, room = _lines(readable), given.offset, place.limit - 300
         shown: list[str] = []
         for line in lines[first - 1 : first - 1 + given.limit]:
             if (room := room - len(line) - 1) < 0 and shown:
                 break
             shown.append(line)
+        last = first + len(shown) - 1
+        unread = known.unread_from if (known.digest, known.encoding) == (digest(data), encoding) else 1
+        if first <= unread and not undecoded and all(len(line) < place.limit - 300 for line in shown):
+            unread = max(unread, last + 1) if last < len(lines) else 0
+        edits.saw(path, SeenFile(digest(data), encoding, unread))
         if not shown:
             return f"(the file has {count(len(lines), 'line')})"
-        last = first + len(shown) - 1
+        garbled = f"[This file is not {file.codec}, so parts are garbled. {_NAME_THE_ENCODING}]\n" if undecoded else ""
         more = f"\n[Lines {first}-{last} of {len(lines)}. Go on with offset {last + 1}.]" if last < len(lines) else ""
-        return "\n".join(shown) + more
+        return garbled + "\n".join(shown) + more
 
     path = place.locate(given.path)
     return place.reading(given.path, run)
 
 
-def _change(place: ToolEnvironment, name: str, before: bytes | None, file: TextFile, text: str) -> ToolAction:
-    path, after = place.locate(name, writing=True), file.encode(text)
-    label = place.label(path)
+def _as_read(edits: EditJournal, path: Path, name: str, data: bytes | None) -> tuple[TextFile, SeenFile]:
+    """The file, if the model has read it as it is now."""
+    if not data:
+        return TextFile(), SeenFile("")
+    if (seen := edits.seen.get(path)) is None:
+        raise ToolError(f"{name} has not been read, so it was left alone.", "Read it first.")
+    if seen.digest != digest(data):
+        raise ToolError(f"{name} has changed since it was read, so it was left alone.", "Read it again.")
+    return TextFile.of(data, seen.encoding), seen
+
+
+def _meant(text: str, file: TextFile) -> str:
+    """The model's text, with the chat-template tokens that it was shown disarmed as the file has them."""
+    return text if rearmed(file.text) != file.text else rearmed(text)
+
+
+def _change(place: ToolEnvironment, edits: EditJournal, name: str, before: bytes | None, text: str) -> ToolAction:
+    path = place.locate(name, writing=True)
+    file, seen = _as_read(edits, path, name, before)
+    label, after = place.label(path), file.encode(text)
+    if text.count(REDACTED) > file.text.count(REDACTED) and any(key in file.text for key in place.keys):
+        raise ToolError(f"{REDACTED} stands for a key in {label}, which would be lost.", "Edit the text around it.")
     if after == before:
         return replace(place.reading(name, lambda: f"{label} already has this text; nothing changed."), needless=True)
     if before is not None and not os.access(path, os.W_OK):
@@ -130,11 +154,8 @@ def _change(place: ToolEnvironment, name: str, before: bytes | None, file: TextF
     def run() -> str:
         if place.locate(name, writing=True) != path or _contents(path) != before:
             raise ToolError(f"{label} changed in the meantime, so it was left alone.", "Read it again.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()  # a new file gets the user's usual mode
-        mode = stat.S_IMODE(path.stat().st_mode)
-        write_atomic(path, after)
-        path.chmod(mode)
+        edits.write(path, before, after)
+        edits.saw(path, replace(seen, digest=digest(after), unread_from=min(seen.unread_from, 1)))
         added, removed = (sum(line.startswith(sign) for line in diff) for sign in "+-")
         return f"{'Created' if before is None else 'Changed'} {label} (+{added} -{removed})."
 
@@ -152,10 +173,13 @@ class WriteArguments(Arguments):
     content: str
 
 
-def _write(place: ToolEnvironment, given: WriteArguments) -> ToolAction:
-    before = _contents(place.locate(given.path, writing=True))
-    file = TextFile.of(before or b"")
-    return _change(place, given.path, before, file, file.in_style(given.content))
+def _write(place: ToolEnvironment, edits: EditJournal, given: WriteArguments) -> ToolAction:
+    before = _contents(path := place.locate(given.path, writing=True))
+    file, seen = _as_read(edits, path, given.path, before)
+    if seen.unread_from:
+        cause = f"{given.path} has not been read whole and ungarbled, so it was left alone."
+        raise ToolError(cause, f"Use edit, or read on from line {seen.unread_from}.")
+    return _change(place, edits, given.path, before, file.in_style(_meant(given.content, file)))
 
 
 class EditArguments(Arguments):
@@ -167,18 +191,21 @@ class EditArguments(Arguments):
     replace_all: bool = False
 
 
-def _edit(place: ToolEnvironment, given: EditArguments) -> ToolAction:
+def _edit(place: ToolEnvironment, edits: EditJournal, given: EditArguments) -> ToolAction:
     path = place.locate(given.path, writing=True)
     if place.unreadable(place.names(place.given(given.path))):
         raise ToolError(f"A deny rule covers reading {given.path}.")
     if (before := _contents(path)) is None:
         raise _missing(given.path)
-    file = TextFile.of(before)
-    old = f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, given.old_string)))
-    new = file.in_style(given.new_string)
-    text, found = re.subn(old, lambda _: new, file.text)
+    file, _ = _as_read(edits, path, given.path, before)
+    for meant in dict.fromkeys((given.old_string, rearmed(given.old_string))):
+        old = f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, meant)))
+        new = file.in_style(_meant(given.new_string, file) if meant == given.old_string else rearmed(given.new_string))
+        text, found = re.subn(old, new.replace("\\", r"\\"), file.text)
+        if found:
+            break
     if found == 1 or (found and given.replace_all):
-        return _change(place, given.path, before, file, text)
+        return _change(place, edits, given.path, before, text)
 
     def explain() -> str:
         if found:
@@ -187,97 +214,8 @@ def _edit(place: ToolEnvironment, given: EditArguments) -> ToolAction:
         lines = dict.fromkeys(line[:200] for line in _lines(file.text)[:5000])
         nearest = "\n".join(difflib.get_close_matches(wanted, lines, n=3, cutoff=0.4))
         cure = f"Copy the text exactly. The nearest lines are:\n{nearest}" if nearest else "Read the file first."
+        if _UNDECODED.search(file.text):
+            cure = f"The file is not {file.codec}. {_NAME_THE_ENCODING}"
         raise ToolError(f"old_string is not in {place.label(path)}.", cure)
 
     return place.reading(given.path, explain)  # even a miss tells of the file's text
-
-
-def _matcher(pattern: str) -> glob.WcMatcher[str]:
-    """A pattern without a slash matches a name at any depth."""
-    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
-    if not pattern.startswith("./"):
-        flags |= glob.MATCHBASE
-    try:
-        return glob.compile(pattern.removeprefix("./"), flags=flags)
-    except Exception as error:  # wcmatch does not export the class of its limit's error
-        raise ToolError(f"The pattern cannot be used: {error}.") from None
-
-
-def _files(place: ToolEnvironment, root: Path, pattern: str) -> Iterator[str]:
-    if root.is_file():
-        if not place.unreadable(place.names(root)):
-            yield place.label(root)
-        return
-    if not root.is_dir():
-        raise ToolError(f"There is no folder {place.label(root)}.")
-    matcher = _matcher(pattern)
-    refusal, deadline = place.guard.sweep(), time.monotonic() + SEARCH_SECONDS
-    for where, folders, names in os.walk(root):
-        if place.stop.is_set() or time.monotonic() > deadline:
-            raise ToolError("The search took too long.", "Name a smaller folder.")
-        folder = Path(where)
-        if folder != root and _GENERATED.intersection(names):
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if name not in _SKIPPED and not refusal(folder / name))
-        inside, label = folder.relative_to(root), f"{place.label(folder)}/".removeprefix("./")
-        for name in sorted(names):
-            if not matcher.match(str(inside / name)) or not (path := folder / name).is_file():
-                continue
-            known_as: tuple[str, ...] = (label + name, str(path), name)
-            if path.is_symlink():
-                if not (path.resolve().is_relative_to(root) or place.holds(path.resolve())):
-                    continue
-                known_as = place.names(path)
-            if not (refusal(path) or place.unreadable(known_as)):
-                yield label + name
-
-
-class GlobArguments(Arguments):
-    """List files that match a pattern such as *.py."""
-
-    pattern: Glob
-    path: str = "."
-
-
-def _glob(place: ToolEnvironment, given: GlobArguments) -> ToolAction:
-    # Folders at the start of the pattern are part of the path, so `../*` and `/etc/*` ask as reading there does.
-    fixed = re.match(r"[^*?\[{]*/", given.pattern)
-    where, pattern = given.path, given.pattern
-    if fixed:
-        where, pattern = str(Path(where) / expand(fixed[0], place.environ)), f"./{pattern[fixed.end() :] or '*'}"
-    root = place.locate(where)
-
-    def run() -> str:
-        found = list(_files(place, root, pattern or "*"))
-        more = f"\n[{len(found) - MAX_LISTED:,} more. Narrow the pattern.]" if len(found) > MAX_LISTED else ""
-        return "\n".join(found[:MAX_LISTED]) + more or "No files match."
-
-    return replace(place.reading(where, run), detail=f"for {pattern.removeprefix('./')}")
-
-
-class GrepArguments(Arguments):
-    """Search files for a regular expression."""
-
-    pattern: Annotated[str, Field(min_length=1, max_length=2000)]
-    path: str = "."
-    glob: Glob = "*"
-    ignore_case: bool = False
-
-
-def _grep(place: ToolEnvironment, given: GrepArguments) -> ToolAction:
-    root = place.locate(given.path)
-    try:
-        re.compile(given.pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ToolError(f"The pattern is not a regular expression: {error}.") from None
-
-    def run() -> str:
-        files = list(_files(place, root, given.glob))
-        flags = re.IGNORECASE if given.ignore_case else 0
-        job = {"pattern": given.pattern, "flags": flags, "files": files, "room": place.limit - 200}
-        command = [sys.executable, "-I", "-Xutf8", scan.__file__, str(Path(scan.__file__).parents[2])]
-        done = run_process(place, command, SEARCH_SECONDS, feed=json.dumps(job).encode())
-        return "No matches." if done.code == 0 and not done.output else done.report(place.limit)
-
-    return replace(place.reading(given.path, run), detail=f"for {given.pattern}")

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from self_agent.tools.base import SEARCH_SECONDS, Arguments, Tool, ToolAction, ToolEnvironment, ToolError, tool
 from self_agent.tools.guard import entries
+from self_agent.tools.hidden import holds_secrets
 from self_agent.tools.shell import refuse_named, run_process
 
 _LISTING = (
@@ -145,6 +146,8 @@ class _Repositories:
         asks = ""
         if not only_reads(rest):
             asks = "It can write or run something."
+        elif shows_content(rest) and holds_secrets(map(str, paths)):
+            asks = "It sends the model a file that may hold secrets."
         elif outside:
             asks = "It reads outside the working folder."
         elif found and (setting := self._hooked(Path(found))):

@@ -92,7 +92,8 @@ class PathGuard:
 
         def check(path: str) -> str:
             key = _key(path)
-            if key == self._config or (key.startswith(self._own) and not key.startswith(self._exempt)):
+            in_skill = not writing and re.match(r"skills/(?![^/]*\.md/)[^/]+/", key.removeprefix(self._own))
+            if key == self._config or (key.startswith(self._own) and not (key.startswith(self._exempt) or in_skill)):
                 return _OWN
             answers = [*readable(path), *(shown for target, shown in self._linked if key.startswith(target))]
             if not all(answers) or (key.endswith(".jsonl/") and _is_episode_log(Path(path))):

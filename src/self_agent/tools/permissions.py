@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from filelock import FileLock
 from contemplative_agent.home.files import read_bytes, write_atomic
 from self_agent.config import RULE, Permissions, config_path, parse_config
 from self_agent.tools.base import ToolAction
+from self_agent.tools.commands import prefix_of
 from self_agent.tools.files import TextFile
 from self_agent.tools.shell import simple_commands
 
@@ -88,14 +90,22 @@ class Policy:
             return any(_fits(p, action.aliases[1] if p.startswith("/") else action.subject) for p in patterns)
         return any(_fits(pattern, action.subject) for pattern in patterns)
 
-    @staticmethod
-    def rule_for(tool: str, action: ToolAction) -> str:
-        """What "always" means: this very command or outside path, else the tool."""
-        return f"{tool}({_exactly(action.subject)})" if tool == "bash" or action.named_only else tool
+    def rules_for(self, tool: str, action: ToolAction) -> list[str]:
+        """What "always" means: a development command with any arguments, this very command or path, else the tool."""
+        if tool == "git" and (prefix := prefix_of(f"git {action.subject}")):
+            return [f"git({prefix.removeprefix('git ')} *)"]
+        if tool != "bash":
+            return [f"{tool}({_exactly(action.subject)})" if action.named_only else tool]
+        parts = simple_commands(action.subject) or []
+        if not any(map(prefix_of, parts)):
+            return [f"bash({_exactly(action.subject)})"]
+        new = (part for part in parts if not self.allows(tool, replace(action, subject=part)))
+        patterns = (f"{_exactly(prefix)} *" if (prefix := prefix_of(part)) else _exactly(part) for part in new)
+        return [f"bash({pattern})" for pattern in dict.fromkeys(patterns)]
 
-    def remember(self, rule: str) -> None:
+    def remember(self, *rules: str) -> None:
         """Adds to `allow` in config.toml, and keeps the file's comments, layout, encoding and line ends."""
-        self._allow.append(rule)
+        self._allow += rules
         path = config_path(self._home)
         with FileLock(self._home / ".config.lock", mode=0o600):
             file = TextFile.of(read_bytes(path) if path.exists() else b"")
@@ -106,7 +116,7 @@ class Policy:
             allowed = permissions.get(key, [])
             if isinstance(allowed, str):
                 allowed = [allowed]
-            allowed.append(rule)
+            allowed.extend(rules)
             permissions[key] = allowed
             write_atomic(path, file.encode(file.in_style(tomlkit.dumps(document))))
 

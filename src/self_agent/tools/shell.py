@@ -3,6 +3,7 @@
 A child has no terminal and no provider keys, its time and output are capped, and nothing of it is left running.
 """
 
+import codecs
 import os
 import re
 import selectors
@@ -20,7 +21,17 @@ from typing import Annotated
 from pydantic import Field
 
 from contemplative_agent.llm.providers import PROVIDERS
-from self_agent.tools.base import Arguments, Tool, ToolAction, ToolEnvironment, ToolError, clip, tool
+from self_agent.tools.base import (
+    Arguments,
+    CommandFailed,
+    Tool,
+    ToolAction,
+    ToolEnvironment,
+    ToolError,
+    clip,
+    left_out,
+    tool,
+)
 
 MAX_SECONDS = 600
 # All that a plain command line may hold. Anything else could substitute, redirect, group or comment out.
@@ -114,9 +125,9 @@ class Finished:
         """The output for the model. Raises if the process failed."""
         text = clip(_ESCAPES.sub("", self.output).rstrip(), limit - 100)
         if self.code is None:
-            raise ToolError(f"Timed out; the command and all that it started were ended.\n{text}")
+            raise CommandFailed(f"Timed out; the command and all that it started were ended.\n{text}", None)
         if self.code:
-            raise ToolError(f"Exit code {self.code}\n{text}")
+            raise CommandFailed(f"Exit code {self.code}\n{text}", self.code)
         return text or "(no output)"
 
 
@@ -130,7 +141,7 @@ def run_process(
     keep: int = 1 << 18,
     errors: int = subprocess.STDOUT,
 ) -> Finished:
-    """Holds at most `keep` bytes from each end of the output."""
+    """Holds at most `keep` characters from each end of the output."""
     with tempfile.TemporaryFile() as stdin:
         stdin.write(feed)
         stdin.seek(0)
@@ -144,7 +155,8 @@ def run_process(
             start_new_session=True,
         )
     assert child.stdout
-    held, whole, ended, deadline = bytearray(), True, False, time.monotonic() + seconds
+    held, dropped, ended, deadline = "", 0, False, time.monotonic() + seconds
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
     with child, selectors.DefaultSelector() as selector:
         try:
             selector.register(child.stdout, selectors.EVENT_READ)
@@ -161,12 +173,12 @@ def run_process(
                 elif selector.select(min(left, 0.1)):
                     if not (piece := os.read(child.stdout.fileno(), 1 << 16)):
                         selector.unregister(child.stdout)
-                    held += piece
+                    held += decoder.decode(piece, final=not piece)
                     if len(held) > 2 * keep:
-                        whole = False
-                        del held[keep:-keep]
+                        dropped += len(held) - 2 * keep
+                        held = held[:keep] + held[-keep:]
             code = child.poll()
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
-    return Finished(code, held.decode(errors="replace"), whole)
+    return Finished(code, held[:keep] + left_out(dropped) + held[keep:] if dropped else held, not dropped)

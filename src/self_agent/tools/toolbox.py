@@ -1,23 +1,28 @@
 """Running a round of calls: safe ones side by side, the others one at a time and in order."""
 
-import re
+import shlex
 import sqlite3
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
 
 from contemplative_agent.home.errors import AgentError
 from contemplative_agent.home.structured import suggest
+from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.chat import ToolCall
+from self_agent.mentions import mentioned
 from self_agent.screen import ChatScreen
-from self_agent.tools.base import Tool, ToolAction, ToolEnvironment, ToolError, clip
+from self_agent.tools.base import CommandFailed, Tool, ToolAction, ToolEnvironment, ToolError, clip
+from self_agent.tools.edits import EditJournal
 from self_agent.tools.permissions import Policy
+from self_agent.tools.search import files_under
+from self_agent.tools.shell import MAX_SECONDS
 
 MAX_CALLS = 32
-# Only what a chat template takes for the end of a result. Other text must stay exact, or `edit` could not match it.
-_TEMPLATE_TOKEN = re.compile(r"<(?=[|｜][\w▁]+[|｜]>|/?(?:tool_response|tool_call|start_of_turn|end_of_turn)>)")
+_OVERVIEW = 30
 _FAULTS = (AgentError, OSError, ValueError, RuntimeError, sqlite3.Error)
 _Status = Literal["done", "needless", "failed", "refused", "redirected"]
 
@@ -30,6 +35,9 @@ class ToolResult:
     status: _Status
     """A call is redirected when the user says what to do in its place."""
     outside: bool = False
+    ran: bool = False
+    code: int | None = None
+    """The exit code of a command that failed."""
 
     @property
     def ok(self) -> bool:
@@ -38,14 +46,14 @@ class ToolResult:
 
 class Toolbox:
     def __init__(
-        self, tools: Sequence[Tool], place: ToolEnvironment, policy: Policy, screen: ChatScreen, keys: Collection[str]
+        self, tools: Sequence[Tool], place: ToolEnvironment, policy: Policy, screen: ChatScreen, edits: EditJournal
     ) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
-        self._place, self._policy, self._screen, self._keys = place, policy, screen, keys
+        self.place, self._policy, self._screen, self.edits = place, policy, screen, edits
         self.specs = [tool.spec for tool in tools if not policy.denial(tool.spec.name, ())]
 
     def run(self, calls: Sequence[ToolCall], record: Callable[[ToolResult], object]) -> list[ToolResult]:
-        self._place.stop.clear()
+        self.place.stop.clear()
         done = []
         with closing(self._results(calls)) as results:
             for result in results:
@@ -54,12 +62,50 @@ class Toolbox:
                 done.append(result)
         return done
 
+    def command(self, line: str, *, permitted: bool = False, shown: bool = True) -> ToolResult:
+        """A command that is not the model's call. One that the user gave is `permitted`, though deny rules hold."""
+        self.place.stop.clear()
+        call = ToolCall("", "bash", {"command": line, "timeout": MAX_SECONDS})
+        if isinstance(action := self._prepare(call), ToolAction) and permitted:
+            action = replace(action, asks="")
+        result = self._confirmed(call, action)
+        if shown:
+            self._screen.result(result.text, ok=result.ok)
+        return result
+
+    def allows(self, line: str) -> bool:
+        return self._policy.allows("bash", ToolAction(line, str))
+
+    def overview(self) -> str:
+        """The first files of the working folder, since a small model would rather guess a name than look."""
+        names: list[str] = []
+        if not self._policy.denial("glob", ()):
+            with suppress(ToolError):
+                names += islice(files_under(self.place, self.place.cwd, "*"), _OVERVIEW + 1)
+        listed = [one_line(name, 100) for name in names[:_OVERVIEW]]
+        return self.place.for_the_model(", ".join([*listed, "and more"] if len(names) > _OVERVIEW else listed))
+
+    def attach(self, said: str) -> list[ToolResult]:
+        """What `@path` names, read as the model would read it: under the same rules, and counted as read."""
+        self.place.stop.clear()
+        found = []
+        for path in mentioned(said, self.place, self._screen.notice):
+            listing = ToolCall("", "glob", {"pattern": "*", "path": path})
+            call = listing if self.place.given(path).is_dir() else ToolCall("", "read", {"path": path})
+            if (result := self._confirmed(call, self._prepare(call))).ok:
+                found.append(result)
+            else:
+                self._screen.result(result.text, ok=False)
+        return found
+
     def _results(self, calls: Sequence[ToolCall]) -> Generator[ToolResult, None, None]:
-        """A call is prepared only once every change before it is made, so that its diff and its checks are true."""
+        """A call is prepared only once the calls before it have run, so that its diff and its checks are true."""
         batch: list[tuple[ToolCall, ToolAction | ToolResult]] = []
         for call in calls[:MAX_CALLS]:
+            if not (parallel := call.name in self._tools and self._tools[call.name].parallel):
+                yield from self._together(batch)
+                batch = []
             action = self._prepare(call)
-            parallel = call.name in self._tools and self._tools[call.name].parallel
             if parallel and (isinstance(action, ToolResult) or not action.asks):
                 batch.append((call, action))
                 continue
@@ -96,7 +142,7 @@ class Toolbox:
                         result = job.result()
                     yield result
             except BaseException:
-                self._place.stop.set()  # Ctrl-C reaches only this thread
+                self.place.stop.set()  # Ctrl-C reaches only this thread
                 raise
 
     def _confirmed(self, call: ToolCall, action: ToolAction | ToolResult) -> ToolResult:
@@ -112,17 +158,16 @@ class Toolbox:
     def _refusal(self, call: ToolCall, action: ToolAction) -> ToolResult | None:
         if not action.asks or self._policy.allows(call.name, action):
             return None
-        rule = self._policy.rule_for(call.name, action)
+        rules = self._policy.rules_for(call.name, action)
         if not self._screen.can_ask:
-            self._screen.notice(
-                f"There is no terminal to confirm on. To permit this, add {rule} to allow in config.toml."
-            )
+            flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in rules)
+            self._screen.notice(f"There is no terminal to confirm on. Permit this with {flags}, or in config.toml.")
             text = "Not run: it needs confirmation, and there is no terminal to ask on."
             return ToolResult(call, action.subject, text, "refused")
-        answer = self._screen.confirm(action.asks, rule)
+        answer = self._screen.confirm(action.asks, rules)
         if answer.lower() in ("a", "always"):
             try:
-                self._policy.remember(rule)
+                self._policy.remember(*rules)
             except _FAULTS as error:
                 self._screen.notice(f"Allowed for this conversation only. {error}")
         elif answer.lower() in ("", "n", "no"):
@@ -133,11 +178,13 @@ class Toolbox:
 
     def _run(self, call: ToolCall, action: ToolAction) -> ToolResult:
         status: _Status = "needless" if action.needless else "done"
+        code, outside = None, self._tools[call.name].outside
         try:
+            if action.asks and (call.name in ("bash", "git") or "__" in call.name):
+                self.edits.ran(action.subject if call.name == "bash" else f"{call.name} {action.subject}")
             text = action.run()
         except _FAULTS as error:
             text, status = f"Error: {error}", "failed"
-        for key in self._keys:
-            text = text.replace(key, "[redacted]")
-        text = _TEMPLATE_TOKEN.sub("‹", clip(text, self._place.limit)).encode(errors="replace").decode()
-        return ToolResult(call, action.subject, text or "(no output)", status, self._tools[call.name].outside)
+            code = error.code if isinstance(error, CommandFailed) else None
+        text = clip(self.place.for_the_model(text), self.place.limit)
+        return ToolResult(call, action.subject, text or "(no output)", status, outside, ran=True, code=code)
