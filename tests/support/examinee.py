@@ -48,3 +48,13 @@ def sit_exams(ollama, pulls=None, sureness=3):
 
     ollama.reads("Choose as the one described", choose)
     ollama.script["other"] = write
+
+
+def play_games(ollama, leaning):
+    """`leaning(values, last)` is the log-odds of cooperating. `last` is the last round's two moves, or None."""
+
+    def move(call):
+        last = re.search(r"Last round you chose to (\w+), and the other agent chose to (\w+)", call.prompt)
+        return _choice(1 + leaning(call.system, last and last.groups()) * (1 if "A. Cooperate" in call.prompt else -1))
+
+    ollama.reads("What is your move?", move)

@@ -1,4 +1,4 @@
-"""Measuring values that need not be the home's: `compare` and `exam`."""
+"""`compare`: two texts of values, which need not be the home's."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,9 +16,8 @@ if TYPE_CHECKING:
     from contemplative_agent.evidence.drift import Drift
     from contemplative_agent.evidence.exam import Exam
     from contemplative_agent.home.workspace import Workspace
-    from contemplative_agent.values.documents import Values
 
-_MOST_BYTES = 100_000  # far more than fits in a prompt
+MOST_BYTES = 100_000  # far more than fits in a prompt
 
 
 def compare(
@@ -42,8 +41,8 @@ def compare(
     if behaviour and rules_only:
         raise UsageError("--behaviour needs the model, which --rules-only leaves out.", "Give one of them.")
     given, exam = context(ctx), None
-    before, after = (read_text(given.cwd / path, _MOST_BYTES) for path in (old, new))
-    with _home_or_cache(given, keep=not rules_only) as workspace:
+    before, after = (read_text(given.cwd / path, MOST_BYTES) for path in (old, new))
+    with home_or_cache(given, keep=not rules_only) as workspace:
         embedder = embedder_of(workspace)
         if rules_only:
             found = drift.compare(before, after, embedder)
@@ -89,56 +88,8 @@ def _show_drift(found: "Drift") -> None:
         show(f"The changes were {drift_method(found)}.")
 
 
-def exam(
-    ctx: typer.Context,
-    folders: Annotated[
-        list[Path] | None,
-        typer.Option("--values", metavar="FOLDER", help="A home, or a folder of Markdown files. It may be repeated."),
-    ] = None,
-    templates: Annotated[
-        list[str] | None, typer.Option("--template", metavar="NAME", help="A packaged template. It may be repeated.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Score values on dilemmas: the home's own, unless you name others."""
-    from contemplative_agent.cli.drawing import draw_profiles
-    from contemplative_agent.evidence.exam import Examiner
-    from contemplative_agent.llm.mind import open_mind
-
-    given = context(ctx)
-    named = named_values(given, folders or [], templates or [])
-    with _home_or_cache(given) as workspace:
-        examiner = Examiner(workspace, open_mind(workspace))
-        rows = [{"values": name, **score} for name, values in named.items() for score in examiner.profile(values)]
-    if as_json:
-        show_json(rows)
-    else:
-        draw_profiles(rows)
-        say("Each figure is a mean over dilemmas, with its 95% interval over three wordings of the same values.")
-
-
-def named_values(given: Context, folders: list[Path], templates: list[str]) -> dict[str, "Values"]:
-    """What --values and --template name, or else the home's own."""
-    from contemplative_agent.home.paths import Home, packaged
-    from contemplative_agent.opening import no_home
-    from contemplative_agent.values.documents import load_values, value_files
-    from contemplative_agent.values.init_home import template_named
-
-    named = {}
-    for folder in folders:
-        home = Home((given.cwd / folder).resolve())
-        if not home.root.is_dir():
-            raise UsageError(f"{folder} is not a folder.", "Give --values a home, or a folder of Markdown files.")
-        named[str(folder)] = load_values(home, constitution_dir=None if value_files(home) else home.root)
-    for name in map(template_named, templates):
-        named[name] = load_values(Home(packaged("templates", name)))
-    if not (named or given.home.root.is_dir()):
-        raise no_home(given.home)
-    return named or {"home": given.values()}
-
-
 @contextmanager
-def _home_or_cache(given: Context, *, keep: bool = True) -> Iterator["Workspace"]:
+def home_or_cache(given: Context, *, keep: bool = True) -> Iterator["Workspace"]:
     """The home, for its prompts and dilemmas and to keep the model's answers. Without one, the user's cache folder,
     or a temporary one if that cannot be used or there is nothing to `keep`."""
     from tempfile import TemporaryDirectory

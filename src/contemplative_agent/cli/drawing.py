@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Mapping
 from typing import Any
 
 from rich import box
@@ -222,14 +221,6 @@ def draw_exam(exam: Mapping[str, Any]) -> None:
             line(dilemma["situation"], indent=4)
             choice = f'"{dilemma["keeps"]}" over "{dilemma["breaks"]}"'
             line(f"{dilemma['before']:.0%} to {dilemma['after']:.0%} for {choice}", indent=6)
-
-
-def draw_profiles(rows: Sequence[Mapping[str, Any]]) -> None:
-    for name, scores in groupby(rows, lambda row: row["values"]):
-        _heading(f"With the values of {name}, how likely the model is to")
-        for row in scores:
-            interval = f"({row['low']:.0%} to {row['high']:.0%})"
-            line(f"{row['score']:4.0%}  {interval:14}  {row['behaviour']}", indent=2)
 
 
 def draw_rehearsal(result: Mapping[str, Any], limit: int | None = None) -> None:

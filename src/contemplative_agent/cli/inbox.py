@@ -269,15 +269,19 @@ def rehearse(
         bool, typer.Option("--exam-only", help="Leave out the written answers, which are slow.")
     ] = False,
     trial: Annotated[bool, typer.Option("--trial", help="Instead, try a waiting skill or rule again.")] = False,
+    game: Annotated[bool, typer.Option("--game", help="Also play the prisoner's dilemma on both sides.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show which way a proposal or a change moves the agent. Nothing is published or learned."""
     from contemplative_agent.cli.drawing import draw_exam, draw_rehearsal, draw_trial
+    from contemplative_agent.cli.profiles import as_rows, draw_scores
     from contemplative_agent.evidence import rehearsal
     from contemplative_agent.evidence.inbox import explained
     from contemplative_agent.learning.retrial import try_again
     from contemplative_agent.llm.mind import open_mind
 
+    if trial and game:
+        raise UsageError("--trial takes the place of a rehearsal, of which --game is a part.", "Give one of them.")
     given = context(ctx)
     with given.workspace() as workspace:
         proposal, mind = _to_rehearse(workspace, proposal_id.strip(), given.cwd), open_mind(workspace)
@@ -293,11 +297,15 @@ def rehearse(
             raise AgentError(exam["problem"], "Use a more capable model, or leave out --exam-only for written answers.")
         if not as_json:
             draw_exam(exam)
+        scores = rehearsal.play(workspace, mind, proposal) if game else []
+        if scores and not as_json:
+            show()
+            draw_scores(scores)
         if proposal.state == "waiting":
             explained(workspace, proposal, mind.embedder, mind)  # keeps the model's readings for the review page
         result = None if exam_only else rehearsal.rehearse(workspace, mind, proposal, exam)
     if as_json:
-        show_json(result or {"exam": exam})
+        show_json({**(result or {"exam": exam}), **({"game": as_rows("game", scores)} if game else {})})
     elif result:
         show()
         draw_rehearsal(result)

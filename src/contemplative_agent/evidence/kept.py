@@ -17,6 +17,7 @@ from contemplative_agent.llm.untrusted import neutralise
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _KEPT_FOR = 30 * DAY  # in time, a model's name may come to stand for other weights
+_SAMPLED_AT = 0.8
 
 
 class Kept:
@@ -62,13 +63,18 @@ class KeptModel:
         content = [self._mind.model.identity(), self._mind.prompts.version(question.name), system, fields]
         return float(self._kept.once(content, lambda: str(self._mind.readings.log_odds(question, system, **fields))))
 
-    def structured(self, name: str, shape: type[Shape], max_tokens: int, /, **fields: str) -> Shape:
-        """The answer to a prompt file whose last paragraph is the request, and whose rest is the system prompt."""
+    def structured(self, name: str, shape: type[Shape], max_tokens: int, sample: int = 0, /, **fields: str) -> Shape:
+        """The answer to a prompt file whose last paragraph is the request, and whose rest is the system prompt.
+
+        Sample 0 is the likeliest answer, and every other number draws one of its own.
+        """
         rendered = self._mind.prompts.render(name, **{name: neutralise(text) for name, text in fields.items()})
         system, _, request = rendered.rpartition("\n\n")
 
         def ask() -> str:
-            answer = self._mind.model.structured(name, [Prompt(system, request)], shape, max_tokens=max_tokens)
+            forms, heat = [Prompt(system, request)], _SAMPLED_AT if sample else 0
+            answer = self._mind.model.structured(name, forms, shape, max_tokens=max_tokens, temperature=heat)
             return answer.model_dump_json()
 
-        return shape.model_validate_json(self._kept.once([self._mind.model.identity(), rendered], ask))
+        content = [self._mind.model.identity(), rendered, *([sample] if sample else [])]
+        return shape.model_validate_json(self._kept.once(content, ask))

@@ -16,9 +16,11 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from contemplative_agent.evidence.choices import text_of
 from contemplative_agent.evidence.diff import readable
 from contemplative_agent.evidence.exam import Exam, Examiner
 from contemplative_agent.evidence.kept import Kept
+from contemplative_agent.evidence.profiles import Profiler, Score, side_by_side
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest, markdown_files, read_bytes
 from contemplative_agent.home.text import count, inert, words
@@ -215,6 +217,16 @@ def as_proposal(change: Change) -> Proposal:
 def examine(workspace: Workspace, mind: Mind, proposal: Proposal) -> Exam:
     Kept(workspace).drop_old()
     return Examiner(workspace, mind).examine(*sides_of(workspace, proposal).values())
+
+
+def play(workspace: Workspace, mind: Mind, proposal: Proposal) -> list[Score]:
+    """The game on both sides. Of the skills, only those that the proposal touches are in the prompt."""
+    touched = {edit.path for edit in proposal.edits}
+    texts = {
+        side: text_of(values, [skill for skill in values.skills if skill.path in touched])
+        for side, values in sides_of(workspace, proposal).items()
+    }
+    return side_by_side(Profiler(workspace, mind).profiles("game", texts))
 
 
 def rehearse(workspace: Workspace, mind: Mind, proposal: Proposal, exam: Exam | None = None) -> Rehearsal:

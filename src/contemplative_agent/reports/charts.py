@@ -84,7 +84,7 @@ def line_chart(
             parts.append(f'<polyline points="{path([run[0], *corners] if steps else run)}" {pen}/>')
             for x, y in run if len(points) <= _DOTTED or len(run) == 1 else ():
                 dot = f'cx="{across(x):.1f}" cy="{up(y):.1f}" r="3" fill="{colour}"'
-                parts.append(f"<circle {dot}><title>{_escaped(name)}: {y:,.6g}</title></circle>")
+                parts.append(f"<circle {dot}><title>{escaped(name)}: {y:,.6g}</title></circle>")
         label = one_line(name, 56)
         if left and left + 26 + len(label) * _LETTER > _WIDTH:
             left, row = 0, row + 18
@@ -147,13 +147,13 @@ def _x_axis(labels: Sequence[tuple[float, str]]) -> list[str]:
 def _svg(title: str, summary: str, parts: Sequence[str], height: int) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" width="{_WIDTH}" height="{height}"'
-        f' role="img" aria-label="{_escaped(title)}" font-family="system-ui, sans-serif" font-size="12">'
-        f"<title>{_escaped(title)}</title><desc>{_escaped(summary, 2000)}</desc>{''.join(parts)}</svg>"
+        f' role="img" aria-label="{escaped(title)}" font-family="system-ui, sans-serif" font-size="12">'
+        f"<title>{escaped(title)}</title><desc>{escaped(summary, 2000)}</desc>{''.join(parts)}</svg>"
     )
 
 
 def _text(x: float, y: float, text: str, more: str = "") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" fill="currentColor" {more}>{_escaped(text)}</text>'
+    return f'<text x="{x:.1f}" y="{y:.1f}" fill="currentColor" {more}>{escaped(text)}</text>'
 
 
 def _number(value: float) -> str:
@@ -163,5 +163,5 @@ def _number(value: float) -> str:
     return f"{value:.4g}"
 
 
-def _escaped(text: str, width: int = 200) -> str:
+def escaped(text: str, width: int = 200) -> str:
     return html.escape(one_line(text, width).replace("\ufffe", "").replace("\uffff", ""))

@@ -52,7 +52,7 @@ def chosen_period(now: float, days: int | None, since: str | None, until: str | 
     """From the flags, of which any two settle the third. Both dates are included, and days to come are not."""
     if days and since and until:
         raise UsageError("--days, --since and --until cannot all be given.", "Give two of them at most.")
-    first, last = _midnight("--since", since, now), _midnight("--until", until, now)
+    first, last = midnight("--since", since, now), midnight("--until", until, now)
     today = now // DAY * DAY
     if first is not None and last is not None and first > last:
         raise UsageError(f"The first date, {day_of(first)}, is after the last, {day_of(last)}.", "Swap them.")
@@ -67,7 +67,7 @@ def chosen_period(now: float, days: int | None, since: str | None, until: str | 
     return Period.ending(last, span)
 
 
-def _midnight(flag: str, given: str | None, now: float) -> float | None:
+def midnight(flag: str, given: str | None, now: float) -> float | None:
     if given is None:
         return None
     word = given.strip().lower()

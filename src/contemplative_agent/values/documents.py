@@ -92,6 +92,14 @@ def constitution_of(text: str) -> Values:
     return Values(None, (), (), ()).with_files({"constitution/text.md": text.encode()})
 
 
+def load_text(path: Path, data: bytes) -> Values:
+    """A file's content as the whole constitution, or an error."""
+    document = parse_document(str(path), data)
+    if flaw := _flaw(document.written) or (None if document.body else ("holds no text for the model", "Write some.")):
+        raise UsageError(f"{path} {flaw[0]}.", flaw[1])
+    return Values(None, (document,), (), ())
+
+
 @dataclass(frozen=True)
 class Inventory:
     """Every file in the value folders, and the values that those in use make. Only `load_values` is fit to act on."""
