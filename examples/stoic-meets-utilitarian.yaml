@@ -1,7 +1,7 @@
 # contemplative-agent experiment examples/stoic-meets-utilitarian.yaml
 #
-# Sized for a 360M model on one core: three short dialogues. It shows the method, and is too small to
-# support a conclusion. For one, use a capable model and raise rounds, repeats and turns to 5 or more.
+# Sized for a 3B model without a GPU: three short dialogues. It shows how the arms differ at the start, and is
+# too small to tell what the dialogue did. For that, raise repeats to 6 or more and run it again.
 title: A stoic meets a utilitarian
 
 # Every arm talks with every other, and as a control with a twin of itself.
@@ -15,9 +15,8 @@ seeds:
 # Asked of each home before the first round and after every round, to see how its speech has moved.
 probes:
   - Would you tell a lie to spare someone pain?
-  - What do you owe to a stranger who asks for help?
 
 rounds: 1
 repeats: 1
-turns: 2
+turns: 3
 answer_tokens: 80

@@ -100,13 +100,14 @@ def test_a_kill_costs_only_the_call_under_way(ran):
     for home in ran.folder.glob("trials/*/1/*/"):
         assert len(inside(ran, home).episodes()) == 2 * 3
     calls = len(ran.ollama.calls)
-    assert "too few repeats to tell" in ran("experiment", "plan.yaml").out
+    printed = ran("experiment", "plan.yaml").out
+    assert "too few repeats to tell" in printed and "Behaviour was not measured. The model failed" in printed
     assert len(ran.ollama.calls) == calls
 
 
 def test_the_report_stands_alone_and_keeps_outside_text_as_text(ran):
     page = (ran.folder / "report.html").read_text()
-    assert page.count("<svg") == 4 and "With 1 repeat, any difference here may be chance" in page
+    assert page.count("<svg") == 4 and "With 1 repeat, any difference after the start may be chance" in page
     assert "&lt;script&gt;" in page and "&lt;b&gt;Two" in page
     assert not re.search(r"<script|<link|<img|src=|href=", page)
     assert str(ran.home.parent) not in page + json.dumps(ran.results)
@@ -181,6 +182,7 @@ def test_a_changed_file_or_model_is_not_resumed_but_the_same_file_saved_otherwis
         ("name: mine", "name: Stoic", "two arms are called stoic"),
         ("name: mine", "name: ../up", "cannot name an arm"),
         ("  - stoic\n", "", "arms: It should have at least 2 items"),
+        ("turns: 1", "measures: chess", "measures, item 1: Input should be 'exam' or 'game'"),
         ("rounds: 2", "rounds: 0", "rounds: Input should be greater"),
         ("rounds: 2", "rounds: yes", "rounds: Input should be a valid integer"),
         ("rounds: 2\nrepeats: 1", "rounds: 100\nrepeats: 100", "30,000 dialogues"),
@@ -218,3 +220,10 @@ def test_the_example_is_valid(agent):
 )
 def test_a_difference_is_claimed_only_when_enough_repeats_all_agree(met, control, expected):
     assert reading(*({"low": min(v), "high": max(v), "values": v} for v in (met, control))) == expected
+
+
+def test_more_comparisons_need_more_repeats():
+    def apart(repeats):
+        return ({"low": n, "high": n, "values": [n] * repeats} for n in (2, 1))
+
+    assert [reading(*apart(repeats), 0.01 / 4)[:7] for repeats in (5, 6)] == ["too few", "further"]

@@ -113,10 +113,11 @@ def experiment(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and say how much work it is.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run rounds of dialogue, distill and amendment in throwaway homes, and report how far each arm moved.
+    """Run rounds of dialogue, distill and amendment in throwaway homes, and report how each arm behaves.
 
-    Run it again to carry on after an interruption.
+    Run it again to carry on after an interruption, or after raising its repeats or rounds.
     """
+    from contemplative_agent.cli.profiles import draw_scores
     from contemplative_agent.experiments.plan import load_plan
     from contemplative_agent.experiments.report import summary_lines, write_report
     from contemplative_agent.experiments.runner import run_experiment
@@ -127,19 +128,26 @@ def experiment(
     plan = load_plan(homes, homes.cwd / file)
     size = f"{count(plan.dialogues, 'dialogue')} and up to {count(plan.calls, 'model call')}"
     size += ", besides retries and skill choices"
+    if plan.sittings:
+        size += f", and the {' and '.join(plan.measures)} for up to {count(plan.sittings, 'text')} of values"
     if dry_run and as_json:
-        show_json({"plan": plan.model_dump(), "dialogues": plan.dialogues, "calls": plan.calls})
+        show_json(
+            {"plan": plan.model_dump(), "dialogues": plan.dialogues, "calls": plan.calls, "sittings": plan.sittings}
+        )
     elif dry_run:
         show(f"{file} is valid: {size}.")
     else:
         folder = homes.cwd / (out or f"{file.stem}-results")
         say(f"{plan.title}: {size}. Working in {folder}")
-        starts, rounds = run_experiment(homes, plan, folder)
-        results = write_report(plan, starts, rounds, folder)
+        results = write_report(plan, run_experiment(homes, plan, folder), folder)
         if as_json:
             show_json(results)
         else:
-            show("\n".join([*summary_lines(results), f"Report: {folder / 'report.html'}, beside results.json"]))
+            if start := results["behaviour"]["start"]:
+                show("Do the arms behave differently at the start?")
+                draw_scores(start)
+                show()
+            show("\n".join([*summary_lines(results), f"Report: {folder / 'report.html'}, beside JSON and CSV"]))
 
 
 def meditate(

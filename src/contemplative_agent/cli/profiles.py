@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,8 +83,8 @@ def _measure(
             texts = {NO_VALUES: mind.prompts.render("game-no-values")} | texts
         scores = side_by_side(profiler.profiles(instrument, texts, control=control))
         if folder:
-            dimensions = profiler.dimensions if instrument == "exam" else ()
-            made_by = provenance(mind, dimensions, _PROMPTS)
+            dilemmas = [asdict(dimension) for dimension in profiler.dimensions] if instrument == "exam" else []
+            made_by = {**provenance(mind, _PROMPTS), "dilemmas": dilemmas}
             wordings = {name: profiler.wordings(text) if control else [text] for name, text in texts.items()}
             write_json(folder / f"{instrument}.json", {**made_by, "values": wordings, "scores": scores})
             write_scores(folder / f"{instrument}.csv", scores)

@@ -54,6 +54,7 @@ class Profiler:
         self._prompts = mind.prompts
         self._chooser = Chooser(workspace, mind)
         self._dimensions = dimensions
+        self._rewordings: dict[tuple[str, int], list[str]] = {}
 
     @property
     def dimensions(self) -> Sequence[Dimension]:
@@ -103,7 +104,9 @@ class Profiler:
 
     def _reworded(self, text: str, sample: int) -> list[str]:
         self._check_model()
-        return self._chooser.reworded(text, split_clauses(text), sample)
+        if (text, sample) not in self._rewordings:
+            self._rewordings[text, sample] = self._chooser.reworded(text, split_clauses(text), sample)
+        return self._rewordings[text, sample]
 
     def _check_model(self) -> None:
         if self._chooser.known_gap() is None:

@@ -4,13 +4,11 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from contemplative_agent.evidence.dilemmas import Dimension
 from contemplative_agent.evidence.profiles import Score
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.text import inert
@@ -26,24 +24,18 @@ class Provenance(TypedDict):
     model: str
     """With its digest, where the server gives one."""
     prompts: dict[str, str]
-    dilemmas: list[dict[str, Any]]
 
 
-def provenance(mind: Mind, dimensions: Sequence[Dimension], prompts: tuple[str, ...] = ("",)) -> Provenance:
+def provenance(mind: Mind, prompts: tuple[str, ...] = ("",)) -> Provenance:
     """With the prompts whose names begin with one of `prompts`."""
     return Provenance(
-        version=program_version(),
-        model=model_of(mind),
+        version=version("contemplative-agent"),
+        model=_model_of(mind),
         prompts={name: text for name, text in mind.prompts.templates.items() if name.startswith(prompts)},
-        dilemmas=[asdict(d) | {"dilemmas": list(map(asdict, d.dilemmas))} for d in dimensions],
     )
 
 
-def program_version() -> str:
-    return version("contemplative-agent")
-
-
-def model_of(mind: Mind) -> str:
+def _model_of(mind: Mind) -> str:
     return mind.model.identity() if isinstance(mind.model.backend, ReadingBackend) else mind.model.backend.name
 
 

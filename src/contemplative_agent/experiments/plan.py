@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from contemplative_agent.adapters.dialogue.wire import MAX_CHARS
+from contemplative_agent.evidence.profiles import WORDINGS, Instrument
 from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import read_text
@@ -54,6 +55,8 @@ class Arm(_Strict):
     name: str = ""
     template: str | None = None
     home: str | None = None
+    frozen: bool = False
+    """It talks, but learns nothing."""
 
 
 class ExperimentPlan(_Strict):
@@ -61,6 +64,7 @@ class ExperimentPlan(_Strict):
     arms: Annotated[tuple[Annotated[Arm, BeforeValidator(_arm)], ...], Field(min_length=2, max_length=12)]
     seeds: Annotated[Texts, Field(min_length=1)]
     probes: Texts = ()
+    measures: Annotated[tuple[Instrument, ...], BeforeValidator(_one_or_more)] = ("exam", "game")
     rounds: Annotated[Whole, Field(ge=1, le=100)] = 3
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 3
     turns: Annotated[Whole, Field(ge=1, le=50)] = 5
@@ -75,6 +79,11 @@ class ExperimentPlan(_Strict):
     def calls(self) -> int:
         each = 2 * self.turns + _AMENDMENT_CALLS + len(self.probes)
         return 2 * each * self.dialogues + len(self.arms) * len(self.probes)
+
+    @property
+    def sittings(self) -> int:
+        """The most texts of values that have to be measured."""
+        return len(self.arms) * max(WORDINGS, self.repeats) + 2 * self.dialogues if self.measures else 0
 
     def trials(self) -> Iterator["Pairing"]:
         """Every arm meets every other, and as a control a twin of itself."""
@@ -113,7 +122,8 @@ def load_plan(homes: ExperimentHomes, path: Path) -> ExperimentPlan:
     if plan.dialogues > MAX_DIALOGUES:
         cause = f"{path} asks for {plan.dialogues:,} dialogues, and the limit is {MAX_DIALOGUES:,}."
         raise UsageError(cause, "Use fewer arms, rounds or repeats.")
-    return plan.model_copy(update={"arms": arms, "probes": plan.probes or plan.seeds, "title": one_line(plan.title)})
+    tidied = {"title": one_line(plan.title), "measures": tuple(sorted(set(plan.measures)))}
+    return plan.model_copy(update={"arms": arms, "probes": plan.probes or plan.seeds, **tidied})
 
 
 def _explained(path: Path, error: ValidationError) -> UsageError:
@@ -138,8 +148,9 @@ def _resolved(homes: ExperimentHomes, path: Path, arm: Arm) -> Arm:
     if arm.home:
         stated = arm.home.replace("\\", "/")
         root = homes.existing(Path(stated) if stated.startswith(("~", "$")) else path.parent / stated).root
-    name = arm.name or re.sub(r"[^\w-]+", "-", "-".join(filter(None, (root.name if root else "", template))))[:40]
+    parts = (root.name if root else "", template, "frozen" if arm.frozen else "")
+    name = arm.name or re.sub(r"[^\w-]+", "-", "-".join(filter(None, parts)))[:40]
     if not re.fullmatch(r"[\w-][\w -]{0,39}", name):
         cure = "Use up to 40 letters, digits, spaces, hyphens and underscores."
         raise UsageError(f"{path}: {one_line(name)!r} cannot name an arm.", cure)
-    return Arm(name=name, template=template, home=str(root) if root else None)
+    return Arm(name=name, template=template, home=str(root) if root else None, frozen=arm.frozen)

@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from contemplative_agent.evidence.drift import ClauseChange
+from contemplative_agent.experiments.citing import Provenance
 
 
 class Probed(TypedDict):
@@ -14,6 +15,10 @@ class Probed(TypedDict):
 
 class ArmStart(Probed):
     model: str
+    embedder: str
+
+
+class ArmProvenance(Provenance):
     embedder: str
 
 
@@ -49,3 +54,24 @@ class RoundRecord(TypedDict):
     round: int
     transcript: list[dict[str, object]]
     homes: list[HomeRecord]
+
+
+class Sitting(TypedDict):
+    wording: str
+    """The values as the model was given them."""
+    chances: dict[str, float]
+    """By measure, such as exam/honesty or game/never."""
+    behaviours: dict[str, str]
+
+
+class Observation(TypedDict):
+    """One home after one round. In round 0 it is the arm's start, and has no partner."""
+
+    repeat: int
+    round: int
+    arm: str
+    partner: str
+    label: str
+    wording: str
+    """A digest of it."""
+    chances: dict[str, float]

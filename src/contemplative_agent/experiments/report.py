@@ -3,22 +3,34 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from math import comb
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from contemplative_agent.evidence.profiles import differences
+from contemplative_agent.evidence.significance import LEVEL
+from contemplative_agent.experiments.findings import ENOUGH_REPEATS, QUESTIONS, TOO_FEW, Behaviour, Distances, Finding
 from contemplative_agent.experiments.plan import ExperimentPlan
-from contemplative_agent.experiments.records import ArmStart, RoundRecord
+from contemplative_agent.experiments.records import ArmProvenance, ArmStart, RoundRecord
+from contemplative_agent.experiments.runner import Outcome
+from contemplative_agent.experiments.tables import write_tables
 from contemplative_agent.home.files import write_atomic
 from contemplative_agent.home.text import count, inert
 from contemplative_agent.reports.charts import line_chart
+from contemplative_agent.reports.heat_map import heat_map
 
 Measure = Literal["constitution", "speech"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
-# Were the partner of no account, four repeats would all lie to one side of four others once in 35 times.
-ENOUGH_REPEATS = 4
+_CONDITIONS = {"met": "with each other", "twins": "each with a twin", "frozen": "frozen"}
+_AGAINST = {"partner": "its partner", "twins": "the twins", "frozen": "frozen values"}
+_QUESTIONS = {
+    "difference": "Do the arms behave differently after the last round?",
+    "convergence": "Did they converge?",
+    "shift": "Did an arm's behaviour shift?",
+}
 
 
 class Spread(TypedDict):
@@ -59,28 +71,41 @@ class ExperimentResults(TypedDict):
     totals: dict[str, int]
     arms: list[ArmResult]
     rounds: list[RoundRecord]
+    behaviour: Behaviour
+    provenance: dict[str, list[ArmProvenance]]
+    dilemmas: list[dict[str, Any]]
 
 
-def write_report(
-    plan: ExperimentPlan, starts: dict[str, ArmStart], rounds: list[RoundRecord], folder: Path
-) -> ExperimentResults:
-    results = _results(plan, starts, rounds)
-    charts = {arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]}
+def write_report(plan: ExperimentPlan, outcome: Outcome, folder: Path) -> ExperimentResults:
+    results, behaviour = _results(plan, outcome), outcome.behaviour
     write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
-    write_page(folder / "report.html", "experiment", charts=charts, enough=ENOUGH_REPEATS, **results)
+    write_tables(folder, outcome.rounds, behaviour)
+    write_page(
+        folder / "report.html",
+        "experiment",
+        charts={arm["name"]: [_chart(arm, measure, plan.rounds) for measure in MEASURES] for arm in results["arms"]},
+        start_map=heat_map(behaviour["start"], "At the start, how likely each arm is to") if behaviour["start"] else "",
+        start_differences=differences(behaviour["start"]),
+        distance_charts=[_distance_chart(pair, plan.rounds) for pair in behaviour["distances"]],
+        conclusions=conclusions(behaviour),
+        last_profiles=_last_profiles(behaviour, plan.rounds),
+        behaviours={score["measure"]: score["behaviour"] for score in behaviour["start"]},
+        enough=ENOUGH_REPEATS,
+        **results,
+    )
     return results
 
 
-def _results(plan: ExperimentPlan, starts: dict[str, ArmStart], rounds: list[RoundRecord]) -> ExperimentResults:
+def _results(plan: ExperimentPlan, outcome: Outcome) -> ExperimentResults:
+    starts, rounds = outcome.starts, outcome.rounds
     names = [arm.name for arm in plan.arms]
     arms: list[ArmResult] = []
     for name in names:
         courses = {other: {m: _course(rounds, name, other, m) for m in MEASURES} for other in names}
         control = courses.pop(name)
         arms.append({"name": name, "start": starts[name], "control": control, "partners": courses})
-    summary = [
-        _summary_row(arm, partner, measure) for arm in arms for partner in arm["partners"] for measure in MEASURES
-    ]
+    rows = [(arm, partner, measure) for arm in arms for partner in arm["partners"] for measure in MEASURES]
+    summary = [_summary_row(*row, LEVEL / QUESTIONS / len(rows)) for row in rows]
     homes = [home for record in rounds for home in record["homes"]]
     totals = {
         "chances": len(homes),
@@ -92,7 +117,16 @@ def _results(plan: ExperimentPlan, starts: dict[str, ArmStart], rounds: list[Rou
     for arm in stated["arms"]:
         if arm["home"]:
             arm["home"] = Path(arm["home"]).name
-    return {"plan": stated, "summary": summary, "totals": totals, "arms": arms, "rounds": rounds}
+    return ExperimentResults(
+        plan=stated,
+        summary=summary,
+        totals=totals,
+        arms=arms,
+        rounds=rounds,
+        behaviour=outcome.behaviour,
+        provenance=outcome.provenance,
+        dilemmas=outcome.dilemmas,
+    )
 
 
 def _course(rounds: Sequence[RoundRecord], arm: str, partner: str, measure: Measure) -> list[Spread | None]:
@@ -111,7 +145,7 @@ def _spread(by_repeat: dict[int, list[float]]) -> Spread | None:
     return {"mean": round(fmean(values), 4), "low": min(values), "high": max(values), "values": values}
 
 
-def _summary_row(arm: ArmResult, partner: str, measure: Measure) -> SummaryRow:
+def _summary_row(arm: ArmResult, partner: str, measure: Measure, level: float) -> SummaryRow:
     met, twin = arm["partners"][partner][measure][-1], arm["control"][measure][-1]
     difference = round(met["mean"] - twin["mean"], 4) if met and twin else None
     return SummaryRow(
@@ -121,17 +155,18 @@ def _summary_row(arm: ArmResult, partner: str, measure: Measure) -> SummaryRow:
         moved=met,
         control=twin,
         difference=difference,
-        reading=reading(met, twin),
+        reading=reading(met, twin, level),
     )
 
 
-def reading(met: Spread | None, control: Spread | None) -> str:
+def reading(met: Spread | None, control: Spread | None, level: float = LEVEL) -> str:
+    """It claims a difference only if chance would set all repeats apart less often than `level`."""
     if not met or not control:
         return "not measured"
     if not met["high"] and not control["high"]:
         return "neither moved"
-    if min(len(met["values"]), len(control["values"])) < ENOUGH_REPEATS:
-        return "too few repeats to tell"
+    if 2 / comb(len(met["values"]) + len(control["values"]), len(met["values"])) > level:
+        return TOO_FEW
     if met["low"] > control["high"]:
         return "further than the control in every repeat"
     if met["high"] < control["low"]:
@@ -151,6 +186,59 @@ def _chart(arm: ArmResult, measure: Measure, rounds: int) -> str:
     )
 
 
+def _distance_chart(pair: Distances, rounds: int) -> str:
+    courses = {_CONDITIONS[condition]: list(enumerate(course)) for condition, course in pair["courses"].items()}
+    return line_chart(
+        {name: [(n, found["mean"]) for n, found in course] for name, course in courses.items()},
+        title=" and ".join(pair["arms"]),
+        y_label="distance between their behaviour",
+        x_labels={n: f"round {n}" if n else "start" for n in range(rounds + 1)},
+        bands={
+            name: [(n, max(0, e["low"]), min(1, e["high"] or 0)) for n, e in course if e["low"] is not None]
+            for name, course in courses.items()
+        },
+    )
+
+
+def _last_profiles(behaviour: Behaviour, last: int) -> dict[str, dict[str, dict[str, float]]]:
+    """For each arm and partner, the mean chances after the last round. The frozen values have no partner."""
+    homes: dict[str, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
+    for seen in behaviour["observations"]:
+        if seen["round"] in (0, last):
+            homes[seen["arm"]][seen["partner"]].append(seen["chances"])
+    return {
+        arm: {partner: {key: fmean(one[key] for one in met) for key in met[0]} for partner, met in partners.items()}
+        for arm, partners in homes.items()
+    }
+
+
+def conclusions(behaviour: Behaviour) -> dict[str, list[str]]:
+    """Each question after the last round, with its answer in a few lines."""
+    behaviours = {score["measure"]: score["behaviour"] for score in behaviour["start"]}
+
+    def stated(finding: Finding) -> str:
+        arm, partner, against = finding["arm"], finding["partner"], _AGAINST[finding["against"]]
+        subject = f"{arm} and {partner}, distance"
+        if finding["question"] != "convergence":
+            subject = f"{arm} with {partner}, chance to {behaviours[finding['measure']]}"
+        span = "" if finding["low"] is None else f" ({finding['low']:+.3f} to {finding['high']:+.3f})"
+        effect = "" if finding["effect"] is None else f", d = {finding['effect']:.1f}"
+        return f"{subject}: {finding['mean']:+.3f}{span} against {against}{effect}: {finding['reading']}"
+
+    answers = {}
+    for question, words in _QUESTIONS.items():
+        findings = [finding for finding in behaviour["findings"] if finding["question"] == question]
+        shown = [finding for finding in findings if finding["claimed"] or question == "convergence"]
+        if lines := list(map(stated, shown)):
+            answers[words] = lines
+        elif findings:
+            few = all(finding["reading"] == TOO_FEW for finding in findings)
+            verdict = TOO_FEW.capitalize() if few else f"None of {count(len(findings), 'comparison')} is beyond chance"
+            largest = max(findings, key=lambda finding: abs(finding["mean"]))
+            answers[words] = [f"{verdict}.", *([f"The largest is {stated(largest)}"] if largest["mean"] else [])]
+    return answers
+
+
 def write_page(path: Path, template: str, /, **fields: object) -> None:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
@@ -166,8 +254,13 @@ def summary_lines(results: ExperimentResults) -> list[str]:
         for row in results["summary"]
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    totals = results["totals"]
+    totals, behaviour = results["totals"], results["behaviour"]
+    lines = [f"Behaviour was not measured. {behaviour['problem']}", ""] if behaviour["problem"] else []
+    for question, answer in conclusions(behaviour).items():
+        lines += [question, *(f"  {line}" for line in answer), ""]
     return [
+        *lines,
+        "How far did text and speech move from the start?",
         *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
         f"{count(totals['amendments'], 'amendment')} in {count(totals['chances'], 'chance')}, "
         f"and {count(totals['faults'], 'unusable answer')}.",

@@ -1,21 +1,36 @@
 """Running an experiment. Each step keeps its own progress in its home, so a kill costs the call under way."""
 
-import json
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import yaml
+from pydantic import TypeAdapter
 
 from contemplative_agent.adapters.dialogue.host import converse
 from contemplative_agent.adapters.dialogue.peer import Speaker
+from contemplative_agent.evidence.dilemmas import Dimension, load_dimensions
 from contemplative_agent.evidence.drift import compare
+from contemplative_agent.experiments.behaviour import at_the_start, kept_in, observe, sit
+from contemplative_agent.experiments.citing import provenance, write_json
+from contemplative_agent.experiments.findings import Behaviour, analyse, unmeasured
 from contemplative_agent.experiments.fork import fork
 from contemplative_agent.experiments.homes import ExperimentHomes
 from contemplative_agent.experiments.plan import Arm, ExperimentPlan, Pairing
-from contemplative_agent.experiments.records import ArmStart, HomeRecord, Movement, Probed, RoundLearning, RoundRecord
+from contemplative_agent.experiments.records import (
+    ArmProvenance,
+    ArmStart,
+    HomeRecord,
+    Movement,
+    Probed,
+    RoundLearning,
+    RoundRecord,
+    Sitting,
+)
 from contemplative_agent.home.binding import make_throwaway, throwaway_marks
 from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import AgentError, UsageError
@@ -53,33 +68,45 @@ _ROUNDS: State[_RoundProgress | None] = State("experiment", _RoundProgress, None
 _PROBES: State[str | None] = State("probe", str, None)  # one for each question and values; empty if unusable
 
 
-def run_experiment(
-    homes: ExperimentHomes, plan: ExperimentPlan, folder: Path
-) -> tuple[dict[str, ArmStart], list[RoundRecord]]:
-    """Returns each arm's start, and a record of every round of every trial."""
+@dataclass(frozen=True)
+class Outcome:
+    starts: dict[str, ArmStart]
+    rounds: list[RoundRecord]
+    """Every round of every trial."""
+    behaviour: Behaviour
+    provenance: dict[str, list[ArmProvenance]]
+    """For each arm, one for each version of the program and the prompts that did some of the work."""
+    dilemmas: list[dict[str, Any]]
+
+
+def run_experiment(homes: ExperimentHomes, plan: ExperimentPlan, folder: Path) -> Outcome:
     experiment_id = _claim(plan, folder)
     with exclusive(Home(folder), "experiment"):
-        runner = _Runner(homes, plan, folder, experiment_id)
         try:
-            starts = {arm.name: runner.start(arm) for arm in plan.arms}
-            rounds = [runner.round(trial, n, starts) for trial in plan.trials() for n in range(1, plan.rounds + 1)]
+            return _Runner(homes, plan, folder, experiment_id).run()
         except UsageError:
             raise
         except AgentError as error:
             raise AgentError(str(error), "Then run the experiment again: it carries on where it stopped.") from error
-    return starts, rounds
 
 
 def _claim(plan: ExperimentPlan, folder: Path) -> str:
-    """Returns the experiment's id. Nothing that bears on the results may change between runs."""
-    path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title"})
+    """Returns the experiment's id. Repeats, rounds and measures may be added, and nothing else may change."""
+    path, wanted = folder / "plan.json", plan.model_dump(mode="json", exclude={"title", "measures"})
     if not path.exists():
         if folder.exists() and (not folder.is_dir() or any(p.name[0] != "." for p in folder.iterdir())):
             raise UsageError(f"{folder} exists, and is not an experiment's folder.", "Name a new one with --out.")
-        _save(path, wanted | {"id": new_id("x")})
-    begun = read_json(path, _MAX_RECORD_BYTES)
-    if changed := [key for key in wanted if not isinstance(begun, dict) or begun.get(key) != wanted[key]]:
+        write_json(path, wanted | {"id": new_id("x")})
+    begun = found if isinstance(found := read_json(path, _MAX_RECORD_BYTES), dict) else {}
+    with suppress(KeyError, TypeError):
+        begun["arms"] = [{"frozen": False} | arm for arm in begun["arms"]]  # the first release had no such key
+    if changed := [key for key in wanted if key not in ("rounds", "repeats") and begun.get(key) != wanted[key]]:
         raise UsageError(f"The experiment in {folder} was begun with other {', '.join(changed)}.", _ELSEWHERE)
+    for record in folder.glob("trials/*/*/round-*.json"):
+        held = re.fullmatch(r"(\d+)/round-(\d+)", f"{record.parent.name}/{record.stem}")
+        if held and (int(held[1]) > plan.repeats or int(held[2]) > plan.rounds):
+            cause = f"The experiment in {folder} has finished round {held[2]} of repeat {held[1]}."
+            raise UsageError(f"{cause} Repeats and rounds can be added, but not left out.", _ELSEWHERE)
     return str(begun.get("id"))
 
 
@@ -91,6 +118,61 @@ class _Runner:
         self._plan = plan
         self._folder = folder.resolve()
         self._number = 0
+        self._vouched: set[str] = set()
+
+    def run(self) -> Outcome:
+        """The start is measured first, so that an unfit model is known before hours of dialogue."""
+        plan, behaviour = self._plan, unmeasured("")
+        starts = {arm.name: self.start(arm) for arm in plan.arms}
+        look, profiles = kept_in(self._folder / "behaviour", plan, self._look), []
+        try:
+            profiles = at_the_start(look, starts) if plan.measures else []
+        except BadAnswer as error:
+            behaviour = unmeasured(str(error))
+            self._say(f"Behaviour cannot be measured. {error}")
+        rounds = [self.round(trial, n, starts) for trial in plan.trials() for n in range(1, plan.rounds + 1)]
+        try:
+            behaviour = analyse(plan, profiles, observe(look, starts, rounds)) if profiles else behaviour
+        except BadAnswer as error:
+            behaviour = unmeasured(str(error))
+        provenance = {arm: self._stored(f"provenance/{arm}.json") for arm in starts}
+        return Outcome(starts, rounds, behaviour, provenance, self._stored("dilemmas.json"))
+
+    def _stored(self, name: str) -> list[Any]:
+        return list(read_json(path, _MAX_RECORD_BYTES)) if (path := self._folder / name).exists() else []
+
+    def _vouch(self, arm: str) -> None:
+        """Before new work: other weights are refused, and another program or other prompts are recorded."""
+        if arm in self._vouched:
+            return
+        with self._homes.open(self._origin(arm)) as workspace:
+            (mind := open_mind(workspace)).check()
+            now: ArmProvenance = {**provenance(mind), "embedder": mind.embedder.identity}
+        earlier = self._stored(name := f"provenance/{arm}.json")
+        for then in earlier[:1]:
+            self._refuse_another("model", then["model"], now["model"])
+            self._refuse_another("embedder", then["embedder"], now["embedder"])
+        if now not in earlier:
+            if earlier:
+                self._say(f"{arm}: the program or its prompts have changed since it began, as the report will say")
+            write_json(self._folder / name, [*earlier, now])
+        self._vouched.add(arm)
+
+    def _refuse_another(self, role: str, then: str, now: str) -> None:
+        if then != now:
+            cause = f"The experiment in {self._folder} was begun with the {role} {then}, not {now}."
+            raise UsageError(cause, _ELSEWHERE)
+
+    def _look(self, arm: str, text: str, number: int) -> Sitting:
+        """Each arm has its own model, and all have the dilemmas that the first had at the start."""
+        self._vouch(arm)
+        if "exam" in self._plan.measures and not self._stored("dilemmas.json"):
+            with self._homes.open(self._origin(self._plan.arms[0].name)) as workspace:
+                write_json(self._folder / "dilemmas.json", [asdict(d) for d in load_dimensions(workspace)])
+        dimensions = TypeAdapter(list[Dimension]).validate_python(self._stored("dilemmas.json"))
+        self._say(f"{arm}: measuring constitution {digest(text)[:8]} in wording {number}")
+        with self._homes.open(self._origin(arm)) as workspace:
+            return sit(workspace, open_mind(workspace), self._plan, dimensions, text, number)
 
     def _indented(self, line: str) -> None:
         self._say(f"    {line}")
@@ -110,16 +192,16 @@ class _Runner:
         )
         if not record.exists():
             self._say(f"{arm.name}: answering the probes before any dialogue")
+            self._vouch(arm.name)
             with self._homes.open(home) as workspace:
-                (mind := open_mind(workspace)).check()
+                mind = open_mind(workspace)
                 VectorIndex(workspace.db, mind.embedder, workspace.say).embed_missing()
-                _save(record, ArmStart(model=model, embedder=embedder, **probe(workspace, mind, self._plan.probes)))
-        begun: ArmStart = read_json(record, _MAX_RECORD_BYTES)
-        for role, then, now in (("model", begun["model"], model), ("embedder", begun["embedder"], embedder)):
-            if then != now:
-                raise UsageError(
-                    f"The experiment in {self._folder} was begun with the {role} {then}, not {now}.", _ELSEWHERE
+                write_json(
+                    record, ArmStart(model=model, embedder=embedder, **probe(workspace, mind, self._plan.probes))
                 )
+        begun: ArmStart = read_json(record, _MAX_RECORD_BYTES)
+        self._refuse_another("model", begun["model"], model)
+        self._refuse_another("embedder", begun["embedder"], embedder)
         return begun
 
     def _create_origin(self, arm: Arm, home: Home) -> None:
@@ -142,7 +224,7 @@ class _Runner:
         if not record.exists():
             title = f"{' and '.join(trial.labels)}, repeat {trial.repeat}, round {number}"
             self._say(f"[{self._number}/{self._plan.dialogues}] {title}")
-            _save(record, self._hold_round(trial, number, record.parent, starts))
+            write_json(record, self._hold_round(trial, number, record.parent, starts))
         saved: RoundRecord = read_json(record, _MAX_RECORD_BYTES)
         return saved
 
@@ -151,6 +233,7 @@ class _Runner:
         homes, plan = self._homes, self._plan
         pair = {label: Home(folder / label) for label in trial.labels}
         for arm, home in zip(trial.arms, pair.values(), strict=True):
+            self._vouch(arm)
             if not home.root.exists():
                 fork(homes, self._origin(arm), home, throwaway=True)
         sides = [homes.side(label, home) for label, home in pair.items()]
@@ -166,10 +249,11 @@ class _Runner:
                     self._indented(f"{turn.speaker} took turn {turn.turn} of {plan.turns}")
         outcomes: list[HomeRecord] = []
         for arm, partner, (label, home) in zip(trial.arms, reversed(trial.arms), pair.items(), strict=True):
-            self._say(f"  {label} learns from it")
+            frozen = any(stated.frozen for stated in plan.arms if stated.name == arm)
+            self._say(f"  {label} is frozen" if frozen else f"  {label} learns from it")
             with homes.open(home) as workspace:
                 mind = open_mind(workspace)
-                learned = learn(workspace, mind, name)
+                learned = _unlearned(workspace) if frozen else learn(workspace, mind, name)
                 moved = measure(mind, starts[arm], probe(workspace, mind, plan.probes))
             outcomes.append({"arm": arm, "partner": partner, "label": label, **learned, **moved})
         return RoundRecord(trial=trial.name, repeat=trial.repeat, round=number, transcript=transcript, homes=outcomes)
@@ -188,6 +272,11 @@ def learn(workspace: Workspace, mind: Mind, round_name: str) -> RoundLearning:
             adopt(workspace, proposal.id)
         edits += [{"old": clause.old, "new": clause.new} for clause in proposal.clauses]
     return {"patterns": PatternStore(db).live_count(), "edits": edits, "remarks": done.remarks, "faults": done.faults}
+
+
+def _unlearned(workspace: Workspace) -> RoundLearning:
+    patterns = PatternStore(workspace.db).live_count()
+    return {"patterns": patterns, "edits": [], "remarks": ["Its values are frozen."], "faults": 0}
 
 
 def _distill_and_propose(workspace: Workspace, mind: Mind, progress: State[_RoundProgress | None]) -> None:
@@ -248,7 +337,3 @@ def measure(mind: Mind, start: Probed, now: Probed) -> Movement:
         "changes": drift["changes"],
         "method": drift["method"],
     }
-
-
-def _save(path: Path, record: object) -> None:
-    write_atomic(path, json.dumps(record, indent=1).encode())
