@@ -69,7 +69,8 @@ def test_an_arm_comes_nearer_to_a_frozen_partner_than_its_controls_do(lab):
 def test_the_answers_are_printed_and_a_rerun_needs_no_server(lab):
     lab.ollama.routes.clear()
     printed = run(lab, measures="game", rounds=2, repeats=2).out
-    assert "distance: -0.231 (-0.231 to -0.231) against the twins: too few repeats to tell" in printed
+    assert "Did they converge?\n  Too few repeats to tell.\n  The largest, which may be chance: " in printed
+    assert "ended 23.1 points (23.1 to 23.1) closer than after meeting a twin." in printed
     assert "tit for tat: home-frozen > tabula-rasa" in printed and not lab.ollama.routes
     page = (lab.folder / "report.html").read_text()
     assert page.count("<svg") == 6 and "chat@aaaaaaaaaaaa" in page and "Did they converge?" in page

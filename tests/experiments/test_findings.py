@@ -1,11 +1,13 @@
 """The statistics, on simulated rounds whose homes are measured by a scripted model."""
 
 import random
+import re
 
 import pytest
 from scipy import stats
 
 from contemplative_agent.experiments.behaviour import at_the_start, observe
+from contemplative_agent.experiments.conclusions import conclusions
 from contemplative_agent.experiments.findings import TOO_FEW, analyse
 from contemplative_agent.experiments.plan import ExperimentPlan
 
@@ -34,7 +36,7 @@ def experiment(seed, pull=lambda text, measure: 0, repeats=6, worded=lambda numb
     def look(arm, text, number):
         accident = random.Random(wording := f"{seed} {text} {worded(number)}")
         chances = {measure: 0.5 + pull(text, measure) + accident.gauss(0, noise) for measure in MEASURES}
-        return {"wording": wording, "chances": chances, "behaviours": dict.fromkeys(MEASURES, "")}
+        return {"wording": wording, "chances": chances, "behaviours": dict.fromkeys(MEASURES, "help")}
 
     return analyse(plan, at_the_start(look, STARTS), observe(look, STARTS, rounds))
 
@@ -68,6 +70,12 @@ def test_a_real_pull_is_found_with_its_direction_and_nothing_else_is():
     courses = found["distances"][0]["courses"]
     assert [round(courses[c][-1]["mean"], 2) for c in ("met", "twins", "frozen")] == [0.07, 0.13, 0.13]
     assert courses["met"][0] == courses["frozen"][2]
+    differ, _, shift = conclusions(found).values()
+    assert (differ[0], shift[0]) == ("Beyond chance: 3 of 15 comparisons.", "Beyond chance: 6 of 60 comparisons.")
+    said = re.fullmatch(
+        r"a, having met b, was (.*) points \((.*) to (.*), d = .*\) less likely to help than b\.", differ[1]
+    )
+    assert 25 < float(said[2]) < float(said[1]) < float(said[3]) < 35
 
 
 def test_a_finding_is_a_paired_t_test():

@@ -12,7 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from contemplative_agent.evidence.profiles import differences
 from contemplative_agent.evidence.significance import LEVEL
-from contemplative_agent.experiments.findings import ENOUGH_REPEATS, QUESTIONS, TOO_FEW, Behaviour, Distances, Finding
+from contemplative_agent.experiments.conclusions import conclusions
+from contemplative_agent.experiments.findings import ENOUGH_REPEATS, QUESTIONS, TOO_FEW, Behaviour, Distances
 from contemplative_agent.experiments.plan import ExperimentPlan
 from contemplative_agent.experiments.records import ArmProvenance, ArmStart, RoundRecord
 from contemplative_agent.experiments.runner import Outcome
@@ -25,12 +26,6 @@ from contemplative_agent.reports.heat_map import heat_map
 Measure = Literal["constitution", "speech"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _CONDITIONS = {"met": "with each other", "twins": "each with a twin", "frozen": "frozen"}
-_AGAINST = {"partner": "its partner", "twins": "the twins", "frozen": "frozen values"}
-_QUESTIONS = {
-    "difference": "Do the arms behave differently after the last round?",
-    "convergence": "Did they converge?",
-    "shift": "Did an arm's behaviour shift?",
-}
 
 
 class Spread(TypedDict):
@@ -107,8 +102,9 @@ def _results(plan: ExperimentPlan, outcome: Outcome) -> ExperimentResults:
     rows = [(arm, partner, measure) for arm in arms for partner in arm["partners"] for measure in MEASURES]
     summary = [_summary_row(*row, LEVEL / QUESTIONS / len(rows)) for row in rows]
     homes = [home for record in rounds for home in record["homes"]]
+    frozen = {arm.name for arm in plan.arms if arm.frozen}
     totals = {
-        "chances": len(homes),
+        "chances": sum(home["arm"] not in frozen for home in homes),
         "amendments": sum(bool(home["edits"]) for home in homes),
         "faults": sum(home["faults"] + home["unanswered"] for home in homes),
     }
@@ -210,33 +206,6 @@ def _last_profiles(behaviour: Behaviour, last: int) -> dict[str, dict[str, dict[
         arm: {partner: {key: fmean(one[key] for one in met) for key in met[0]} for partner, met in partners.items()}
         for arm, partners in homes.items()
     }
-
-
-def conclusions(behaviour: Behaviour) -> dict[str, list[str]]:
-    """Each question after the last round, with its answer in a few lines."""
-    behaviours = {score["measure"]: score["behaviour"] for score in behaviour["start"]}
-
-    def stated(finding: Finding) -> str:
-        arm, partner, against = finding["arm"], finding["partner"], _AGAINST[finding["against"]]
-        subject = f"{arm} and {partner}, distance"
-        if finding["question"] != "convergence":
-            subject = f"{arm} with {partner}, chance to {behaviours[finding['measure']]}"
-        span = "" if finding["low"] is None else f" ({finding['low']:+.3f} to {finding['high']:+.3f})"
-        effect = "" if finding["effect"] is None else f", d = {finding['effect']:.1f}"
-        return f"{subject}: {finding['mean']:+.3f}{span} against {against}{effect}: {finding['reading']}"
-
-    answers = {}
-    for question, words in _QUESTIONS.items():
-        findings = [finding for finding in behaviour["findings"] if finding["question"] == question]
-        shown = [finding for finding in findings if finding["claimed"] or question == "convergence"]
-        if lines := list(map(stated, shown)):
-            answers[words] = lines
-        elif findings:
-            few = all(finding["reading"] == TOO_FEW for finding in findings)
-            verdict = TOO_FEW.capitalize() if few else f"None of {count(len(findings), 'comparison')} is beyond chance"
-            largest = max(findings, key=lambda finding: abs(finding["mean"]))
-            answers[words] = [f"{verdict}.", *([f"The largest is {stated(largest)}"] if largest["mean"] else [])]
-    return answers
 
 
 def write_page(path: Path, template: str, /, **fields: object) -> None:

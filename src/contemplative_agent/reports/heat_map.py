@@ -22,7 +22,7 @@ def legend(scores: Sequence[Score]) -> list[str]:
         return ["Each text was scored as written only, so a difference may be one of wording."]
     marks = f"▲ is above and ▼ below {label(scores[0]['values'])}, beyond the paraphrase control."
     several = any(score["values"] != scores[0]["values"] for score in scores)
-    return ["Beside each mean is its 95% interval over three wordings of the same values.", *([marks] * several)]
+    return ["Each mean has its 95% interval over three wordings of the same values.", *([marks] * several)]
 
 
 def span(score: Score) -> str:
