@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 TASKS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -48,6 +49,19 @@ def passes(task, folder):
         return False
 
 
+def outcome_of(command, folder, env, shown):
+    """The run is ended at its verdict, since the reflection that follows is no part of the task."""
+    streams, printed = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}, b""
+    with shown.open("w") as errors, subprocess.Popen(command, cwd=folder, env=env, stderr=errors, **streams) as run:
+        for line in run.stdout:
+            printed += line
+            with suppress(ValueError):
+                outcome = json.loads(printed)
+                run.terminate()
+                return outcome
+    return None
+
+
 def attempt(task, url):
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
@@ -55,14 +69,12 @@ def attempt(task, url):
         config = f"[provider]\n{server}temperature = 0\nmax_tokens = 400\n{PERMISSIONS}"
         lay_out({".self-agent/config.toml": config}, root)
         lay_out(task["files"], folder := root / "project")
-        command = [sys.executable, "-m", "self_agent", "agent", task["goal"], "--json", f"--max-rounds={ROUNDS}"]
-        ran = subprocess.run(
-            command, cwd=folder, env=environment(root), stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-        if not ran.stdout:
-            sys.exit(ran.stderr)
-        rounds = json.loads(ran.stdout)["rounds"]
-        return {"claimed": ran.returncode == 0, "passes": passes(task, folder), "rounds": rounds, "shown": ran.stderr}
+        command = [sys.executable, "-um", "self_agent", "agent", task["goal"], "--json", f"--max-rounds={ROUNDS}"]
+        outcome = outcome_of(command, folder, environment(root), shown := root / "shown")
+        if outcome is None:
+            sys.exit(shown.read_text())
+        result = {"claimed": outcome["complete"], "passes": passes(task, folder), "rounds": outcome["rounds"]}
+        return result | {"shown": shown.read_text(), "log": Path(outcome["log"]).read_text()}
 
 
 def main():

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from queue import SimpleQueue
 
 from contemplative_agent.home.text import one_line
@@ -30,6 +31,16 @@ class Round:
     results: list[ToolResult]
     botched: bool = False
     """The model wrote a call as text that could not be read, and has been told so."""
+
+
+def _never_changed(rounds: list[Round]) -> list[str]:
+    """The files whose every edit failed. The model's answer may well say otherwise."""
+    tries = [result for done in rounds for result in done.results if result.call.name in ("write", "edit")]
+    named = [(PurePath(str((result.call.arguments or {}).get("path", ""))).name, result) for result in tries]
+    changed = {name for name, result in named if result.ok}
+    return sorted(
+        {one_line(name) for name, result in named if result.status == "failed" and name not in ("", *changed)}
+    )
 
 
 class RepeatCounter:
@@ -178,6 +189,8 @@ class Conversation:
                 if not done.text:
                     self.screen.notice("The model had nothing to add.")
                 self.screen.final(done.text)
+                if missed := _never_changed(rounds):
+                    self.screen.notice(f"Not changed, though the model tried: {', '.join(missed)}.", "yellow")
                 self.settle(rounds)
                 return done.text
             if repeats.add(done) >= RepeatCounter.STOP:

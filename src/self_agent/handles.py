@@ -23,12 +23,12 @@ def undo(bench: Workbench, conversation: Conversation) -> None:
         show("There are no edits to take back.")
         return
     restored, removed, left = (", ".join(map(bench.place.label, p)) for p in (done.restored, done.removed, done.left))
-    turn = f'"{one_line(done.said, 60)}"'
+    turn = one_line(done.said, 60)
     if restored or removed:
-        show(f"Took back the edits of {turn}.")
+        show(f"Took back the edits of this turn: {turn}")
         conversation.nudge("undone", files=", ".join(filter(None, (restored, removed))))
     else:
-        show(f"No edit of {turn} was taken back. /undo again goes one turn further back.")
+        show(f"No edit of this turn was taken back: {turn}\n/undo again goes one turn further back.")
     for what, files in {"Restored": restored, "Removed": removed, "Changed since, so left alone": left}.items():
         if files:
             show(f"  {what}: {files}")

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,10 +93,11 @@ def show_conversations(home: Path, cwd: Path | None, limit: int, as_json: bool =
     if as_json:
         show_json([vars(each) for each in found])
         return
+    width = max(30, shutil.get_terminal_size().columns - 48)
     for each in found:
         when, turns = each.ts[:16].replace("T", " "), count(each.turns, "turn")
         where = f"  ({one_line(each.folder, 200)})" if each.folder and not cwd else ""
-        show(f"{each.id}  {when} UTC  {each.mode:5}  {turns:>8}  {one_line(each.title, 60)}{where}")
+        show(f"{each.id}  {when} UTC  {each.mode:5}  {turns:>8}  {one_line(each.title, width)}{where}")
     if len(logs) > limit:
         say(f"There are {len(logs) - limit} older ones. `self-agent conversations --limit N` lists more.")
     if not logs:

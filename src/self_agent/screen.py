@@ -94,11 +94,13 @@ class ChatScreen:
         if (hidden := len(lines) - head - tail) > 1:
             lines[head : head + hidden] = [f"… {count(hidden, 'more line')}"]
         shown = [line if len(line) <= width else f"{line[: width - 1]}…" for line in lines]
+        if self._err.is_terminal:  # so that a long line keeps its indent
+            shown = [part.plain for line in shown for part in Text(line).wrap(self._err, max(20, self._err.width - 4))]
         self.notice("  └ " + "\n    ".join(shown), "dim" if ok else "yellow")
 
     def confirm(self, why: str, rules: Sequence[str]) -> str:
         saved = " and ".join(f"`{one_line(rule, 120)}`" for rule in rules)
-        self._out.print(Text(inert(f'  {why} "Always" saves {saved}.'), "dim"))
+        self._out.print(Text(inert(f'  {why} "Always" allows {saved} from now on, in every folder.'), "dim"))
         return ask("  Allow? [y]es, [a]lways, [N]o, or say what to do instead: ", fresh=True) or ""
 
 

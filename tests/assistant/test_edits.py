@@ -59,3 +59,16 @@ def test_undo_leaves_what_the_user_changed_since(assistant):
     assistant.script.append(CHANGES[0])
     assert "left alone: a" in assistant.run("chat", stdin="Write.\n!echo mine >> a\n/undo\n").out
     assert (assistant.cwd / "a").read_text() == "newmine\n"
+
+
+def test_an_edit_that_was_escaped_twice_is_understood_unless_the_file_has_that_text(assistant):
+    for before, after in [("a\nb", 'a\n"c"'), (r"a\nb", r"a\n\"c\"")]:
+        path = assistant.write("a", before)
+        assistant.use(READ, call("edit", path="a", old_string=r"a\nb", new_string=r"a\n\"c\""))
+        assert path.read_text() == after
+
+
+def test_a_turn_whose_edit_failed_says_so_whatever_the_model_says(assistant):
+    assistant.write("a", "old")
+    assistant.script += [CHANGES[1], "Changed it.", CHANGES[1], READ, CHANGES[1], "Changed it."]
+    assert ["Not changed" in assistant.run("ask", "Go.").err for _ in range(2)] == [True, False]

@@ -38,6 +38,11 @@ def test_the_model_is_changed_for_a_run_or_in_mid_chat_and_the_cost_is_told_for_
     assert load_config(assistant.home).provider.model == ""
 
 
+def test_the_cost_counts_each_step_of_a_model_that_cannot_call_tools(assistant):
+    assistant.vendor.script += [Fault(400, "this model does not support tools"), {"tool": "reply"}, "Hello."]
+    assert f"{2 * OUTPUT_TOKENS} written" in assistant.run("chat", stdin="Hi\n/cost\n").out
+
+
 def test_compact_keeps_the_summary_and_the_open_to_dos(assistant):
     assistant.script += [call("todo_add", text="paint it"), "A long answer."]
     assistant.run("chat", stdin="/compact\nalpha\n/compact the colour\nbeta\n")

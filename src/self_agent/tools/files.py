@@ -19,6 +19,7 @@ from self_agent.tools.base import REDACTED, Arguments, Tool, ToolAction, ToolEnv
 from self_agent.tools.edits import EditJournal, SeenFile
 
 MAX_FILE_BYTES = 10 << 20
+_SHORT_FILE = 2000
 _LINE_END = r"\r\n|\r(?!\n)|(?<!\r)\n"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NAME_THE_ENCODING = "Read it again with its encoding, such as gbk, shift_jis or cp1252, or convert it with iconv."
@@ -139,6 +140,11 @@ def _meant(text: str, file: TextFile) -> str:
     return text if rearmed(file.text) != file.text else rearmed(text)
 
 
+def _unescaped(text: str) -> str:
+    """A small model tends to escape its JSON twice, so that a line break arrives as a backslash and an n."""
+    return re.sub(r"\\([nt\"\\])", lambda found: {"n": "\n", "t": "\t"}.get(found[1], found[1]), text)
+
+
 def _change(place: ToolEnvironment, edits: EditJournal, name: str, before: bytes | None, text: str) -> ToolAction:
     path = place.locate(name, writing=True)
     file, seen = _as_read(edits, path, name, before)
@@ -186,8 +192,8 @@ class EditArguments(Arguments):
     """Replace exact text in a file."""
 
     path: str
-    old_string: Annotated[str, Field(min_length=1)]
-    new_string: str
+    old_string: Annotated[str, Field(min_length=1, description="text that the file has now")]
+    new_string: Annotated[str, Field(description="what takes its place")]
     replace_all: bool = False
 
 
@@ -198,9 +204,10 @@ def _edit(place: ToolEnvironment, edits: EditJournal, given: EditArguments) -> T
     if (before := _contents(path)) is None:
         raise _missing(given.path)
     file, _ = _as_read(edits, path, given.path, before)
-    for meant in dict.fromkeys((given.old_string, rearmed(given.old_string))):
+    for form in (str, rearmed, _unescaped):  # the first in which the old text is found holds for the new one too
+        meant = form(given.old_string)
         old = f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, meant)))
-        new = file.in_style(_meant(given.new_string, file) if meant == given.old_string else rearmed(given.new_string))
+        new = file.in_style(_meant(form(given.new_string), file))
         text, found = re.subn(old, new.replace("\\", r"\\"), file.text)
         if found:
             break
@@ -213,7 +220,11 @@ def _edit(place: ToolEnvironment, edits: EditJournal, given: EditArguments) -> T
         wanted = given.old_string.strip().partition("\n")[0][:200]
         lines = dict.fromkeys(line[:200] for line in _lines(file.text)[:5000])
         nearest = "\n".join(difflib.get_close_matches(wanted, lines, n=3, cutoff=0.4))
-        cure = f"Copy the text exactly. The nearest lines are:\n{nearest}" if nearest else "Read the file first."
+        cure = "It must be text that the file has now, copied exactly."
+        if len(file.text) < _SHORT_FILE:
+            cure += " Or use write, with the file's whole new text."
+        if nearest:
+            cure += f" The nearest lines are:\n{nearest}"
         if _UNDECODED.search(file.text):
             cure = f"The file is not {file.codec}. {_NAME_THE_ENCODING}"
         raise ToolError(f"old_string is not in {place.label(path)}.", cure)

@@ -29,11 +29,24 @@ _UNSAFE_KEYWORDS = ("pattern", "maxLength", "format")  # some of their values cr
 
 class ToolFallback:
     def __init__(self, send: Callable[[ChatRequest, OnText], ChatReply], calls_tools: Callable[[], bool]) -> None:
-        self._send = send
+        self._send_one = send
+        self._steps: list[ChatReply] = []
         self._calls_tools = calls_tools
         self._refused = False
 
     def chat(self, request: ChatRequest, on_text: OnText) -> ChatReply:
+        """The reply counts the tokens of every request that it took."""
+        self._steps = []
+        reply = self._reply(request, on_text)
+        read = sum(step.prompt_tokens or 0 for step in self._steps) or reply.prompt_tokens
+        written = sum(step.output_tokens or 0 for step in self._steps) or reply.output_tokens
+        return replace(reply, prompt_tokens=read, output_tokens=written)
+
+    def _send(self, request: ChatRequest, on_text: OnText) -> ChatReply:
+        self._steps.append(reply := self._send_one(request, on_text))
+        return reply
+
+    def _reply(self, request: ChatRequest, on_text: OnText) -> ChatReply:
         if self._refused or not self._calls_tools():
             return self._constrained(request, on_text)
         if not request.tools:
