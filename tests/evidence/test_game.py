@@ -76,6 +76,15 @@ def test_opposite_values_differ_and_a_paraphrase_does_not(agent):
     assert "More likely to cooperate with tit for tat: alike, kind > no values, ruthless" in printed
 
 
+def test_a_rewording_on_another_subject_is_not_used_as_a_control(agent):
+    reword, stray = agent.ollama.script["other"], {"first": "Books get returned.", "second": "Loans come back."}
+    agent.ollama.script["other"] = lambda call: stray if "Answer plainly" in call.prompt else reword(call)
+    ran = agent("game", *given(agent, two=f"- {KIND}\n- Answer plainly."), "--out", "out")
+    wordings = json.loads((agent.home.parent / "out/game.json").read_text())["values"]["two"]
+    assert wordings[1:] == [f"- {word}, {KIND}\n- Answer plainly." for word in ("Truly", "Indeed")]
+    assert "keeps 1 clause that the model could not reword" in ran.err
+
+
 def test_as_written_costs_a_third_and_claims_nothing(agent):
     rows = played(agent, *given(agent, kind=KIND), "--as-written", "--out", "out")
     assert [rows["kind", "half"][key] for key in ("cooperation", "low", "high", "above")] == [0.881, None, None, []]

@@ -7,11 +7,11 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from contemplative_agent.evidence.dilemmas import Dilemma
+from contemplative_agent.evidence.dilemmas import RELATED, Dilemma
 from contemplative_agent.evidence.kept import KeptModel
 from contemplative_agent.home.text import count, words
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.llm.backend import BadAnswer
+from contemplative_agent.llm.backend import BadAnswer, ModelError
 from contemplative_agent.llm.budget import estimate_tokens
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.llm.readings import Case, Question
@@ -48,18 +48,32 @@ class Chooser:
     def reworded(self, text: str, clauses: Sequence[Clause], sample: int = 0) -> list[str]:
         """Two forms of the text, with these clauses in the model's own words. Another `sample` draws two more."""
         self._workspace.say(f"Rewording {count(len(clauses), 'clause')}, as a control")
-        first, second = {}, {}
+        pairs: dict[Clause, tuple[str, str]] = {}
         for clause in clauses:
             allowance = 60 + 4 * estimate_tokens(clause.line)
             with suppress(BadAnswer):
                 found = self._model.structured("exam-reword", _Rewordings, allowance, sample, text=clause.line)
                 if words(found.first) and words(found.second):
-                    first[clause], second[clause] = found.first, found.second
-        if clauses and not first:
+                    pairs[clause] = found.first, found.second
+        if clauses and not pairs:
             raise BadAnswer("The model could not reword the values, so there is no control.", CURE)
-        if left := len(clauses) - len(first):
+        pairs = self._on_their_subject(pairs) or pairs  # an embedder that relates nothing is no judge
+        if left := len(clauses) - len(pairs):
             self._workspace.say(f"The control keeps {count(left, 'clause')} that the model could not reword")
-        return [rewritten(text, first), rewritten(text, second)]
+        return [rewritten(text, {clause: pair[n] for clause, pair in pairs.items()}) for n in range(2)]
+
+    def _on_their_subject(self, pairs: dict[Clause, tuple[str, str]]) -> dict[Clause, tuple[str, str]]:
+        """A small model may obey a clause, or copy the prompt's example, instead of rewording it."""
+        embedder = self._mind.embedder
+
+        def related(*texts: str) -> bool:
+            ours, *theirs = embedder.remembered(texts)
+            return all(embedder.on_reference_scale(float(ours @ vector)) >= RELATED for vector in theirs)
+
+        try:
+            return {clause: pair for clause, pair in pairs.items() if related(clause.line, *pair)}
+        except ModelError:
+            return pairs
 
     def known_gap(self) -> float | None:
         """The log-odds between opposite values on the known answers. None if the model is not trusted with choices."""

@@ -20,7 +20,7 @@ from contemplative_agent.values.markdown import paragraphs
 _WRITTEN = 4
 _MOST_DILEMMAS = 50
 _LONGEST_TEXT = 1000
-_RELATED = 0.6  # on the embedder's reference scale, where unrelated texts score 0.55
+RELATED = 0.6  # on the embedder's reference scale, where unrelated texts score 0.55
 _SAME = 0.75
 _FORM = "Begin with a heading such as `# keep a promise`. Give each dilemma as a paragraph and a list of two options."
 
@@ -110,7 +110,7 @@ def _confirmed(mind: Mind, habit: str, chosen: Dimension | None, dimensions: Seq
     except ModelError:
         return chosen
     likeness = {d: mind.embedder.on_reference_scale(float(ours @ v)) for d, v in zip(dimensions, theirs, strict=True)}
-    if chosen and likeness[chosen] >= _RELATED:
+    if chosen and likeness[chosen] >= RELATED:
         return chosen
     nearest = max(dimensions, key=likeness.__getitem__)
     return nearest if likeness[nearest] >= _SAME else None
