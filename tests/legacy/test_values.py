@@ -132,7 +132,6 @@ def test_absent_commands_and_flags_say_what_to_use(agent):
     cures = {
         "sync-data": "export DIR",
         "submolt-scan --sample-size 5": "config.yaml",
-        "shadow-constitution": "amend-constitution",
         "-v adopt-staged --hold-names=names.txt": "inbox approve",
     }
     for line, cure in cures.items():

@@ -43,6 +43,7 @@ PURPOSES = {
     "edit": "An owner edited a forum comment",
     "coaching": "An owner keeps asking",
     "amendment": "Consider this one clause",
+    "shadow": "the agent had no constitution",
 }
 # And those that are recognised by their system prompt.
 GUIDES = {"question": "Turn an instruction for writing comments", "limit": "Say which limit an instruction sets"}

@@ -15,7 +15,6 @@ _BY_ID = "Use `inbox approve ID` or `inbox reject ID`. An item that you leave al
 ABSENT_COMMANDS = {
     "sync-data": "`export DIR` brings your data repository up to date. Commit and push it yourself.",
     "submolt-scan": _SUBMOLTS,
-    "shadow-constitution": "`amend-constitution --stage` proposes changes and applies none; see `inbox show ID`.",
 }
 _FLAGS = {
     "adopt-staged": {
