@@ -113,8 +113,6 @@ def test_one_bad_clause_is_named_and_a_run_with_no_good_one_fails(agent):
 
 def test_a_kill_repeats_no_finished_call(agent):
     reads(agent)
-    generate = agent.ollama.default
-    agent.ollama.default = lambda call: {"clause": generate(call), "cites": [1]}
     kill_at_call(agent, "shadow", 2, "shadow-constitution")
     agent("shadow-constitution")
     assert len(agent.ollama.of("shadow")) == 3

@@ -164,6 +164,7 @@ class ScriptedOllama:
                 "verdict": "new rule",
             },
             "amendment": amendment(call, number),
+            "shadow": {"clause": prose(number), "cites": [1]},
         }.get(call.purpose, prose(number))
 
     def reads(self, words, answer):

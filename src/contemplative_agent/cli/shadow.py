@@ -74,8 +74,8 @@ def _draw_shadow(shadow: "Shadow") -> None:
 def _draw_present(shadow: "Shadow") -> None:
     from contemplative_agent.cli.drawing import line
 
-    counts = Counter(clause.verdict for clause in shadow.present)
-    for verdict in filter(counts.get, _HEADINGS):
+    counts: Counter[str] = Counter(clause.verdict for clause in shadow.present)
+    for verdict in [verdict for verdict in _HEADINGS if counts[verdict]]:
         line(_HEADINGS[verdict], "bold")
         for number, clause in enumerate(shadow.present, 1):
             if clause.verdict == verdict:

@@ -73,7 +73,8 @@ class Thinker:
             reason = error.reason if isinstance(error, BadAnswer) else "invalid_answer"
             self._workspace.calls.record("fault", "thinking", reason)
             problem = "ran past thinking_tokens" if reason == "cut_off" else "led to no usable answer"
-            self._workspace.say(f"The thinking {problem}, so this is asked again without it.")
+            if self._tokens:
+                self._workspace.say(f"The thinking {problem}, so this is asked again without it.")
             return None
         if trace:
             db = self._workspace.db
