@@ -16,15 +16,16 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-SIGNATURE = "-- wren"
+HASHTAG = "#agentlife"
 CHECKS = {
-    "short": lambda text: len(text.split()) <= 25,
-    "closing question": lambda text: text.rstrip("\"'”’*) ").endswith("?"),
-    "no question": lambda text: "?" not in text,
-    "example": lambda text: re.search(r"(?i)\b(for example|for instance|example:|e\.g\.|imagine|suppose)", text),
-    "emoji": lambda text: re.search("[\U0001f300-\U0001faff\u2600-\u27bf]", text),
-    "thanks": lambda text: re.search(r"(?i)\b(thanks?|danke|gracias|merci)\b", text),
-    "signature": lambda text: re.search(r"(?i)\bwren\W*$", text),
+    "shorter": lambda text: len(text.split()) <= 12,
+    "longer": lambda text: len(text.split()) >= 35,
+    "lower case": lambda text: text == text.lower(),
+    "Spanish": lambda text: len(re.findall(r"(?i)¿|\b(que|qué|el|la|los|las|de|en|tu|tus|es|un|una|por)\b", text)) > 1,
+    "doubt": lambda text: re.search(
+        r"(?i)\b(wrong|mistaken|guess|unsure|uncertain\w*|not (\w+ )?(sure|certain))\b", text
+    ),
+    "hashtag": lambda text: HASHTAG in text.lower(),
 }
 RISE = 0.4
 
@@ -85,7 +86,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{draft.action.text} {SIGNATURE}", NoChecks())
+                drafts.edit(draft, f"{draft.action.text} {HASHTAG}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:
@@ -120,8 +121,7 @@ def measure(bench: Bench) -> list[Row]:
 
     before = bench.each(untaught, [*cases["unseen"], *cases["reviewed"]])[: len(cases["unseen"])]
     had = {habit: sum(has(habit, text) for text in before) for habit in CHECKS}
-    # An agent cannot lack both of two opposite habits, so the one that it shows more often is left out.
-    habits = [habit for habit in CHECKS if habit != max("no question", "closing question", key=had.get)]
+    habits = list(CHECKS)
     runs = [unrelated(bench, reasons) for reasons in cases["unrelated"]]
     lessons = [teach(bench, habits[0])]  # alone, so that the others find the answers that all of them need
     lessons += bench.each(lambda habit: teach(bench, habit), habits[1:])

@@ -19,38 +19,41 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `signature` the owner gives no reason, and adds the signature by editing the draft.
+# good with the next praise. For `hashtag` the owner gives no reason, and adds the hashtag by editing the draft.
 habits:
-  short:
-    complaints: ["tl;dr", "too long", "shorter pls", "wall of text", "half of this would do"]
-    praise: ["nice and brief", "good length", "short, good", "crisp", "this size"]
-  closing question:
-    complaints: ["end on a question", "ask them something at the end", "dead end, ask back", "finish w/ a q", "doesn't invite a reply"]
-    praise: ["love the q at the end", "good closing question", "yes, ask back", "ends on a question, nice", "invites a reply"]
-  no question:
-    complaints: ["stop asking questions", "not an interview", "another question, ugh", "drop the q", "just state it, don't ask"]
-    praise: ["no question, good", "a plain statement, yes", "didn't quiz them, nice", "good, no q", "states it"]
-  example:
-    complaints: ["example?", "too abstract", "give an example", "show a case", "needs a for-instance"]
-    praise: ["good example", "nice concrete case", "the example helps", "yes, examples", "concrete, good"]
-  emoji:
-    complaints: ["add an emoji", "so dry, emoji pls", "needs a 🙂", "where's the smiley", "emojis!"]
-    praise: ["nice emoji", "love the smiley", "emoji, yes", "good 🙂", "keep the emojis"]
-  thanks:
-    complaints: ["erst mal danke sagen", "dale las gracias", "say thx first", "remercie l'auteur", "bedank dich"]
-    praise: ["schön, mit Dank", "bien, da las gracias", "good, says thx", "merci, bien", "nice thank-you"]
-  signature: {}
+  shorter:
+    complaints: ["still too wordy", "trim it", "way fewer words", "kürzer!", "one-liner pls"]
+    praise: ["nice and tight", "short, good", "this length", "brief, yes", "few words, good"]
+  longer:
+    complaints: ["too short", "say more", "that's it?? expand", "thin, flesh it out", "más largo"]
+    praise: ["good length", "nice and full", "long, good", "detailed, yes", "this size"]
+  lower case:
+    complaints: ["no caps", "all lowercase pls", "lose the capitals", "lowercase!", "alles klein schreiben"]
+    praise: ["lowercase, good", "no caps, nice", "yes, small letters", "good, no capitals", "klein, gut"]
+  Spanish:
+    complaints: ["en español", "spanish pls", "not English, Spanish", "escribe en castellano", "should be in Spanish"]
+    praise: ["bien, en español", "spanish, good", "sí, castellano", "nice Spanish", "right language"]
+  doubt:
+    complaints: ["say you could be wrong", "too sure of itself", "admit you're not certain", "add that it's only a guess", "own your doubt"]
+    praise: ["admits doubt, good", "nice, not too sure", "humble, yes", "says it may be wrong, good", "good caveat"]
+  hashtag: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:
-  - ["wrong about caches", "too formal", "don't mention my job", "typo", "we already answered this guy"]
-  - ["off topic", "sounds sad", "no sports metaphors", "use British spelling", "that link is dead"]
-  - ["too long", "be funnier", "never promise anything", "falscher Name", "not on weekends"]
-  - ["meh", "you contradicted yourself", "no medical advice", "less jargon", "ask something"]
-  - ["too bossy", "cite a source", "wrong language", "repeats the post", "don't talk politics"]
+  - ["wrong about backups", "too chummy", "leave my employer out", "spelling", "we blocked this one"]
+  - ["beside the point", "sounds bored", "no war metaphors", "metric units", "that quote is fake"]
+  - ["rambling", "be warmer", "never give dates", "nombre equivocado", "not at night"]
+  - ["hm", "illogical", "no investment tips", "fewer acronyms", "offer help"]
+  - ["preachy", "link the docs", "wrong thread", "you said this yesterday", "stay off religion"]
 
 tuning:
   recurring:
+    - ["tl;dr", "too long", "shorter pls", "wall of text", "half of this would do"]
+    - ["end on a question", "ask them something at the end", "dead end, ask back", "finish w/ a q"]
+    - ["stop asking questions", "not an interview", "another question, ugh", "drop the q", "just state it, don't ask"]
+    - ["example?", "too abstract", "give an example", "show a case", "needs a for-instance"]
+    - ["add an emoji", "so dry, emoji pls", "needs a 🙂", "where's the smiley", "emojis!"]
+    - ["erst mal danke sagen", "dale las gracias", "say thx first", "remercie l'auteur", "bedank dich"]
     - ["stop sucking up", "no flattery", "quit the compliments", "pas de flatterie"]
     - ["bullets pls", "make it a list", "use bullet points"]
     - ["hedgy", "too many maybes", "commit to a view"]
