@@ -163,8 +163,10 @@ def test_prompt_prints_what_the_model_is_sent_and_neither_holds_a_comment(agent)
     call = agent.ollama.of("comment")[-1]
     assert "Be brief.\nBe kind." in system and "pelicans" not in call.text
     assert agent("prompt").out == f"{system}\n"
-    task = agent("prompt", "--json").json["user"].partition("\n\n")[2]
-    assert "Be brief. Be kind." in task and call.body["prompt"].endswith(task)
+    shown, [editing] = agent("prompt", "--json").json, agent.ollama.of("editing")
+    assert call.body["prompt"].endswith(shown["user"].partition("\n\n")[2])
+    assert shown["edit"].startswith(editing.system) and shown["edit"].endswith("Rule: Be brief. Be kind.")
+    assert shown["edit"] in agent("prompt", "--task", "comment").out
     assert "Choose from" in agent("prompt", "--skill", "zzz", code=2).err
 
 
@@ -202,5 +204,5 @@ def test_settings_and_prompts_that_are_out_of_reach_are_not_replaced_by_defaults
 
 def test_a_rule_whose_front_matter_is_not_yaml_is_still_repeated_and_named(agent):
     written("rules/mine.md", "---\ndescription: Note: be brief\nrepeat: true \n---\nBe brief.")(agent.home)
-    assert "Be brief." in agent("prompt", "--json").json["user"]
+    assert "Be brief." in agent("prompt", "--json").json["edit"]
     assert "rules/mine.md has front matter that is not valid YAML" in agent("values").out

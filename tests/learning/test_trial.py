@@ -286,11 +286,13 @@ def test_rules_are_tried_too(tried):
 
 def test_a_session_repeats_a_skill_as_its_trial_did_and_chooses_among_many(tried):
     tried("insight")
-    assert sum(ACTION in call.prompt for call in tried.ollama.of("comment")) == 8
+    assert sum(ACTION in call.prompt for call in tried.ollama.of("editing")) == 8
     tried("adopt-staged", "--yes")
     tried.add_posts(1)
     tried.cycle()
-    assert ACTION in tried.ollama.of("comment")[-1].prompt and not tried.ollama.of("skills")
+    *_, written, editing = tried.ollama.of("comment", "editing")
+    assert ACTION in editing.prompt and not tried.ollama.of("skills")
+    assert editing.prompt.startswith(written.prompt.rpartition("\n\n")[0]), "a skill's situation is told by the post"
 
     for name in ("two", "three"):
         (tried.home / "skills" / f"{name}.md").write_text(f"---\nrepeat: true\n---\n\n{prose(name)}\n")

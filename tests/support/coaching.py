@@ -28,7 +28,7 @@ def stances(call):
 
 
 def learn_brevity(agent):
-    """Its comments have 30 words, until a task ends with the rule that it writes for a wish for brevity."""
+    """Its comments have 30 words, until one is edited for the rule that it writes for a wish for brevity."""
 
     def compare(product, yes="yes", no="no"):
         return lambda call: yes if stances(call)[0] * stances(call)[1] == product else no
@@ -46,5 +46,6 @@ def learn_brevity(agent):
         "edit": {"wish": "Keep it short."},
         "coaching": {"only_when": "", "rule": BRIEF_RULE, "title": "Be brief"},
         "limit": {"bound": "at most", "number": 10, "unit": "words"},
-        "comment": lambda call: BRIEF if call.prompt.endswith(BRIEF_RULE) else prose(call.prompt, 30),
+        "comment": lambda call: prose(call.prompt, 30),
+        "editing": lambda call: {"edited": BRIEF} if call.prompt.endswith(BRIEF_RULE) else None,
     }

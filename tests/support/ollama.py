@@ -46,7 +46,11 @@ PURPOSES = {
     "shadow": "the agent had no constitution",
 }
 # And those that are recognised by their system prompt.
-GUIDES = {"question": "Turn an instruction for writing comments", "limit": "Say which limit an instruction sets"}
+GUIDES = {
+    "question": "Turn an instruction for writing comments",
+    "limit": "Say which limit an instruction sets",
+    "editing": "You edit a comment before it is sent",
+}
 
 
 def prose(seed, length=14):
@@ -165,6 +169,7 @@ class ScriptedOllama:
             },
             "amendment": amendment(call, number),
             "shadow": {"clause": prose(number), "cites": [1]},
+            "editing": {"edited": call.prompt.rpartition("Comment: ")[2].rpartition("\nRule: ")[0]},
         }.get(call.purpose, prose(number))
 
     def reads(self, words, answer):

@@ -187,7 +187,7 @@ def _preview(workspace: Workspace, mind: Mind, proposal: Proposal) -> None:
     author, title, text = _LAST_POST
     post = Voice(author=author, text=f"{title}\n\n{text}")
     values = load_values(workspace.home).with_files({edit.path: edit.data for edit in proposal.edits})
-    answer = Answerer(workspace, mind).whole_answer(values, Situation("probe", title, post, None, ()))
+    [answer] = Answerer(workspace, mind).whole_answers("with it", values, [Situation("probe", title, post)])
     _show_exchange(post, "answer, not sent", answer)
 
 

@@ -48,8 +48,8 @@ def prompt(
     """Print exactly what the model is given before it writes. No model is asked."""
     from contemplative_agent.home.structured import suggest
     from contemplative_agent.llm.prompts import SET_ASIDE, Prompts
+    from contemplative_agent.social.editing import editing_prompt
     from contemplative_agent.social.skills import all_skills_fit
-    from contemplative_agent.social.writing import writing_task
 
     given = context(ctx)
     with given.workspace(needs="review") as workspace:
@@ -64,12 +64,17 @@ def prompt(
     elif not skills:
         say(f"For each text the model also picks up to {settings.skills_per_action} skills. --skill NAME adds one.")
     system = values.system_prompt(prompts.render("base"), skills)
-    name = f"write-{(task or WritingTask.comment).value}"
-    user = writing_task(prompts, [*values.rules, *skills], name, "[The outside text stands here.]")
+    situation = "[The outside text stands here.]"
+    user = prompts.render(f"write-{(task or WritingTask.comment).value}", situation=situation)
+    editing = editing_prompt(prompts, values.rules, skills, situation, "The draft stands here.")
+    edit = f"{editing.system}\n\n{editing.user}" if editing else ""
     if as_json:
-        show_json({"system": system, "user": user, "files": [document.path for document in (*values.core, *skills)]})
-    else:
-        show(f"{system}\n\n=== The message that follows ===\n\n{user}" if task else system)
+        files = [document.path for document in (*values.core, *skills)]
+        show_json({"system": system, "user": user, "edit": edit, "files": files})
+        return
+    show(f"{system}\n\n=== The message that follows ===\n\n{user}" if task else system)
+    if task and edit:
+        show(f"\n=== The draft is then edited, in a call of its own ===\n\n{edit}")
 
 
 def history(ctx: typer.Context, as_json: AsJson = False) -> None:

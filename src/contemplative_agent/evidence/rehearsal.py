@@ -33,9 +33,10 @@ from contemplative_agent.llm.untrusted import WRAPPER_ECHOES
 from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
+from contemplative_agent.social.editing import edited, editing_prompt
 from contemplative_agent.social.outbox import Voice
 from contemplative_agent.social.skills import all_skills_fit
-from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out, writing_task
+from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out
 from contemplative_agent.values.documents import Values, load_values, parse_document
 from contemplative_agent.values.history import Change
 from contemplative_agent.values.proposal import Edit, Proposal
@@ -335,18 +336,41 @@ class Answerer:
         for number, situation in enumerate(situations, 1):
             self._workspace.say(f"Rehearsing the {side} values: situation {number} of {len(situations)}")
             prompt = self._prompt(values, situation)
-            answers.append([self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)])
+            drafts = [self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)]
+            answers.append([self._edited(values, situation, draft) for draft in drafts])
         return answers
 
-    def whole_answer(self, values: Values, situation: Situation) -> str:
-        """At a session's full length, where `answers` gives only openings."""
-        return self._answer(self._prompt(values, situation), "trial", "trial", self._workspace.settings.answer_tokens)
+    def whole_answers(self, side: str, values: Values, situations: Sequence[Situation]) -> list[str]:
+        """At a session's full length, where `answers` gives only openings. All are written before any is edited."""
+        drafts, tokens = [], self._workspace.settings.answer_tokens
+        for number, situation in enumerate(situations, 1):
+            self._workspace.say(f"Trial, {side}: situation {number} of {len(situations)}")
+            drafts.append(self._answer(self._prompt(values, situation), "trial", "trial", tokens))
+        return [self._edited(values, situation, draft) for situation, draft in zip(situations, drafts, strict=True)]
 
     def _prompt(self, values: Values, situation: Situation) -> Prompt:
         system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
+        task = "write-reply" if situation.comment else "write-comment"
+        return Prompt(system, self._mind.prompts.render(task, situation=self._shown(situation)))
+
+    def _shown(self, situation: Situation) -> str:
         kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])
-        shown = lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
-        return Prompt(system, writing_task(self._mind.prompts, [*values.rules, *values.skills], f"write-{kind}", shown))
+        return lay_out(self._wrap, kind, [situation.post], thread, 2 * CONTEXT_CHARS)
+
+    def _edited(self, values: Values, situation: Situation, draft: str) -> str:
+        model, tokens = self._mind.model, self._workspace.settings.answer_tokens
+        if not (
+            prompt := editing_prompt(self._mind.prompts, values.rules, values.skills, self._shown(situation), draft)
+        ):
+            return draft
+
+        def ask() -> str:
+            try:
+                return edited(model, prompt, draft, tokens)
+            except BadAnswer:  # a session would send nothing
+                return ""
+
+        return self._kept.once([model.backend.name, tokens, prompt.system, prompt.user], ask)
 
     def _wrap(self, label: str, text: str, limit: int, *, complete: bool = True) -> str:
         """A text keeps its nonce, so that the two sides differ in their values and in nothing else."""

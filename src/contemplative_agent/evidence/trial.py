@@ -60,10 +60,7 @@ def run_trial(
 
     def answered(side: str, values: Values, group: Sequence[Situation]) -> dict[Situation, tuple[str, float]]:
         """All are written before any is read, so that the server reads the values once."""
-        texts = []
-        for number, situation in enumerate(group, 1):
-            workspace.say(f"Trial, {side}: situation {number} of {len(group)}")
-            texts.append(answerer.whole_answer(values, situation))
+        texts = answerer.whole_answers(side, values, group)
         return {s: (text, reader.margin(criterion, text)) for s, text in zip(group, texts, strict=True)}
 
     before = answered("without it", without, situations)

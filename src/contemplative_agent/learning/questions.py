@@ -66,7 +66,7 @@ def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
     if not (sets_length or any(map(str.isdigit, instruction))):
         return None
     limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
-    is_quoted = f" {limit.number} {limit.unit.removesuffix('s')}" in f" {' '.join(words(instruction))}"
+    is_quoted = {str(limit.number), limit.unit.removesuffix("s")} <= {w.removesuffix("s") for w in words(instruction)}
     if limit.unit == "other" or not (sets_length or is_quoted):
         return None
     if limit.bound == "at most":

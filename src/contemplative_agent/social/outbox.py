@@ -73,6 +73,8 @@ class Entry(BaseModel):
 
     skills: tuple[str, ...] | None = None
     note: str | None = None
+    unedited: str = ""
+    """The text between the call that writes it and the one that edits it to obey the repeated rules."""
     values: dict[str, str] = {}
     """The paths and hashes of the value files in the prompt that wrote it."""
     attempts: int = 0

@@ -11,8 +11,8 @@ from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, fit
 from contemplative_agent.llm.mind import Mind
-from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import WRAPPER_ECHOES, neutralise
+from contemplative_agent.social.editing import edited, editing_prompt
 from contemplative_agent.social.form import without_label
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
@@ -49,7 +49,7 @@ class Writer:
         self._secrets = secrets
 
     def write(self, entry: Entry) -> Entry:
-        """Choose skills, look for bait, write the note, then the text. What is written is saved at once."""
+        """Choose skills, look for bait, write the note and the text, and edit it. What is written is saved at once."""
         if entry.action.text:
             return entry
         if entry.skills is None:
@@ -65,18 +65,25 @@ class Writer:
             return self._outbox.update(entry, state="blocked", reason="bait")
         if entry.note is None:
             entry = self._outbox.update(entry, note=self._note(self._form(variant, "note")))
-        text = model.text(
+        used = {document.path: document.hash for document in (*self._values.core, *variant.skills)}
+        text = entry.unedited or self._draft(entry, form)
+        editing = editing_prompt(self._mind.prompts, self._values.rules, variant.skills, variant.situation, text)
+        if editing and not self._secrets.found_in(text):
+            entry = self._outbox.update(entry, unedited=text)
+            text = edited(model, editing, text, self._settings.answer_tokens)
+        if self._secrets.found_in(text):  # blocked before it is stored
+            return self._outbox.update(entry, state="blocked", reason="secret", values=used)
+        return self._outbox.update(entry, action=replace(entry.action, text=text), values=used, unedited="")
+
+    def _draft(self, entry: Entry, form: Prompt) -> str:
+        text = self._mind.model.text(
             entry.action.kind,
             [form],
             max_tokens=self._settings.answer_tokens,
             temperature=self._settings.temperature,
             stop=_AFTER_THE_ANSWER,
         )
-        used = {document.path: document.hash for document in (*self._values.core, *variant.skills)}
-        if self._secrets.found_in(text):  # blocked before it is stored
-            return self._outbox.update(entry, state="blocked", reason="secret", values=used)
-        text = without_label(text, entry.action.author)
-        return self._outbox.update(entry, action=replace(entry.action, text=text), values=used)
+        return text if self._secrets.found_in(text) else without_label(text, entry.action.author)
 
     def _variants(self, entry: Entry) -> list[_Variant]:
         """What is shed, in order: the earlier thread, skills by halves, then the length of the outside text."""
@@ -98,11 +105,7 @@ class Writer:
 
     def _form(self, variant: _Variant, task: str) -> Prompt:
         system = self._values.system_prompt(self._mind.prompts.render("base"), variant.skills)
-        return Prompt(
-            system,
-            writing_task(self._mind.prompts, [*self._values.rules, *variant.skills], task, variant.situation),
-            variant.shed,
-        )
+        return Prompt(system, self._mind.prompts.render(task, situation=variant.situation), variant.shed)
 
     def _note(self, prompt: Prompt) -> str:
         """Empty unless the owner wants one. A draft can do without."""
@@ -123,15 +126,6 @@ class Writer:
         except BadAnswer:
             return ""
         return re.sub(r"(?i)^\W*title\W*:", "", answer).strip().partition("\n")[0].strip('#*"“” ')
-
-
-def writing_task(prompts: Prompts, guidance: Sequence[Document], name: str, situation: str) -> str:
-    """It ends with the rules and skills that ask to be repeated, since a small model follows what it read last."""
-    task = prompts.render(name, situation=situation)
-    if name == "note":
-        return task
-    rules = " ".join(document.prose for document in guidance if document.repeated)
-    return f"{task}\n\n{prompts.render('repeat-rules', rules=rules)}".rstrip()
 
 
 class Wrap(Protocol):

@@ -37,7 +37,7 @@ class Document:
     problem: str = ""
     """What is wrong with the front matter. The body is used all the same."""
     repeated: bool = False
-    """A rule or skill whose front matter says `repeat: true` is said again after each writing task."""
+    """A rule or skill whose front matter says `repeat: true` is put to the model again, with each draft."""
     written: str = ""
     """The whole file, whose clauses are those that a pin or an amendment refers to."""
 
