@@ -57,7 +57,8 @@ class Observer:
     def __init__(self, mind: Mind, language: str) -> None:
         self._mind = mind
         self._language = language
-        self._system = mind.prompts.render("learner")
+        # The example stands before the exchange, or a small model copies the exchange instead of reporting it.
+        self._system = f"{mind.prompts.render('learner')}\n\n{mind.prompts.render('distill-example')}"
 
     def lay_out(self, exchange: Exchange) -> Layout:
         """With as much of each text as fits the window."""
