@@ -1,9 +1,11 @@
 import json
+import math
 from datetime import datetime, timedelta
 
 import pytest
 
 from contemplative_agent.home.secrets import Secrets
+from contemplative_agent.learning.wishes import OPPOSED, trusted_cut
 from contemplative_agent.llm.mind import open_mind
 from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Outbox
@@ -231,3 +233,16 @@ def test_a_schedule_from_the_first_release_coaches_through_its_catch_up(owner, t
         owner("job", "catch-up")
     assert [item["kind"] for item in owner.inbox()] == ["rule"]
     assert "coach" in [job["name"] for job in owner("status", "--json").json["schedule"]["jobs"]]
+
+
+def test_a_rule_that_only_may_be_opposed_is_kept_and_the_owner_is_told(owner):
+    (owner.home / "rules" / "a.md").write_text("Explain at length.\n")
+    reject(owner, "tl;dr", "too long")
+    with owner.workspace() as workspace:
+        mind = open_mind(workspace)
+        cut, resemblance = trusted_cut(mind, OPPOSED), 6 * mind.embedder.likeness("Explain at length.", BRIEF_RULE)
+    doubtful = 1 / (1 + math.exp(resemblance - cut - 0.5))
+    owner.ollama.reads(f'"Explain at length." and "{BRIEF_RULE}"', lambda call: {"yes": doubtful, "no": 1 - doubtful})
+    coached(owner)
+    [item] = shown(owner)
+    assert item["title"] == "New rule: Be brief" and "check it yourself" in item["evidence"]["why"]

@@ -137,7 +137,7 @@ def test_length_is_counted_and_not_read(tried, kind, words, headline):
     [(12, "words", "Are there at most 12 words?"), (12, "other", QUESTION), (30, "words", QUESTION)],
 )
 def test_a_figure_that_the_reading_misses_is_counted_if_it_limits_the_length(tried, number, unit, question):
-    tried.ollama.script["skill"] = SKILL | {"action": f"Stop at 12 words. {ACTION}"}
+    tried.ollama.script["skill"] = SKILL | {"action": f"Keep the number of words to 12. {ACTION}"}
     tried.ollama.script["limit"] = {"bound": "at most", "number": number, "unit": unit}
     tried.configure(trial_revisions=0)
     tried("insight")

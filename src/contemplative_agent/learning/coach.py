@@ -28,6 +28,7 @@ from contemplative_agent.values.proposal import Kind, Proposal
 
 _NEWEST = 200  # marks
 _WISHES_SHOWN = 5
+_FEWEST_WORDS = 5
 _WHEN_CHARS, _RULE_CHARS, _COMPARED_CHARS = 140, 240, 400
 # The keys of the marks that an earlier run looked at and made no proposal from.
 _CONSIDERED: State[list[str]] = State("coach_considered", list[str], [])
@@ -175,12 +176,14 @@ def _was_broken(run: PipelineRun, value: Document, group: Sequence[Wish]) -> boo
 def _write(run: PipelineRun, group: Sequence[Wish], weak: Document | None, earlier: Sequence[Proposal]) -> CoachedText:
     wishes = list(dict.fromkeys(wish.text for wish in group))[:_WISHES_SHOWN]
     rejected = [proposal for proposal in earlier if proposal.state == "rejected"]
+    size = round(median(len(words(wish.mark.text)) for wish in group))
     fields = {
-        "size": round(median(len(words(wish.mark.text)) for wish in group)),
+        "half": max(_FEWEST_WORDS, size // 2),
+        "double": 2 * max(_FEWEST_WORDS, size),
         "weak": _gist(weak) if weak else "",
         "objections": [(_gist(parse_document("", p.text.encode())), p.reason or "none given") for p in rejected],
     }
-    prompt = run.prompt("coach-rule", wishes=run.listing("The owner wants", [" ".join(wishes)]), **fields)
+    prompt = run.prompt("coach-rule", wishes=" ".join(wishes), **fields)
     answer = run.ask("coach-rule", [wishes, fields], prompt, CoachedText, 250)
     when, rule = tidy(answer.only_when, _WHEN_CHARS).rstrip(".,:"), tidy(answer.rule, _RULE_CHARS)
     if not words(rule) or has_scaffolding(f"{when} {rule}") or not (title := tidy_title(answer.title)):

@@ -120,8 +120,8 @@ def recurring(run: PipelineRun, wishes: Sequence[Wish], fresh: Collection[str]) 
             continue
         near = sorted((i for i in free if cosines[leader, i] >= floor), key=lambda i: (-cosines[leader, i], i))
         wordings = list(dict.fromkeys(wishes[i].text for i in near))[:_COMPARED]
-        # Only a plain match counts: near its cut, a small model's reading joins half of all unrelated wishes.
-        same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR}
+        # Near its cut, a small model's reading joins half of all unrelated wishes.
+        same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR / 2}
         group = [i for i in near if wishes[i].text in same]
         if len({wishes[i].mark.id for i in group}) >= MIN_MARKS:
             groups.append(group)
@@ -139,9 +139,9 @@ def likeness(run: PipelineRun, first: str, second: str) -> float:
 
 
 def are_opposed(run: PipelineRun, first: str, second: str) -> bool | None:
-    """None if the model is not trusted to tell, or does not."""
+    """None if the model is not trusted to tell, or is not sure. A yes would cost the owner a rule."""
     margin = _margin(run, OPPOSED, first, second)
-    return None if margin is None else margin > 0
+    return None if margin is None or 0 < margin <= CLEAR else margin > 0
 
 
 def _margin(run: PipelineRun, question: Question, first: str, second: str) -> float | None:
