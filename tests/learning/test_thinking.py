@@ -87,6 +87,7 @@ def test_a_fresh_identity_has_its_trace(agent):
     [
         (thought(TRACE, "", "length"), "ran past thinking_tokens"),
         (thought(TRACE, "I would add a clause."), "no usable answer"),
+        (thought(TRACE, {"properties": {"clause": {"type": "string"}}}), "no usable answer"),
         (thought("", f"<think>{TRACE}"), "no usable answer"),
     ],
 )
@@ -149,6 +150,7 @@ def test_a_backend_with_only_the_released_methods_still_proposes(agent):
         (Answer(json.dumps(MOON), thinking=TRACE), [TRACE]),
         (f"<think>\n{TRACE}\n</think>\n{json.dumps(MOON)}", [TRACE]),
         (f"{TRACE}</think>```json\n{json.dumps(MOON)}\n```", [TRACE]),
+        (f"{TRACE}</think>{json.dumps({'properties': MOON})}", [TRACE]),
         (f"<think>\n\n</think>{json.dumps(MOON)}", []),
     ],
 )

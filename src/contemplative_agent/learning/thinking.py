@@ -15,7 +15,7 @@ from contemplative_agent.home.text import one_line, phrases, words
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.backend import BadAnswer, CannotThink, with_schema_in_words
 from contemplative_agent.llm.budget import Prompt
-from contemplative_agent.llm.model import Model, Shape, json_object
+from contemplative_agent.llm.model import Model, Shape, parse_answer
 from contemplative_agent.values.evidence import Thought
 
 _TELLING_WORDS = 6  # a shorter field, such as a title, may recur in an answer that was dropped
@@ -50,7 +50,7 @@ class Thinker:
         free = [name for name, kind in fields if kind.get("type") == "string" and not kind.keys() & {"enum", "const"}]
 
         def read(answer: str) -> tuple[Shape, list[str]]:
-            parsed = shape.model_validate_json(json_object(answer))
+            parsed = parse_answer(shape, answer)
             return parsed, [parsed.model_dump(by_alias=True)[name] for name in free]
 
         told = replace(prompt, user=with_schema_in_words(prompt.user, schema))

@@ -48,9 +48,17 @@ def _answer(reply: Reply) -> str:
     return _REASONING.sub("", inert(reply.text)).strip()
 
 
-def json_object(answer: str) -> str:
-    """Without the code fence or the words that a model puts around it when no schema holds it."""
-    return answer[answer.find("{") : answer.rfind("}") + 1]
+class _InSchemaForm(BaseModel):
+    properties: dict[str, object]
+
+
+def parse_answer(shape: type[Shape], answer: str) -> Shape:
+    """A model that no schema holds may put words or a code fence around its object, or copy the schema's nesting."""
+    text = answer[answer.find("{") : answer.rfind("}") + 1]
+    try:
+        return shape.model_validate_json(text)
+    except ValidationError:
+        return shape.model_validate(_InSchemaForm.model_validate_json(text).properties)
 
 
 @dataclass(frozen=True)
@@ -131,7 +139,7 @@ class Model:
             reply = self._generate(purpose, form, request)
             try:
                 if reply.finished or reply.text[-1:].isspace():  # a schema lets spaces follow a whole answer
-                    answer = shape.model_validate_json(json_object(_answer(reply)))
+                    answer = parse_answer(shape, _answer(reply))
                     self.ignores_schemas = request.prompt == in_words
                     return answer
             except ValidationError:
