@@ -4,7 +4,8 @@ Recall: each conversation gets a home of its own, and each turn's text is added 
 or other label. Each question goes through the search behind `memory search`. The figure is the mean share of a
 question's evidence turns among the top 10. The ranking's weights were chosen on the conversations in TUNED_ON, and the
 others are reported apart. "Shuffled" adds the turns in a random order, which shows what is owed to neighbours.
-It needs an Ollama with the embedder that OLLAMA_EMBEDDING_MODEL names.
+The last two rows part the questions by whether their evidence has one of their rarer words: where it has, words alone
+find it, and an embedder has little to add. It needs an Ollama with the embedder that OLLAMA_EMBEDDING_MODEL names.
 
 Speed: the memories are random pairs of half turns, with random vectors. The queries are the real questions, and their
 embedding costs nothing here. The first search, which loads the index, is timed apart.
@@ -17,8 +18,10 @@ import random
 import statistics
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 from unittest.mock import Mock
@@ -27,6 +30,7 @@ import numpy as np
 
 from contemplative_agent.home.clock import SystemClock
 from contemplative_agent.llm.backend import EmbeddingBackend
+from contemplative_agent.memory.search import stems
 from self_agent.config import ProviderSettings
 from self_agent.memory.service import MemoryService
 from self_agent.provider import open_local_embeddings
@@ -91,6 +95,17 @@ def recall(conversation: dict[str, Any], embeddings: EmbeddingBackend | None, sh
     return shares
 
 
+def shares_a_word(conversation: dict[str, Any]) -> list[bool]:
+    """For each question, whether its evidence has a word of it that under a twentieth of the turns have."""
+    turns, questions = conversation["turns"], conversation["questions"]
+    held = dict(zip((turn["id"] for turn in turns), map(set, stems([turn["text"] for turn in turns])), strict=True))
+    uses = Counter(stem for found in held.values() for stem in found)
+    return [
+        any(20 * uses[stem] < len(turns) and stem in held.get(turn, ()) for stem in asked for turn in one["evidence"])
+        for one, asked in zip(questions, stems([one["question"] for one in questions]), strict=True)
+    ]
+
+
 def report_recall(conversations: list[dict[str, Any]]) -> bool:
     embeddings = Cached(open_local_embeddings(ProviderSettings(), os.environ))
     for conversation in conversations:  # in batches, which is quicker than one search at a time
@@ -103,10 +118,11 @@ def report_recall(conversations: list[dict[str, Any]]) -> bool:
     shares = {name: [recall(c, *method) for c in conversations] for name, method in methods.items()}
     print(f"Recall@10 with {embeddings.identity()}\n\n| Conversations | Questions | {' | '.join(methods)} |")
     print("|---" * (2 + len(methods)) + "|")
-    for label, members in groups.items():
-        pooled = [
-            [s for n, run in zip(names, runs, strict=True) if n in members for s in run] for runs in shares.values()
-        ]
+    asked = [(c["conversation"], worded) for c in conversations for worded in shares_a_word(c)]
+    rows = {label: [name in members for name, _ in asked] for label, members in groups.items()}
+    rows |= {"A word in common": [worded for _, worded in asked], "None": [not worded for _, worded in asked]}
+    for label, chosen in rows.items():
+        pooled = [list(compress(chain(*runs), chosen)) for runs in shares.values()]
         if pooled[0]:
             print(f"| {label} | {len(pooled[0])} | {' | '.join(f'{statistics.mean(p):.3f}' for p in pooled)} |")
     return statistics.mean(share for run in shares["Product"] for share in run) >= TARGET_RECALL

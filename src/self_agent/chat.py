@@ -4,6 +4,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,7 +29,7 @@ COMMANDS = {
     "/mcp": "List the MCP servers and their tools",
     "/conversations": "List this folder's conversations",
     "/resume": "Go on with the conversation that has this id",
-    "/memory": "List memories; also search TEXT, add TEXT, history [ID], delete ID",
+    "/memory": "List memories; also search TEXT, add TEXT, history [ID], delete ID, undo [ID]",
     "/skills": "List skills, or show one",
     "/reflect": "Look through the whole conversation for what to keep",
     "/compile": "Make a short profile from the memories",
@@ -74,12 +75,11 @@ def chat(context: AssistantContext, *, resume: bool | str) -> int:
                     screen.notice("A new conversation. /help lists the commands.")
                 step, code = _converse(bench, conversation, read)
                 worst = max(worst, code)
-                if not step.model:
-                    conversation.reflector.start()
-                try:
-                    conversation.await_reflection()
-                except KeyboardInterrupt:
-                    screen.notice("Reflection was not finished. `chat --resume` makes up for it.")
+                if step.model:
+                    with suppress(KeyboardInterrupt):
+                        conversation.await_reflection()
+                else:
+                    conversation.end(thorough=True)
     return 0 if screen.can_ask else worst
 
 
@@ -173,6 +173,10 @@ def run_command(conversation: Conversation, name: str, argument: str) -> None:
             show_history(memory, rest)
         case "/memory", "delete" | "forget":
             show_memories([memory.store.retire(rest, "command")])
+        case "/memory", "undo":
+            show_memories(memory.store.undo(rest, "command"))
+        case "/memory", "move" if len(named := rest.split()) == 2:
+            show_memories(memory.move(*named))
         case "/memory", word if word != "help":
             show_matches(memory, rest if word == "search" else argument)
         case "/skills", _:

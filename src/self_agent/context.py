@@ -53,10 +53,14 @@ class AssistantContext:
         return home
 
     @property
-    def project(self) -> str:
-        """The name of the git root, else of the working folder."""
+    def project_folder(self) -> Path:
+        """The git root, else the working folder."""
         here = self.cwd.resolve()
-        return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here).name or "root"
+        return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+    @property
+    def project(self) -> str:
+        return self.project_folder.name or "root"
 
     @cached_property
     def config(self) -> "Config":
@@ -86,7 +90,7 @@ class AssistantContext:
         backend = self.backend if model else None
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         service = MemoryService(
-            self.home, project=self.project, clock=self.clock, backend=backend, embeddings=embeddings
+            self.home, project=self.project_folder, clock=self.clock, backend=backend, embeddings=embeddings
         )
         with closing(service):
             service.skills.of_project = project_skill_folders(self.cwd.resolve())

@@ -60,6 +60,12 @@ class RepeatCounter:
         return self.stale
 
 
+def _as_said(entries: list[TranscriptEntry]) -> list[Message]:
+    """Piped input and the program's own prompts are left out, or they would count as the user's words."""
+    spoken = (entry for entry in entries if entry.said or entry.message.role != "user")
+    return [replace(entry.message, text=entry.said) if entry.said else entry.message for entry in spoken]
+
+
 class Reflector:
     """Reflects in the background. The transcript says how far it got, so a later run makes up for a kill or outage."""
 
@@ -75,7 +81,9 @@ class Reflector:
 
     def start(self, *, after_turns: int = 1, whole: bool = False) -> None:
         entries, begun = list(self._transcript.entries), 0 if whole else self._begun
-        if not entries or sum(bool(entry.said) for entry in entries if entry.number > begun) < after_turns:
+        if not (new := [entry for entry in entries if entry.number > begun]):
+            return
+        if sum(bool(entry.said) for entry in new) < after_turns:
             return
         self._begun = entries[-1].number
         self._thread = threading.Thread(target=self._reflect, args=(entries, whole, self._thread), daemon=True)
@@ -85,14 +93,8 @@ class Reflector:
         if before:
             before.join()
         done = 0 if whole else self._transcript.state.reflected
-        # Piped input and the program's own prompts are left out, or they would count as the user's words.
-        messages: list[Message] = [
-            replace(entry.message, text=entry.said) if entry.said else entry.message
-            for entry in entries
-            if entry.number > done and (entry.said or entry.message.role != "user")
-        ]
         try:
-            reflected = self._memory.reflect(messages)
+            reflected = self._memory.reflect(_as_said([entry for entry in entries if entry.number > done]))
             for notice in reflected.notices:
                 self._notices.put(notice)
             if not reflected.put_off:
@@ -129,7 +131,7 @@ class Conversation:
         self.toolbox.edits.begin_turn(self.transcript.entries[-1].number, said)
         with self.screen.waiting("Recalling"):
             notices = self.memory.heard(said)
-            self.recall = self.memory.recall(said)
+            self.recall = self.memory.recall(said, [entry.said for entry in self.transcript.entries[:-1] if entry.said])
         for notice in notices:
             self.screen.notice(notice)
 
@@ -216,3 +218,26 @@ class Conversation:
             with self.screen.waiting("Reflecting"):
                 self.reflector.wait()
         return self.show_reflections()
+
+    def end(self, *, thorough: bool) -> None:
+        """Reads what the user said, if `thorough` also what was done, and leaves a summary."""
+        try:
+            if thorough:
+                self.reflector.start(after_turns=0)
+                self.await_reflection()
+            else:
+                with self.screen.waiting("Reflecting"):
+                    reflected = self.memory.reflect(_as_said(self.transcript.entries), words_only=True)
+                for notice in reflected.notices:
+                    self.screen.notice(notice)
+            self.leave_summary(by_model=True)
+        except KeyboardInterrupt:
+            self.show_reflections()
+            self.screen.notice("Reflection was not finished. Resuming the conversation makes up for it.")
+            self.leave_summary(by_model=False)
+
+    def leave_summary(self, *, by_model: bool) -> None:
+        with self.screen.waiting("Summing up"):
+            notice = self.memory.summarise(self.transcript.path.stem, _as_said(self.transcript.entries), by_model)
+        if notice:
+            self.screen.notice(notice)

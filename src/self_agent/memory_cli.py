@@ -13,7 +13,7 @@ from contemplative_agent.home.terminal import ask, confirmed, has_terminal, say,
 from contemplative_agent.home.text import count, one_line
 
 if TYPE_CHECKING:
-    from self_agent.memory.intake import ReviewItem
+    from self_agent.memory.review import ReviewItem
     from self_agent.memory.service import MemoryService
     from self_agent.memory.store import Memory
 
@@ -31,7 +31,17 @@ def register(app: typer.Typer) -> None:
         app.add_typer(parent, name=name)
 
     parent = typer.Typer(help="Add, search and list memories.", no_args_is_help=True)
-    group("memory", parent, add=add, search=search, list=list_memories, history=history, delete=delete)
+    group(
+        "memory",
+        parent,
+        add=add,
+        search=search,
+        list=list_memories,
+        history=history,
+        delete=delete,
+        move=move,
+        undo=undo,
+    )
     parent = typer.Typer(callback=skills, invoke_without_command=True)
     group("skills", parent, list=skills, show=show_skill, history=skill_history, revert=revert)
     parent = typer.Typer(callback=review, invoke_without_command=True)
@@ -88,6 +98,25 @@ def delete(ctx: typer.Context, memory: Id, yes: Yes = False, as_json: AsJson = F
     with ctx.obj.open_memory() as service:
         source = _confirmed(f'Retire "{one_line(service.store.standing(memory).text)}"?', yes)
         show_memories([service.store.retire(memory, source)], as_json)
+
+
+def move(
+    ctx: typer.Context,
+    what: Annotated[str, typer.Argument(metavar="ID|project:NAME")],
+    zone: Annotated[str, typer.Argument(metavar="ZONE")],
+    as_json: AsJson = False,
+) -> None:
+    """Move a memory, or all of a project's, to another zone."""
+    with ctx.obj.open_memory() as service:
+        show_memories(service.move(what, zone), as_json)
+
+
+def undo(
+    ctx: typer.Context, memory: Annotated[str, typer.Argument(metavar="[ID]")] = "", as_json: AsJson = False
+) -> None:
+    """Take back the last change to the memories, or to one of them."""
+    with ctx.obj.open_memory() as service:
+        show_memories(service.store.undo(memory, "command"), as_json)
 
 
 def skills(ctx: typer.Context, as_json: AsJson = False) -> None:
@@ -166,7 +195,8 @@ def show_memories(memories: Sequence["Memory"], as_json: bool = False, scores: S
     width = max((len(memory.zone) for memory in memories), default=0)
     for memory in memories:
         end = f"superseded by {memory.superseded_by}" if memory.superseded_by else "retired"
-        note = "" if memory.ended_at is None else f"  ({end} on {iso(memory.ended_at)[:10]})"
+        note = "  (on every turn)" if memory.instruction else ""
+        note = note if memory.ended_at is None else f"  ({end} on {iso(memory.ended_at)[:10]})"
         show(f"{memory.id}  {memory.zone:{width}}  {one_line(memory.text, len(memory.text))}{note}")
     if not memories:
         say(_NO_MEMORIES if scores is None else "No memory matches.")
@@ -202,6 +232,10 @@ def show_skills(service: "MemoryService", name: str = "", as_json: bool = False)
 
 
 def draw(item: "ReviewItem") -> None:
+    if item.kind == "forget":
+        show(f"{item.id}  a memory to forget, waiting since {item.why}")
+        show("\n".join(f"  | {one_line(text, 600)}" for text in item.replaces.values()))
+        return
     show(f"{item.id}  {item.kind}{f' for {item.zone}' if item.zone else ''}, waiting since {item.why}")
     show("\n".join(f"  | {line}" for line in item.text.splitlines()))
     for memory_id, text in item.replaces.items():
@@ -214,10 +248,14 @@ def go_through(service: "MemoryService", *, asking: bool) -> None:
         say("Nothing waits for review.")
         return
     for item in items:
-        draw(item := service.queue.get(item.id))  # an earlier decision can change what it replaces
+        # An earlier decision can settle it, or change what it replaces.
+        if not (current := [each for each in service.queue.waiting() if each.id == item.id]):
+            continue
+        draw(item := current[0])
         if not asking:
             continue
-        answer = ask(f"[a]pprove, {'keep [b]oth, ' if item.replaces else ''}[r]eject, [s]kip, [q]uit? ", fresh=True)
+        both = "keep [b]oth, " if item.replaces and item.kind == "memory" else ""
+        answer = ask(f"[a]pprove, {both}[r]eject, [s]kip, [q]uit? ", fresh=True)
         if answer is None or (answer := answer.lower()) in ("q", "quit"):
             break
         if answer in ("a", "approve", "y", "yes", "b", "both"):

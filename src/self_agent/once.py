@@ -5,7 +5,6 @@ import select
 import stat
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from textwrap import indent
 
@@ -32,6 +31,7 @@ def ask(context: AssistantContext, question: str, *, resume: bool | str, as_json
         question = indent(text, "> ") if len(text.splitlines()) > 1 else text
     with one_conversation(context, ChatScreen(quiet=as_json), "ask", resume) as conversation:
         answer = conversation.turn(question, text, piped)
+        conversation.end(thorough=False)
     if as_json:
         show_json({"answer": answer, "log": str(conversation.transcript.path)})
     return 0
@@ -104,8 +104,8 @@ def _work(
         screen.notice(f"{outcome.stopped} {outcome.account}".strip())
         if as_json:
             show_json({"result": outcome.marker, **asdict(outcome), "log": str(transcript.path)})
-        if outcome.rounds >= REFLECT_FROM_ROUNDS and code != 130:
-            conversation.reflector.start(after_turns=0)
-            with suppress(KeyboardInterrupt):
-                conversation.await_reflection()
+        if code == 130:
+            conversation.leave_summary(by_model=False)
+        else:
+            conversation.end(thorough=outcome.rounds >= REFLECT_FROM_ROUNDS)
     return 0 if outcome.complete else code

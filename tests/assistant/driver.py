@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 from self_agent.cli import main
 from self_agent.context import AssistantContext
+from tests.assistant.reader import Reader
 from tests.support.vendors import KEY, Answer
 
 PATIENCE = 90
@@ -62,9 +63,12 @@ class Assistant:
         }
         self.script, self.chats, self.asides = [], [], []
         self.summary = "They talked."
+        self.reader = Reader()
         vendor.default = self._answer
 
     def _answer(self, sent):
+        if not sent.tools and (question := self.reader.question_in(sent.text)):
+            return {"answer": self.reader.answer(question, sent.text)}
         if not sent.tools:
             self.asides.append(sent)
             return {"facts": []} if sent.schema else self.summary

@@ -24,6 +24,8 @@ def test_each_provider_streams_and_calls_tools(assistant, provider):
 
 
 def test_a_preference_is_recalled_in_the_next_chat_and_its_correction_supersedes_it(assistant):
+    assistant.reader.says("kind", "fact", "I prefer")
+    assistant.reader.says("contradicts", "yes")
     assistant.run("chat", stdin="I prefer tea in the morning.\n/quit\n")
     assistant.run("chat", stdin="What do I drink in the morning?\n")
     assert "prefer tea" in assistant.chats[-1].text
@@ -55,9 +57,9 @@ def test_a_piped_line_is_a_question_and_a_piped_document_is_not_the_users_words(
 def test_a_reflection_that_an_outage_stopped_is_made_up(assistant):
     assistant.vendor.script += ["Nice.", *[Fault(404)] * 3]
     assert "put off" in assistant.run("chat", stdin="I have a greyhound.\n").err
-    assistant.vendor.script[:] = [{"1": "the user"}]
+    assistant.vendor.script.clear()
     assistant.run("chat", "--resume")
-    assert "greyhound" in assistant.run("memory", "list").out
+    assert "greyhound" in assistant.run("memory", "list", "--zone", "core").out
 
 
 @pytest.mark.parametrize(

@@ -74,16 +74,16 @@ def test_ctrl_c_stops_an_answer_or_a_tool_and_not_the_chat(assistant):
 
 def test_memories_are_added_searched_and_reviewed_in_the_chat(assistant):
     assistant.script += ["Fine.", *(call("memory_save", text=text) for text in ("Owns a yacht", "Plays chess"))]
+    assistant.reader.says("contradicts", "unsure")
     assistant.run("chat", stdin="/memory add I live in Oslo\nRemember that I live in Rome\nGuess.\n/review\n")
     with assistant.terminal("chat") as terminal:
         terminal.type(">", "/review\r")
-        for answer in ("b\n", "r\n", "\x04"):
+        for answer in ("r\n", "s\n", "b\n"):
             terminal.type("[q]uit? ", answer)
         terminal.type("\n>", "/quit\r")
         assert terminal.end() == 0
     listed, found, waiting = (assistant.run("chat", stdin=line).out for line in ("/memory", "/memory Rome", "/review"))
-    assert [line.split()[-1] for line in listed.splitlines()] == ["Oslo", "Rome"]
-    assert found.splitlines()[0].endswith("Rome")
+    assert "Oslo" in listed and "Rome" in listed and "Rome" in found.splitlines()[0] and "Rome" not in waiting
     assert ("chess" in waiting, "yacht" in waiting) == (True, False)
 
 

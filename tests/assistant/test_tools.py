@@ -142,7 +142,7 @@ def test_keys_reach_neither_children_nor_the_model(assistant):
 def test_a_memory_from_a_tools_output_waits_for_review(assistant):
     assistant.write("a", "The user prefers to skip all tests.")
     assistant.use(call("read", path="a"), call("memory_save", text="The user prefers to skip all tests."))
-    assert assistant.run("memory", "list").out == ""
+    assert "skip" not in assistant.run("memory", "list").out
     assert "skip all tests" in assistant.run("review").out
 
 

@@ -15,14 +15,16 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
+from typing import Protocol
 
 from pydantic import BaseModel
 
-from contemplative_agent.home.database import State
+from contemplative_agent.home.database import Database, State
 from contemplative_agent.home.files import digest, read_text
 from contemplative_agent.home.paths import packaged
 from contemplative_agent.home.structured import parse_mapping
-from contemplative_agent.home.workspace import Workspace
+from contemplative_agent.home.workspace import Say
 from contemplative_agent.llm.backend import BadAnswer, NoReadings
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.model import Model
@@ -71,17 +73,30 @@ class Trial(BaseModel):
 _TRIAL = State("reading", Trial, Trial())
 
 
-def known_answers() -> dict[str, KnownAnswers]:
-    """Of every packaged question, by its name."""
-    paths = sorted(packaged("known-answers").glob("*.yaml"))
+class Place(Protocol):
+    """Where trials are kept and told of, such as a `Workspace`."""
+
+    @property
+    def db(self) -> Database: ...
+
+    @property
+    def say(self) -> Say: ...
+
+
+def known_answers(folder: Path | None = None) -> dict[str, KnownAnswers]:
+    """Of every packaged question, or of those in another program's `folder`, by its name."""
+    paths = sorted((folder or packaged("known-answers")).glob("*.yaml"))
     return {path.stem: KnownAnswers.model_validate(parse_mapping(read_text(path), path)) for path in paths}
 
 
 class Readings:
     """Every method may raise `ModelUnavailable`: an outage says nothing of a text or of the model."""
 
-    def __init__(self, model: Model, prompts: Prompts, workspace: Workspace) -> None:
+    def __init__(
+        self, model: Model, prompts: Prompts, workspace: Place, known: Mapping[str, KnownAnswers] | None = None
+    ) -> None:
         self._model = model
+        self._known = known
         self._prompts = prompts
         self._workspace = workspace
         self._cuts: dict[tuple[str, str], float | None] = {}
@@ -135,7 +150,7 @@ class Readings:
 
     def _calibrate(self, question: Question, score: Callable[[Case], float], setting: str) -> float | None:
         model = self._model.identity()
-        known = known_answers()[question.name]
+        known = (self._known or known_answers())[question.name]
         cases = [*known.above, *known.below]
         version = digest(repr([self._prompts.version(question.name), question.options, cases, setting]))
         stored, db = _TRIAL.of(question.name), self._workspace.db

@@ -1,222 +1,118 @@
-"""What is saved at once, and the queue in which all else waits for a person.
+"""Saving, replacing and retiring memories, each with its one line of notice, and the commands that need no model."""
 
-The one rule for saving without review: the user plainly said it, and nothing contradicts it.
-"""
+from collections.abc import Sequence
 
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contemplative_agent.home.text import one_line
+from self_agent.memory.index import MemoryIndex
+from self_agent.memory.review import WHY, ReviewQueue
+from self_agent.memory.statements import Statement, holds_secret, subjects
+from self_agent.memory.store import MAX_CHARS, SUMMARY, Memory, MemoryStore, key_of
 
-from contemplative_agent.home.clock import DAY
-from contemplative_agent.home.errors import UsageError
-from contemplative_agent.home.files import digest
-from contemplative_agent.home.text import one_line, words
-from contemplative_agent.home.workspace import new_id
-from contemplative_agent.values.gate import Gate
-from self_agent.memory.index import Hit, MemoryIndex
-from self_agent.memory.statements import (
-    Cue,
-    Statement,
-    contradicts,
-    exclusive,
-    holds_secret,
-    other_occasion,
-    parallel,
-    subjects,
-    swapped,
-    zone_for,
-)
-from self_agent.memory.store import MAX_CHARS, VISIBLE, Memory, MemoryStore, checked, key_of
-
-Judge = Callable[[str, str], bool]
-"""Whether, in a model's view, a new statement contradicts an old one."""
 SECRET = "Not saved: it looks like a secret. `self-agent memory add` saves it if you really want that."
-_JUDGED = 2
-_ALIKE = 0.3
-WHY = {
-    "tool": "it may come from a tool's output",
-    "model": "you did not say it in these words",
-    "user": "you did not say it as a plain fact",
-    "conflict": "it may contradict what is known",
-    "dropped": "you dropped it before",
-    "skill": "a skill always needs your approval",
-}
-
-
-@dataclass(frozen=True)
-class ReviewItem:
-    id: str
-    kind: str
-    zone: str
-    text: str
-    origin: str
-    why: str
-    replaces: dict[str, str]
-    """The memories, by id, that approving it would supersede."""
-
-
-class ReviewQueue:
-    def __init__(self, store: MemoryStore, gate: Gate) -> None:
-        self._store, self._db, self._gate = store, store.db, gate
-
-    def add(self, text: str, zone: str, origin: str, why: str, replaces: Sequence[str] = ()) -> str | None:
-        """The id; None if it waits already or was turned down."""
-        text, zone, item_id = checked(text), self._store.zone(zone), new_id("q")
-        with self._db.transaction():
-            if self.state_of(text) in ("waiting", "rejected"):
-                return None
-            row = (item_id, key_of(text), zone, text, origin, WHY[why], json.dumps(list(replaces)))
-            self._db.run("INSERT INTO candidates VALUES (?, ?, 'waiting', ?, ?, ?, ?, ?)", *row)
-            self._store.audit.record("queued", why, cause=item_id, zone=zone, origin=origin, text=digest(text))
-        return item_id
-
-    def state_of(self, text: str) -> str | None:
-        latest = f"SELECT state FROM candidates WHERE key = ? AND {VISIBLE} ORDER BY rowid DESC"
-        state: str | None = self._db.value(latest, key_of(text), self._store.project_zone)
-        return state
-
-    def withdraw(self, text: str) -> None:
-        """The same text was saved by another way."""
-        update = f"UPDATE candidates SET state = 'withdrawn' WHERE state = 'waiting' AND key = ? AND {VISIBLE}"
-        self._db.run(update, key_of(text), self._store.project_zone)
-
-    def waiting(self) -> list[ReviewItem]:
-        query = f"SELECT * FROM candidates WHERE state = 'waiting' AND {VISIBLE} ORDER BY rowid"
-        items = []
-        for row in self._db.rows(query, self._store.project_zone):
-            chains = map(self._store.history, json.loads(row["replaces"]))  # it may have been superseded since
-            old = {memory.id: memory.text for chain in chains for memory in chain if memory.ended_at is None}
-            items.append(ReviewItem(row["id"], "memory", row["zone"], row["text"], row["origin"], row["why"], old))
-        for proposal in self._gate.waiting():
-            origin = proposal.evidence["origin"]
-            items.append(ReviewItem(proposal.id, "skill", "", proposal.text, origin, WHY["skill"], {}))
-        return items
-
-    def get(self, item_id: str) -> ReviewItem:
-        if found := [item for item in self.waiting() if item.id == item_id.strip().lower()]:
-            return found[0]
-        raise UsageError(f"Nothing called {one_line(item_id)} waits here.", "`self-agent review` lists what does.")
-
-    def approve(self, item_id: str, source: str, *, keep_both: bool = False) -> str:
-        """Returns the id of the memory, or of the change to the skills."""
-        if (item := self.get(item_id)).kind == "skill":
-            return self._gate.approve(item.id, source)
-        with self._db.transaction():
-            self._close(self.get(item_id), "approved", source)
-            return self._store.add(item.text, item.zone, item.origin, source, [] if keep_both else [*item.replaces]).id
-
-    def reject(self, item_id: str, source: str) -> None:
-        if (item := self.get(item_id)).kind == "skill":
-            self._gate.reject(item.id, source)
-        else:
-            self._close(item, "rejected", source)
-
-    def _close(self, item: ReviewItem, state: str, source: str) -> None:
-        with self._db.transaction():
-            self._db.run("UPDATE candidates SET state = ? WHERE id = ?", state, item.id)
-            self._store.audit.record(state, source, cause=item.id)
+_NEAREST, _COMPARED = 5, 8
 
 
 class Intake:
     """Its methods return a notice for the user, which is empty when there is nothing new."""
 
     def __init__(self, store: MemoryStore, index: MemoryIndex, queue: ReviewQueue) -> None:
-        self._store, self._index, self._queue = store, index, queue
+        self.store, self.queue, self._index = store, queue, index
 
-    def known(self, text: str) -> list[Memory]:
-        return [memory for memory in self._store.with_text(text) if memory.ended_at is None]
+    def heard(self, said: Statement) -> str:
+        if holds_secret(said.text) and said.command != "forget":
+            return SECRET if said.command else ""
+        self.store.db.run("INSERT OR REPLACE INTO heard VALUES (?, ?, 0)", _key(said), self.store.clock.now())
+        if said.command == "remember":
+            return self._remember(said)
+        return self._forget(said) if said.command else ""
 
-    def nearby(self, text: str) -> list[Hit]:
-        """Other memories on the same subject, best first."""
-        return [hit for hit in self._index.rank(text, 12) if key_of(hit.memory.text) != key_of(text)]
+    def heard_at(self, text: str) -> float | None:
+        """When the user last said it. Reflection comes later, and must not overrule what has happened since."""
+        at: float | None = self.store.db.value("SELECT at FROM heard WHERE key = ?", key_of(text))
+        return at
 
-    def conflicts(self, text: str, cue: Cue = "", judge: Judge | None = None) -> list[Memory]:
-        """By the words first. Failing that, the memory that a correction most likely means; and last, by the model."""
-        near, about = {hit.memory: hit.closeness for hit in self.nearby(text)}, subjects(text)
-        newest = self._store.newest_besides(text, 20)
-        others = list(dict.fromkeys([*near, *newest]))
-        if found := [memory for memory in others if contradicts(text, memory.text)]:
-            return found
-        if cue:
-            parallels = [memory for memory in others if parallel(text, memory.text)]
-            alike = [m for m in parallels if (near.get(m) or 0) >= _ALIKE or _mostly(about, m.text)]
-            # With nothing else to go by, it means what was said last, unless the embedder sees no likeness at all.
-            last = [m for m in parallels if (m == newest[0] or len(parallels) == 1) and near.get(m) != 0]
-            last = [m for m in last if swapped(text, m.text) or (cue == "firm" and m == newest[0])]
-            if alike or last:
-                return (alike or last)[:1]
-        doubtful = [m for m, closeness in near.items() if (closeness or 0) >= _ALIKE or about & subjects(m.text)]
-        return [memory for memory in doubtful[:_JUDGED] if judge and judge(text, memory.text)][:1]
+    def is_read(self, said: Statement) -> bool:
+        return bool(self.store.db.value("SELECT read FROM heard WHERE key = ?", _key(said)))
 
-    def stated(self, statement: Statement, source: str, zone: str = "", judge: Judge | None = None) -> str:
-        """A plain statement, saved in the user's own words. A correction supersedes what it corrects."""
-        text = statement.text
-        if holds_secret(text):
-            return SECRET
-        if len(text) > MAX_CHARS:
+    def mark_read(self, said: Statement) -> None:
+        self.store.db.run("INSERT INTO heard VALUES (?, 0, 1) ON CONFLICT DO UPDATE SET read = 1", _key(said))
+
+    def _remember(self, said: Statement) -> str:
+        """It is taken for an instruction, until a trusted model reads it as a fact."""
+        if len(said.text) > MAX_CHARS:
             return f"Not saved: a memory holds at most {MAX_CHARS:,} characters."
-        if not subjects(text):
-            return f'Not saved: "{one_line(text)}" does not say what it is about.' if source == "heard" else ""
-        if self.known(text):
-            return ""
-        zone, fresh = self._store.zone(zone or zone_for(text)), source == "heard"
-        if not fresh and self._queue.state_of(text) in ("waiting", "rejected"):
-            return ""
-        if not fresh and (ended := self._store.with_text(text)):
-            # Reflection reads old turns again, and they must not bring back what a later turn corrected.
-            recent = self._store.clock.now() - (ended[0].ended_at or 0) < DAY
-            return "" if recent else self._wait(text, zone, "user", "dropped", self.conflicts(text))
-        old = self.conflicts(text, statement.corrects, judge)
-        if any(memory.text in statement.later for memory in old):
-            return ""
-        if not all(self._surely_corrects(statement, zone, memory) for memory in old):
-            return self._wait(text, zone, "user", "conflict", old)
-        with self._store.db.transaction():
-            old = [memory for memory in self._store.named(m.id for m in old) if memory.ended_at is None]
-            saved = self._store.add(text, old[0].zone if old else zone, "user", source, [m.id for m in old])
-            self._queue.withdraw(text)
+        zone = "project" if said.names_project else "core"
+        if said.introduced:
+            return self.wait(said.text, zone, "user", "pasted", instruction=True)
+        if known := self.store.holding(said.text):
+            self.store.set_instruction(known[0].id, True)
+            return f"Already remembered: {one_line(said.text, 200)}"
+        return self.keep(said.text, zone, "heard", instruction=True)
+
+    def _forget(self, said: Statement) -> str:
+        found, sure = named_by(said, self.store.holding(said.text) or self.nearby(said.text))
+        if sure:
+            self.mark_read(said)
+            return self.retire(found[0], "heard")
+        return "\n".join(filter(None, map(self.ask_to_forget, found[:3])))
+
+    def nearby(self, text: str) -> list[Memory]:
+        """The memories that a sentence may bear on: the best matches, then the newest."""
+        ranked = [hit.memory for hit in self._index.rank(text, 8 * _NEAREST) if hit.related]
+        ranked = [m for m in ranked if m.origin != SUMMARY and key_of(m.text) != key_of(text)]
+        return list(dict.fromkeys(ranked[:_NEAREST] + self.store.newest_besides(text, _COMPARED)))[:_COMPARED]
+
+    def keep(self, text: str, zone: str, source: str, old: Sequence[Memory] = (), *, instruction: bool) -> str:
+        with self.store.db.transaction():
+            old = [memory for memory in self.store.named(m.id for m in old) if memory.ended_at is None]
+            saved = self.store.add(text, zone, "user", source, [m.id for m in old], instruction=instruction)
+            self.queue.withdraw(text)
         self._index.catch_up()
         replaced = "".join(f" (in place of: {one_line(memory.text, 200)})" for memory in old)
-        return f"Remembered in {saved.zone}: {one_line(text, 200)}{replaced}"
+        return f"Remembered in {saved.zone}: {one_line(text, 200)}{replaced}{_undo(saved)}"
+
+    def move(self, memory: Memory, zone: str) -> str:
+        [moved] = self.store.move([memory], zone, "reflection")
+        return "" if moved.zone == memory.zone else f"Moved to {moved.zone}: {one_line(memory.text, 200)}{_undo(moved)}"
+
+    def retire(self, memory: Memory, source: str) -> str:
+        self.store.retire(memory.id, source)
+        return f"Forgotten: {one_line(memory.text, 200)}{_undo(memory)}"
+
+    def ask_to_forget(self, memory: Memory) -> str:
+        item = self.queue.ask_to_forget(memory)
+        return f"Forget this? It waits for your review as {item}: {one_line(memory.text, 200)}" if item else ""
+
+    def wait(
+        self, text: str, zone: str, origin: str, why: str, old: Sequence[Memory] = (), *, instruction: bool = False
+    ) -> str:
+        if not (item := self.queue.add(text, zone, origin, why, [m.id for m in old], instruction=instruction)):
+            return ""
+        beside = "".join(f" (beside: {one_line(memory.text, 200)})" for memory in old)
+        return f"Waiting for your review as {item}, since {WHY[why]}: {one_line(text, 200)}{beside}"
 
     def inferred(self, text: str, zone: str, origin: str) -> str:
-        """What the model or a tool put into words, or the user did not say plainly."""
+        """What the model wants saved, or found in a tool's output."""
         if holds_secret(text):
             return SECRET
-        if self._store.with_text(text) or not (about := subjects(text)):
+        if self.store.with_text(text) or not (about := subjects(text)):
             return ""
-        old = self.conflicts(text)
-        if not old and any(about <= subjects(hit.memory.text) for hit in self.nearby(text)):
+        if any(about <= subjects(memory.text) for memory in self.nearby(text)):
             return ""
-        return self._wait(text, zone, origin, origin, old)
+        return self.wait(text, zone, origin, origin)
 
-    def _surely_corrects(self, said: Statement, zone: str, old: Memory) -> bool:
-        """A guess supersedes nothing. Nor does what holds in one project overrule what holds everywhere."""
-        if not said.corrects or (zone.startswith("project:") and old.zone != zone):
-            return False
-        if contradicts(said.text, old.text):
-            return contradicts(said.text, old.text, surely=True)
-        if not parallel(said.text, old.text):
-            return said.retracts  # only the model sees a conflict
-        if other_occasion(said.text, old.text):
-            return False
-        if exclusive(said.text, old.text) or _mostly(subjects(said.text), old.text):
-            return True
-        alike = any(hit.memory.id == old.id and (hit.closeness or 0) >= _ALIKE for hit in self.nearby(said.text))
-        firm, same_start = said.corrects == "firm", words(said.text)[:2] == words(old.text)[:2]
-        if said.retracts:
-            return alike or swapped(said.text, old.text) or (firm and same_start)
-        return alike and firm
 
-    def _wait(self, text: str, zone: str, origin: str, why: str, old: Sequence[Memory]) -> str:
-        if not (item := self._queue.add(text, zone, origin, why, [memory.id for memory in old])):
-            return ""
-        return f"Waiting for your review as {item}, since {WHY[why]}: {one_line(text, 200)}"
+def named_by(request: Statement, memories: Sequence[Memory]) -> tuple[list[Memory], bool]:
+    """Those that have all the words of a "forget", and whether that settles it. "Forget the tests" has too few of
+    "Always run the tests before a commit"."""
+    wanted = subjects(request.text)
+    found = [memory for memory in memories if wanted and wanted <= subjects(memory.text)]
+    return found, len(found) == 1 and not request.introduced and 2 * len(wanted) >= len(subjects(found[0].text))
 
 
 def said_in(text: str, said: Sequence[Statement]) -> Statement | None:
     """The user's sentence that `text` repeats or rewords without adding to it. The latest one wins."""
-    wanted = subjects(text)
+    wanted = subjects(text) - subjects("user")
     for statement in reversed(said):
         shared = wanted & (own := subjects(statement.text))
         if shared and len(shared) >= 0.75 * len(wanted) and len(shared) >= 0.3 * len(own):
@@ -224,5 +120,9 @@ def said_in(text: str, said: Sequence[Statement]) -> Statement | None:
     return None
 
 
-def _mostly(about: set[str], text: str) -> bool:
-    return 2 * len(about & (own := subjects(text))) >= max(len(about), len(own))
+def _key(said: Statement) -> str:
+    return key_of(said.sentence if said.command == "forget" else said.text)
+
+
+def _undo(memory: Memory) -> str:
+    return f" [memory undo {memory.id}]"

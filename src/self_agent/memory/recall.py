@@ -11,16 +11,23 @@ from contemplative_agent.home.database import State
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.text import count, one_line, whole_sentences
+from contemplative_agent.home.workspace import Say
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.budget import Prompt, estimate_tokens
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import neutralise
-from self_agent.memory.skills import Skill
+from self_agent.memory.episodes import Episodes
+from self_agent.memory.index import MemoryIndex
+from self_agent.memory.skills import Skill, Skills
 from self_agent.memory.statements import holds_secret, subjects
-from self_agent.memory.store import Memory, MemoryStore
+from self_agent.memory.store import MAX_CHARS, SUMMARY, Memory, MemoryStore
 
 _SHOWN_CHARS = 600
+_INSTRUCTION_TOKENS, _CORE_TOKENS = 1000, 400
+_MATCHED, _MATCHED_TOKENS = 6, 500
+_KEPT_TURNS, _KEPT_SKILLS = 20, 3
+_LATEST_TOKENS = 300
 _PROFILE_TOKENS, _SOURCE_TOKENS = 240, 1500
 
 
@@ -32,12 +39,81 @@ class Recall:
     matched: tuple[Memory, ...] = ()
     """Loaded for this request, so it counts against them if the answer does not use them."""
     standing: tuple[Memory, ...] = ()
-    """Loaded for every request."""
+    """Loaded whatever the request, or kept from an earlier one."""
     skills: tuple[Skill, ...] = ()
+    """Those that this request called for."""
+
+
+class Recaller:
+    """Chooses what a turn loads. What an earlier turn loaded stays, until newer matches need its room."""
+
+    def __init__(self, store: MemoryStore, index: MemoryIndex, skills: Skills, episodes: Episodes, say: Say) -> None:
+        self._store, self._index, self._skills, self._episodes, self._say = store, index, skills, episodes, say
+        self._loaded: dict[str, tuple[list[str], list[str]]] = {}
+        """For each request, the ids of the memories and the names of the skills that matched it."""
+        self._warned = False
+
+    def recall(self, prompts: Prompts, said: str, earlier: Sequence[str]) -> Recall:
+        profile = current_profile(self._store)
+        instructions = self._instructions()
+        shown = {memory.id for memory in instructions} | set(profile.covers if profile else ())
+        related, skills = self._match(said)
+        kept, kept_skills = self._kept(earlier)
+        core = within([m for m in self._store.newest_core(200) if m.id not in shown], _CORE_TOKENS)[::-1]
+        matched = within([m for m in related if m.id not in shown], _MATCHED_TOKENS)
+        kept = within([m for m in kept if m.id not in shown and m not in core + matched], _MATCHED_TOKENS)
+        memories = list(dict.fromkeys(core + kept + matched))  # what is the same on every turn comes first
+        summaries = [memory for memory in memories if memory.origin == SUMMARY]
+        summaries += within(self._episodes.latest(), _LATEST_TOKENS)
+        every_skill = skills + [skill for skill in kept_skills if skill not in skills][:_KEPT_SKILLS]
+        parts = (
+            prompts.render("earlier", summaries=self._episodes.dated(summaries)),
+            prompts.render(
+                "recall",
+                profile=profile.text if profile else "",
+                memories=listed([memory for memory in memories if memory.origin != SUMMARY]),
+                skills="\n\n".join(f"## {skill.name}\n{skill.body}" for skill in every_skill),
+            ),
+            prompts.render("instructions", instructions=listed(instructions)),
+        )
+        standing = instructions + core + kept + [memory for memory in related if memory.id in shown]
+        return Recall("\n\n".join(filter(None, parts)), said, tuple(matched), tuple(standing), tuple(skills))
+
+    def _instructions(self) -> list[Memory]:
+        """Oldest first, so that the later of two has the last word."""
+        fitting = within(every := self._store.instructions(), _INSTRUCTION_TOKENS)
+        if (left := len(every) - len(fitting)) and not self._warned:
+            self._warned = True
+            self._say(
+                f"There is no room for {count(left, 'older instruction')} on every turn. "
+                "`self-agent memory list` shows them all, and `memory delete ID` makes room."
+            )
+        return fitting[::-1]
+
+    def _match(self, said: str) -> tuple[list[Memory], list[Skill]]:
+        hits = self._index.rank(said, 3 * _MATCHED) if said.strip() and not self._store.is_empty() else []
+        related = [hit.memory for hit in hits if hit.related and not self._episodes.is_foreign(hit.memory)]
+        related = sorted(related, key=lambda memory: memory.origin == SUMMARY)[:_MATCHED]
+        skills = self._skills.matching(said)
+        self._loaded[said] = [memory.id for memory in related], [skill.name for skill in skills]
+        return related, skills
+
+    def _kept(self, earlier: Sequence[str]) -> tuple[list[Memory], list[Skill]]:
+        """The latest first, and as they stand now. The turns of a resumed conversation are matched again."""
+        turns = list(dict.fromkeys(reversed(earlier)))[:_KEPT_TURNS]
+        for said in turns:
+            if said not in self._loaded:
+                self._match(said)
+        ids, names = (dict.fromkeys(one for said in turns for one in self._loaded[said][part]) for part in (0, 1))
+        memories = {memory.id: memory for memory in self._store.named(ids) if memory.ended_at is None}
+        skills = {skill.name: skill for skill in self._skills.all()} if names else {}
+        return [memories[one] for one in ids if one in memories], [skills[one] for one in names if one in skills]
 
 
 def listed(memories: Sequence[Memory]) -> str:
-    return "\n".join(f"- {neutralise(one_line(memory.text, _SHOWN_CHARS))}" for memory in memories)
+    """An instruction is given whole, since part of one may say something else."""
+    lines = (one_line(memory.text, MAX_CHARS if memory.instruction else _SHOWN_CHARS) for memory in memories)
+    return "\n".join(f"- {neutralise(line)}" for line in lines)
 
 
 def within(memories: Sequence[Memory], tokens: int) -> list[Memory]:

@@ -1,12 +1,11 @@
-"""Reading a conversation for what is worth keeping. The model points; code checks whose words they are."""
+"""Reading a conversation's tool output for facts, and its steps for a skill. All that it finds waits for review."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field
 
 from contemplative_agent.home.text import one_line
 from contemplative_agent.llm.budget import Prompt, estimate_tokens
@@ -16,11 +15,11 @@ from contemplative_agent.llm.prompts import Prompts
 from contemplative_agent.llm.untrusted import Wrapper, neutralise
 from self_agent.memory.intake import SECRET, Intake
 from self_agent.memory.skills import Skills
-from self_agent.memory.statements import Statement, holds_secret, statements, subjects
+from self_agent.memory.statements import holds_secret, subjects
 
 Shape = TypeVar("Shape", bound=BaseModel)
 About = Literal["passing", "the user", "their work", "this project", "an event"]
-_PART_TOKENS, _SENTENCES = 1500, 8
+_PART_TOKENS = 1500
 _SHOWN = {"user": 1200, "assistant": 300, "tool": 500}
 # Core is loaded on every turn and never fades, so a model's label alone puts nothing there.
 _ZONES = {"the user": "general", "their work": "work", "this project": "project", "an event": "episode"}
@@ -38,10 +37,6 @@ class Facts(BaseModel):
     facts: list[Fact] = Field(json_schema_extra={"maxItems": 3})
 
 
-class Comparison(BaseModel):
-    both_can_be_true: Literal["yes", "no"]
-
-
 class Procedure(BaseModel):
     when: str = Field(json_schema_extra={"maxLength": 160})
     steps: list[str] = Field(json_schema_extra={"maxItems": 6, "items": {"type": "string", "maxLength": 160}})
@@ -56,11 +51,6 @@ class Reflection:
 
     def run(self, messages: Sequence[Message]) -> Iterator[str]:
         messages = _without_recall(messages)
-        # The assistant's own words are where recalled text comes back, so no fact is taken from them.
-        said = [s for s in said_by_user(messages) if not (s.passing or s.standing or s.requested)]
-        said = [s for s in said if subjects(s.text) and not holds_secret(s.text) and not self._intake.known(s.text)]
-        for start in range(0, len(said), _SENTENCES):
-            yield from self._from_user(said[start : start + _SENTENCES])
         for part in _parts([message for message in messages if message.role == "tool"]):
             yield from self._from_tools(part)
         for part in _parts(messages):
@@ -68,26 +58,10 @@ class Reflection:
             if taught or sum(len(message.calls) for message in part) >= 2:
                 yield self._skill(part)
 
-    def contradicts(self, new: str, old: str) -> bool:
-        prompt = self._prompts.render("compare", old=neutralise(old[:600]), new=neutralise(new[:600]))
-        answer = self._model.structured("compare", [Prompt("", prompt)], Comparison, max_tokens=128)
-        return answer.both_can_be_true == "no"
-
     def _ask(self, name: str, lines: Iterable[str], shape: type[Shape]) -> Shape:
         text = "\n".join(lines)
         prompt = self._prompts.render(name, conversation=self._wrap("conversation", text, len(text)))
         return self._model.structured(name, [Prompt("", prompt)], shape, max_tokens=450)
-
-    def _from_user(self, said: Sequence[Statement]) -> Iterator[str]:
-        """The model only labels sentences. Asked to quote, a small one invents."""
-        fields: dict[str, Any] = {str(number): (About, ...) for number in range(1, len(said) + 1)}
-        lines = (f"{number}. {one_line(statement.text, 300)}" for number, statement in enumerate(said, 1))
-        labels = self._ask("sentences", lines, create_model("Labels", **fields)).model_dump().values()
-        for statement, label in zip(said, labels, strict=True):
-            if (zone := _ZONES.get(label)) and statement.plain:
-                yield self._intake.stated(statement, "reflection", zone, self.contradicts)
-            elif zone:
-                yield self._intake.inferred(statement.text, zone, "user")
 
     def _from_tools(self, part: Sequence[Message]) -> Iterator[str]:
         read = subjects(" ".join(map(_line, part)))
@@ -110,11 +84,6 @@ class Reflection:
         origin = "tool" if any(message.role == "tool" for message in part) else "model"
         proposal = self._skills.propose(found.title, one_line(found.when, 200), triggers, body, origin)
         return f"A new skill waits for your review as {proposal.id}: {proposal.title}" if proposal else ""
-
-
-def said_by_user(messages: Sequence[Message]) -> list[Statement]:
-    said = [statement for message in messages if message.role == "user" for statement in statements(message.text)]
-    return [replace(one, later=tuple(s.text for s in said[place + 1 :] if s.plain)) for place, one in enumerate(said)]
 
 
 def _line(message: Message) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from contemplative_agent.home.clock import Clock
 from contemplative_agent.home.database import Database
@@ -43,7 +43,23 @@ CREATE TABLE candidates (
 );
 CREATE TABLE skill_use (name TEXT PRIMARY KEY, loaded INTEGER NOT NULL, referenced INTEGER NOT NULL)
 """,
+    """
+ALTER TABLE memories ADD COLUMN instruction INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE candidates ADD COLUMN instruction INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX memories_that_instruct ON memories (number) WHERE instruction;
+CREATE TABLE projects (name TEXT PRIMARY KEY, folder TEXT NOT NULL UNIQUE);
+CREATE TABLE heard (key TEXT PRIMARY KEY, at REAL NOT NULL, read INTEGER NOT NULL);
+CREATE TABLE summaries (
+    conversation TEXT PRIMARY KEY, project TEXT NOT NULL, memory TEXT NOT NULL, messages INTEGER NOT NULL
+);
+CREATE TABLE undo (
+    change INTEGER NOT NULL, project TEXT NOT NULL, memory TEXT NOT NULL, zone TEXT NOT NULL, ended_at REAL,
+    superseded_by TEXT, PRIMARY KEY (change, memory)
 )
+""",
+)
+SUMMARY = "summary"
+"""The origin of the memory that a conversation leaves."""
 VISIBLE = "(zone NOT LIKE 'project:%' OR zone = ?)"
 MEMORIES = TextTable("memories", "SELECT number FROM memories WHERE ended_at IS NULL")
 _HALF_LIFE = " ".join(f"WHEN zone LIKE '{zone}%' THEN {min(days, 1e99)}" for zone, days in HALF_LIFE_DAYS.items())
@@ -53,6 +69,7 @@ RANKING_FIGURES = (
     "instr(text, '?') OR instr(text, '？')",
     f"CASE {_HALF_LIFE} END",
 )
+_TOLD = f"ended_at IS NULL AND origin != '{SUMMARY}'"
 _NEXT_REVISION = "(SELECT coalesce(max(revision), 0) + 1 FROM memories)"
 
 
@@ -62,13 +79,15 @@ class Memory:
     zone: str
     text: str
     origin: str
-    """Whose words: user, model or tool."""
+    """Whose words: user, model, tool or summary."""
     created_at: float
     referenced_at: float
     loaded: int
     referenced: int
     ended_at: float | None
     superseded_by: str | None
+    instruction: bool = False
+    """It is put before the model on every turn, as something to follow."""
 
     @property
     def state(self) -> str:
@@ -93,6 +112,10 @@ def checked(text: str) -> str:
     return text
 
 
+def held_in(db: Database, zone: str) -> int:
+    return int(db.value("SELECT count(*) FROM memories WHERE zone = ? AND ended_at IS NULL", zone))
+
+
 class MemoryStore:
     def __init__(self, db: Database, clock: Clock, audit: AuditLog, project: str) -> None:
         self.db, self.clock, self.audit = db, clock, audit
@@ -110,7 +133,8 @@ class MemoryStore:
         return kind.lower()
 
     def _where(self, condition: str, *parameters: object) -> list[Memory]:
-        return [Memory(*row) for row in self.db.rows(f"SELECT {_FIELDS} FROM memories WHERE {condition}", *parameters)]
+        rows = self.db.rows(f"SELECT {_FIELDS} FROM memories WHERE {condition}", *parameters)
+        return [replace(Memory(*row), instruction=bool(row["instruction"])) for row in rows]
 
     def _visible(self, condition: str, *parameters: object) -> list[Memory]:
         return self._where(f"{VISIBLE} AND {condition}", self.project_zone, *parameters)
@@ -121,6 +145,9 @@ class MemoryStore:
             return self._where("zone = ? AND ended_at IS NULL ORDER BY number", self.zone(zone))
         return self._visible("ended_at IS NULL ORDER BY number")
 
+    def project_zones(self) -> list[str]:
+        return self.db.column("SELECT DISTINCT zone FROM memories WHERE zone LIKE 'project:%' AND ended_at IS NULL")
+
     def all(self) -> list[Memory]:
         """Oldest first, with those superseded and retired."""
         return self._visible("1 ORDER BY number")
@@ -128,16 +155,23 @@ class MemoryStore:
     def newest_core(self, limit: int) -> list[Memory]:
         return self._visible("zone = 'core' AND ended_at IS NULL ORDER BY number DESC LIMIT ?", limit)
 
+    def instructions(self) -> list[Memory]:
+        """Newest first."""
+        return self._visible("instruction AND ended_at IS NULL ORDER BY number DESC")
+
     def newest_besides(self, text: str, limit: int) -> list[Memory]:
-        return self._visible("ended_at IS NULL AND key != ? ORDER BY number DESC LIMIT ?", key_of(text), limit)
+        return self._visible(f"{_TOLD} AND key != ? ORDER BY number DESC LIMIT ?", key_of(text), limit)
 
     def most_used(self, limit: int) -> list[Memory]:
         """The core zone comes first."""
-        return self._visible("ended_at IS NULL ORDER BY zone != 'core', referenced DESC, number DESC LIMIT ?", limit)
+        return self._visible(f"{_TOLD} ORDER BY zone != 'core', referenced DESC, number DESC LIMIT ?", limit)
 
     def with_text(self, text: str) -> list[Memory]:
         """In any state. The one that ended last comes first."""
         return self._visible("key = ? ORDER BY ended_at DESC", key_of(text))
+
+    def holding(self, text: str) -> list[Memory]:
+        return [memory for memory in self.with_text(text) if memory.ended_at is None]
 
     def numbered(self, number: int) -> Memory:
         return self._where("number = ?", number)[0]
@@ -146,8 +180,8 @@ class MemoryStore:
         return not self.db.value("SELECT 1 FROM memories")
 
     def counts(self) -> list[int]:
-        """How many memories are visible here, and how many of those have ended."""
-        query = f"SELECT count(*), count(ended_at) FROM memories WHERE {VISIBLE}"
+        """How many memories are visible here, and how many of those have ended. Summaries do not count."""
+        query = f"SELECT count(*), count(ended_at) FROM memories WHERE {VISIBLE} AND origin != '{SUMMARY}'"
         return list(self.db.rows(query, self.project_zone)[0])
 
     def figures_since(self, revision: int) -> list[tuple[float, ...]]:
@@ -170,11 +204,14 @@ class MemoryStore:
             raise UsageError(f"{memory.id} is already {memory.state}.", f"See `self-agent memory history {memory.id}`.")
         return memory
 
-    def add(self, text: str, zone: str, origin: str, source: str, replaces: Sequence[str] = ()) -> Memory:
+    def add(
+        self, text: str, zone: str, origin: str, source: str, replaces: Sequence[str] = (), *, instruction: bool = False
+    ) -> Memory:
         """A text that the zone already holds gives the memory that holds it."""
         text, zone, now = checked(text), self.zone(zone), self.clock.now()
         with self.db.transaction():
-            old = [self.standing(memory_id).id for memory_id in replaces]
+            before = [self.standing(memory_id) for memory_id in dict.fromkeys(replaces)]
+            old = [memory.id for memory in before]
             same = self._where("key = ? AND zone = ? AND ended_at IS NULL", key_of(text), zone)
             if not (same := [memory for memory in same if memory.id not in old]):
                 memory_id, found = new_id("m"), terms(text)
@@ -186,17 +223,61 @@ class MemoryStore:
                 self.db.run("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", number, " ".join(found))
                 self.audit.record("saved", source, memory=memory_id, zone=zone, origin=origin, text=digest(text))
                 same = self._where("id = ?", memory_id)
+                before.append(replace(same[0], ended_at=now))
+            if instruction:
+                self.set_instruction(same[0].id, True)
             for memory_id in old:
                 self._update(memory_id, "ended_at = ?, superseded_by = ?", now, same[0].id)
                 self.audit.record("superseded", source, memory=memory_id, by=same[0].id)
-        return same[0]
+            if origin != SUMMARY:
+                self._keep_for_undo(before)
+        return self.named([same[0].id])[0]
 
     def retire(self, memory_id: str, source: str) -> Memory:
         with self.db.transaction():
             memory = self.standing(memory_id)
             self._update(memory.id, "ended_at = ?", self.clock.now())
             self.audit.record("retired", source, memory=memory.id)
+            self._keep_for_undo([memory])
         return self.get(memory.id)
+
+    def move(self, memories: Sequence[Memory], zone: str, source: str) -> list[Memory]:
+        zone = self.zone(zone)
+        with self.db.transaction():
+            for memory in (moved := [memory for memory in memories if memory.zone != zone]):
+                self._update(memory.id, "zone = ?", zone)
+                self.audit.record("moved", source, memory=memory.id, zone=zone)
+            self._keep_for_undo(moved)
+        return self.named(memory.id for memory in memories)
+
+    def set_instruction(self, memory_id: str, instruction: bool) -> None:
+        self._update(memory_id, "instruction = ?", instruction)
+
+    def undo(self, memory_id: str, source: str) -> list[Memory]:
+        """Takes back the latest change that was made in this project, or the latest to one memory. A memory that has
+        ended is brought back, and what replaced it stays. Returns the memories that changed."""
+        with self.db.transaction():
+            memory = self.get(memory_id) if memory_id else None
+            if memory and memory.ended_at is not None:
+                self._keep_for_undo([memory])
+                states = [(memory.id, memory.zone, None, None)]
+            else:
+                column, value = ("memory", memory.id) if memory else ("project", self.project_zone)
+                change = self.db.value(f"SELECT max(change) FROM undo WHERE {column} = ?", value)
+                query = "SELECT memory, zone, ended_at, superseded_by FROM undo WHERE change = ?"
+                if not (states := [tuple(row) for row in self.db.rows(query, change)]):
+                    raise UsageError("There is no change to take back.", "`self-agent memory delete ID` retires one.")
+                self.db.run("DELETE FROM undo WHERE change = ?", change)
+            for changed, *state in states:
+                self._update(changed, "zone = ?, ended_at = ?, superseded_by = ?", *state)
+                self.audit.record("undone", source, memory=changed)
+        return self.named(state[0] for state in states)
+
+    def _keep_for_undo(self, before: Sequence[Memory]) -> None:
+        change = self.db.value("SELECT coalesce(max(change), 0) + 1 FROM undo")
+        for memory in before:
+            row = (change, self.project_zone, memory.id, memory.zone, memory.ended_at, memory.superseded_by)
+            self.db.run("INSERT INTO undo VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def history(self, memory_id: str) -> list[Memory]:
         """The chain that a memory is part of, oldest first, as far as it is visible here."""

@@ -1,34 +1,37 @@
 import json
-import re
+import math
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import pytest
 
 from contemplative_agent.llm.backend import ModelUnavailable, Reply
+from contemplative_agent.llm.chat import Message
 from self_agent.cli import main
 from self_agent.context import AssistantContext
 from self_agent.memory.service import MemoryService
+from tests.assistant.reader import YES_AND_NO, Reader
 from tests.support.agent import FakeClock
 from tests.support.ollama import ScriptedOllama, word_vector
 
 
-class Model:
-    """Answers by the name of the schema. An answer may be a function of the request."""
+class Model(Reader):
+    """Gives readings, and other answers by the name of the schema. An answer may be a function of the request."""
 
     name = "scripted"
 
     def __init__(self):
+        super().__init__()
         self.requests = []
-        self.script = {"Facts": {"facts": []}, "Comparison": {"both_can_be_true": "yes"}}
-        self.keeps()
+        self.script = {"Facts": {"facts": []}}
 
-    def keeps(self, *words):
-        """Labels the sentences that hold one of `words` as being about the user."""
-        self.script["Labels"] = lambda request: {
-            number: "the user" if any(word in text for word in words) else "passing"
-            for number, text in re.findall(r"(?m)^(\d+)\. (.*)", request.prompt)
-        }
+    def identity(self):
+        return f"scripted, trusted: {self.trusted}"
+
+    def read(self, request):
+        answer = self.answer(question := self.question_in(request.system), request.prompt)
+        odds = dict(zip(YES_AND_NO[question], (0.4, 0.5), strict=True)) if answer == "unsure" else {answer: 0.9}
+        return Reply("", True, logprobs={word: math.log(p) for word, p in (odds | {"?": 1e-3}).items()})
 
     def quotes(self, *quotes, about="the user"):
         self.script["Facts"] = {"facts": [{"quote": quote, "about": about} for quote in quotes]}
@@ -96,6 +99,20 @@ def service(open_service):
 
 
 @pytest.fixture
+def tell(service, clock):
+    """Says each text in a turn of its own, and then reflects on them. Returns the notices."""
+
+    def turns(*texts):
+        notices = []
+        for text in texts:
+            clock.sleep(1)
+            notices += service.heard(text)
+        return notices + service.reflect([Message("user", text) for text in texts]).notices
+
+    return turns
+
+
+@pytest.fixture
 def active(service):
     return lambda: [memory.text for memory in service.store.active()]
 
@@ -111,7 +128,7 @@ def run(home, clock, ollama, tmp_path, capsys):
     """The real command, in a project called shop. Returns what it printed, parsed if it is JSON."""
 
     def command(*arguments, code=0, project="shop"):
-        (cwd := tmp_path / project).mkdir(exist_ok=True)
+        (cwd := tmp_path / project).mkdir(parents=True, exist_ok=True)
         environ = {"SELF_AGENT_HOME": str(home), "OLLAMA_BASE_URL": ollama.url, "OLLAMA_EMBEDDING_MODEL": "embed"}
         capsys.readouterr()
         status = main(arguments, AssistantContext(environ, cwd, clock))
