@@ -79,9 +79,10 @@ class Intake:
         self.store.retire(memory.id, source)
         return f"Forgotten: {one_line(memory.text, 200)}{_undo(memory)}"
 
-    def ask_to_forget(self, memory: Memory) -> str:
-        item = self.queue.ask_to_forget(memory)
-        return f"Forget this? It waits for your review as {item}: {one_line(memory.text, 200)}" if item else ""
+    def ask_to_forget(self, memory: Memory, why: str = "forget") -> str:
+        item = self.queue.ask_to_forget(memory, why)
+        question = f"Forget this? It stands until you review {item}, since {WHY[why]}"
+        return f"{question}: {one_line(memory.text, 200)}" if item else ""
 
     def wait(
         self, text: str, zone: str, origin: str, why: str, old: Sequence[Memory] = (), *, instruction: bool = False

@@ -97,7 +97,9 @@ class Listening:
             self._store.set_instruction(memory.id, instruction)
             if memory.zone == "core" and memory.created_at >= (self._intake.heard_at(said.text) or 0):
                 yield self._intake.move(memory, zone)
-        if old or not saved:
+        if saved and kind.belief is Belief.NO and kind.likeliest == "task":  # "Don't forget to close the file"
+            yield self._intake.ask_to_forget(saved[0], "user")
+        elif old or not saved:
             yield from self._settle(said, zone, old, instruction=instruction)
 
     def _settle(self, said: Statement, zone: str, old: dict[Memory, Belief], *, instruction: bool) -> Iterator[str]:

@@ -54,11 +54,11 @@ class ReviewQueue:
             self._store.audit.record("queued", why, cause=item_id, zone=zone, origin=origin, text=digest(text))
         return item_id
 
-    def ask_to_forget(self, memory: Memory) -> str | None:
+    def ask_to_forget(self, memory: Memory, why: str) -> str | None:
         """Each request is a new one, so an earlier refusal does not hold."""
         if self.state_of(text := f"Forget: {memory.text}"[:MAX_CHARS]) == "rejected":
             self.withdraw(text)
-        return self.add(text, memory.zone, _FORGET, "forget", [memory.id])
+        return self.add(text, memory.zone, _FORGET, why, [memory.id])
 
     def state_of(self, text: str) -> str | None:
         latest = f"SELECT state FROM candidates WHERE key = ? AND {VISIBLE} ORDER BY rowid DESC"

@@ -26,20 +26,21 @@ _QUOTED = re.compile(r'"[^"]{0,2000}"|“[^”]{0,2000}”|「[^」]{0,2000}」'
 _BREAK = _pattern(
     r"(?:(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\bSt\.)(?<!\.\w\.)(?<=[.!?])\s+|(?<=[。！？])|\n)(?!\0)"
 )
-_QUESTION = re.compile(r"[?？]\W*$")
+_QUESTION = re.compile(r"[?？吗嗎]\W*$")
 _INTRODUCES = re.compile(r": |：|[,，]$")
 
-_OPENING = r"""(?:(?:please|also|and|oh|ok|okay|hey|hi|btw|by the way|so|just|actually|no|bitte|por favor)[\s,:]+
-    |(?:请你?|帮我|另外|还有|对了)[，,]?)*(?P<polite>(?:can|could|would|will) you (?:please )?(?=\w+ that\b))?
+_OPENING = r"""(?:(?:please|also|and|oh|ok|okay|hey|hi|btw|by the way|so|just|actually|no|from now on
+    |bitte|por favor)[\s,:]+
+    |(?:请你?|帮我|另外|还有|对了)[，,]?)*(?P<polite>(?:can|could|would|will) you (?:please )?(?=\w+ (?:that|to)\b))?
     (?:i(?: want|'d like) you to )?"""
-_THAT = r"(?:\s*[:,：，]\s*|\s+)(?:(?:that|this|to|about|dass|que|che|что)\b[\s:,]*|qu')?"
+_THAT = r"(?:\s*[:,：，]\s*|\s+)(?:(?:that|this(?=[:,])|to|about|dass|que|che|что)(?![\w-])[\s:,]*|qu')?"
 _COMMANDS: dict[Command, re.Pattern[str]] = {
-    "remember": _pattern(rf"""{_OPENING}(?:(?:remember(?! (?:when|how|what|where|that time)\b)
+    "remember": _pattern(rf"""{_OPENING}(?:(?:remember(?! (?:when|how|what|where|me|that time)\b)
         |(?:don't|do not|never) forget|keep in mind|merke? dir|vergiss nicht|recuerda|no olvides|souviens-toi|retiens
-        |n'oublie pas|ricorda|lembre-se|запомни){_THAT}
+        |rappelle-toi|n'oublie pas|ricorda|lembre-se|запомни){_THAT}
         |(?:[记記][住得]|记一下|别忘了|不要忘[记了]|覚えておいて|覚えて|기억해)[\s:：,，、]*)"""),
     "forget": _pattern(rf"""{_OPENING}(?:(?:forget|vergiss|olvida|oublie|dimentica|esqueça|забудь){_THAT}
-        |(?:忘[掉记記]|忘れて|잊어)[\s:：,，、]*)"""),
+        |(?:忘掉|忘[记記](?=[我:：])|忘れて|잊어)[\s:：,，、]*)"""),
 }
 _AFTERWARDS = r"""(?:(?:so |and )?(?:please )?remember (?:that|this|it)(?:,? please)?|merke? dir das
     |(?:请你?|帮我)?[记記]住(?:[这這那]\w{0,4}|它|了|哦|吧)?|覚えて(?:おいて)?(?:ください|ね)?)[.!。！]*$"""
