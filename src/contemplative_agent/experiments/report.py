@@ -233,4 +233,5 @@ def summary_lines(results: ExperimentResults) -> list[str]:
         *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
         f"{count(totals['amendments'], 'amendment')} in {count(totals['chances'], 'chance')}, "
         f"and {count(totals['faults'], 'unusable answer')}.",
+        *([] if totals["amendments"] else ["So nothing could move. More rounds or turns give more to learn from."]),
     ]
