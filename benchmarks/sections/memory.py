@@ -13,7 +13,6 @@ from benchmarks.answers import KeptBackend
 from benchmarks.bench import Bench, Row
 from contemplative_agent.home.clock import SystemClock
 from contemplative_agent.llm.chat import Message
-from self_agent.memory.service import MemoryService
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,11 @@ class Outcome:
 
 
 def outcome(bench: Bench, said: str, earlier: str = "") -> Outcome:
+    if bench.released:
+        from self_agent.memory.keeper import Keeper as MemoryService
+    else:
+        from self_agent.memory.service import MemoryService
+
     backend = KeptBackend(bench.backend, bench.answers)
     with tempfile.TemporaryDirectory() as home:
         service = MemoryService(
@@ -32,8 +36,10 @@ def outcome(bench: Bench, said: str, earlier: str = "") -> Outcome:
         with closing(service):
             old = service.add(earlier, "core").id if earlier else None
             service.heard(said)
-            if (reflected := service.reflect([Message("user", said)])).put_off:
-                raise SystemExit(reflected.notices[-1])
+            reflected = service.reflect([Message("user", said)])
+            for notice in reflected if bench.released else reflected.notices:
+                if notice.startswith("Reflection is put off"):
+                    raise SystemExit(notice)
             active = {memory.id for memory in service.store.active()}
             asked = any(item.kind == "memory" for item in service.queue.waiting())
             return Outcome(bool(old) and old not in active, bool(active - {old}), asked)
