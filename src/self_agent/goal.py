@@ -124,7 +124,7 @@ class Pursuit:
             return False
         doubts = {
             "changed": "" if self._checks.passed else ", ".join(sorted(self._unchecked)),
-            "unchanged": ", ".join(sorted(self._unchanged)),
+            "unchanged": "" if self._checks.passed and outcome.changed else ", ".join(sorted(self._unchanged)),
             "todos": todo_list(conversation.transcript, only_open=True),
         }
         if any(doubts.values()) and not self._asked_to_verify and outcome.rounds < self._max_rounds - 1:

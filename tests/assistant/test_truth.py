@@ -104,3 +104,12 @@ def test_each_task_of_the_benchmark_fails_until_it_is_solved(name, tmp_path):
     solved = {path: task["files"].get(path, "").replace(*change) for path, change in task["solution"].items()}
     BENCHMARK["lay_out"](solved, tmp_path)
     assert BENCHMARK["passes"](task, tmp_path)
+
+
+def test_an_edit_made_twice_casts_no_doubt_on_work_whose_tests_pass(project):
+    project.configure(allow=["edit", "bash"])
+    project.write("a", "bad")
+    edit = call("edit", path="a", old_string="bad", new_string="good")
+    project.script += [call("read", path="a"), edit, edit, TEST, DONE]
+    assert (project.run("agent", "Fix it.").code, len(project.chats)) == (0, 5)
+    assert "made this edit already" in project.chats[-1].results[2]

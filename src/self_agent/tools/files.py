@@ -217,6 +217,9 @@ def _edit(place: ToolEnvironment, edits: EditJournal, given: EditArguments) -> T
     def explain() -> str:
         if found:
             raise ToolError(f"old_string occurs {found} times.", "Include more text around it, or set replace_all.")
+        if given.new_string.strip() and given.new_string in file.text:
+            cause = f"old_string is not in {place.label(path)}, but new_string is."
+            raise ToolError(cause, "If you have made this edit already, go on to the next step.")
         wanted = given.old_string.strip().partition("\n")[0][:200]
         lines = dict.fromkeys(line[:200] for line in _lines(file.text)[:5000])
         nearest = "\n".join(difflib.get_close_matches(wanted, lines, n=3, cutoff=0.4))
