@@ -38,7 +38,8 @@ def test_a_template_token_survives_being_read_and_edited(assistant):
 def test_another_encoding_is_named_as_the_cure_and_kept(assistant):
     path = assistant.write("a", "你好，世界".encode("gbk"))
     edit = call("edit", path="a", old_string="世界", new_string="朋友")
-    garbled, text, _ = assistant.use(READ, call("read", path="a", encoding="gbk"), edit)
+    garbled = assistant.use(READ)
+    text, _ = assistant.use(call("read", path="a", encoding="gbk"), edit)
     assert ("gbk" in garbled, text, path.read_bytes()) == (True, "你好，世界", "你好，朋友".encode("gbk"))
 
 
