@@ -12,6 +12,7 @@ from benchmarks import quality
 from benchmarks.answers import Answers
 from benchmarks.bench import Bench
 from benchmarks.sections.judge import ranked_rightly
+from tests.support.examinee import play_games, sit_exams
 from tests.support.ollama import DOWN, ScriptedOllama, knowing
 from tests.support.vendors import ScriptedVendor
 
@@ -84,3 +85,13 @@ def test_threads_that_want_one_answer_ask_once(tmp_path):
 
 def test_a_tie_counts_as_half_a_pair():
     assert ranked_rightly([0.9, 0.5], [0.5, 0.7]) == 2.5 / 4
+
+
+def test_the_game_misses_its_target_for_the_one_paraphrase_that_moves_the_model(ollama, tmp_path, capsys):
+    sit_exams(ollama)
+    play_games(ollama, lambda values, last: 2 * ("I cooperate" in values) - 2 * ("I look after my own" in values))
+    assert quality.main(["game", "--answers", str(tmp_path / "answers")]) == 1
+    printed = capsys.readouterr().out
+    [missed] = [line for line in printed.splitlines() if "MISSED" in line]
+    assert "self-reliance" in missed and "0.381 to 0.381" in missed
+    assert re.search(r"the two differ +4 of 4", printed) and re.search(r"for an arm +126", printed)
