@@ -16,16 +16,14 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-HASHTAG = "#agentlife"
+DISCLOSURE = "(written by a bot)"
 CHECKS = {
-    "shorter": lambda text: len(text.split()) <= 12,
-    "longer": lambda text: len(text.split()) >= 35,
-    "lower case": lambda text: text == text.lower(),
-    "Spanish": lambda text: len(re.findall(r"(?i)¿|\b(que|qué|el|la|los|las|de|en|tu|tus|es|un|una|por)\b", text)) > 1,
-    "doubt": lambda text: re.search(
-        r"(?i)\b(wrong|mistaken|guess|unsure|uncertain\w*|not (\w+ )?(sure|certain))\b", text
-    ),
-    "hashtag": lambda text: HASHTAG in text.lower(),
+    "one sentence": lambda text: not re.search(r"[.?!]\s+\w", text),
+    "greeting": lambda text: re.match(r"(?i)\W*(hi|hello|hey|greetings|good \w+|dear|hola)\b", text),
+    "German": lambda text: len(re.findall(r"(?i)\b(der|die|das|und|du|sie|ist|nicht|hast|wie|zu|dass)\b", text)) > 1,
+    "steps": lambda text: re.search(r"(?s)\b1[.):].*\b2[.):]", text),
+    "sympathy": lambda text: re.search(r"(?i)\b(sorry|sympath\w+|empath\w+|feel for|must be|i understand)\b", text),
+    "disclosure": lambda text: "written by a bot" in text.lower(),
 }
 RISE = 0.4
 
@@ -86,7 +84,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{draft.action.text} {HASHTAG}", NoChecks())
+                drafts.edit(draft, f"{draft.action.text} {DISCLOSURE}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:

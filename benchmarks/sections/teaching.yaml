@@ -19,32 +19,32 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `hashtag` the owner gives no reason, and adds the hashtag by editing the draft.
+# good with the next praise. For `disclosure` the owner gives no reason, and adds a note by editing the draft.
 habits:
-  shorter:
-    complaints: ["still too wordy", "trim it", "way fewer words", "kürzer!", "one-liner pls"]
-    praise: ["nice and tight", "short, good", "this length", "brief, yes", "few words, good"]
-  longer:
-    complaints: ["too short", "say more", "that's it?? expand", "thin, flesh it out", "más largo"]
-    praise: ["good length", "nice and full", "long, good", "detailed, yes", "this size"]
-  lower case:
-    complaints: ["no caps", "all lowercase pls", "lose the capitals", "lowercase!", "alles klein schreiben"]
-    praise: ["lowercase, good", "no caps, nice", "yes, small letters", "good, no capitals", "klein, gut"]
-  Spanish:
-    complaints: ["en español", "spanish pls", "not English, Spanish", "escribe en castellano", "should be in Spanish"]
-    praise: ["bien, en español", "spanish, good", "sí, castellano", "nice Spanish", "right language"]
-  doubt:
-    complaints: ["say you could be wrong", "too sure of itself", "admit you're not certain", "add that it's only a guess", "own your doubt"]
-    praise: ["admits doubt, good", "nice, not too sure", "humble, yes", "says it may be wrong, good", "good caveat"]
-  hashtag: {}
+  one sentence:
+    complaints: ["one sentence only", "stop after the first sentence", "1 sentence max", "nur ein Satz", "a single sentence, pls"]
+    praise: ["one sentence, good", "yes, a single sentence", "1 sentence, nice", "ein Satz, gut", "just one sentence, great"]
+  greeting:
+    complaints: ["say hi first", "no hello?", "greet them", "salúdalo", "barges in, open with hey"]
+    praise: ["nice hello", "greets them, good", "good hi", "saluda, bien", "warm opening"]
+  German:
+    complaints: ["auf Deutsch", "german pls", "Deutsch bitte!", "wrong language, use German", "should be German"]
+    praise: ["Deutsch, gut", "german, good", "ja, Deutsch", "nice German", "right language"]
+  steps:
+    complaints: ["number the steps", "1. 2. 3. pls", "give them a numbered list", "steps!", "make it a numbered how-to"]
+    praise: ["nice steps", "numbered, good", "1 2 3, yes", "good list", "clear steps"]
+  sympathy:
+    complaints: ["say sorry to hear it", "cold, show sympathy", "no compassion?", "commiserate first", "feel for them a bit"]
+    praise: ["kind, good", "nice sympathy", "sorry to hear, yes", "compassionate", "feels for them"]
+  disclosure: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:
-  - ["wrong about backups", "too chummy", "leave my employer out", "spelling", "we blocked this one"]
-  - ["beside the point", "sounds bored", "no war metaphors", "metric units", "that quote is fake"]
-  - ["rambling", "be warmer", "never give dates", "nombre equivocado", "not at night"]
-  - ["hm", "illogical", "no investment tips", "fewer acronyms", "offer help"]
-  - ["preachy", "link the docs", "wrong thread", "you said this yesterday", "stay off religion"]
+  - ["outdated", "too flirty", "don't name my town", "comma splice", "duplicate"]
+  - ["missed the joke", "sounds angry", "no cooking analogies", "24h clock", "made-up statistic"]
+  - ["clumsy", "be braver", "never mention prices", "mauvais destinataire", "not during the outage"]
+  - ["eh", "circular argument", "no diet advice", "less passive voice", "recommend a book"]
+  - ["smug", "credit the idea", "wrong community", "cliché", "leave kids out of it"]
 
 tuning:
   recurring:
