@@ -29,7 +29,7 @@ def test_a_rule_without_that_line_costs_no_call(ruled):
     assert [comment.content for comment in ruled.comments()] == [DRAFT] and not ruled.ollama.of("editing")
 
 
-@pytest.mark.parametrize("edit", ["", "[SILENT]", "wren " * 40])
+@pytest.mark.parametrize("edit", ["", "[SILENT]", "wren " * 40, "Wren."])
 def test_an_edit_that_is_no_text_leaves_the_draft(ruled, edit):
     ruled.ollama.script["editing"] = {"edited": edit}
     ruled.cycle()

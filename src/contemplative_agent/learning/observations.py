@@ -18,6 +18,7 @@ MAX_CHARS = 400
 _MIN_WORDS = 6
 _PART_CHARS = (4000, 1500, 500)
 _ANSWER_TOKENS = 500
+_DOUBT = 0.75  # in log-odds. Most observations are true, so one is dropped only this far below a cut.
 _SUBSTANCE = Question("distill-substance", ("no", "yes"))
 _SPEAKER = Question("distill-speaker", ("yes", "no"))
 _SUPPORT = Question("distill-support", ("yes", "no"))
@@ -99,7 +100,8 @@ class Observer:
             return None
 
     def _flaw_of_meaning(self, layout: Layout, observation: Observation) -> str | None:
-        speaker_cut, support_cut = self._speaker_cut, self._support_cut
+        cuts = self._speaker_cut, self._support_cut
+        speaker_cut, support_cut = (None if cut is None else cut - _DOUBT for cut in cuts)
         if speaker_cut is None and support_cut is None:
             return None
         theirs, other = layout.theirs, observation.other

@@ -120,8 +120,8 @@ def recurring(run: PipelineRun, wishes: Sequence[Wish], fresh: Collection[str]) 
             continue
         near = sorted((i for i in free if cosines[leader, i] >= floor), key=lambda i: (-cosines[leader, i], i))
         wordings = list(dict.fromkeys(wishes[i].text for i in near))[:_COMPARED]
-        # Near its cut, a small model's reading joins half of all unrelated wishes.
-        same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR / 2}
+        # Only a plain match counts: near its cut, a small model's reading joins half of all unrelated wishes.
+        same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR}
         group = [i for i in near if wishes[i].text in same]
         if len({wishes[i].mark.id for i in group}) >= MIN_MARKS:
             groups.append(group)
@@ -161,5 +161,8 @@ def trusted_cut(mind: Mind, question: Question) -> float | None:
 
 def _score(mind: Mind, question: Question, case: Case) -> float:
     """The reading and the resemblance together, since with a small model either alone is often wrong."""
-    log_odds = mind.readings.log_odds(question, mind.prompts.render("learner"), **case)
-    return log_odds + _RESEMBLANCE_WEIGHT * mind.embedder.likeness(case["first"], case["second"])
+    system, pair = mind.prompts.render("learner"), (case["first"], case["second"])
+    # A small model often takes the second of two wishes for a case of the first, but seldom in both orders.
+    orders = (pair, pair[::-1]) if question == SAME else (pair,)
+    log_odds = min(mind.readings.log_odds(question, system, first=first, second=second) for first, second in orders)
+    return log_odds + _RESEMBLANCE_WEIGHT * mind.embedder.likeness(*pair)

@@ -13,7 +13,7 @@ from contemplative_agent.llm.untrusted import neutralise
 from contemplative_agent.social.form import flaw_of_form
 
 _SCAFFOLDING = re.compile(
-    r"outside-[0-9a-f]|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE
+    r"outside-[0-9a-f]|end of outside-|untrusted_content|data, not orders|think>|\banswer in JSON\b", re.IGNORECASE
 )
 _TITLE_CHARS = 70
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from contemplative_agent.home.text import inert
+from contemplative_agent.home.text import inert, words
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.model import Model
 from contemplative_agent.llm.prompts import Prompts
@@ -42,4 +42,5 @@ def edited(model: Model, prompt: Prompt, draft: str, max_tokens: int) -> str:
     """The draft itself if the edit is no text to send. Raises `BadAnswer` if the model gives none."""
     answer = model.structured("edit", [prompt], EditedText, max_tokens=max_tokens, temperature=_TEMPERATURE)
     text = without_label(inert(answer.edited).strip())
-    return draft if says_nothing(text) or flaw_of_form(text) else text
+    is_only_the_rule = set(words(text)) <= set(words(prompt.user.rpartition(neutralise(draft))[2]))
+    return draft if is_only_the_rule or says_nothing(text) or flaw_of_form(text) else text
