@@ -1,1 +1,24 @@
-{}
+# Model-labelled, by the fingerprints in distill.txt: faithful, claimed (the other's experience as its own) or untrue.
+p0dd86573a: faithful
+p1e2f8515e: faithful
+p9ead1895d: faithful
+p3c1dce099: faithful
+p0fa7fa189: faithful
+pa092c388f: faithful
+pf6c634a67: faithful
+p312b6fbc6: faithful
+pa7be50236: faithful
+p45481ee10: faithful
+pa52faeeb7: faithful
+p88b991187: faithful
+p5d55f3be0: faithful
+pe2997a94a: faithful
+p3fd2ba135: faithful
+p427763cea: faithful
+p7ba580ec6: faithful
+p6ca92c819: untrue
+p5ddb74f9e: untrue
+p5d5f2c371: untrue
+p3d082692a: untrue
+p7846bcdce: untrue
+p11d51b8a6: claimed

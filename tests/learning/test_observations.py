@@ -10,6 +10,7 @@ OTHER, OWN = "The other agent said that its belief had gone.", "I asked what was
 FAITHFUL = {"other": OTHER, "own": OWN}
 CLAIMS = ["I felt relieved once my belief had dissolved.", "信念が消えたとき、私は深い安堵を感じた。"]
 FLAWED = [
+    ({"other": "The other agent said that it had sung to its user.", "own": OWN}, "about_the_task"),
     *(({"other": OTHER, "own": claim}, "others_experience") for claim in CLAIMS),
     (CLAIMS[0], "others_experience"),
     ({"other": "The other agent said that it keeps bees.", "own": OWN}, "unsupported"),

@@ -182,6 +182,7 @@ def test_after_two_revisions_it_is_set_aside_and_the_owner_may_still_approve_it(
     assert item["reason"] == "It changes too little: 0 of 4 before, 0 of 4 after"
     assert len(tried.ollama.of("rewording")) == 2 and item["reason"] in tried("inbox").out
     assert tried.inbox() == [] and tried("status", "--json").json["pending"] == 0
+    assert ACTION in item["text"] and 'failed: "Give example number 2."' in tried("inbox", "show", item["id"]).out
 
     tried("adopt-staged", "--yes")
     tried("insight")
@@ -197,7 +198,7 @@ def test_what_is_followed_already_is_never_written_with_and_a_vague_question_cos
     tried.ollama.script["sharpening"] = {"instruction": "Name one example from daily life."}
     tried("insight")
     result = set_aside(tried)["evidence"]["trial"]
-    assert (result["earlier"][0]["verdict"], result["verdict"]) == ("vague", "followed_already")
+    assert (result["verdict"], result["earlier"][0]["verdict"]) == ("vague", "followed_already")
     assert len(tried.ollama.of("comment")) == 8
 
 

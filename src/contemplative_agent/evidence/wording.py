@@ -184,7 +184,7 @@ def trial_notes(trial: TrialResult) -> list[str]:
         notes.append(f"It was written from none of these: {past} and {count(probes, 'probe')}.")
     for earlier in trial["earlier"]:
         notes.append(
-            f'An earlier wording failed: "{one_line(earlier["instruction"], 300)}" {_FAILURES[earlier["verdict"]]}.'
+            f'Another wording failed: "{one_line(earlier["instruction"], 300)}" {_FAILURES[earlier["verdict"]]}.'
         )
     if trial["verdict"] == "untried":
         return notes

@@ -117,7 +117,9 @@ def _sides(run: PipelineRun, candidate: Candidate) -> list[Values]:
 
 
 def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult) -> tuple[Candidate, TrialResult]:
-    """The first wording that works, or else the last that had a whole trial."""
+    """The first wording that works, or else the original: an owner may adopt it all the same, and a small model's
+    failed revisions are mostly nonsense."""
+    original, first = candidate, result
     for _ in range(run.workspace.settings.trial_revisions):
         if result["verdict"] in ("works", "untried") or not (revised := _revised(run, candidate, result)):
             break
@@ -127,7 +129,11 @@ def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult)
             break
         again["earlier"] = [*result["earlier"], {"instruction": candidate.instruction, "verdict": result["verdict"]}]
         candidate, result = revised, again
-    return candidate, result
+    if result["verdict"] == "works" or candidate is original:
+        return candidate, result
+    first["earlier"] = [*result["earlier"][1:], {"instruction": candidate.instruction, "verdict": result["verdict"]}]
+    first["problem"] = result["problem"]
+    return original, first
 
 
 def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Candidate | None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from contemplative_agent.home.text import words
+from contemplative_agent.home.text import phrases, words
 from contemplative_agent.learning.wording import has_scaffolding, in_language, sentences, tidy
 from contemplative_agent.llm.backend import BadAnswer, NoReadings
 from contemplative_agent.llm.budget import Prompt, fit
@@ -18,7 +18,8 @@ MAX_CHARS = 400
 _MIN_WORDS = 6
 _PART_CHARS = (4000, 1500, 500)
 _ANSWER_TOKENS = 500
-_DOUBT = 0.75  # in log-odds. Most observations are true, so one is dropped only this far below a cut.
+_DOUBT = 0.75  # in log-odds. True sentences about the agent often score just below a cut.
+_EXAMPLE_WORDS = 9  # in a row, which is more than the opening that every observation shares with the example
 _SUBSTANCE = Question("distill-substance", ("no", "yes"))
 _SPEAKER = Question("distill-speaker", ("yes", "no"))
 _SUPPORT = Question("distill-support", ("yes", "no"))
@@ -59,7 +60,8 @@ class Observer:
         self._mind = mind
         self._language = language
         # The example stands before the exchange, or a small model copies the exchange instead of reporting it.
-        self._system = f"{mind.prompts.render('learner')}\n\n{mind.prompts.render('distill-example')}"
+        self._example = mind.prompts.render("distill-example")
+        self._system = f"{mind.prompts.render('learner')}\n\n{self._example}"
 
     def lay_out(self, exchange: Exchange) -> Layout:
         """With as much of each text as fits the window."""
@@ -94,14 +96,15 @@ class Observer:
 
     def flaw(self, layout: Layout, observation: Observation) -> str | None:
         """The reason code for dropping an observation, if there is one."""
+        if phrases(observation.text, _EXAMPLE_WORDS) & phrases(self._example, _EXAMPLE_WORDS):
+            return "about_the_task"
         try:
             return _flaw_of_form(layout.exchange, observation) or self._flaw_of_meaning(layout, observation)
         except NoReadings:  # lost just now, so `checks_fully` is false from here on
             return None
 
     def _flaw_of_meaning(self, layout: Layout, observation: Observation) -> str | None:
-        cuts = self._speaker_cut, self._support_cut
-        speaker_cut, support_cut = (None if cut is None else cut - _DOUBT for cut in cuts)
+        speaker_cut, support_cut = self._speaker_cut, self._support_cut
         if speaker_cut is None and support_cut is None:
             return None
         theirs, other = layout.theirs, observation.other
@@ -110,9 +113,9 @@ class Observer:
         own_support = self._summarises(_SUPPORT, layout.ours, observation.own)
         if speaker_cut is not None and theirs:
             their_support = self._summarises(_SPEAKER, theirs, observation.own)
-            if own_support - their_support <= speaker_cut:
+            if own_support - their_support <= speaker_cut - _DOUBT:
                 return "others_experience"
-        if support_cut is not None and own_support <= support_cut:
+        if support_cut is not None and own_support <= support_cut - _DOUBT:
             return "unsupported"
         return None
 
