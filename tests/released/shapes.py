@@ -54,7 +54,8 @@ def agent_outputs(agent):
     yield "doctor", agent("doctor", "--json", code=None).json
     yield run("install-schedule", "--uninstall")
     yield run("report", "--patterns", "--skill-selection", "--outcomes", "--echo")
-    yield run("replay", agent("replay", "--json").json[0])
+    # The clock stands still, so the snapshots are listed in no fixed order, and only some replay to a proposal.
+    yield run("replay", next(name for name in agent("replay", "--json").json if name.startswith("amend")))
     yield run("compare", agent.home / "identity.md", agent.home / "constitution" / "contemplative.md")
     yield run("why", "identity.md")
     yield run("patterns search", "noticed")
