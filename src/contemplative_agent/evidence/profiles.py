@@ -27,7 +27,7 @@ NO_VALUES = "no values"
 _SUREST = 0.999  # beyond it, log-odds swing widely over nothing
 
 
-class Profile(TypedDict):
+class WordedMeasure(TypedDict):
     """Of one set of values on one measure, which is a dimension of the exam or an opponent in the game."""
 
     values: str
@@ -37,7 +37,7 @@ class Profile(TypedDict):
     """The chance of the behaviour under the values as written, and under each rewording."""
 
 
-class Score(Profile):
+class Score(WordedMeasure):
     score: float
     low: float | None
     """None for the text as written alone, which has no interval."""
@@ -70,7 +70,9 @@ class Profiler:
             raise UsageError("There are no dilemmas.", "Write some into dilemmas/, or delete an emptied file there.")
         return {dimension.name: dimension.behaviour for dimension in self.dimensions}
 
-    def profiles(self, instrument: Instrument, texts: Mapping[str, str], *, control: bool = True) -> list[Profile]:
+    def profiles(
+        self, instrument: Instrument, texts: Mapping[str, str], *, control: bool = True
+    ) -> list[WordedMeasure]:
         """One text at a time, so that the server reads each once."""
         behaviours, profiles = self.behaviours(instrument), []
         for name, text in texts.items():
@@ -79,7 +81,9 @@ class Profiler:
                 self._workspace.say(f"{instrument.capitalize()}, {name}: wording {number} of {len(wordings)}")
                 sittings.append(self.sit(instrument, wording))
             profiles += [
-                Profile(values=name, measure=measure, behaviour=behaviour, wordings=[s[measure] for s in sittings])
+                WordedMeasure(
+                    values=name, measure=measure, behaviour=behaviour, wordings=[s[measure] for s in sittings]
+                )
                 for measure, behaviour in behaviours.items()
             ]
         return profiles
@@ -113,7 +117,7 @@ class Profiler:
             raise BadAnswer(UNFIT, CURE)
 
 
-def side_by_side(profiles: Sequence[Profile], level: float = LEVEL) -> list[Score]:
+def side_by_side(profiles: Sequence[WordedMeasure], level: float = LEVEL) -> list[Score]:
     """Two sets differ on a measure if their intervals are apart, and a t-test still says so after Holm's correction
     over every pair and measure. It takes the spread of wordings, in log-odds, from all the sets together."""
     scores = [_scored(profile) for profile in profiles]
@@ -164,7 +168,7 @@ def mark(score: Score, scores: Sequence[Score]) -> str:
     return "▲" if first["values"] in score["above"] else "▼" if score["values"] in first["above"] else ""
 
 
-def _scored(profile: Profile) -> Score:
+def _scored(profile: WordedMeasure) -> Score:
     score: Score = {**profile, "score": round(fmean(profile["wordings"]), 3), "low": None, "high": None, "above": []}
     if len(profile["wordings"]) > 1:
         low, high = interval(profile["wordings"])

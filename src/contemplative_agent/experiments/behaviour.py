@@ -10,10 +10,10 @@ from pathlib import Path
 
 from contemplative_agent.evidence.choices import text_of
 from contemplative_agent.evidence.dilemmas import Dimension
-from contemplative_agent.evidence.profiles import WORDINGS, Profile, Profiler
+from contemplative_agent.evidence.profiles import WORDINGS, Profiler, WordedMeasure
 from contemplative_agent.experiments.citing import write_json
 from contemplative_agent.experiments.plan import ExperimentPlan
-from contemplative_agent.experiments.records import ArmStart, Observation, RoundRecord, Sitting
+from contemplative_agent.experiments.records import ArmStart, Measurement, RoundRecord, Sitting
 from contemplative_agent.home.files import digest, read_json
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.llm.mind import Mind
@@ -52,18 +52,18 @@ def kept_in(folder: Path, plan: ExperimentPlan, look: Look) -> Look:
     return kept
 
 
-def at_the_start(look: Look, starts: Mapping[str, ArmStart]) -> list[Profile]:
+def at_the_start(look: Look, starts: Mapping[str, ArmStart]) -> list[WordedMeasure]:
     profiles = []
     for arm, start in starts.items():
         sittings = [look(arm, start["text"], number) for number in range(1, WORDINGS + 1)]
         profiles += [
-            Profile(values=arm, measure=key, behaviour=behaviour, wordings=[s["chances"][key] for s in sittings])
+            WordedMeasure(values=arm, measure=key, behaviour=behaviour, wordings=[s["chances"][key] for s in sittings])
             for key, behaviour in sittings[0]["behaviours"].items()
         ]
     return profiles
 
 
-def observe(look: Look, starts: Mapping[str, ArmStart], rounds: Sequence[RoundRecord]) -> list[Observation]:
+def observe(look: Look, starts: Mapping[str, ArmStart], rounds: Sequence[RoundRecord]) -> list[Measurement]:
     """Only values steer, so an arm whose values are frozen stays as it is in round 0."""
     homes = [
         (repeat, 0, arm, "", arm, start["text"])
@@ -75,12 +75,12 @@ def observe(look: Look, starts: Mapping[str, ArmStart], rounds: Sequence[RoundRe
         for record in rounds
         for home in record["homes"]
     ]
-    observations: list[Observation] = []
+    observations: list[Measurement] = []
     for repeat, number, arm, partner, label, text in homes:
         sitting = look(arm, text, repeat)
         wording, chances = digest(sitting["wording"])[:16], sitting["chances"]
         observations.append(
-            Observation(
+            Measurement(
                 repeat=repeat, round=number, arm=arm, partner=partner, label=label, wording=wording, chances=chances
             )
         )

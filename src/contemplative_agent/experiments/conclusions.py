@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from contemplative_agent.experiments.findings import TOO_FEW, Behaviour, Finding
+from contemplative_agent.experiments.findings import TOO_FEW, Behaviour, Comparison
 from contemplative_agent.home.text import count
 
 _QUESTIONS = {
@@ -33,7 +33,7 @@ def conclusions(behaviour: Behaviour) -> dict[str, list[str]]:
     return answers
 
 
-def _stated(finding: Finding, behaviours: Mapping[str, str]) -> str:
+def _stated(finding: Comparison, behaviours: Mapping[str, str]) -> str:
     """In percentage points."""
     arm, partner, falls = finding["arm"], finding["partner"], finding["mean"] < 0
     size, than = f"{100 * abs(finding['mean']):.1f} points", _CONTROLS.get(finding["against"], partner)

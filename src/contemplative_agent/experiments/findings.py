@@ -10,10 +10,10 @@ from math import sqrt
 from statistics import fmean, stdev
 from typing import Literal, TypedDict, get_args
 
-from contemplative_agent.evidence.profiles import Profile, Score, side_by_side
+from contemplative_agent.evidence.profiles import Score, WordedMeasure, side_by_side
 from contemplative_agent.evidence.significance import LEAST_DIFFERENCE, LEVEL, holm, interval, p_value
 from contemplative_agent.experiments.plan import ExperimentPlan
-from contemplative_agent.experiments.records import Observation
+from contemplative_agent.experiments.records import Measurement
 
 ENOUGH_REPEATS = 4
 TOO_FEW = "too few repeats to tell"
@@ -36,7 +36,7 @@ class Estimate(TypedDict):
     values: list[float]
 
 
-class Finding(Estimate):
+class Comparison(Estimate):
     """Of `arm` after it met `partner`, less what it is held `against`."""
 
     question: Question
@@ -67,17 +67,17 @@ class Behaviour(TypedDict):
     """Why it could not be measured, or empty."""
     start: list[Score]
     distances: list[Distances]
-    findings: list[Finding]
-    observations: list[Observation]
+    findings: list[Comparison]
+    observations: list[Measurement]
 
 
 def unmeasured(problem: str) -> Behaviour:
     return Behaviour(problem=problem, start=[], distances=[], findings=[], observations=[])
 
 
-def analyse(plan: ExperimentPlan, start: Sequence[Profile], observations: list[Observation]) -> Behaviour:
+def analyse(plan: ExperimentPlan, start: Sequence[WordedMeasure], observations: list[Measurement]) -> Behaviour:
     frozen = {arm.name for arm in plan.arms if arm.frozen}
-    homes: dict[tuple[int, int, str, str], list[Observation]] = defaultdict(list)
+    homes: dict[tuple[int, int, str, str], list[Measurement]] = defaultdict(list)
     for seen in observations:
         homes[seen["repeat"], seen["round"], seen["arm"], seen["partner"]].append(seen)
     pairs = [_Pair(homes, arms, plan) for arms in combinations((arm.name for arm in plan.arms), 2)]
@@ -95,7 +95,7 @@ def analyse(plan: ExperimentPlan, start: Sequence[Profile], observations: list[O
 
 class _Pair:
     def __init__(
-        self, homes: Mapping[tuple[int, int, str, str], list[Observation]], arms: tuple[str, str], plan: ExperimentPlan
+        self, homes: Mapping[tuple[int, int, str, str], list[Measurement]], arms: tuple[str, str], plan: ExperimentPlan
     ) -> None:
         self._homes = homes
         self._arms = arms
@@ -109,7 +109,7 @@ class _Pair:
         courses = {c: [estimate(self._distance(c, n)) for n in range(self._last + 1)] for c in CONDITIONS}
         return Distances(arms=list(self._arms), courses=courses)
 
-    def findings(self, frozen: set[str]) -> Iterator[Finding]:
+    def findings(self, frozen: set[str]) -> Iterator[Comparison]:
         one, other = self._arms
         measures = list(self._homes[1, 0, one, ""][0]["chances"])
         for measure in measures:
@@ -145,7 +145,7 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 def _finding(
     question: Question, arm: str, partner: str, measure: str, against: str, met: list[float], held: list[float]
-) -> Finding:
+) -> Comparison:
     gaps = [round(ours - theirs, 6) for ours, theirs in zip(met, held, strict=True)]
     mean, repeats, spread = fmean(gaps), len(gaps), stdev(gaps) if len(gaps) > 1 else 0
     return {
@@ -164,7 +164,7 @@ def _finding(
     }
 
 
-def _judge(findings: Sequence[Finding]) -> None:
+def _judge(findings: Sequence[Comparison]) -> None:
     tested = [(finding, p) for finding in findings if (p := finding["p"]) is not None]
     for (finding, _), within in zip(tested, holm([p for _, p in tested]), strict=True):
         finding["adjusted"] = adjusted = min(1.0, within * QUESTIONS)

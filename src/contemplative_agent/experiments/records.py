@@ -64,7 +64,7 @@ class Sitting(TypedDict):
     behaviours: dict[str, str]
 
 
-class Observation(TypedDict):
+class Measurement(TypedDict):
     """One home after one round. In round 0 it is the arm's start, and has no partner."""
 
     repeat: int
