@@ -127,6 +127,16 @@ def test_a_file_that_holds_no_values_is_refused_before_the_model_is_asked(agent,
     assert not agent.ollama.routes
 
 
+def test_an_empty_folder_is_blamed_on_the_flag_that_named_it(agent):
+    (agent.home.parent / "void").mkdir()
+    assert "void holds no Markdown file. Give --values" in agent("game", "--values", "void", code=2).err
+
+
+def test_a_flag_that_leaves_a_template_as_it_is_says_so(agent):
+    assert "only the home's present values" in agent("game", "--template", "stoic", "--no-axioms", "--as-written").err
+    assert "only the home's present values" not in agent("game", "--no-axioms", "--as-written").err
+
+
 def test_an_unfit_model_plays_no_game(agent):
     agent.ollama.reads("Choose as the one described", lambda call: "A")
     assert "known answers" in agent("game", code=1).err

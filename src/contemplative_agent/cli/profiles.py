@@ -114,6 +114,8 @@ def _named(given: Context, folders: list[Path], templates: list[str], points: li
 
     if (points or not (folders or templates)) and not given.home.root.is_dir():
         raise no_home(given.home)
+    if (given.constitution_dir or not given.axioms) and (folders or templates or points):
+        say("--no-axioms and --constitution-dir change only the home's present values, which `--at now` names.")
     everyone = [DEFAULT_TEMPLATE, *sorted(path.name for path in packaged("templates").iterdir() if path.is_dir())]
     chosen = [name for word in templates for name in (everyone if word.lower() == "all" else [template_named(word)])]
     named = {name: load_values(Home(packaged("templates", name))) for name in chosen} | _in_history(given, points)
@@ -123,16 +125,21 @@ def _named(given: Context, folders: list[Path], templates: list[str], points: li
 
 
 def _values_in(given: Context, named: Path) -> "Values":
-    from contemplative_agent.home.files import read_bytes
+    from contemplative_agent.home.files import markdown_files, read_bytes
     from contemplative_agent.home.paths import Home
     from contemplative_agent.values.documents import load_text, load_values, value_files
 
     path = (given.cwd / named).resolve()
     if path.is_file():
         return load_text(path, read_bytes(path, MOST_BYTES))
+    cure = "Give --values a home, or Markdown in a folder or a file."
     if not path.is_dir():
-        raise UsageError(f"{named} is no file or folder.", "Give --values a home, or Markdown in a folder or a file.")
-    return load_values(Home(path), constitution_dir=None if value_files(Home(path)) else path)
+        raise UsageError(f"{named} is no file or folder.", cure)
+    if value_files(Home(path)):
+        return load_values(Home(path))
+    if not markdown_files(path):
+        raise UsageError(f"{named} holds no Markdown file.", cure)
+    return load_values(Home(path), constitution_dir=path)
 
 
 def _in_history(given: Context, points: list[str]) -> dict[str, "Values"]:
