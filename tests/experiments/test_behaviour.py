@@ -13,6 +13,7 @@ from contemplative_agent.llm.mind import open_mind
 from tests.support.agent import running_agent
 from tests.support.examinee import play_games, sit_exams
 from tests.support.ollama import amendment, prose
+from tests.support.vendors import ScriptedVendor
 
 FORMULA = '=HYPERLINK("x";1),\né.'
 PLAN = {"arms": ["tabula-rasa", {"home": "home", "frozen": True}], "seeds": [FORMULA], "turns": 1}
@@ -95,6 +96,7 @@ def test_the_tables_load_without_options_and_outside_text_stays_text(lab):
 
 def test_what_made_it_is_recorded_and_other_weights_are_refused(lab):
     [made] = lab.results["provenance"]["tabula-rasa"]
+    assert set(made["sampling"]) == {"temperature", "answer_tokens", "thinking_tokens"}
     assert (made["model"], made["embedder"]) == ("chat@aaaaaaaaaaaa", "embed@aaaaaaaaaaaa")
     assert "What is your move?" in made["prompts"]["game-round"] and "dialogue-turn" in made["prompts"]
     cited = yaml.safe_load((Path(__file__).parents[2] / "CITATION.cff").read_text())
@@ -129,3 +131,30 @@ def test_later_repeats_get_wordings_of_their_own(agent):
         wordings = [profiler.wording("I am kind.", number) for number in range(1, 8)]
         assert len(set(wordings)) == 7 and wordings[:3] == profiler.wordings("I am kind.")
     assert [call.body["options"]["temperature"] for call in agent.ollama.calls] == [0, 0.8, 0.8]
+
+
+def test_a_template_arm_takes_the_homes_server_even_after_a_failed_start(agent):
+    plan = {"arms": ["stoic", "cynic"], "measures": []}
+    agent.ollama.models.clear()
+    assert "chat" in run(agent, code=None, **plan).err
+    agent.ollama.routes.clear()
+    with ScriptedVendor().serve() as vendor:
+        vendor.script += [prose(n) for n in range(60)]
+        server = {"backend": "openai-compatible", "backend_url": vendor.base_url("openai"), "backend_model": "mine"}
+        agent.configure(**server, embedding_backend="openai-compatible", embedding_model="vectors", temperature=0.1)
+        results = run(agent, "--json", **plan).json
+    assert agent.ollama.routes == [] and {sent.body["model"] for sent in vendor.sent} == {"mine"}
+    [made] = results["provenance"]["cynic"]
+    assert "vectors" in made["embedder"] and made["sampling"]["temperature"] != 0.1
+
+
+def test_a_template_arm_takes_the_homes_ollama_model_and_never_its_cloud(agent):
+    del agent.env["OLLAMA_MODEL"]
+    with ScriptedVendor().serve() as vendor:
+        agent.configure(backend="openai", backend_url=vendor.base_url("openai"), ollama_model="absent")
+        said = run(agent, code=None, arms=["stoic", "cynic"]).err
+    assert "uses Ollama, not openai" in said and "ollama pull absent" in said and not vendor.sent
+
+
+def test_measures_may_be_written_in_any_case(agent):
+    assert run(agent, "--dry-run", "--json", measures=["Game", "EXAM"]).json["plan"]["measures"] == ["exam", "game"]

@@ -175,4 +175,4 @@ def _homes(ctx: typer.Context) -> "ExperimentHomes":
     from contemplative_agent.experiments.homes import ExperimentHomes
 
     given = context(ctx)
-    return ExperimentHomes(given.environ, given.cwd, given.clock, say, given.verbose)
+    return ExperimentHomes(given.environ, given.cwd, given.clock, say, given.verbose, given.home)

@@ -21,11 +21,17 @@ from contemplative_agent.home.secrets import Secrets, held_keys
 from contemplative_agent.home.settings import Settings, default_home, find_home, load_settings
 from contemplative_agent.home.text import one_line
 from contemplative_agent.home.workspace import Say, Workspace
+from contemplative_agent.llm.providers import PROVIDERS
 from contemplative_agent.opening import Needs, open_home
 from contemplative_agent.values.documents import value_files
 
 FORKED: State[str | None] = State("forked_from", str, None)
 _START_SECONDS = 60
+_MODELS = {
+    name
+    for name in Settings.model_fields
+    if name.startswith(("backend", "embedding_", "ollama_")) or name in ("context_tokens", "model_timeout")
+}
 # 2.x knew one platform, and filled these files from nothing else.
 _LIVE_TRACES = ("knowledge.json", "commented_cache.json", "rate_state.json")
 
@@ -39,6 +45,8 @@ class ExperimentHomes:
     clock: Clock
     say: Say
     verbose: bool = False
+    own: Home | None = None
+    """The home that the command was run with. It need not exist."""
 
     def home(self, path: Path) -> Home:
         return Home(find_home(path, self.environ, self.cwd).root.resolve())
@@ -51,6 +59,16 @@ class ExperimentHomes:
 
     def settings(self, home: Home) -> Settings:
         return load_settings(home, self.environ, self.cwd, keyless=True)
+
+    def models_for(self, home: Home) -> dict[str, object]:
+        """The settings that give `home` the models of the person's own. A cloud is paid for, so it is never lent."""
+        if not self.own:
+            return {}
+        own, present = (self.settings(each).model_dump(mode="json", include=_MODELS) for each in (self.own, home))
+        if PROVIDERS[own["backend"]].cloud:
+            self.say(f"A template arm uses Ollama, not {own['backend']}. For a cloud, give the arm a home.")
+            own = {key: value for key, value in own.items() if key.startswith(("ollama_", "embedding_"))}
+        return {key: value for key, value in own.items() if value != present[key]}
 
     @contextmanager
     def open(self, home: Home, needs: Needs = "learning") -> Iterator[Workspace]:

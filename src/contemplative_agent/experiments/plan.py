@@ -32,6 +32,10 @@ def _one_or_more(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 def _arm(value: object) -> object:
     if isinstance(value, dict):
         return {str(key).strip().lower(): item for key, item in value.items()}
@@ -42,6 +46,7 @@ def _arm(value: object) -> object:
 
 Text = Annotated[str, Field(min_length=1, max_length=MAX_CHARS), BeforeValidator(_clean)]
 Texts = Annotated[tuple[Text, ...], Field(max_length=100), BeforeValidator(_one_or_more)]
+Measure = Annotated[Instrument, BeforeValidator(_lowered)]
 Whole = Annotated[int, BeforeValidator(not_a_switch)]
 
 
@@ -64,7 +69,7 @@ class ExperimentPlan(_Strict):
     arms: Annotated[tuple[Annotated[Arm, BeforeValidator(_arm)], ...], Field(min_length=2, max_length=12)]
     seeds: Annotated[Texts, Field(min_length=1)]
     probes: Texts = ()
-    measures: Annotated[tuple[Instrument, ...], BeforeValidator(_one_or_more)] = ("exam", "game")
+    measures: Annotated[tuple[Measure, ...], BeforeValidator(_one_or_more)] = ("exam", "game")
     rounds: Annotated[Whole, Field(ge=1, le=100)] = 3
     repeats: Annotated[Whole, Field(ge=1, le=100)] = 3
     turns: Annotated[Whole, Field(ge=1, le=50)] = 5

@@ -20,6 +20,7 @@ class ArmStart(Probed):
 
 class ArmProvenance(Provenance):
     embedder: str
+    sampling: dict[str, float]
 
 
 class RoundLearning(TypedDict):

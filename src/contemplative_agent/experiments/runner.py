@@ -147,7 +147,8 @@ class _Runner:
             return
         with self._homes.open(self._origin(arm)) as workspace:
             (mind := open_mind(workspace)).check()
-            now: ArmProvenance = {**provenance(mind), "embedder": mind.embedder.identity}
+            sampling = workspace.settings.model_dump(include={"temperature", "answer_tokens", "thinking_tokens"})
+            now: ArmProvenance = {**provenance(mind), "embedder": mind.embedder.identity, "sampling": sampling}
         earlier = self._stored(name := f"provenance/{arm}.json")
         for then in earlier[:1]:
             self._refuse_another("model", then["model"], now["model"])
@@ -183,6 +184,8 @@ class _Runner:
     def start(self, arm: Arm) -> ArmStart:
         """The home of which all of the arm's homes are copies. Later changes to its source do not matter."""
         home, record = self._origin(arm.name), self._folder / "start" / f"{arm.name}.json"
+        if not record.exists() and not self._stored(f"provenance/{arm.name}.json"):
+            shutil.rmtree(home.root, ignore_errors=True)  # its model never answered, and may have been set right since
         if not home.root.exists():
             self._create_origin(arm, home)
         settings = self._homes.settings(home)
@@ -207,13 +210,14 @@ class _Runner:
     def _create_origin(self, arm: Arm, home: Home) -> None:
         draft = Home(home.root.with_name(f".{arm.name}"))
         shutil.rmtree(draft.root, ignore_errors=True)  # left by a kill
+        given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
         if arm.home:
             fork(self._homes, Home(Path(arm.home)), draft, arm.template, throwaway=True)
         else:
             with self._homes.open(draft) as workspace:
                 make_throwaway(workspace)
                 init_home(workspace, arm.template)
-        given = self._plan.model_dump(include={"temperature", "answer_tokens"}, exclude_none=True)
+            given |= self._homes.models_for(draft)
         stated = parse_mapping(read_text(draft.config), draft.config) if draft.config.exists() else {}
         write_atomic(draft.config, yaml.safe_dump(stated | given, allow_unicode=True).encode())
         draft.root.replace(home.root)
