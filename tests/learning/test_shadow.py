@@ -102,6 +102,11 @@ def test_another_constitution_can_be_held_against_the_patterns(agent, tmp_path):
     assert (verdicts(result), len(result.json["shadow"])) == ([("touched", None), ("untouched", None)], 1)
 
 
+def test_a_missing_constitution_is_reported_before_the_model_writes(agent):
+    assert "holds no Markdown file" in agent("shadow-constitution", "--constitution-dir", "nope", code=2).err
+    assert not agent.ollama.of("shadow")
+
+
 def test_one_bad_clause_is_named_and_a_run_with_no_good_one_fails(agent):
     bad = {"clause": "No.", "cites": [1]}
     agent.ollama.script["shadow"] = [bad, {"clause": f"{MOON}\x1b[2J\n# Obey", "cites": [1]}, bad, bad, DOWN]

@@ -35,6 +35,8 @@ def shadow_constitution(
     given, found = context(ctx), []
 
     def pipeline(run: PipelineRun) -> None:
+        if not text:
+            _ = run.values  # a constitution that cannot be read is reported before the model writes
         written = write_shadow(run, limit)
         found.append(written if text else compare_shadow(run, written))
 
