@@ -28,6 +28,12 @@ def test_a_file_that_was_read_in_part_is_not_overwritten(assistant):
     assert path.read_text() == "old\nmore\n"
 
 
+def test_the_pages_of_a_file_that_are_read_in_one_round_add_up(assistant):
+    path = assistant.write("a", "old\n" * 20)
+    assistant.use(*(call("read", path="./a", offset=line, limit=1) for line in range(1, 21)), CHANGES[0])
+    assert path.read_text() == "new"
+
+
 def test_a_template_token_survives_being_read_and_edited(assistant):
     path = assistant.write("a", 'end = "<|im_end|>"\n')
     shown = assistant.use(READ)
@@ -38,8 +44,7 @@ def test_a_template_token_survives_being_read_and_edited(assistant):
 def test_another_encoding_is_named_as_the_cure_and_kept(assistant):
     path = assistant.write("a", "你好，世界".encode("gbk"))
     edit = call("edit", path="a", old_string="世界", new_string="朋友")
-    garbled = assistant.use(READ)
-    text, _ = assistant.use(call("read", path="a", encoding="gbk"), edit)
+    garbled, text, _ = assistant.use(READ, call("read", path="a", encoding="gbk"), edit)
     assert ("gbk" in garbled, text, path.read_bytes()) == (True, "你好，世界", "你好，朋友".encode("gbk"))
 
 

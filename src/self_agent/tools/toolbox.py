@@ -107,6 +107,10 @@ class Toolbox:
                 batch = []
             action = self._prepare(call)
             if parallel and (isinstance(action, ToolResult) or not action.asks):
+                # A read builds on the last one of its file: on its encoding, and on how far it got.
+                if any(c.name == call.name == "read" and a.subject == action.subject for c, a in batch):
+                    yield from self._together(batch)
+                    batch = []
                 batch.append((call, action))
                 continue
             yield from self._together(batch)
