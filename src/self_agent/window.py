@@ -70,13 +70,13 @@ class ContextWindow:
             )
 
     def _view(
-        self, transcript: Transcript, kept: Sequence[TranscriptEntry], summary: str, recalled: str
+        self, transcript: Transcript, kept: Sequence[TranscriptEntry], summary: str, recalled: str, in_turn: bool = True
     ) -> list[Message]:
         """Recalled text goes with the latest request, so that the server's cache of all before it stays good."""
         latest = next((entry for entry in reversed(transcript.entries) if entry.said), None)
         todos = f"\n\nOpen to-dos:\n{transcript.state.left_open}" if transcript.state.left_open else ""
         messages = [Message("user", f"{HEADING}\n{summary}{todos}")] if summary else []
-        if latest and latest not in kept:
+        if in_turn and latest and latest not in kept:
             kept = [latest, *kept]
         for entry in kept:
             message = entry.message
@@ -89,7 +89,9 @@ class ContextWindow:
         return messages
 
     def used(self, transcript: Transcript) -> int:
-        return self._fixed + message_tokens(self._view(transcript, transcript.recent, transcript.state.summary, ""))
+        """Between turns, so without a request that the summary covers: that is repeated only until the next."""
+        view = self._view(transcript, transcript.recent, transcript.state.summary, "", in_turn=False)
+        return self._fixed + message_tokens(view)
 
     def request(self, transcript: Transcript, recalled: str) -> ChatRequest:
         def view() -> list[Message]:

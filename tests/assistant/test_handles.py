@@ -114,3 +114,10 @@ def test_mcp_names_a_server_that_did_not_start(assistant):
 def test_one_503_costs_nothing(assistant):
     assistant.script += [Fault(503, headers={"Retry-After": "0"}), "Fine."]
     assert assistant.run("ask", "Hi").out == "Fine.\n"
+
+
+def test_compact_counts_the_room_that_an_attachment_gave_back(assistant):
+    assistant.write("a", "some words\n" * 1000)
+    out = assistant.run("chat", stdin="See @a\n/compact\nGo on.\n").out
+    before, after = (int(n.replace(",", "")) for n in re.findall(r"about (\S+) tokens to (\S+), of", out)[0])
+    assert (after < before / 2, "some words" in assistant.chats[-1].text) == (True, False)
