@@ -17,8 +17,8 @@ _REASONING = re.compile(
 _OPENED_BY_TEMPLATE = re.compile(r"\A(?:(?!<think>|```).)*?^</think>", re.DOTALL | re.MULTILINE)
 _CODE_OR_CALL = re.compile(
     r"""(?P<fence>`{3,}+).*?(?:(?P=fence)|\Z) | `[^`\n]*+(?:`|\Z)
-      | (?P<call><tool_call>\s*+(?:[{\[<]|\w+\s*+[<({]|\Z) | <function=[\w.-]+> | <function_calls> | <invoke\ name="
-        | \[TOOL_CALLS\] | <\|(?:python_tag|tool_call\w*)\|?> | <｜tool▁call)""",
+      | (?P<call><tool_call>\s*+(?:[{\[<]|\w+\s*+[<({]|\Z) | <function=[\w.-]+[>\s({]
+        | <function_calls> | <invoke\ name=" | \[TOOL_CALLS\] | <\|(?:python_tag|tool_call\w*)\|?> | <｜tool▁call)""",
     re.DOTALL | re.VERBOSE,
 )
 _UNFINISHED_TAG = re.compile(r"(?:<[\w|｜▁=.-]{0,80}|<invoke [a-z=]{0,5}|\[[A-Z_]{0,10})\Z")
@@ -52,6 +52,8 @@ def shown_so_far(text: str) -> str:
 
 def read_reply(text: str, tools: Sequence[ToolSpec]) -> ReadReply:
     answer, written = _split(_OPENED_BY_TEMPLATE.sub("", text) if "</think>" in text else text)
+    if not written and (bare := _calls(answer, tools)) and {call.name for call in bare} <= {t.name for t in tools}:
+        return ReadReply("", bare)  # the JSON of calls without their tags, and nothing else
     calls = _calls(written, tools)
     return ReadReply(answer.strip(), calls, "" if calls else written)
 

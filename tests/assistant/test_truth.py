@@ -29,6 +29,13 @@ def project(assistant):
         ([TEST, call("bash", command="echo fine")], [], 1),
         ([call("bash", command="sh test.sh | tail -1")], [], 1),
         ([call("bash", command="sh test.sh || true")], [], 1),
+        ([call("bash", command="sh test.sh > log 2>&1; cat log")], [], 1),
+        ([call("bash", command="sh test.sh >log"), call("bash", command="sh -c :")], [], 1),
+        ([call("bash", command=r'sh test.sh | grep "the\|a"')], [], 1),
+        ([call("bash", command="# let's see\n(HERE=$PWD sh test.sh) | head")], [], 1),
+        ([call("bash", command='sh test.sh; echo "exit $?"')], [], 1),
+        ([call("bash", command="sh test.sh &> log; cat log"), FIX], [], 0),
+        ([call("bash", command="cat > notes <<END\nsh test.sh\nEND")], [], 0),
         ([FIX, TEST, BREAK], [], 1),
         ([call("bash", command="exit 3"), call("bash", command="ls")], [], 1),
         ([BREAK], ["--check", "grep good a"], 1),
@@ -69,6 +76,7 @@ def test_a_failed_check_is_shown_and_outlasts_a_resume(project):
         "So\n<function=write>\n<parameter=path>\na\n</parameter>\n<parameter=content>\n1\n</parameter>\n</function>",
         '<function=write>{"path": "a", "content": "1"}</function> [GOAL_COMPLETE]',
         'Now: <tool_call>{"name": "write", "arguments": {"path": "a", "content": "1"}}</tool_call>',
+        '{"name": "write", "parameters": {"path": "a", "content": "1"}}\n[GOAL_COMPLETE]',
     ],
 )
 def test_a_call_written_as_text_is_made(project, text):
@@ -77,8 +85,15 @@ def test_a_call_written_as_text_is_made(project, text):
     assert (project.cwd / "a").read_text() == "1"
 
 
-def test_a_call_that_cannot_be_read_is_a_fault_and_a_quoted_one_is_text(project):
-    project.script += ["<function=write>path a [GOAL_COMPLETE]", DONE]
+@pytest.mark.parametrize("text", ['{"name": "resize", "arguments": {}}', '{"name": "write"}', "[1, 2]"])
+def test_json_that_calls_no_tool_is_an_answer(project, text):
+    project.script += [text]
+    assert project.run("ask", "Go.").out == f"{text}\n"
+
+
+@pytest.mark.parametrize("text", ["<function=write>path a", '<function=write {"path": "a"}>'])
+def test_a_call_that_cannot_be_read_is_a_fault_and_a_quoted_one_is_text(project, text):
+    project.script += [f"{text} [GOAL_COMPLETE]", DONE]
     ran = project.run("agent", "Go.")
     assert (ran.code, "written as text" in ran.err) == (1, True)
     project.script += [quoted := 'Like `<function=write>{"path": "a", "content": "1"}</function>`.']

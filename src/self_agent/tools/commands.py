@@ -23,6 +23,13 @@ _PREFIX = re.compile(
     rf"|{_BUILDER} (?!(?:run|exec|x|dlx|eval|install|i|add|publish|deploy)\b)[a-z][\w:-]*"
     rf"|{_SCRIPT}\w[\w./-]*\.\w+|\./[\w./-]+)(?= |\Z)"
 )
+# Wider than what an allow rule may cover, since a check that is taken out of a line needs permission of its own.
+_TOKEN = re.compile(
+    r"""(?P<dropped>(?:[ ][12&]?)?>>?[ ]?(?:&[12]|"[^"]*"|'[^']*'|[^\s;&|()<>]+) | (?<!\S)\#[^\n]*)
+      | (?P<joint>&&|\|\||\|&|[;|\n(])
+      | '[^']*' | "(?:\\.|[^"\\])*+" | \\. | \$\([^()]*\) | (?!<<|[$<=]\()[^'"`&>\\]""",
+    re.VERBOSE | re.DOTALL,
+)
 _SETS_UP = ("cd", "source", ".", "export")
 _LOOKS = re.compile(
     r"(?:ls|cat|head|tail|wc|find|which|pwd|echo|printf|stat|file|tree|sort|true|cd|git (?:status|log|diff|show)"
@@ -36,11 +43,25 @@ def _parts(line: str) -> list[str]:
     return [part.strip() for part in re.split(r"&&|\|\||[;|\n]", line)] if plain is None else plain
 
 
+def _without_output(line: str) -> list[str]:
+    """Its commands, without where their output goes. Empty for a here-document, a background job and the like."""
+    parts, position = [""], 0
+    while position < len(line) and line[position] != ")":  # a subshell's `cd` does not hold for what follows
+        if not (token := _TOKEN.match(line, position)):
+            return []
+        position = token.end()
+        if token["joint"]:
+            parts.append("")
+        elif not token["dropped"]:
+            parts[-1] += token[0]
+    return [part.strip() for part in parts if part.strip()]
+
+
 def check_in(line: str) -> str:
     """The tests or linters that `line` runs, without what could hide their exit code or has effects of its own.
 
     Empty if it runs none, or is not plain enough to be taken apart."""
-    parts = simple_commands(re.sub(r'"[^"`]*\$\?[^"`]*"|\$\?', "", line)) or []
+    parts = _without_output(line)
     last = max((at for at, part in enumerate(parts) if _CHECK.match(part)), default=-1)
     return " && ".join(part for part in parts[: last + 1] if _CHECK.match(part) or part.split()[0] in _SETS_UP)
 
