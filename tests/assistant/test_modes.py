@@ -164,3 +164,8 @@ def test_help_lists_every_command_in_whole_sentences(assistant, group):
     shown = " ".join(assistant.run(*group, "--help").out.split())
     for name, listed in command.commands.items():
         assert f"{name} {listed.help}" in shown
+
+
+@pytest.mark.parametrize("dash", [" - ", " -- ", "—"])
+def test_a_dash_after_remember_is_no_part_of_the_memory(assistant, dash):
+    assert "Remembered in core: no emoji [" in assistant.run("ask", f"Remember{dash}no emoji").err

@@ -33,7 +33,7 @@ _OPENING = r"""(?:(?:please|also|and|oh|ok|okay|hey|hi|btw|by the way|so|just|ac
     |bitte|por favor)[\s,:]+
     |(?:请你?|帮我|另外|还有|对了)[，,]?)*(?P<polite>(?:can|could|would|will) you (?:please )?(?=\w+ (?:that|to)\b))?
     (?:i(?: want|'d like) you to )?"""
-_THAT = r"(?:\s*[:,：，]\s*|\s+)(?:(?:that|this(?=[:,])|to|about|dass|que|che|что)(?![\w-])[\s:,]*|qu')?"
+_THAT = r"(?:\s*[:,：，—–]\s*|\s+-+\s+|\s+)(?:(?:that|this(?=[:,])|to|about|dass|que|che|что)(?![\w-])[\s:,]*|qu')?"
 _COMMANDS: dict[Command, re.Pattern[str]] = {
     "remember": _pattern(rf"""{_OPENING}(?:(?:remember(?! (?:when|how|what|where|me|that time)\b)
         |(?:don't|do not|never) forget|keep in mind|merke? dir|vergiss nicht|recuerda|no olvides|souviens-toi|retiens
