@@ -66,6 +66,26 @@ def _as_said(entries: list[TranscriptEntry]) -> list[Message]:
     return [replace(entry.message, text=entry.said) if entry.said else entry.message for entry in spoken]
 
 
+def _what_worked(entries: list[TranscriptEntry]) -> list[TranscriptEntry]:
+    """Without the calls that failed, and without any call of a turn whose last command or edit did."""
+    turns: list[list[TranscriptEntry]] = [[]]
+    for entry in entries:
+        turns += [[]] if entry.said else []
+        turns[-1].append(entry)
+    kept = []
+    for turn in turns:
+        bad = {entry.message.answers for entry in turn if entry.failed or entry.interrupted}
+        calls = [call for entry in turn for call in entry.message.calls]
+        last = {call.name == "bash": call.id for call in calls if call.name in ("bash", "write", "edit")}
+        if bad.intersection(last.values()):
+            bad = {call.id for call in calls}
+        for entry in turn:
+            worked = tuple(call for call in entry.message.calls if call.id not in bad)
+            if entry.message.answers not in bad:
+                kept.append(replace(entry, message=replace(entry.message, calls=worked)))
+    return kept
+
+
 class Reflector:
     """Reflects in the background. The transcript says how far it got, so a later run makes up for a kill or outage."""
 
@@ -94,7 +114,7 @@ class Reflector:
             before.join()
         done = 0 if whole else self._transcript.state.reflected
         try:
-            reflected = self._memory.reflect(_as_said([entry for entry in entries if entry.number > done]))
+            reflected = self._memory.reflect(_as_said(_what_worked([e for e in entries if e.number > done])))
             for notice in reflected.notices:
                 self._notices.put(notice)
             if not reflected.put_off:
@@ -139,7 +159,8 @@ class Conversation:
         self.transcript.add(Message("user", self.prompts.render(prompt, **fields)), outside=outside)
 
     def _record(self, result: ToolResult) -> None:
-        self.transcript.add(Message("tool", result.text, answers=result.call.id), outside=result.outside)
+        message = Message("tool", result.text, answers=result.call.id)
+        self.transcript.add(message, outside=result.outside, failed=not result.ok)
 
     def round(self, hide: str = "") -> Round:
         request = self.window.request(self.transcript, self.recall.text)
@@ -219,8 +240,8 @@ class Conversation:
                 self.reflector.wait()
         return self.show_reflections()
 
-    def end(self, *, thorough: bool) -> None:
-        """Reads what the user said, if `thorough` also what was done, and leaves a summary."""
+    def end(self, *, thorough: bool, failure: str = "") -> None:
+        """Reads what the user said, if `thorough` also what was done, and leaves a summary that tells of `failure`."""
         try:
             if thorough:
                 self.reflector.start(after_turns=0)
@@ -230,14 +251,15 @@ class Conversation:
                     reflected = self.memory.reflect(_as_said(self.transcript.entries), words_only=True)
                 for notice in reflected.notices:
                     self.screen.notice(notice)
-            self.leave_summary(by_model=True)
+            self.leave_summary(by_model=True, failure=failure)
         except KeyboardInterrupt:
             self.show_reflections()
             self.screen.notice("Reflection was not finished. Resuming the conversation makes up for it.")
             self.leave_summary(by_model=False)
 
-    def leave_summary(self, *, by_model: bool) -> None:
+    def leave_summary(self, *, by_model: bool, failure: str = "") -> None:
+        messages = _as_said(self.transcript.entries) + ([Message("assistant", failure)] if failure else [])
         with self.screen.waiting("Summing up"):
-            notice = self.memory.summarise(self.transcript.path.stem, _as_said(self.transcript.entries), by_model)
+            notice = self.memory.summarise(self.transcript.path.stem, messages, by_model)
         if notice:
             self.screen.notice(notice)

@@ -106,6 +106,8 @@ def _work(
             show_json({"result": outcome.marker, **asdict(outcome), "log": str(transcript.path)})
         if code == 130:
             conversation.leave_summary(by_model=False)
-        else:
+        elif outcome.complete:
             conversation.end(thorough=outcome.rounds >= REFLECT_FROM_ROUNDS)
+        else:
+            conversation.end(thorough=False, failure=f"The goal was not reached. {outcome.stopped}".strip())
     return 0 if outcome.complete else code

@@ -29,6 +29,8 @@ class TranscriptEntry:
     """It holds text that neither the user nor the model wrote."""
     interrupted: bool = False
     """It stands in for the result of a call that never gave one."""
+    failed: bool = False
+    """It is the result of a call that failed or was refused."""
 
 
 @dataclass
@@ -98,7 +100,15 @@ class Transcript:
     def _write(self, kind: str, fields: dict[str, Any]) -> None:
         append_line(self.path, {"ts": iso(self._clock.now()), "type": kind, **fields}, durable=True)
 
-    def add(self, message: Message, *, said: str = "", outside: bool = False, interrupted: bool = False) -> Message:
+    def add(
+        self,
+        message: Message,
+        *,
+        said: str = "",
+        outside: bool = False,
+        interrupted: bool = False,
+        failed: bool = False,
+    ) -> Message:
         """Returns the message with call ids that every vendor takes, since another may resume it."""
         used, calls = {call.id for entry in self.entries for call in entry.message.calls}, []
         for call in message.calls:
@@ -107,7 +117,7 @@ class Transcript:
             calls.append(replace(call, id=call.id if fit else f"call_{secrets.token_hex(6)}", name=name))
             used.add(calls[-1].id)
         last = max(self.entries[-1].number if self.entries else 0, self.state.kept_from, self.state.reflected)
-        entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside, interrupted)
+        entry = TranscriptEntry(last + 1, replace(message, calls=tuple(calls)), said, outside, interrupted, failed)
         fields = asdict(entry)
         self._write("message", fields.pop("message") | fields | (self._origin if message.role == "user" else {}))
         self.entries.append(entry)

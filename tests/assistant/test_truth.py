@@ -128,3 +128,18 @@ def test_an_edit_made_twice_casts_no_doubt_on_work_whose_tests_pass(project):
     project.script += [call("read", path="a"), edit, edit, TEST, DONE]
     assert (project.run("agent", "Fix it.").code, len(project.chats)) == (0, 5)
     assert "made this edit already" in project.chats[-1].results[2]
+
+
+def test_a_failed_run_teaches_nothing_and_its_summary_is_told_the_truth(project):
+    project.script += [TEST, BREAK, call("bash", command="ls"), *[DONE] * 3]
+    assert project.run("agent", "Fix it.").code == 1
+    [summary] = project.asides
+    assert "The goal was not reached. It claims success, but `sh test.sh` fails." in summary.text
+
+
+@pytest.mark.parametrize(("steps", "read"), [([BREAK, TEST], False), ([TEST, FIX, TEST], True)])
+def test_a_chat_reflects_only_on_the_calls_that_worked(project, steps, read):
+    project.script += [call("read", path="test.sh"), *steps]
+    project.run("chat", stdin="Fix it.\n")
+    text = "".join(sent.text for sent in project.asides if sent.schema)
+    assert ("the verdict" in text, "reusable procedure" in text, "Exit code" in text) == (read, read, False)
