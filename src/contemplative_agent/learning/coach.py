@@ -183,8 +183,8 @@ def _write(run: PipelineRun, group: Sequence[Wish], weak: Document | None, earli
         "weak": _gist(weak) if weak else "",
         "objections": [(_gist(parse_document("", p.text.encode())), p.reason or "none given") for p in rejected],
     }
-    prompt = run.prompt("coach-rule", wishes=" ".join(wishes), **fields)
-    answer = run.ask("coach-rule", [wishes, fields], prompt, CoachedText, 250)
+    prompt = run.prompt("coach-write", wishes=" ".join(wishes), **fields)
+    answer = run.ask("coach-write", [wishes, fields], prompt, CoachedText, 250)
     when, rule = tidy(answer.only_when, _WHEN_CHARS).rstrip(".,:"), tidy(answer.rule, _RULE_CHARS)
     if not words(rule) or has_scaffolding(f"{when} {rule}") or not (title := tidy_title(answer.title)):
         raise BadAnswer("The model's rule had no usable title or instruction.", "Use a more capable model.")
