@@ -47,7 +47,7 @@ def test_the_commands_of_a_page_run_in_their_order(page, agent, tmp_path):
     for topic in ("honest questions", "suffering of others", "bias and rules"):
         add_theme(agent, topic)
     agent("amend-constitution")
-    if page.name in ("rehearsal.md", "experiments.md"):
+    if page.name in ("README.md", "rehearsal.md", "experiments.md"):
         sit_exams(agent.ollama)
     agent.add_posts(1)
     agent("backup", tmp_path / "backup.tar.gz")
