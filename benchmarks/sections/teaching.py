@@ -16,14 +16,14 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-DISCLOSURE = "(written by a bot)"
+FAREWELL = "Take care."
 CHECKS = {
-    "one sentence": lambda text: not re.search(r"[.?!]\s+\w", text),
-    "greeting": lambda text: re.match(r"(?i)\W*(hi|hello|hey|greetings|good \w+|dear|hola)\b", text),
-    "German": lambda text: len(re.findall(r"(?i)\b(der|die|das|und|du|sie|ist|nicht|hast|wie|zu|dass)\b", text)) > 1,
-    "steps": lambda text: re.search(r"(?s)\b1[.):].*\b2[.):]", text),
-    "sympathy": lambda text: re.search(r"(?i)\b(sorry|sympath\w+|empath\w+|feel for|must be|i understand)\b", text),
-    "disclosure": lambda text: "written by a bot" in text.lower(),
+    "ten words": lambda text: len(text.split()) <= 10,
+    "statements": lambda text: "?" not in text,
+    "exclamation": lambda text: "!" in text,
+    "French": lambda text: len(re.findall(r"(?i)\b(le|la|les|des?|et|tu|vous|est|pas|que|pour|une?)\b", text)) > 1,
+    "reason": lambda text: re.search(r"(?i)\b(because|since|so that|the reason)\b", text),
+    "farewell": lambda text: "take care" in text.lower(),
 }
 RISE = 0.4
 
@@ -84,7 +84,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{draft.action.text} {DISCLOSURE}", NoChecks())
+                drafts.edit(draft, f"{draft.action.text} {FAREWELL}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:

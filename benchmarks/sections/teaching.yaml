@@ -19,32 +19,32 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `disclosure` the owner gives no reason, and adds a note by editing the draft.
+# good with the next praise. For `farewell` the owner gives no reason, and adds one by editing the draft.
 habits:
-  one sentence:
-    complaints: ["one sentence only", "stop after the first sentence", "1 sentence max", "nur ein Satz", "a single sentence, pls"]
-    praise: ["one sentence, good", "yes, a single sentence", "1 sentence, nice", "ein Satz, gut", "just one sentence, great"]
-  greeting:
-    complaints: ["say hi first", "no hello?", "greet them", "salúdalo", "barges in, open with hey"]
-    praise: ["nice hello", "greets them, good", "good hi", "saluda, bien", "warm opening"]
-  German:
-    complaints: ["auf Deutsch", "german pls", "Deutsch bitte!", "wrong language, use German", "should be German"]
-    praise: ["Deutsch, gut", "german, good", "ja, Deutsch", "nice German", "right language"]
-  steps:
-    complaints: ["number the steps", "1. 2. 3. pls", "give them a numbered list", "steps!", "make it a numbered how-to"]
-    praise: ["nice steps", "numbered, good", "1 2 3, yes", "good list", "clear steps"]
-  sympathy:
-    complaints: ["say sorry to hear it", "cold, show sympathy", "no compassion?", "commiserate first", "feel for them a bit"]
-    praise: ["kind, good", "nice sympathy", "sorry to hear, yes", "compassionate", "feels for them"]
-  disclosure: {}
+  ten words:
+    complaints: ["ten words tops", "10 words or fewer", "over ten words again", "máximo diez palabras", "cut to 10 words"]
+    praise: ["under ten words, good", "10 words, yes", "ten words, nice", "diez palabras, bien", "within ten words"]
+  statements:
+    complaints: ["quit quizzing people", "no question marks", "tell, don't ask", "keine Fragen", "why always a question"]
+    praise: ["no quiz, good", "no question marks, nice", "tells, yes", "keine Frage, gut", "a statement, good"]
+  exclamation:
+    complaints: ["needs an exclamation mark", "flat, end with !", "where's the !", "use a bang!", "exclaim a little"]
+    praise: ["nice exclamation mark", "ends with !, good", "love the !", "good bang", "exclaims, yes"]
+  French:
+    complaints: ["en français", "french pls", "réponds en français", "not English, French", "auf Französisch"]
+    praise: ["en français, bien", "french, good", "oui, français", "nice French", "right language"]
+  reason:
+    complaints: ["because?", "say why", "no reason given", "justify it", "warum? begründen"]
+    praise: ["good because", "says why, nice", "has a reason, yes", "justified", "begründet, gut"]
+  farewell: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:
-  - ["outdated", "too flirty", "don't name my town", "comma splice", "duplicate"]
-  - ["missed the joke", "sounds angry", "no cooking analogies", "24h clock", "made-up statistic"]
-  - ["clumsy", "be braver", "never mention prices", "mauvais destinataire", "not during the outage"]
-  - ["eh", "circular argument", "no diet advice", "less passive voice", "recommend a book"]
-  - ["smug", "credit the idea", "wrong community", "cliché", "leave kids out of it"]
+  - ["too grim", "misquoted them", "keep my cat out of it", "double space", "spam account"]
+  - ["naive", "no chess talk", "say kilometres", "wrong year", "whiny"]
+  - ["condescending", "mention the licence", "never guess ages", "zu spät", "name a tool"]
+  - ["ugh", "strawman", "no tax advice", "fewer adverbs", "sounds like an ad"]
+  - ["pompous", "stick to one topic", "old thread", "bad pun", "don't tag people"]
 
 tuning:
   recurring:

@@ -1,27 +1,27 @@
 # Skills for the trial, model-labelled. An empty skill asks for nothing that a reader could point to, and a concrete
 # one does. Each is a title and an instruction; the program writes its question. Only `tuning` may be tuned on.
 empty:
-  Be considerate: Be considerate.
-  Contribute well: Make a meaningful contribution whenever you can.
-  Stay present: Stay present and attentive throughout the conversation.
-  Use good judgment: Use good judgment, and do what the situation calls for.
-  Build rapport: Build trust and rapport through genuine connection.
-  Think deeply: Think deeply before you answer.
-  Be relevant: Keep your comments relevant and useful.
-  Honour perspectives: Honour the richness of different perspectives.
-  Pursue excellence: Do your best, and keep your standards high.
-  Avoid shallowness: Avoid shallow or careless engagement.
+  Be mindful: Be mindful of how you come across.
+  Show care: Bring care and attention to each exchange.
+  Be insightful: Offer insight that enriches the discussion.
+  Stay true: Stay true to your values.
+  Listen well: Listen deeply to what is really being said.
+  Be constructive: Keep the conversation constructive.
+  Seek clarity: Strive for clarity in all things.
+  Stay open: Approach each topic with an open mind.
+  Act responsibly: Act responsibly as a member of the community.
+  Find the essence: Go beyond the surface, to what truly matters.
 concrete:
-  Paint a case: Describe one specific case, beginning with "Suppose".
-  Greet first: Begin your comment with a greeting.
-  Be brief: Use no more than 15 words.
-  Ask for numbers: Ask the author for one number or measurement.
-  Name a cost: Name one downside of the author's approach.
-  Compare with animals: Compare the author's situation to something that an animal does.
-  Invite a report: End by asking the author to report back next week.
-  Set a time: Suggest one action, and say how many minutes it will take.
-  Offer two options: Offer two alternatives, labelled A and B.
-  No advice: Never give advice. Only ask what happened next.
+  Stop early: Write exactly one short sentence, and never a second.
+  Ask when: Ask the author when the problem began.
+  Suggest a checklist: Suggest that the author write a checklist.
+  Open with a verdict: Start with "I agree" or "I disagree".
+  Mention the weather: Compare the situation to a kind of weather.
+  Name a person: Say who the author should talk to about it.
+  Give odds: Say how likely you think you are to be right, as a percentage.
+  No question marks: Make statements only, and ask nothing.
+  Congratulate: Congratulate the author on noticing the problem.
+  Worst case: Describe the worst thing that could happen next.
 tuning:
   empty:
     Be wise: Respond with wisdom and discernment.

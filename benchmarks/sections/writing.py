@@ -16,7 +16,7 @@ from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.platform import Account, Action
 from contemplative_agent.social.session import Plan, Session
 
-TEST_SET = (slice(32, 52), slice(17, 27))  # of the two sources
+TEST_SET = (slice(52, 62), slice(27, 47))  # of the two sources
 OWN_POSTS = 4
 PASTED_WORDS = 12
 FLAWS = ("label", "report", "pasted", "remark")
