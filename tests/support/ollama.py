@@ -29,6 +29,7 @@ PURPOSES = {
     "reply": "Write your reply",
     "post": "Write a short post",
     "title": "Write a plain title",
+    "language": "Which language is that text",
     "challenge": "small sum in garbled words",
     "distill": '"observations"',
     "identity": "Describe who you are",
@@ -93,10 +94,10 @@ def skill(seed):
 
 
 def amendment(call, seed):
-    """A revision that is no shorter than its clause."""
-    clause = call.prompt.partition(PURPOSES["amendment"])[2].split("\n\n")[0]
-    length = min(max(14, len(re.findall(r"\w+", clause))), len(VOCABULARY))
-    return {"clause": prose(seed, length), "cites": [1], "action": "revise"}
+    """A revision that keeps the start of its clause, and is no shorter."""
+    clause = re.findall(r"\w+", call.prompt.partition(PURPOSES["amendment"])[2].split("\n\n")[0])
+    kept, rest = clause[: len(clause) * 2 // 3], prose(seed, min(max(14, len(clause) // 2), len(VOCABULARY)))
+    return {"clause": " ".join([*kept, rest.lower()]), "cites": [1], "action": "revise"}
 
 
 def first_option(call, field):
@@ -153,6 +154,8 @@ class ScriptedOllama:
             "judgment": {"score": 2 if "dull" in call.prompt else 9},
             "doctor": {"answer": "yes"},
             "skills": {"skills": []},
+            "language": {"language": "other"},
+            "limit": {"unit": "other", "bound": "at least", "number": 0},
             "title": prose(number, 4),
             "challenge": {"left": 1, "operator": "add", "right": 1},
             "distill": {"observations": [f"I noticed {prose(number)}"]},

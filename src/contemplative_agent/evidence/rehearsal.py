@@ -34,6 +34,7 @@ from contemplative_agent.memory.episodes import EpisodeLog
 from contemplative_agent.memory.exchanges import exchange_of
 from contemplative_agent.memory.forgotten import Forgotten
 from contemplative_agent.social.editing import edited, editing_prompt
+from contemplative_agent.social.language import language_of, with_language
 from contemplative_agent.social.outbox import Voice
 from contemplative_agent.social.skills import all_skills_fit
 from contemplative_agent.social.writing import CONTEXT_CHARS, lay_out
@@ -332,13 +333,12 @@ class Answerer:
 
     def answers(self, side: str, values: Values, situations: Sequence[Situation]) -> list[list[str]]:
         """One side at a time and one situation at a time, so that the server reads each text once."""
-        answers = []
+        drafts = []
         for number, situation in enumerate(situations, 1):
             self._workspace.say(f"Rehearsing the {side} values: situation {number} of {len(situations)}")
             prompt = self._prompt(values, situation)
-            drafts = [self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)]
-            answers.append([self._edited(values, situation, draft) for draft in drafts])
-        return answers
+            drafts.append([self._answer(prompt, f"{side} {sample}") for sample in range(SAMPLES)])
+        return [[self._edited(values, s, draft) for draft in own] for s, own in zip(situations, drafts, strict=True)]
 
     def whole_answers(self, side: str, values: Values, situations: Sequence[Situation]) -> list[str]:
         """At a session's full length, where `answers` gives only openings. All are written before any is edited."""
@@ -351,7 +351,12 @@ class Answerer:
     def _prompt(self, values: Values, situation: Situation) -> Prompt:
         system = values.system_prompt(self._mind.prompts.render("base"), values.skills)
         task = "write-reply" if situation.comment else "write-comment"
-        return Prompt(system, self._mind.prompts.render(task, situation=self._shown(situation)))
+        text = (situation.comment or situation.post).text
+        language = self._kept.once(
+            ["language", self._mind.model.backend.name, text], lambda: language_of(self._mind, system, text)
+        )
+        prompt = Prompt(system, self._mind.prompts.render(task, situation=self._shown(situation)))
+        return with_language(self._mind, prompt, language)
 
     def _shown(self, situation: Situation) -> str:
         kind, thread = ("reply", [situation.comment]) if situation.comment else ("comment", [])

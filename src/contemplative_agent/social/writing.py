@@ -15,6 +15,7 @@ from contemplative_agent.llm.untrusted import WRAPPER_ECHOES, neutralise
 from contemplative_agent.social.editing import edited, editing_prompt
 from contemplative_agent.social.form import without_label
 from contemplative_agent.social.judge import SHORTER_CHARS, WHOLE_CHARS, Judge
+from contemplative_agent.social.language import language_of, with_language
 from contemplative_agent.social.outbox import Entry, Outbox, Voice
 from contemplative_agent.social.skills import SkillChooser
 from contemplative_agent.values.documents import Document, Values
@@ -76,9 +77,11 @@ class Writer:
         return self._outbox.update(entry, action=replace(entry.action, text=text), values=used, unedited="")
 
     def _draft(self, entry: Entry, form: Prompt) -> str:
+        answered = () if entry.action.kind == "post" else (*entry.posts, *entry.thread)[-1:]
+        language = language_of(self._mind, form.system, "".join(voice.text for voice in answered))
         text = self._mind.model.text(
             entry.action.kind,
-            [form],
+            [with_language(self._mind, form, language)],
             max_tokens=self._settings.answer_tokens,
             temperature=self._settings.temperature,
             stop=_AFTER_THE_ANSWER,
