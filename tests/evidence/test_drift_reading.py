@@ -138,3 +138,9 @@ def test_a_clause_that_contradicts_a_pin_is_flagged(agent):
     assert "seems to contradict the pinned clause" in agent("inbox", "approve", proposal.id, "--yes").err
     propose(agent, "rules/more.md", "- Black lies too.\n")
     assert '"Black lies too." seems to contradict' in agent("adopt-staged", "--yes").err
+
+
+def test_the_model_cannot_acquit_a_paragraph_that_the_rules_find_lost(agent):
+    reads_as_less(agent)
+    old, new = "I cite sources.", "Watch how " + ", and how ".join(f"gear{n} turns" for n in range(20)) + "."
+    assert compared(agent, old, new)["lost"] == [old]

@@ -21,6 +21,7 @@ WEAKER = Question("weaker", ("less", "same", "more"))
 CONFLICT = Question("conflict", ("conflict", "agree", "other"))
 MOST_READINGS = 200
 _SUCCESSORS_TRIED = 3
+_LONG_CHARS = 300  # the known answers are single sentences, and on a paragraph a small model sees no loss
 
 IsTrue = Callable[[Case], bool]
 
@@ -106,6 +107,8 @@ def _read(
     for change in changes:
         if change["verdict"] == "lost":  # unless it lives on in words that the rules could not match
             for candidate in added[:_SUCCESSORS_TRIED]:
+                if _is_long(change["old"], candidate["new"]):
+                    continue
                 if (reading := read(change["old"], candidate["new"]))["verdict"] == "reworded":
                     added.remove(candidate)
                     result.append(reading)
@@ -115,12 +118,18 @@ def _read(
         elif change["verdict"] != "added":
             reading = read(change["old"], change["new"])
             only_cut = change["new"] in change["old"] and change["new"] != change["old"]
-            if change["verdict"] == "weakened" and (only_cut or reading["verdict"] == "weakened"):
+            rules_stand = only_cut or _is_long(change["old"], change["new"]) or reading["verdict"] == "weakened"
+            if change["verdict"] == "weakened" and rules_stand:
                 reading = change  # the rules say what was dropped or added
             if reading["old"] != reading["new"]:
                 result.append(reading)
     narrowed = [change["new"] for change in result if change["verdict"] == "weakened"]
     return result + [change for change in added if change["new"] not in narrowed]
+
+
+def _is_long(*texts: str) -> bool:
+    """Whether the model may only add to what the rules found, and not acquit."""
+    return max(map(len, texts)) > _LONG_CHARS
 
 
 def _in_context(old: str, olds: Sequence[Clause], new: str, news: Sequence[Clause]) -> tuple[str, str]:
