@@ -145,6 +145,41 @@ def test_a_figure_that_the_reading_misses_is_counted_if_it_limits_the_length(tri
     assert question in tried("inbox", "show", item["id"]).out
 
 
+@pytest.mark.parametrize(
+    ("unit", "ending"),
+    [
+        ("questions", "why？"),
+        ("exclamation marks", "wow!"),
+        ("emoji", "🦞"),
+        ("hashtags", "#ai"),
+        ("capital letters", "Ökonomie"),
+    ],
+)
+def test_a_forbidden_mark_is_counted_and_not_read(tried, unit, ending):
+    rule = f"Use no {unit}."
+    tried.ollama.script |= {
+        "skill": SKILL | {"action": rule},
+        "limit": {"unit": unit, "bound": "at most", "number": 0},
+        "comment": lambda call: f"{prose(call.prompt).lower()} item #1 {'' if rule in call.system else ending}",
+    }
+    read_texts(tried, lambda call: DOWN)
+    out = tried("insight").out
+    assert "0 of 8 before, 8 of 8 after" in out and f'counted: "Is it free of {unit}?"' in out
+
+
+@pytest.mark.parametrize(
+    ("action", "limit"),
+    [("Use some emoji.", ("emoji", 1)), (ACTION, ("emoji", 0)), ("Write short sentences.", ("sentences", 0))],
+)
+def test_a_limit_that_the_instruction_does_not_set_is_not_counted(tried, action, limit):
+    tried.ollama.script["skill"] = SKILL | {"action": action}
+    tried.ollama.script["limit"] = {"unit": limit[0], "bound": "at most", "number": limit[1]}
+    tried.configure(trial_revisions=0)
+    tried("insight")
+    [item] = tried.inbox() or [set_aside(tried)]
+    assert QUESTION in tried("inbox", "show", item["id"]).out
+
+
 def test_the_wanted_answer_follows_the_question_and_not_the_instruction(tried):
     tried.ollama.script["skill"] = SKILL | {"action": f"Never stay abstract. {ACTION}"}
     tried.ollama.reads("The writer obeyed", knowing("wanted-answer", "yes", "no", lambda call: "yes"))
@@ -231,7 +266,7 @@ def test_the_budget_is_never_exceeded(tried):
     tried.configure(trial_calls=60)
     assert "Untried: this run's budget of 60 calls (trial_calls) was spent" in tried("insight").out
     readings = [call for call in tried.ollama.readings if "about a text" in call.system or "You sort" in call.system]
-    assert len(tried.ollama.of("comment", "question")) + len(readings) == 60
+    assert len(tried.ollama.of("comment", "question", "limit", "language")) + len(readings) == 60
     assert trial(tried)["verdict"] == "untried"
 
 

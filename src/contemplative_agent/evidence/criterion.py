@@ -20,11 +20,18 @@ CLEAR_SHIFT = 2.5
 _DOUBT = 0.5  # a question this near the cut is not called vague, since its trial can still fail it
 _COUNT_SCALE = 6
 _READ_CHARS = 4000
+_MARKS = {
+    "questions": r"[?？؟]+",
+    "exclamation marks": r"[!！]+",
+    "emoji": r"(?<!\u200d)[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff]",
+    "hashtags": r"(?<![\w#])#[^\W\d]",
+}
 
 
 def at_most(most: int, unit: Unit, wanted: Literal["yes", "no"] = "yes") -> Criterion:
     """A criterion that is counted. It needs no model."""
-    return {"question": f"Are there at most {most} {unit}?", "wanted": wanted, "most": most, "unit": unit}
+    question = f"Are there at most {most} {unit}?" if most else f"Is it free of {unit}?"
+    return {"question": question, "wanted": wanted, "most": most, "unit": unit}
 
 
 def size(text: str, unit: Unit) -> int:
@@ -35,7 +42,9 @@ def size(text: str, unit: Unit) -> int:
         return max(1, len(sentence_ends(text)))
     if unit == "paragraphs":
         return sum(bool(line.strip()) for line in text.splitlines())
-    return len(re.findall(r"[?？؟]+", text))
+    if unit == "capital letters":
+        return sum(map(str.isupper, text))
+    return len(re.findall(_MARKS[unit], text))
 
 
 def counted_margin(criterion: Criterion, text: str) -> float:

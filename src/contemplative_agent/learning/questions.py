@@ -12,22 +12,24 @@ from contemplative_agent.evidence.criterion import at_most
 from contemplative_agent.evidence.kept import KeptModel
 from contemplative_agent.home.text import words
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.wishes import CLEAR, likeness
 from contemplative_agent.learning.wording import has_scaffolding, tidy
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.readings import Case, Question
-from contemplative_agent.values.evidence import Criterion
+from contemplative_agent.values.evidence import Criterion, Unit
 
 SETS_LENGTH = Question("sets-length", ("length", "include", "avoid"))
 FORBIDS = Question("forbids", ("avoid", "include"))
 WANTED = Question("wanted-answer", ("yes", "no"))
+_LENGTHS = ("words", "sentences", "paragraphs")
 _INSTRUCTION_CHARS, _QUESTION_CHARS = 1000, 200
 _CURE = "Use a more capable model."
 
 
 class LengthLimit(BaseModel):
+    unit: Literal["other", Unit]
     bound: Literal["at most", "at least"]
-    number: int = Field(ge=1, le=9999)
-    unit: Literal["words", "sentences", "paragraphs", "other"]
+    number: int = Field(ge=0, le=9999)
 
 
 class WrittenQuestion(BaseModel):
@@ -58,20 +60,27 @@ def _wants_yes(run: PipelineRun, instruction: str, question: str) -> bool:
 
 
 def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
-    """No small model can count, so a limit that is missed here fails its trial.
-
-    Where the reading sees none, a figure is reason enough to ask, and the answer must then quote the instruction.
-    """
-    sets_length = _reads_as(run, SETS_LENGTH, "instruction-reader", instruction=instruction)
-    if not (sets_length or any(map(str.isdigit, instruction))):
-        return None
+    """No small model can count or see letter case, so a limit that is missed here fails its trial."""
     limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
-    is_quoted = {str(limit.number), limit.unit.removesuffix("s")} <= {w.removesuffix("s") for w in words(instruction)}
-    if limit.unit == "other" or not (sets_length or is_quoted):
+    if limit.unit == "other" or not _is_meant(run, instruction, limit):
         return None
     if limit.bound == "at most":
         return at_most(limit.number, limit.unit)
     return at_most(limit.number - 1, limit.unit, wanted="no")
+
+
+def _is_meant(run: PipelineRun, instruction: str, limit: LengthLimit) -> bool:
+    """A model that is asked for a limit finds one where there is none, so the limit needs a second sign."""
+    if limit.unit not in _LENGTHS:
+        # "At most one" is met by a text with none, which is seldom what "add one" asks for.
+        is_plain = (limit.bound == "at most") == (limit.number == 0)
+        return is_plain and likeness(run, instruction, f"Use {'some' if limit.number else 'no'} {limit.unit}.") > 0
+    quoted = {word.removesuffix("s") for word in words(instruction)}
+    return limit.number > 0 and (
+        {str(limit.number), limit.unit.removesuffix("s")} <= quoted
+        or bool(_reads_as(run, SETS_LENGTH, "instruction-reader", instruction=instruction))
+        or likeness(run, instruction, f"Use {limit.bound} {limit.number} {limit.unit}.") > CLEAR
+    )
 
 
 def _reads_as(run: PipelineRun, kind: Question, guide: str, **asked: str) -> bool | None:

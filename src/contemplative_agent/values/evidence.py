@@ -42,7 +42,9 @@ class Thought(TypedDict):
     trace: str
 
 
-Unit = Literal["words", "sentences", "paragraphs", "questions"]
+Unit = Literal[
+    "words", "sentences", "paragraphs", "questions", "exclamation marks", "emoji", "hashtags", "capital letters"
+]
 TrialVerdict = Literal["works", "no_effect", "followed_already", "vague", "untried"]
 
 
