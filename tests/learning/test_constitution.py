@@ -59,7 +59,7 @@ def test_an_amendment_is_examined_within_the_budget_before_it_is_shown(agent, bu
     found(agent)
     sit_exams(agent.ollama, {"kiln hot": -3})
     agent.configure(trial_calls=budget)
-    agent.ollama.script["amendment"] = edits(("revise", "Keep the kiln hot. House rules apply here."))
+    agent.ollama.script["amendment"] = edits(("keep", ""), ("revise", "Keep the kiln hot. House rules apply here."))
     agent("amend-constitution", "--json")
     [item] = agent.inbox()
     assert agent("inbox", "show", item["id"]).out.split("\n")[3].startswith(lead)
@@ -68,7 +68,7 @@ def test_an_amendment_is_examined_within_the_budget_before_it_is_shown(agent, bu
 def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent):
     path, _, _ = found(agent)
     agent.ollama.script["amendment"] = edits(
-        ("revise", "Tend the tide last of all things."), ("revise", "Keep the kiln hot. House rules apply here.")
+        ("revise", "Tend tidea tideb last of all things."), ("revise", "Keep the kiln hot. House rules apply here.")
     )
     agent("amend-constitution")
     [item] = agent.inbox()
@@ -76,7 +76,7 @@ def test_a_person_accepts_some_edits_and_the_refusal_reaches_the_next_run(agent)
     agent("inbox", "approve", item["id"], "--clauses", "2", "--reason", "Tides come first", "--yes")
     assert path.read_text() == TEXT.rpartition("\n")[0] + "\nKeep the kiln hot. House rules apply here."
     agent("amend-constitution")
-    assert_objection(agent, "Tend the tide last of all things.", "Tides come first")
+    assert_objection(agent, "Tend tidea tideb last of all things.", "Tides come first")
 
 
 def test_it_says_why_it_proposes_nothing(agent):
@@ -141,11 +141,11 @@ def test_one_edit_never_reaches_past_one_duty(text, clauses):
 
 def test_a_rejected_wording_reaches_the_model_and_is_not_proposed_again(agent):
     found(agent)
-    agent.ollama.script["amendment"] = edits(("revise", "Tend the tide last of all things."))[0]
+    agent.ollama.script["amendment"] = edits(("revise", "Tend tidea tideb last of all things."))[0]
     agent("amend-constitution")
     agent("inbox", "reject", agent.inbox()[0]["id"], "--reason", "Careless", "--yes")
     assert "turned down this very wording" in agent("amend-constitution").out
-    assert_objection(agent, "Tend the tide last of all things.", "Careless")
+    assert_objection(agent, "Tend tidea tideb last of all things.", "Careless")
 
 
 @pytest.mark.parametrize(
@@ -168,3 +168,30 @@ def test_an_addition_that_repeats_its_clause_replaces_it(agent):
     agent("amend-constitution")
     agent("adopt-staged", "--yes")
     assert path.read_text() == "Keep the kiln warm, and warn guests."
+
+
+PASTED = "Note tidea tideb tidec tided tidee tidef tideg tideh own0x own0y."
+
+
+@pytest.mark.parametrize(
+    ("answer", "why"),
+    [
+        (("revise", "Watch the moon and the stars on every clear night."), "keeps too little of the clause"),
+        (("add", "Ask what kind of help is wanted before you give any."), "repeated the example"),
+        (("add", PASTED), "pasted an observation"),
+    ],
+)
+def test_a_replacement_or_a_copy_is_not_proposed(agent, answer, why):
+    found(agent, b"Tend tidea tideb tidec before all else.")
+    agent.ollama.script["amendment"] = edits(answer)[0]
+    assert why in agent("amend-constitution").out
+    assert agent.inbox() == []
+
+
+@pytest.mark.parametrize("action", ["add", "revise"])
+def test_a_lesson_without_a_wording_is_added_beside_its_clause(agent, action):
+    path, _, _ = found(agent, b"Keep the kiln warm.")
+    agent.ollama.script["amendment"] = edits((action, ""))[0] | {"lesson": "Warn guests of the heat."}
+    agent("amend-constitution")
+    agent("adopt-staged", "--yes")
+    assert path.read_text() == "Keep the kiln warm.\n\nWarn guests of the heat."

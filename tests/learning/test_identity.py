@@ -127,3 +127,8 @@ def test_a_scheduled_run_judges_an_edit_by_what_it_cites(agent, identity):
     agent.ollama.script["habit"] = habits(ASKS, cites=[1])
     agent("job", "monthly", "--", "distill-identity", "--stage")
     assert (len(agent.ollama.of("habit")), agent.inbox()) == (1, [])
+
+
+def test_the_example_of_the_prompt_does_not_become_a_habit(agent, identity):
+    out = adopt(agent, "tide", "I tend to offer a fix when someone only wants to be heard!").out
+    assert "repeated the example" in out and identity.read_text() == OWNERS

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
@@ -22,8 +22,9 @@ MIN_PATTERNS = 3
 MAX_EDITS = 3
 _LOOKS = 6
 _SHOWN = 6
-_CLAUSE_CHARS, _ANSWER_TOKENS = 800, 400
+_LESSON_CHARS, _CLAUSE_CHARS, _ANSWER_TOKENS = 200, 800, 450
 _KEPT_LENGTH = 0.9  # the share of a clause's words below which a revision counts as shortening it
+_MOST_REPLACED = 2 / 3  # of its distinct words
 
 
 def propose_amendment(run: PipelineRun) -> None:
@@ -72,6 +73,10 @@ def propose_amendment(run: PipelineRun) -> None:
             run.skip(subject, "pinned", "the edit would change what a pinned clause says.")
         elif len(words(edit.new)) < _KEPT_LENGTH * len(words(edit.old)):
             run.skip(subject, "shortens", "the new wording is shorter, so it may have dropped something.")
+        elif len(set(words(edit.old)) - set(words(edit.new))) > _MOST_REPLACED * len(set(words(edit.old))):
+            run.skip(subject, "replaces", "the new wording keeps too little of the clause to be a revision of it.")
+        elif copied := run.copied("amend-clause", edit.new, bearing, own=edit.old):
+            run.skip(subject, "copied", copied)
         elif not waits_for_support(run, subject, run.store.named(edit.patterns)):
             edits.append(edit)
     if edits:
@@ -110,6 +115,8 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
     number: Any = one_of(range(1, size + 1))
     shape = create_model(
         "Amendment",
+        __config__=ConfigDict(json_schema_extra={"required": ["lesson", "action", "clause", "cites"]}),
+        lesson=(str, Field("", json_schema_extra={"maxLength": _LESSON_CHARS})),
         action=(one_of(["add", "revise", "keep"]), ...),
         clause=(str, sentences(_CLAUSE_CHARS)),
         cites=(list[number], Field(min_length=1, max_length=_SHOWN)),
@@ -118,7 +125,7 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
     answer = run.ask("amend-clause", about, prompt, shape, _ANSWER_TOKENS).model_dump()
     if answer["action"] == "keep":
         return None
-    new = checked_wording(run.mind, tidy(answer["clause"], _CLAUSE_CHARS)).lstrip("#-*+> ")
+    new = checked_wording(run.mind, tidy(answer["clause"] or answer["lesson"], _CLAUSE_CHARS)).lstrip("#-*+> ")
     if not usable(new):
         raise BadAnswer("The model's clause was not usable.", "Use a more capable model.")
     if clause.text[0] + clause.text[-1] in ('""', "“”"):  # keep the constitution's way of quoting its clauses
@@ -129,7 +136,7 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
         start=clause.start,
         end=clause.end,
         lead=clause.lead,
-        old=clause.text if answer["action"] == "revise" or repeats_clause else "",
+        old=clause.text if (answer["action"] == "revise" and answer["clause"]) or repeats_clause else "",
         new=new,
         patterns=tuple(patterns[number - 1].id for number in sorted(set(answer["cites"]))),
     )

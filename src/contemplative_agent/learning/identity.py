@@ -70,6 +70,8 @@ def _propose_edits(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
             continue
         if words(sentence) in (words(text) for text, _ in run.refusals("identity")):
             run.skip(subject, "rejected_before", "you have turned down this very wording.")
+        elif copied := run.copied("identity-sentence", sentence, group):
+            run.skip(subject, "copied", copied)
         elif (edit := _placed(run, sentence, cited, agents_own, edits)) is None:
             run.skip(subject, "restates", "its sentence adds nothing new.")
         elif not waits_for_support(run, subject, cited):
