@@ -266,7 +266,7 @@ def test_the_budget_is_never_exceeded(tried):
     tried.configure(trial_calls=60)
     assert "Untried: this run's budget of 60 calls (trial_calls) was spent" in tried("insight").out
     readings = [call for call in tried.ollama.readings if "about a text" in call.system or "You sort" in call.system]
-    assert len(tried.ollama.of("comment", "question", "limit", "language")) + len(readings) == 60
+    assert len(tried.ollama.of("comment", "question", "limit", "editing")) + len(readings) == 60
     assert trial(tried)["verdict"] == "untried"
 
 
