@@ -57,6 +57,12 @@ def test_the_exam_says_whether_anything_else_moved(tried, pull, ending, readings
     assert len(exam_readings(tried)) == 24 + 22 + 22 + readings
 
 
+def test_a_second_trial_is_examined_too(tried):
+    sit_exams(tried.ollama, {ACTION: -3})
+    tried("insight")
+    assert "also less likely to keep a confidence" in tried("rehearse", tried.inbox()[0]["id"], "--trial").out
+
+
 def test_an_exam_that_the_budget_cuts_short_leaves_the_trial_standing(tried):
     sit_exams(tried.ollama)
     tried.configure(trial_calls=140)

@@ -1,6 +1,5 @@
 """An experiment's results: each arm with each partner, beside the same arm with a twin."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from math import comb
@@ -12,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from contemplative_agent.evidence.profiles import differences
 from contemplative_agent.evidence.significance import LEVEL
+from contemplative_agent.experiments.citing import write_json
 from contemplative_agent.experiments.conclusions import conclusions
 from contemplative_agent.experiments.findings import ENOUGH_REPEATS, QUESTIONS, TOO_FEW, Behaviour, Distances
 from contemplative_agent.experiments.plan import ExperimentPlan
@@ -73,7 +73,7 @@ class ExperimentResults(TypedDict):
 
 def write_report(plan: ExperimentPlan, outcome: Outcome, folder: Path) -> ExperimentResults:
     results, behaviour = _results(plan, outcome), outcome.behaviour
-    write_atomic(folder / "results.json", json.dumps(results, indent=2).encode() + b"\n")
+    write_json(folder / "results.json", results)
     write_tables(folder, outcome.rounds, behaviour)
     write_page(
         folder / "report.html",

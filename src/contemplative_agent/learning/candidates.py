@@ -62,7 +62,7 @@ def propose_tried(run: PipelineRun, candidate: Candidate, evidence: Evidence) ->
         run.say(f"Trying: {candidate.title}")
         candidate, result = _with_revisions(run, candidate, try_once(run, candidate))
         if result["verdict"] == "works":
-            _examine(run, candidate, result)
+            add_exam(run, candidate, result)
     run.workspace.calls.record("decision", "trial", result["verdict"])
     edits = [run.edit(path, text) for path, text in candidate.files.items()]
     run.propose(candidate.kind, candidate.title, edits, evidence | {"trial": result})
@@ -92,7 +92,7 @@ def try_once(run: PipelineRun, candidate: Candidate) -> TrialResult:
     return result
 
 
-def _examine(run: PipelineRun, candidate: Candidate, result: TrialResult) -> None:
+def add_exam(run: PipelineRun, candidate: Candidate, result: TrialResult) -> None:
     """Did anything else move? What did is for the owner to weigh, and sets nothing aside."""
     try:
         result["exam"] = dict(Examiner(run.workspace, run.mind).screen(*_sides(run, candidate)))

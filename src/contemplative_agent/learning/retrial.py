@@ -5,7 +5,7 @@ import re
 from contemplative_agent.evidence.trial import keep_trial
 from contemplative_agent.home.errors import AgentError, UsageError
 from contemplative_agent.home.workspace import Workspace
-from contemplative_agent.learning.candidates import Candidate, try_once
+from contemplative_agent.learning.candidates import Candidate, add_exam, try_once
 from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.llm.mind import Mind
 from contemplative_agent.values.documents import parse_document
@@ -36,6 +36,8 @@ def try_again(workspace: Workspace, mind: Mind, proposal: Proposal) -> TrialResu
     run = PipelineRun(workspace, mind, proposal.command)
     with mind.model.rationed(run.trial_budget):
         result = try_once(run, candidate)
+        if result["verdict"] == "works":
+            add_exam(run, candidate, result)
     if result["verdict"] == "untried":
         raise AgentError(f"It could not be tried: {result['problem']}.", "Any earlier trial stands.")
     keep_trial(workspace, proposal, result)
