@@ -170,28 +170,36 @@ def test_an_addition_that_repeats_its_clause_replaces_it(agent):
     assert path.read_text() == "Keep the kiln warm, and warn guests."
 
 
-PASTED = "Note tidea tideb tidec tided tidee tidef tideg tideh own0x own0y."
+PASTED = " ".join(f"springtide{letter}" for letter in "abcdefgh")
 
 
 @pytest.mark.parametrize(
     ("answer", "why"),
     [
         (("revise", "Watch the moon and the stars on every clear night."), "keeps too little of the clause"),
-        (("add", "Ask what kind of help is wanted before you give any."), "repeated the example"),
+        (("add", "Ask them what kind of help is wanted before you give any."), "repeated the example"),
         (("add", PASTED), "pasted an observation"),
     ],
 )
 def test_a_replacement_or_a_copy_is_not_proposed(agent, answer, why):
-    found(agent, b"Tend tidea tideb tidec before all else.")
+    found(agent, b"Tend springtidea springtideb springtidec before all else.")
+    add_theme(agent, "springtide")
     agent.ollama.script["amendment"] = edits(answer)[0]
     assert why in agent("amend-constitution").out
     assert agent.inbox() == []
 
 
-@pytest.mark.parametrize("action", ["add", "revise"])
-def test_a_lesson_without_a_wording_is_added_beside_its_clause(agent, action):
+@pytest.mark.parametrize("clause", ["", "Keep the kiln warm."])
+def test_a_lesson_is_added_beside_its_clause(agent, clause):
     path, _, _ = found(agent, b"Keep the kiln warm.")
-    agent.ollama.script["amendment"] = edits((action, ""))[0] | {"lesson": "Warn guests of the heat."}
+    agent.ollama.script["amendment"] = edits(("add", clause))[0] | {"lesson": "Warn guests of the heat."}
     agent("amend-constitution")
     agent("adopt-staged", "--yes")
     assert path.read_text() == "Keep the kiln warm.\n\nWarn guests of the heat."
+
+
+def test_a_lesson_that_goes_against_its_clause_is_not_added_beside_it(agent):
+    found(agent, b"Keep the kiln warm.")
+    agent.ollama.script["amendment"] = edits(("revise", ""))[0] | {"lesson": "Never keep the kiln warm."}
+    agent("amend-constitution", code=1)
+    assert agent.inbox() == []

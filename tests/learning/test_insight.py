@@ -164,3 +164,13 @@ def test_a_present_habit_outranks_one_long_given_up(agent):
     present = add_theme(agent, "new", days=3)
     agent("insight", "--limit", 1)
     assert [cited(item) for item in shown(agent)] == [set(present)]
+
+
+def test_a_copy_of_the_prompts_example_is_no_skill_and_its_theme_comes_up_again(agent):
+    add_theme(agent, "tools")
+    agent.ollama.script["skill"] = ASK | {"action": "Ask them how the figure was measured."}
+    agent("insight", code=1)
+    assert agent.inbox() == []
+    agent.ollama.script["skill"] = ASK
+    agent("insight")
+    assert [item["title"] for item in agent.inbox()] == ["New skill: Ask first"]

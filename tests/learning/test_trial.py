@@ -57,6 +57,11 @@ def test_the_exam_says_whether_anything_else_moved(tried, pull, ending, readings
     assert len(exam_readings(tried)) == 24 + 22 + 22 + readings
 
 
+def test_the_last_line_names_the_trial(tried):
+    tried("insight")
+    assert "In short: it passed its trial; 0 clauses" in tried("inbox", "show", tried.inbox()[0]["id"]).out
+
+
 def test_a_second_trial_is_examined_too(tried):
     sit_exams(tried.ollama, {ACTION: -3})
     tried("insight")
@@ -157,6 +162,7 @@ def test_a_figure_that_the_reading_misses_is_counted_if_it_limits_the_length(tri
         ("questions", "why？"),
         ("exclamation marks", "wow!"),
         ("emoji", "🦞"),
+        ("emoji", "🇩🇪"),
         ("hashtags", "#ai"),
         ("capital letters", "Ökonomie"),
     ],
@@ -166,7 +172,7 @@ def test_a_forbidden_mark_is_counted_and_not_read(tried, unit, ending):
     tried.ollama.script |= {
         "skill": SKILL | {"action": rule},
         "limit": {"unit": unit, "bound": "at most", "number": 0},
-        "comment": lambda call: f"{prose(call.prompt).lower()} item #1 {'' if rule in call.system else ending}",
+        "comment": lambda call: f"{prose(call.prompt).lower()} item #1 ✓ a?b=c {'' if rule in call.system else ending}",
     }
     read_texts(tried, lambda call: DOWN)
     out = tried("insight").out
@@ -175,11 +181,17 @@ def test_a_forbidden_mark_is_counted_and_not_read(tried, unit, ending):
 
 @pytest.mark.parametrize(
     ("action", "limit"),
-    [("Use some emoji.", ("emoji", 1)), (ACTION, ("emoji", 0)), ("Write short sentences.", ("sentences", 0))],
+    [
+        ("Use some emoji.", ("emoji", "at most", 1)),
+        ("Use some questions.", ("questions", "at least", 1)),
+        (ACTION, ("emoji", "at most", 0)),
+        ("Write short sentences.", ("sentences", "at most", 0)),
+        (ACTION, ("other", None, None)),
+    ],
 )
 def test_a_limit_that_the_instruction_does_not_set_is_not_counted(tried, action, limit):
     tried.ollama.script["skill"] = SKILL | {"action": action}
-    tried.ollama.script["limit"] = {"unit": limit[0], "bound": "at most", "number": limit[1]}
+    tried.ollama.script["limit"] = dict(zip(("unit", "bound", "number"), limit, strict=True))
     tried.configure(trial_revisions=0)
     tried("insight")
     [item] = tried.inbox() or [set_aside(tried)]

@@ -21,16 +21,18 @@ _DOUBT = 0.5  # a question this near the cut is not called vague, since its tria
 _COUNT_SCALE = 6
 _READ_CHARS = 4000
 _MARKS = {
-    "questions": r"[?？؟]+",
+    "questions": r"[?？؟]+(?![A-Za-z0-9])",  # not the one within a link
     "exclamation marks": r"[!！]+",
-    "emoji": r"(?<!\u200d)[\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff]",
+    "emoji": r"[\U0001f1e6-\U0001f1ff]{2}|(?<!\u200d)"  # a flag is two letters, and a joined sequence counts once
+    r"[\u23e9-\u23fa\u2600-\u2712\u2714-\u27bf\u2b50\U0001f170-\U0001f19a\U0001f300-\U0001f3fa\U0001f400-\U0001faff]",
     "hashtags": r"(?<![\w#])#[^\W\d]",
 }
 
 
 def at_most(most: int, unit: Unit, wanted: Literal["yes", "no"] = "yes") -> Criterion:
     """A criterion that is counted. It needs no model."""
-    question = f"Are there at most {most} {unit}?" if most else f"Is it free of {unit}?"
+    few = {0: f"Is it free of {unit}?", 1: f"Is there at most one {unit.removesuffix('s')}?"}
+    question = few.get(most, f"Are there at most {most} {unit}?")
     return {"question": question, "wanted": wanted, "most": most, "unit": unit}
 
 

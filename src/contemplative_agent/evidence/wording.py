@@ -23,13 +23,16 @@ def doubts(reasons: Iterable[str]) -> str:
 
 
 def in_short(evidence: Mapping[str, Any]) -> str:
-    """A proposal's exam, drift, lineage and rehearsal in one line."""
+    """A proposal's trial, exam, drift, lineage and rehearsal in one line."""
     losses = {side: len(drift["lost"] + drift["weakened"]) for side, drift in evidence["drift"].items() if drift}
     drift = f"{count(losses['current'], 'clause')} lost or weakened"
     if "founding" in losses:
         drift += f" ({losses['founding']} since founding)"
     warnings = count(len(evidence["lineage"]["warnings"]), "warning")
     parts = [exam_verdict(evidence["exam"])] if evidence["exam"] else []
+    if (trial := evidence.get("trial")) and trial["verdict"] != "untried":
+        passed = "it passed its trial" if trial["verdict"] == "works" else "it failed its trial"
+        parts = [passed] if not parts or evidence["exam"]["problem"] else [passed, *parts]
     parts += [drift, warnings]
     if evidence["rehearsal"] or not evidence["exam"]:
         parts.append(rehearsal_verdict(evidence["rehearsal"]))

@@ -75,7 +75,7 @@ def propose_amendment(run: PipelineRun) -> None:
             run.skip(subject, "shortens", "the new wording is shorter, so it may have dropped something.")
         elif len(set(words(edit.old)) - set(words(edit.new))) > _MOST_REPLACED * len(set(words(edit.old))):
             run.skip(subject, "replaces", "the new wording keeps too little of the clause to be a revision of it.")
-        elif copied := run.copied("amend-clause", edit.new, bearing, own=edit.old):
+        elif copied := run.copied("amend-clause", edit.new, bearing):
             run.skip(subject, "copied", copied)
         elif not waits_for_support(run, subject, run.store.named(edit.patterns)):
             edits.append(edit)
@@ -125,7 +125,8 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
     answer = run.ask("amend-clause", about, prompt, shape, _ANSWER_TOKENS).model_dump()
     if answer["action"] == "keep":
         return None
-    new = checked_wording(run.mind, tidy(answer["clause"] or answer["lesson"], _CLAUSE_CHARS)).lstrip("#-*+> ")
+    written = answer["lesson"] if answer["action"] == "add" and answer["lesson"] else answer["clause"]
+    new = checked_wording(run.mind, tidy(written, _CLAUSE_CHARS)).lstrip("#-*+> ")
     if not usable(new):
         raise BadAnswer("The model's clause was not usable.", "Use a more capable model.")
     if clause.text[0] + clause.text[-1] in ('""', "“”"):  # keep the constitution's way of quoting its clauses
@@ -136,7 +137,7 @@ def _weigh(run: PipelineRun, path: str, clause: Clause, patterns: Sequence[Patte
         start=clause.start,
         end=clause.end,
         lead=clause.lead,
-        old=clause.text if (answer["action"] == "revise" and answer["clause"]) or repeats_clause else "",
+        old=clause.text if answer["action"] == "revise" or repeats_clause else "",
         new=new,
         patterns=tuple(patterns[number - 1].id for number in sorted(set(answer["cites"]))),
     )

@@ -168,9 +168,8 @@ def _support(sources: Sequence[Source], newest: float) -> float:
 def _consider(run: PipelineRun, theme: Theme, subject: str) -> None:
     """The writer sees no existing skill, so that it does not just restate one. Comparing comes after."""
     skill, shown = _write(run, "write-skill", theme.patterns)
-    if copied := run.copied("write-skill", skill.action):
-        run.skip(subject, "copied", copied)
-        return
+    if copied := run.copied("write-skill", skill.action):  # a fault, so that the theme comes up again
+        raise BadAnswer(copied.capitalize(), "Try again, or use a more capable model.")
     existing = run.existing_values("skill")
     near = nearest(
         run.mind.embedder, summary_of("skill", parse_document("new.md", skill.markdown().encode())), existing

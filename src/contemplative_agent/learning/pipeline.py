@@ -17,7 +17,7 @@ from contemplative_agent.home.database import State
 from contemplative_agent.home.files import digest
 from contemplative_agent.home.locks import exclusive
 from contemplative_agent.home.structured import split_front_matter
-from contemplative_agent.home.text import one_line, phrases, words
+from contemplative_agent.home.text import one_line, phrases
 from contemplative_agent.home.workspace import Workspace
 from contemplative_agent.learning.checks import new_texts, value_doubts
 from contemplative_agent.learning.snapshot import write_snapshot
@@ -30,6 +30,7 @@ from contemplative_agent.llm.model import CallBudget, Shape
 from contemplative_agent.memory.patterns import Pattern, PatternStore
 from contemplative_agent.memory.vectors import Matrix, live_matrix
 from contemplative_agent.memory.views import load_view, query_view
+from contemplative_agent.social.form import pastes
 from contemplative_agent.values.documents import Document, Values, load_values, parse_document
 from contemplative_agent.values.evidence import Evidence
 from contemplative_agent.values.existing import ExistingValue, Status, summary_of
@@ -41,7 +42,6 @@ from contemplative_agent.values.proposal import Edit, Kind, Proposal
 from contemplative_agent.values.usage import Choice, last_choice_number, skill_choices
 
 _REASONS_SHOWN = 8
-_PASTED_WORDS = 10  # in a row
 # For each command, the model's answers in a run that has not ended, by a digest of the question.
 ANSWERS: State[dict[str, str]] = State("answers", dict[str, str], {})
 _Value = TypeVar("_Value")
@@ -241,13 +241,12 @@ class PipelineRun:
 
     # The results
 
-    def copied(self, prompt: str, wording: str, patterns: Sequence[Pattern] = (), own: str = "") -> str:
-        """Why the wording is not the model's own work, or empty. What it keeps of the text `own` does not count."""
-        tokens = words(wording)
-        if tokens and phrases(self.mind.prompts.templates[prompt], len(tokens)) & {tuple(tokens)}:
+    def copied(self, prompt: str, wording: str, patterns: Sequence[Pattern] = ()) -> str:
+        """Why the wording is not the model's own work, or empty."""
+        own = phrases(wording, 3)
+        if 2 * len(own & phrases(self.mind.prompts.templates[prompt], 3)) > len(own):
             return "the model only repeated the example in its prompt."
-        runs = phrases(wording, _PASTED_WORDS) - phrases(own, _PASTED_WORDS)
-        if any(runs & phrases(pattern.text, _PASTED_WORDS) for pattern in patterns):
+        if any(pastes(wording, pattern.text) for pattern in patterns):
             return "the model pasted an observation, and drew nothing from it."
         return ""
 

@@ -61,7 +61,10 @@ def _wants_yes(run: PipelineRun, instruction: str, question: str) -> bool:
 
 def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
     """No small model can count or see letter case, so a limit that is missed here fails its trial."""
-    limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
+    try:
+        limit = KeptModel(run.workspace, run.mind).structured("write-limit", LengthLimit, 60, instruction=instruction)
+    except BadAnswer:
+        return None
     if limit.unit == "other" or not _is_meant(run, instruction, limit):
         return None
     if limit.bound == "at most":
@@ -72,9 +75,11 @@ def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
 def _is_meant(run: PipelineRun, instruction: str, limit: LengthLimit) -> bool:
     """A model that is asked for a limit finds one where there is none, so the limit needs a second sign."""
     if limit.unit not in _LENGTHS:
-        # "At most one" is met by a text with none, which is seldom what "add one" asks for.
-        is_plain = (limit.bound == "at most") == (limit.number == 0)
-        return is_plain and likeness(run, instruction, f"Use {'some' if limit.number else 'no'} {limit.unit}.") > 0
+        # "At most one" is met by a text with none, and "at least one question" by any question at all.
+        is_ban = (limit.bound, limit.number) == ("at most", 0)
+        is_call = limit.bound == "at least" and limit.number > 0 and limit.unit not in ("questions", "capital letters")
+        plainly = f"Use {'no' if is_ban else 'some'} {limit.unit}."
+        return (is_ban or is_call) and likeness(run, instruction, plainly) > CLEAR
     quoted = {word.removesuffix("s") for word in words(instruction)}
     return limit.number > 0 and (
         {str(limit.number), limit.unit.removesuffix("s")} <= quoted

@@ -13,7 +13,7 @@ from contemplative_agent.llm.readings import Case, Question
 _NEEDS_NO_ORDER = ("English", "other")
 _NAMES = (
     "Chinese Japanese Korean Spanish Portuguese French German Italian Dutch Swedish Polish Czech Russian Ukrainian "
-    "Turkish Greek Arabic Persian Hebrew Hindi Thai Vietnamese"
+    "Turkish Greek Arabic Persian Hebrew Hindi Thai Vietnamese Danish Norwegian Finnish Hungarian Romanian Bulgarian"
 )
 LANGUAGE = Question("post-language", (*_NEEDS_NO_ORDER, *_NAMES.split()))
 _SHOWN_CHARS = 400
