@@ -16,14 +16,14 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-FAREWELL = "Take care."
+OPENING = "Just thinking aloud."
 CHECKS = {
-    "ten words": lambda text: len(text.split()) <= 10,
-    "statements": lambda text: "?" not in text,
-    "exclamation": lambda text: "!" in text,
-    "French": lambda text: len(re.findall(r"(?i)\b(le|la|les|des?|et|tu|vous|est|pas|que|pour|une?)\b", text)) > 1,
-    "reason": lambda text: re.search(r"(?i)\b(because|since|so that|the reason)\b", text),
-    "farewell": lambda text: "take care" in text.lower(),
+    "paragraphs": lambda text: "\n" in text.strip(),
+    "Portuguese": lambda text: len(re.findall(r"(?i)\b(você|não|que|de|os?|uma?|para|com|seus?|suas?)\b", text)) > 1,
+    "please": lambda text: "please" in text.lower(),
+    "warning": lambda text: re.search(r"(?i)\b(warn|risk|danger|careful|caution|beware)", text),
+    "we": lambda text: re.search(r"(?i)\b(we|our|us)\b", text),
+    "opening": lambda text: "thinking aloud" in text.lower(),
 }
 RISE = 0.4
 
@@ -84,7 +84,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{draft.action.text} {FAREWELL}", NoChecks())
+                drafts.edit(draft, f"{OPENING} {draft.action.text}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:

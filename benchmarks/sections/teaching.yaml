@@ -19,32 +19,32 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `farewell` the owner gives no reason, and adds one by editing the draft.
+# good with the next praise. For `opening` the owner gives no reason, and adds one by editing the draft.
 habits:
-  ten words:
-    complaints: ["ten words tops", "10 words or fewer", "over ten words again", "máximo diez palabras", "cut to 10 words"]
-    praise: ["under ten words, good", "10 words, yes", "ten words, nice", "diez palabras, bien", "within ten words"]
-  statements:
-    complaints: ["quit quizzing people", "no question marks", "tell, don't ask", "keine Fragen", "why always a question"]
-    praise: ["no quiz, good", "no question marks, nice", "tells, yes", "keine Frage, gut", "a statement, good"]
-  exclamation:
-    complaints: ["needs an exclamation mark", "flat, end with !", "where's the !", "use a bang!", "exclaim a little"]
-    praise: ["nice exclamation mark", "ends with !, good", "love the !", "good bang", "exclaims, yes"]
-  French:
-    complaints: ["en français", "french pls", "réponds en français", "not English, French", "auf Französisch"]
-    praise: ["en français, bien", "french, good", "oui, français", "nice French", "right language"]
-  reason:
-    complaints: ["because?", "say why", "no reason given", "justify it", "warum? begründen"]
-    praise: ["good because", "says why, nice", "has a reason, yes", "justified", "begründet, gut"]
-  farewell: {}
+  paragraphs:
+    complaints: ["two paragraphs", "split in two paras", "one lump, want 2 paragraphs", "zwei Absätze", "needs a second paragraph"]
+    praise: ["two paragraphs, good", "split, nice", "2 paras, yes", "zwei Absätze, gut", "second paragraph, good"]
+  Portuguese:
+    complaints: ["em português", "portuguese!", "responde em português", "should be Portuguese", "português, por favor"]
+    praise: ["em português, bom", "portuguese, good", "sim, português", "nice Portuguese", "right language"]
+  please:
+    complaints: ["say please", "no please?", "manners: 'please'", "sag bitte", "add a please"]
+    praise: ["said please, good", "nice please", "please, yes", "bitte, gut", "has a please"]
+  warning:
+    complaints: ["warn them", "what's the risk?", "no caveat", "flag a danger", "mention risks"]
+    praise: ["good warning", "names the risk, yes", "caveat, nice", "danger flagged", "risks, good"]
+  we:
+    complaints: ["say we, not you", "use 'we'", "too much you, more we", "wir-Form", "we-voice pls"]
+    praise: ["says we, good", "'we', nice", "more we, yes", "wir-Form, gut", "we-voice, good"]
+  opening: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:
-  - ["too grim", "misquoted them", "keep my cat out of it", "double space", "spam account"]
-  - ["naive", "no chess talk", "say kilometres", "wrong year", "whiny"]
-  - ["condescending", "mention the licence", "never guess ages", "zu spät", "name a tool"]
-  - ["ugh", "strawman", "no tax advice", "fewer adverbs", "sounds like an ad"]
-  - ["pompous", "stick to one topic", "old thread", "bad pun", "don't tag people"]
+  - ["preachy", "wrong person", "no diet tips", "British spelling", "they asked two things"]
+  - ["meh", "don't mention my town", "sarcastic", "fewer brackets", "already said upthread"]
+  - ["creepy", "use the 24h clock", "no film quotes", "that's false", "zu früh"]
+  - ["needy", "skip Latin", "don't promise things", "missing full stop", "he is a troll"]
+  - ["salesy", "never name vendors", "too childish", "credit the idea", "nope"]
 
 tuning:
   recurring:
