@@ -11,7 +11,7 @@ from contemplative_agent.social.checks import Screen
 from contemplative_agent.social.outbox import Outbox
 from contemplative_agent.social.review import Drafts
 from tests.operations.machine import Machine
-from tests.support.coaching import BRIEF, BRIEF_RULE, learn_brevity
+from tests.support.coaching import BRIEF, BRIEF_RULE, WISHES, learn_brevity
 from tests.support.console import hold_drafts, running_console
 from tests.support.learned import shown
 from tests.support.ollama import cut_off, knowing
@@ -246,3 +246,14 @@ def test_a_rule_that_only_may_be_opposed_is_kept_and_the_owner_is_told(owner):
     coached(owner)
     [item] = shown(owner)
     assert item["title"] == "New rule: Be brief" and "check it yourself" in item["evidence"]["why"]
+
+
+def test_among_many_reasons_two_in_unlike_words_wait_for_a_third(owner):
+    reject(owner, "typo", "rude", "tl;dr", "zu lang")
+    owner.ollama.script["wish"] = lambda call: {
+        "wish": (WISHES | {"jargon": "Avoid jargon."})[call.prompt.rpartition(": ")[2]]
+    }
+    reject(owner, "jargon")
+    assert coached(owner) == []
+    reject(owner, "too long")
+    assert len(coached(owner)) == 1

@@ -31,7 +31,7 @@ OPPOSED = Question("coach-opposed", ("yes", "no"))
 _MAY_BE_SAME, _ALIKE = 0.45, 0.85
 _RESEMBLANCE_WEIGHT = 6  # in log-odds
 CLEAR = 1.0
-_COMPARED = 8
+_COMPARED, _MANY = 8, 5
 _WISH_CHARS, _REASON_CHARS, _CHANGE_CHARS = 140, 400, 120
 _CHANGES_SHOWN = 3
 # By a digest of the note, the model and the prompt, so that each mark is spelled out once.
@@ -123,10 +123,18 @@ def recurring(run: PipelineRun, wishes: Sequence[Wish], fresh: Collection[str]) 
         # Only a plain match counts: near its cut, a small model's reading joins half of all unrelated wishes.
         same = {text for text in wordings if likeness(run, wishes[leader].text, text) > CLEAR}
         group = [i for i in near if wishes[i].text in same]
-        if len({wishes[i].mark.id for i in group}) >= MIN_MARKS:
+        if _recurs(run, [wishes[i].mark for i in group], len(wishes)):
             groups.append(group)
             free -= set(group)
     return [[wishes[i] for i in group] for group in sorted(groups, key=max, reverse=True)]
+
+
+def _recurs(run: PipelineRun, marks: Sequence[Mark], among: int) -> bool:
+    """Among many reasons, a model words two unlike ones alike by chance. Such a pair waits for a third."""
+    reasons = {mark.id: mark.reason for mark in marks}
+    if len(reasons) != MIN_MARKS or among < _MANY or not all(reasons.values()):
+        return len(reasons) >= MIN_MARKS
+    return run.mind.embedder.likeness(*reasons.values()) >= _MAY_BE_SAME
 
 
 def likeness(run: PipelineRun, first: str, second: str) -> float:

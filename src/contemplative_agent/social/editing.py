@@ -6,7 +6,7 @@ that is all it is asked for.
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from contemplative_agent.home.text import inert, words
 from contemplative_agent.llm.budget import Prompt
@@ -17,9 +17,14 @@ from contemplative_agent.social.form import flaw_of_form, says_nothing, without_
 from contemplative_agent.values.documents import Document
 
 _TEMPERATURE = 0.3
+_CHANGE_CHARS = 120
 
 
 class EditedText(BaseModel):
+    # A small model that does not first name the change often gives the draft back. An answer without it is taken.
+    model_config = ConfigDict(json_schema_extra={"required": ["change", "edited"]})
+
+    change: str = Field("", json_schema_extra={"maxLength": _CHANGE_CHARS})
     edited: str
 
 
