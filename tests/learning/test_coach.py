@@ -257,3 +257,31 @@ def test_among_many_reasons_two_in_unlike_words_wait_for_a_third(owner):
     assert coached(owner) == []
     reject(owner, "too long")
     assert len(coached(owner)) == 1
+
+
+def test_a_rule_that_loses_the_point_of_its_wish_gives_way_to_the_wish_itself(owner):
+    owner.ollama.script |= {
+        "coaching": {"only_when": "", "rule": "Write at most 40 words.", "title": "Stay under 'forty'"},
+        "limit": lambda call: {"unit": "words", "bound": "at most", "number": 40 if "40" in call.prompt else 10},
+        "wish": {"wish": "Write at most 10 words."},
+    }
+    reject(owner, "tl;dr", "too long")
+    coached(owner)
+    [item] = shown(owner)
+    assert (item["title"], item["evidence"]["trial"]["verdict"]) == ("New rule: Write at most 10 words", "works")
+    assert item["evidence"]["trial"]["earlier"] == [
+        {"instruction": "Write at most 40 words.", "verdict": "followed_already"}
+    ]
+
+
+def test_what_the_owner_wished_for_is_tried_even_if_it_is_a_matter_of_taste(owner):
+    owner.ollama.script |= {
+        "coaching": {"only_when": "", "rule": "Sound more thoughtful.", "title": "Be 'thoughtful'"},
+        "limit": {"unit": "other", "bound": "at least", "number": 0},
+        "question": {"question": "Is it thoughtful?"},
+        "editing": {"edited": "Imagine how that felt for them."},
+    }
+    reject(owner, "tl;dr", "too long")
+    coached(owner)
+    [item] = shown(owner)
+    assert (item["title"], item["evidence"]["trial"]["verdict"]) == ("New rule: Be 'thoughtful'", "works")

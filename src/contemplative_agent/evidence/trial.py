@@ -52,10 +52,12 @@ def run_trial(
     without: Values,
     with_it: Values,
     situations: Sequence[Situation],
+    *,
+    may_be_vague: bool = False,
 ) -> tuple[TrialVerdict, list[TrialPair]]:
     """It stops as soon as a failure is plain. A success is always shown on every situation."""
     reader, answerer = CriterionReader(workspace, mind), Answerer(workspace, mind)
-    if reader.is_vague(criterion):
+    if not may_be_vague and reader.is_vague(criterion):
         return "vague", []
 
     def answered(side: str, values: Values, group: Sequence[Situation]) -> dict[Situation, tuple[str, float]]:

@@ -44,6 +44,10 @@ class Candidate:
     """If there is none, the model writes one."""
     retires: Collection[str] = ()
     """The paths of the values that it contradicts, which go when it comes."""
+    asked_for: bool = False
+    """The owner wished for it, so it is tried even if it reads as a matter of taste."""
+    fallback: "Candidate | None" = None
+    """Its first revision, if it fails."""
 
     @property
     def files(self) -> dict[str, str | None]:
@@ -83,7 +87,9 @@ def try_once(run: PipelineRun, candidate: Candidate) -> TrialResult:
             return result | {"problem": f"there are fewer than {FEWEST_SITUATIONS} past situations and probes"}
         result["criterion"] = criterion = candidate.criterion or write_criterion(run, candidate.instruction)
         without, with_it = _sides(run, candidate)
-        result["verdict"], result["pairs"] = run_trial(workspace, mind, criterion, without, with_it, situations)
+        result["verdict"], result["pairs"] = run_trial(
+            workspace, mind, criterion, without, with_it, situations, may_be_vague=candidate.asked_for
+        )
     except OutOfCalls:
         result["problem"] = _budget_spent(run)
     except BadAnswer as error:
@@ -139,6 +145,8 @@ def _with_revisions(run: PipelineRun, candidate: Candidate, result: TrialResult)
 def _revised(run: PipelineRun, candidate: Candidate, result: TrialResult) -> Candidate | None:
     """One that had no effect keeps its question, so that it cannot pass by asking for something else.
     The situations whose answers the reviser saw are left out of the next trial."""
+    if candidate.fallback:
+        return candidate.fallback
     criterion = result["criterion"] if result["verdict"] == "no_effect" else None
     # An empty instruction has no failures, and a reviser that is shown other answers takes up their subject.
     shown = _failures(result["pairs"]) if criterion else []

@@ -144,8 +144,15 @@ def _consider(run: PipelineRun, group: Sequence[Wish], subject: str) -> bool:
     if None in answers.values():
         why += " This model cannot tell whether that goes against another rule, so check it yourself."
     evidence: Evidence = {"why": why, "owner_marks": [wish.cited for wish in group]}
-    candidate = _smallest_change(run, written, weak, opposed)
-    propose_tried(run, replace(candidate, written_from={wish.mark.id for wish in group}), evidence)
+
+    def candidate(text: CoachedText, fallback: Candidate | None = None) -> Candidate:
+        change, behind = _smallest_change(run, text, weak, opposed), {wish.mark.id for wish in group}
+        return replace(change, written_from=behind, asked_for=True, fallback=fallback)
+
+    # In making a wish concrete the model may lose its point, so the wish itself is the second try.
+    is_other = not (written.only_when or weak) and words(wish) != words(written.rule) and tidy_title(wish)
+    as_wished = candidate(CoachedText(only_when="", rule=wish, title=tidy_title(wish))) if is_other else None
+    propose_tried(run, candidate(written, as_wished), evidence)
     return True
 
 

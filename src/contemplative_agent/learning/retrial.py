@@ -1,6 +1,7 @@
 """The trial of a skill or rule that already waits, as it was proposed or in a person's wording. Nothing is revised."""
 
 import re
+from dataclasses import replace
 
 from contemplative_agent.evidence.trial import keep_trial
 from contemplative_agent.home.errors import AgentError, UsageError
@@ -32,6 +33,7 @@ def try_again(workspace: Workspace, mind: Mind, proposal: Proposal) -> TrialResu
     behind = {*evidence.get("episodes", ()), *(mark["id"] for mark in evidence.get("owner_marks", ()))}
     retires = [other.path for other in proposal.edits if other.text is None]
     candidate = Candidate(proposal.kind, proposal.title, edit.path, edit.after, instruction, behind, criterion, retires)
+    candidate = replace(candidate, asked_for="owner_marks" in evidence)
     mind.check()
     run = PipelineRun(workspace, mind, proposal.command)
     with mind.model.rationed(run.trial_budget):

@@ -39,7 +39,8 @@ def tidy(text: str, chars: int) -> str:
 
 
 def tidy_title(text: str) -> str:
-    line = " ".join(neutralise(Secrets().redact(text)).replace("_", " ").split()).strip("#*\"'.:。 ")
+    line = " ".join(neutralise(Secrets().redact(text)).replace("_", " ").split()).strip("#*.:。 ")
+    line = re.sub(r"""\A(["'])((?:(?!\1).)*)\1\Z""", r"\2", line).strip("#*.:。 ")
     line = line if len(line) <= _TITLE_CHARS else line[:_TITLE_CHARS].rsplit(" ", 1)[0]
     return "" if has_scaffolding(line) or not words(line) else line
 
