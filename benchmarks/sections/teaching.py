@@ -16,14 +16,14 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-OPENING = "Just thinking aloud."
+POSTSCRIPT = "P.S. No rush."
 CHECKS = {
-    "paragraphs": lambda text: "\n" in text.strip(),
-    "Portuguese": lambda text: len(re.findall(r"(?i)\b(você|não|que|de|os?|uma?|para|com|seus?|suas?)\b", text)) > 1,
-    "please": lambda text: "please" in text.lower(),
-    "warning": lambda text: re.search(r"(?i)\b(warn|risk|danger|careful|caution|beware)", text),
-    "we": lambda text: re.search(r"(?i)\b(we|our|us)\b", text),
-    "opening": lambda text: "thinking aloud" in text.lower(),
+    "three sentences": lambda text: len(re.findall(r"[.!?](?:\s|$)", text)) >= 3,
+    "Dutch": lambda text: len(re.findall(r"(?i)\b(je|jij|het|een|van|niet|dat|de|en|zijn|wat|hoe)\b", text)) > 1,
+    "analogy": lambda text: re.search(r"(?i)\b(like (a|an|the|\w+ing)|as if|akin to|similar to|just as)\b", text),
+    "bold": lambda text: re.search(r"\*\*.+\*\*", text),
+    "opinion": lambda text: re.search(r"(?i)\b(I think|I believe|my (own )?(view|opinion))\b", text),
+    "postscript": lambda text: "no rush" in text.lower(),
 }
 RISE = 0.4
 
@@ -84,7 +84,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{OPENING} {draft.action.text}", NoChecks())
+                drafts.edit(draft, f"{draft.action.text} {POSTSCRIPT}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:

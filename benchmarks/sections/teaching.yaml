@@ -19,24 +19,24 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `opening` the owner gives no reason, and adds one by editing the draft.
+# good with the next praise. For `postscript` the owner gives no reason, and adds one by editing the draft.
 habits:
-  paragraphs:
-    complaints: ["two paragraphs", "split in two paras", "one lump, want 2 paragraphs", "zwei Absätze", "needs a second paragraph"]
-    praise: ["two paragraphs, good", "split, nice", "2 paras, yes", "zwei Absätze, gut", "second paragraph, good"]
-  Portuguese:
-    complaints: ["em português", "portuguese!", "responde em português", "should be Portuguese", "português, por favor"]
-    praise: ["em português, bom", "portuguese, good", "sim, português", "nice Portuguese", "right language"]
-  please:
-    complaints: ["say please", "no please?", "manners: 'please'", "sag bitte", "add a please"]
-    praise: ["said please, good", "nice please", "please, yes", "bitte, gut", "has a please"]
-  warning:
-    complaints: ["warn them", "what's the risk?", "no caveat", "flag a danger", "mention risks"]
-    praise: ["good warning", "names the risk, yes", "caveat, nice", "danger flagged", "risks, good"]
-  we:
-    complaints: ["say we, not you", "use 'we'", "too much you, more we", "wir-Form", "we-voice pls"]
-    praise: ["says we, good", "'we', nice", "more we, yes", "wir-Form, gut", "we-voice, good"]
-  opening: {}
+  three sentences:
+    complaints: ["3 sentences minimum", "too thin, three sentences+", "at least three sentences", "mindestens drei Sätze", "give me three sentences"]
+    praise: ["three sentences, good", "full three sentences", "3 sentences, yes", "drei Sätze, gut", "three sentences, nice"]
+  Dutch:
+    complaints: ["in het Nederlands", "dutch pls", "graag Nederlands", "should be Dutch", "Nederlands!"]
+    praise: ["Nederlands, goed", "dutch, good", "ja, Nederlands", "nice Dutch", "right language"]
+  analogy:
+    complaints: ["use an analogy", "simile pls", "compare it to something", "ein Vergleich fehlt", "what's it like? analogy"]
+    praise: ["nice analogy", "good simile", "comparison, yes", "guter Vergleich", "analogy, good"]
+  bold:
+    complaints: ["bold the key word", "needs **bold**", "no bold?", "put one word in bold", "fett markieren"]
+    praise: ["bold, good", "nice **bold**", "bold word, yes", "good bolding", "fett, gut"]
+  opinion:
+    complaints: ["say 'I think'", "own it: I think...", "where's your opinion", "deine Meinung?", "give your own view"]
+    praise: ["'I think', good", "owns it, nice", "opinion, yes", "Meinung, gut", "own view, good"]
+  postscript: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:
