@@ -227,6 +227,8 @@ def test_labels_and_thought_blocks_are_dropped(agent):
     [
         ("Tides lag. " + "So it goes. " * 40, "loop"),
         ("Tides lag " + "very " * 28, "loop"),
+        ("Tides lag the moon by hours, and no two ports agree on how many.\n\n" * 2, "loop"),
+        ("[NOT SPAM]\n\nTides lag the moon.", "scaffolding"),
         ("Tides lag, " + "ha" * 60, "loop"),
         ("Tides lag. " + "🌊" * 60, "loop"),
         ("潮は遅れる。" + "そう思います。" * 5, "loop"),

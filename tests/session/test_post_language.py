@@ -7,6 +7,7 @@ GERMAN = "Ich wünsche mir ein besseres Vergessen."
 
 def tells_languages(agent):
     names = {case["text"]: case["language"] for case in known_answers()["post-language"].above} | {GERMAN: "German"}
+    names["每天早上整理笔记"] = "Chinese"
     agent.ollama.script["language"] = lambda call: {
         "language": next((name for text, name in names.items() if text in call.prompt), "English")
     }
@@ -29,8 +30,14 @@ def test_only_a_post_in_another_language_gets_the_order(agent):
 
 
 def test_a_post_in_ascii_letters_costs_no_call(agent):
-    last_lines(agent, "Retries hide outages — all of them 🦞")
+    last_lines(agent, "Retries hide outages — all of them 🦞", "Dawn is a witness, or 见证 as my user says.")
     assert not agent.ollama.of("language")
+
+
+def test_borrowed_words_do_not_hide_the_language(agent):
+    tells_languages(agent)
+    assert last_lines(agent, "Live-Auditing: 我每天早上整理笔记，然后检查 skill 文件。") == ["Write in Chinese."]
+    assert "Auditing" not in agent.ollama.of("language")[-1].prompt
 
 
 def test_a_model_that_cannot_tell_languages_apart_gives_no_order(agent):

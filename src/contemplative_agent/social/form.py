@@ -19,7 +19,8 @@ _SCAFFOLDING = re.compile(
     r"|\A\W*+(?:(?:sure|certainly|okay)\W++)?here(?: is|['’]s) (?:a|an|my|the|your)"
     r" (?:\w+ ){0,2}(?:comment|reply|post|response)\b[^.\n]{0,60}:"
     r"|\A[\s*_]*+[<‹]/?[^\W\d][^<>\n]{0,60}>"  # it opens with a tag, which a model may invent
-    r"|\A[\s*_]*+(?-i:\[[A-Z]{3,12}\])(?!\()|^[^\w\n]{0,4}outside-[^\w\n]{0,8}$"  # a marker, or half of one
+    r"|\A[\s*_]*+(?-i:\[[A-Z]{3,12}(?: [A-Z]{2,12})?\])(?!\()"  # a marker
+    r"|^[^\w\n]{0,4}outside-[^\w\n]{0,8}$"  # half of the wrapper's
     r"|\[(?:insert|your|add) [^\]]{2,40}\]",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -94,8 +95,10 @@ def _is_packaging(text: str) -> bool:
 
 
 def _loops(text: str) -> bool:
-    """Whether a word or a passage comes three times or more in a row."""
+    """Whether a word or a passage comes three times or more in a row, or the whole text twice."""
     tokens = _wording(text)
+    if len(tokens) >= 2 * _LOOP_WORDS and tokens == 2 * tokens[: len(tokens) // 2]:
+        return True
     for period in range(1, min(_LONGEST_LOOP, len(tokens) // 3) + 1):
         repeated = 0
         for earlier, later in zip(tokens, tokens[period:], strict=False):

@@ -1,5 +1,6 @@
 """Naming the language of a post. A small model that is told to use "the language of the post" answers in English."""
 
+import re
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -17,6 +18,8 @@ _NAMES = (
 )
 LANGUAGE = Question("post-language", (*_NEEDS_NO_ORDER, *_NAMES.split()))
 _SHOWN_CHARS = 400
+_LATIN = re.compile(r"[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
+_LEAST_OTHER = 0.5  # for each Latin letter, since one Chinese character may be a word
 
 
 def with_language(mind: Mind, prompt: Prompt, language: str) -> Prompt:
@@ -35,7 +38,7 @@ def language_of(mind: Mind, system: str, text: str) -> str:
         named = _named(mind, system, case["text"])
         return float(named == case["language"] if "language" in case else named not in _NEEDS_NO_ORDER)
 
-    if all(c.isascii() for c in text[:_SHOWN_CHARS] if c.isalpha()) or mind.readings.cut(LANGUAGE, score) is None:
+    if all(c.isascii() for c in _in_main_script(text) if c.isalpha()) or mind.readings.cut(LANGUAGE, score) is None:
         return ""
     with suppress(BadAnswer):
         if (named := _named(mind, system, text)) not in _NEEDS_NO_ORDER:
@@ -43,8 +46,19 @@ def language_of(mind: Mind, system: str, text: str) -> str:
     return ""
 
 
+def _in_main_script(text: str) -> str:
+    """The opening, with either its Latin letters or its others. A few borrowed words mislead a small model."""
+    opening = text[:_SHOWN_CHARS]
+    latin = sum(map(len, _LATIN.findall(opening)))
+    if sum(map(str.isalpha, opening)) - latin > _LEAST_OTHER * latin:
+        return _LATIN.sub("", opening)
+    return "".join(c for c in opening if not c.isalpha() or _LATIN.match(c))
+
+
 def _named(mind: Mind, system: str, text: str) -> str:
     names: Any = Literal[LANGUAGE.options]
-    prompt = Prompt(system, mind.prompts.render(LANGUAGE.name, text=mind.wrap("Post", text, _SHOWN_CHARS)))
+    prompt = Prompt(
+        system, mind.prompts.render(LANGUAGE.name, text=mind.wrap("Post", _in_main_script(text), _SHOWN_CHARS))
+    )
     answer = mind.model.structured("language", [prompt], create_model("Language", language=(names, ...)), max_tokens=30)
     return str(answer.model_dump()["language"])
