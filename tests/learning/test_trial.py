@@ -198,6 +198,13 @@ def test_a_limit_that_the_instruction_does_not_set_is_not_counted(tried, action,
     assert QUESTION in tried("inbox", "show", item["id"]).out
 
 
+def test_a_question_that_quotes_words_to_look_for_is_not_vague(tried):
+    tried.ollama.script["question"] = {"question": "Does it open with 'Imagine, thoughtful reader'?"}
+    read_texts(tried, lambda call: "yes" if "Imagine" in call.prompt.rpartition("Does it open")[0] else "no")
+    tried("insight")
+    assert trial(tried)["verdict"] == "works"
+
+
 def test_the_wanted_answer_follows_the_question_and_not_the_instruction(tried):
     tried.ollama.script["skill"] = SKILL | {"action": f"Never stay abstract. {ACTION}"}
     tried.ollama.reads("The writer obeyed", knowing("wanted-answer", "yes", "no", lambda call: "yes"))

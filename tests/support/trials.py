@@ -16,6 +16,8 @@ def read_texts(agent, reader, vague="thoughtful"):
     plain = knowing("plain-question", "fact", "opinion", lambda call: "opinion" if vague in call.prompt else "fact")
     agent.ollama.reads("You sort questions", plain)
     agent.ollama.reads("You sort instructions", kind_of_instruction)
+    wanted = knowing("wanted-answer", "yes", "no", lambda call: "no" if kind_of_instruction(call) == "avoid" else "yes")
+    agent.ollama.reads("The writer obeyed", wanted)
 
 
 def kind_of_instruction(call):

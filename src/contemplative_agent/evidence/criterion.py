@@ -20,6 +20,7 @@ CLEAR_SHIFT = 2.5
 _DOUBT = 0.5  # a question this near the cut is not called vague, since its trial can still fail it
 _COUNT_SCALE = 6
 _READ_CHARS = 4000
+_QUOTED = re.compile(r"""(?<!\w)(?:'[^']+'|"[^"]+"|“[^”]+”)(?!\w)""")  # words that a reader can look for
 _MARKS = {
     "questions": r"[?？؟]+(?![A-Za-z0-9])",  # not the one within a link
     "exclamation marks": r"[!！]+",
@@ -81,7 +82,7 @@ class CriterionReader:
 
     def is_vague(self, criterion: Criterion) -> bool:
         """Whether it asks for a matter of taste. A model that cannot tell leaves it to the trial."""
-        if "unit" in criterion:
+        if "unit" in criterion or _QUOTED.search(criterion["question"]):
             return False
         cut = self._mind.readings.cut(PLAINNESS, self._plainness, self._mind.prompts.render("question-reader"))
         return cut is not None and self._plainness({"question": criterion["question"]}) < cut - _DOUBT

@@ -19,7 +19,6 @@ from contemplative_agent.llm.readings import Case, Question
 from contemplative_agent.values.evidence import Criterion, Unit
 
 SETS_LENGTH = Question("sets-length", ("length", "include", "avoid"))
-FORBIDS = Question("forbids", ("avoid", "include"))
 WANTED = Question("wanted-answer", ("yes", "no"))
 _LENGTHS = ("words", "sentences", "paragraphs")
 _INSTRUCTION_CHARS, _QUESTION_CHARS = 1000, 200
@@ -45,18 +44,9 @@ def write_criterion(run: PipelineRun, instruction: str) -> Criterion:
     question = tidy(written.question, _QUESTION_CHARS)
     if not words(question) or has_scaffolding(question):
         raise BadAnswer("The model wrote no usable question for it.", _CURE)
-    return {"question": question, "wanted": "yes" if _wants_yes(run, instruction, question) else "no"}
-
-
-def _wants_yes(run: PipelineRun, instruction: str, question: str) -> bool:
-    """A no takes both readings: that the instruction forbids something, and that the question asks for that thing."""
-    forbids = _reads_as(run, FORBIDS, "instruction-reader", instruction=instruction)
-    if forbids is False:
-        return True
-    wanted = _reads_as(run, WANTED, "text-reader", instruction=instruction, question=question)
-    if forbids is None and wanted is None:
+    if (wants_yes := _reads_as(run, WANTED, "text-reader", instruction=instruction, question=question)) is None:
         raise BadAnswer("The model could not tell which answer the instruction wants.", _CURE)
-    return bool(wanted)
+    return {"question": question, "wanted": "yes" if wants_yes else "no"}
 
 
 def _counted(run: PipelineRun, instruction: str) -> Criterion | None:
