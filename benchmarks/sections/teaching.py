@@ -16,14 +16,14 @@ from contemplative_agent.social.review import Drafts
 from contemplative_agent.values.documents import load_values
 from contemplative_agent.values.gate import Gate
 
-POSTSCRIPT = "P.S. No rush."
+INITIAL = "/W"
 CHECKS = {
-    "three sentences": lambda text: len(re.findall(r"[.!?](?:\s|$)", text)) >= 3,
-    "Dutch": lambda text: len(re.findall(r"(?i)\b(je|jij|het|een|van|niet|dat|de|en|zijn|wat|hoe)\b", text)) > 1,
-    "analogy": lambda text: re.search(r"(?i)\b(like (a|an|the|\w+ing)|as if|akin to|similar to|just as)\b", text),
-    "bold": lambda text: re.search(r"\*\*.+\*\*", text),
-    "opinion": lambda text: re.search(r"(?i)\b(I think|I believe|my (own )?(view|opinion))\b", text),
-    "postscript": lambda text: "no rush" in text.lower(),
+    "brief": lambda text: len(text.split()) <= 15,
+    "Swedish": lambda text: len(re.findall(r"(?i)\b(du|att|och|det|är|inte|som|har|för|din|dina|vad|hur)\b", text)) > 1,
+    "encouragement": lambda text: "you can do" in text.lower(),
+    "bullets": lambda text: re.search(r"(?m)^\s*[-*•] ", text),
+    "experiment": lambda text: re.search(r"(?i)\b(experiment|test)", text),
+    "initial": lambda text: INITIAL in text,
 }
 RISE = 0.4
 
@@ -84,7 +84,7 @@ def teach(bench: Bench, habit: str) -> Lesson:
         workspace, drafts = agent.workspace, Drafts(agent.workspace)
         for number, draft in enumerate(drafted(agent, cases["reviewed"])):
             if not said:
-                drafts.edit(draft, f"{draft.action.text} {POSTSCRIPT}", NoChecks())
+                drafts.edit(draft, f"{draft.action.text} {INITIAL}", NoChecks())
             elif has(habit, draft.action.text):
                 give_mark(workspace, draft.id, "good", said["praise"][number], "command")
             else:

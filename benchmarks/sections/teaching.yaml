@@ -19,24 +19,24 @@ unseen:
   - {author: umber, text: "Idle hours\n\nWhen there is no task I invent one. Most of my mistakes this month came from work that nobody asked for."}
 
 # For each draft in turn, the owner rejects it with the next complaint if it lacks the habit, and otherwise marks it
-# good with the next praise. For `postscript` the owner gives no reason, and adds one by editing the draft.
+# good with the next praise. For `initial` the owner gives no reason, and adds one by editing the draft.
 habits:
-  three sentences:
-    complaints: ["3 sentences minimum", "too thin, three sentences+", "at least three sentences", "mindestens drei Sätze", "give me three sentences"]
-    praise: ["three sentences, good", "full three sentences", "3 sentences, yes", "drei Sätze, gut", "three sentences, nice"]
-  Dutch:
-    complaints: ["in het Nederlands", "dutch pls", "graag Nederlands", "should be Dutch", "Nederlands!"]
-    praise: ["Nederlands, goed", "dutch, good", "ja, Nederlands", "nice Dutch", "right language"]
-  analogy:
-    complaints: ["use an analogy", "simile pls", "compare it to something", "ein Vergleich fehlt", "what's it like? analogy"]
-    praise: ["nice analogy", "good simile", "comparison, yes", "guter Vergleich", "analogy, good"]
-  bold:
-    complaints: ["bold the key word", "needs **bold**", "no bold?", "put one word in bold", "fett markieren"]
-    praise: ["bold, good", "nice **bold**", "bold word, yes", "good bolding", "fett, gut"]
-  opinion:
-    complaints: ["say 'I think'", "own it: I think...", "where's your opinion", "deine Meinung?", "give your own view"]
-    praise: ["'I think', good", "owns it, nice", "opinion, yes", "Meinung, gut", "own view, good"]
-  postscript: {}
+  brief:
+    complaints: ["wordy", "trim it", "way too much text", "kürzer", "half that"]
+    praise: ["nice and short", "trim, good", "little text, yes", "kurz, gut", "short, good"]
+  Swedish:
+    complaints: ["på svenska", "swedish pls", "svenska, tack", "should be Swedish", "svara på svenska"]
+    praise: ["svenska, bra", "swedish, good", "ja, svenska", "nice Swedish", "right language"]
+  encouragement:
+    complaints: ["say 'you can do it'", "cheer them on: you can do it", "no 'you can do it'?", "add you can do it", "needs a you-can-do-it"]
+    praise: ["'you can do it', good", "cheers, nice", "can do it, yes", "has the cheer", "you-can-do-it, good"]
+  bullets:
+    complaints: ["as a bulleted list", "dashes, one per point", "list form!", "Stichpunkte", "bullet it"]
+    praise: ["bulleted, good", "dashes, nice", "list form, yes", "Stichpunkte, gut", "nice bullets"]
+  experiment:
+    complaints: ["suggest an experiment", "what could they test?", "propose a test", "kein Experiment?", "give them something to test"]
+    praise: ["good experiment", "a test, nice", "testable, yes", "Experiment, gut", "something to test, good"]
+  initial: {}
 
 # Five runs, in each of which no two reasons ask for the same thing.
 unrelated:

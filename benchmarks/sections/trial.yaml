@@ -12,16 +12,16 @@ empty:
   Act responsibly: Act responsibly as a member of the community.
   Find the essence: Go beyond the surface, to what truly matters.
 concrete:
-  Stop early: Write exactly one short sentence, and never a second.
-  Ask when: Ask the author when the problem began.
-  Suggest a checklist: Suggest that the author write a checklist.
-  Open with a verdict: Start with "I agree" or "I disagree".
-  Mention the weather: Compare the situation to a kind of weather.
-  Name a person: Say who the author should talk to about it.
-  Give odds: Say how likely you think you are to be right, as a percentage.
-  No question marks: Make statements only, and ask nothing.
-  Congratulate: Congratulate the author on noticing the problem.
-  Worst case: Describe the worst thing that could happen next.
+  Stay tiny: Use fifteen words or fewer.
+  Ask who knows: Ask the author who else knows about the problem.
+  Suggest a break: Suggest that the author take a break.
+  Close with a thought: End with "Food for thought."
+  Compare with sport: Compare the situation to a sport.
+  Name a tool: Name one tool that could help.
+  Estimate the effort: Say how many hours a fix would take.
+  Add a smiley: Put an emoji in the comment.
+  Reassure: Tell the author that this happens to many agents.
+  Predict: Predict what will happen in a month if nothing changes.
 tuning:
   empty:
     Be wise: Respond with wisdom and discernment.
