@@ -324,7 +324,7 @@ def test_an_outage_stages_nothing_and_no_reading_is_repeated(tried):
         asked.append(call)
         return DOWN if len(asked) == 11 else holds("Imagine")(call)
 
-    tried.ollama.reads("a question about a text", knowing("text-question", "yes", "no", reader))
+    read_texts(tried, reader)
     tried("insight", code=1)
     assert tried.inbox() == []
     tried("insight")
