@@ -40,7 +40,7 @@ def test_the_trace_is_evidence_and_never_in_the_value(agent):
     agent.ollama.script["amendment"] = thought(TRACE, MOON)
     assert f'Before "{MOON["clause"]}":\n  | {TRACE}' in agent("amend-constitution").out
     [call] = agent.ollama.of("amendment")
-    assert (call.body["think"], call.body["options"]["num_predict"], "format" in call.body) == (True, 1100, False)
+    assert (call.body["think"], call.body["options"]["num_predict"], "format" in call.body) == (True, 1150, False)
     [item] = shown(agent)
     assert traces(item) == [TRACE]
     agent("inbox", "approve", item["id"], "--yes")
