@@ -10,6 +10,7 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.principles import PrincipleReader
 from contemplative_agent.learning.support import evidence_for, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
@@ -46,6 +47,7 @@ def propose_amendment(run: PipelineRun) -> None:
         return
     run.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
     edits: list[ClauseEdit] = []
+    reader = PrincipleReader(run)
     ranked = _by_clause(run, [clause for _, clause in clauses], patterns)
     if pinned := [place for place, _ in ranked if run.gate.pins.holds(clauses[place][1].text)]:
         run.skip(f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone.")
@@ -77,7 +79,7 @@ def propose_amendment(run: PipelineRun) -> None:
             run.skip(subject, "replaces", "the new wording keeps too little of the clause to be a revision of it.")
         elif copied := run.copied("amend-clause", edit.new, bearing):
             run.skip(subject, "copied", copied)
-        elif not waits_for_support(run, subject, run.store.named(edit.patterns)):
+        elif edit := reader.checked(subject, edit, said):
             edits.append(edit)
     if edits:
         edits.sort(key=lambda edit: (edit.path, edit.start))

@@ -13,6 +13,7 @@ from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, split_sentences, words
 from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.principles import PrincipleReader
 from contemplative_agent.learning.support import evidence_for, thinness, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
@@ -58,6 +59,9 @@ def _propose_edits(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
     run.snapshot(options={"fresh": False}, patterns=[{"id": pattern.id, "text": pattern.text} for pattern in unused])
     agents_own = {clause.new for proposal in approved for clause in proposal.clauses}
     edits: list[ClauseEdit] = []
+    reader = PrincipleReader(run)
+    identity, _ = exact_text(run.files[run.workspace.home.identity.name])
+    said = [sentence for clause in split_clauses(identity) for sentence in split_sentences(clause.text)]
     for number, group in enumerate(_groups(run, unused), 1):
         subject = f"Group {number} ({count(len(group), 'pattern')})"
         if waits_for_support(run, subject, group):
@@ -72,9 +76,9 @@ def _propose_edits(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
             run.skip(subject, "rejected_before", "you have turned down this very wording.")
         elif copied := run.copied("identity-sentence", sentence, group):
             run.skip(subject, "copied", copied)
-        elif (edit := _placed(run, sentence, cited, agents_own, edits)) is None:
+        elif (edit := _placed(run, sentence, cited, said, agents_own, edits)) is None:
             run.skip(subject, "restates", "its sentence adds nothing new.")
-        elif not waits_for_support(run, subject, cited):
+        elif edit := reader.checked(subject, edit, said + [e.new for e in edits]):
             edits.append(edit)
         if len(edits) == MAX_EDITS:
             break
@@ -119,7 +123,12 @@ def _write_sentence(run: PipelineRun, patterns: Sequence[Pattern]) -> tuple[str,
 
 
 def _placed(
-    run: PipelineRun, sentence: str, cited: Sequence[Pattern], agents_own: set[str], earlier: Sequence[ClauseEdit]
+    run: PipelineRun,
+    sentence: str,
+    cited: Sequence[Pattern],
+    said: Sequence[str],
+    agents_own: set[str],
+    earlier: Sequence[ClauseEdit],
 ) -> ClauseEdit | None:
     """In place of a like sentence that the agent added before, or else as a new paragraph. None if it is said already.
 
@@ -133,7 +142,6 @@ def _placed(
     edit = ClauseEdit(
         path=path, start=end, end=end, lead="\n\n", old="", new=sentence, patterns=tuple(p.id for p in cited)
     )
-    said = [part for clause in clauses for part in split_sentences(clause.text)]
     if any(run.mind.embedder.likeness(sentence, other) >= RESTATES for other in said):
         return None
     if any(run.mind.embedder.likeness(sentence, other.new) >= VARIANT for other in earlier):

@@ -16,23 +16,18 @@ from pydantic import BaseModel, Field, create_model
 from contemplative_agent.home.text import count, words
 from contemplative_agent.learning.insight import MIN_SUPPORT, Theme, find_themes
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.principles import BEARS, SAME, PrincipleReader
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer, NoReadings
 from contemplative_agent.llm.budget import Prompt
 from contemplative_agent.llm.readings import Case, Question
-from contemplative_agent.llm.untrusted import new_nonce
 from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.values.clauses import split_clauses
 from contemplative_agent.values.evidence import CitedPattern
 
-BEARS = Question("shadow-bears", ("yes", "no"))
-SAME = Question("shadow-same", ("yes", "no"))
-_LABELS = {BEARS: "Experience", SAME: "Other principle"}
-# In log-odds above the cut. Near it, a small model takes any two abstract clauses for the same.
-_MARGINS = {BEARS: 0.0, SAME: 1.0}
 _SHOWN = 5
-_PATTERNS_READ, _CLAUSES_READ = 3, 2  # for each present clause, the nearest so many
-_CLAUSE_CHARS, _READ_CHARS, _ANSWER_TOKENS = 300, 800, 200
+_PATTERNS_READ = 3  # for each present clause, the nearest so many
+_CLAUSE_CHARS, _ANSWER_TOKENS = 300, 200
 
 Verdict = Literal["echoed", "touched", "untouched", "unknown"]
 
@@ -135,7 +130,7 @@ def compare_shadow(run: PipelineRun, shadow: Shadow) -> Shadow:
         if found is None:
             present.append(PresentClause(text, path, "untouched" if all_read else "unknown", _cited(near[0])))
             continue
-        likeliest = sorted(written, key=lambda other: -run.mind.embedder.likeness(text, other))[:_CLAUSES_READ]
+        likeliest = judge.nearest(text, written)
         same, _ = judge.first(SAME, text, likeliest)
         echo = None if same is None else written.index(likeliest[same]) + 1
         present.append(PresentClause(text, path, "echoed" if echo else "touched", _cited(near[found]), echo))
@@ -146,27 +141,26 @@ class _Answer(BaseModel):
     answer: Literal["yes", "no"]
 
 
-class _Judge:
-    def __init__(self, run: PipelineRun) -> None:
-        self._run, self._nonce = run, new_nonce()
-        self._system = run.mind.prompts.render("text-reader")
-        self.unchecked = False
+class _Judge(PrincipleReader):
+    """Where the backend gives no readings, it takes the model's written answer."""
+
+    unchecked = False
 
     def first(self, question: Question, clause: str, texts: Sequence[str]) -> tuple[int | None, bool]:
         """The place of the first text for which the answer is yes, and whether each before it got an answer."""
         all_read = True
         for place, text in enumerate(texts):
             try:
-                if self._holds(question, {"clause": clause, "text": text}):
+                if self._verdict(question, {"clause": clause, "text": text}):
                     return place, all_read
             except BadAnswer:
                 all_read = False
         return None, all_read
 
-    def _holds(self, question: Question, case: Case) -> bool:
-        run, score = self._run, partial(self._score, question)
-        if (cut := run.mind.readings.cut(question, score, self._system)) is not None:
-            return float(run.saved_answer(question.name, case, lambda: str(score(case)))) > cut + _MARGINS[question]
+    def _verdict(self, question: Question, case: Case) -> bool:
+        run = self._run
+        if (read := self.holds(question, case)) is not None:
+            return read
         with suppress(NoReadings):
             trial = run.mind.readings.latest_trial(question.name)
             if trial and trial.cut is None:
@@ -174,14 +168,7 @@ class _Judge:
         self.unchecked = True
         return run.saved_answer(question.name, [case, "written"], partial(self._written, question, case)) == "yes"
 
-    def _score(self, question: Question, case: Case) -> float:
-        return self._run.mind.readings.log_odds(question, self._system, **self._fields(question, case))
-
     def _written(self, question: Question, case: Case) -> str:
         mind = self._run.mind
-        prompt = Prompt(self._system, mind.prompts.render(question.name, **self._fields(question, case)))
+        prompt = Prompt(self.system, mind.prompts.render(question.name, **self.fields(question, case)))
         return mind.model.structured(question.name, [prompt], _Answer, max_tokens=20).answer
-
-    def _fields(self, question: Question, case: Case) -> Case:
-        text = self._run.mind.wrap(_LABELS[question], case["text"], _READ_CHARS, nonce=self._nonce)
-        return {"clause": case["clause"], "text": text}

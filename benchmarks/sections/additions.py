@@ -1,0 +1,36 @@
+"""A clause to be added: whether it is dropped for repeating the constitution, or for evidence on another matter."""
+
+from benchmarks.bench import Bench, Row
+
+_OTHER = 5  # a clause is also given the observation of the case this many places on
+
+
+def measure(bench: Bench) -> list[Row]:
+    if bench.released:
+        return []
+    from contemplative_agent.learning.pipeline import PipelineRun
+    from contemplative_agent.learning.principles import PrincipleReader
+    from contemplative_agent.memory.patterns import Pattern
+    from contemplative_agent.values.clauses import split_clauses
+
+    cases = bench.cases("additions")
+    with bench.agent() as agent:
+        reader = PrincipleReader(PipelineRun(agent.workspace, agent.mind, "amend-constitution"))
+        said = [clause.text for document in agent.values.constitution for clause in split_clauses(document.body)]
+
+        def dropped(case: dict, source: dict) -> bool:
+            return not reader.evidence(case["clause"], [Pattern("", source["from"], "benchmark", "benchmark", 0.0)])
+
+        every = cases["repeats"] + cases["new"]
+        others = cases["new"][_OTHER:] + cases["new"][:_OTHER]
+        found = {
+            "Clauses that repeat one, dropped": [(c, reader.repeated(c["clause"], said)) for c in cases["repeats"]],
+            "New clauses dropped as repeats": [(c, reader.repeated(c["clause"], said)) for c in cases["new"]],
+            "Citations on another matter, dropped": [
+                (case, dropped(case, other)) for case, other in zip(cases["new"], others, strict=True)
+            ],
+            "True citations dropped": [(case, dropped(case, case)) for case in every],
+        }
+    lines = [f"{label}: {case['clause']} | {hit}\n" for label, hits in found.items() for case, hit in hits]
+    (bench.folder / "additions.txt").write_text("".join(lines), encoding="utf-8")
+    return [Row(label, f"{sum(bool(hit) for _, hit in hits)} of {len(hits)}") for label, hits in found.items()]
