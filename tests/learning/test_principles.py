@@ -5,7 +5,12 @@ import pytest
 from tests.support.learned import add_theme, shown
 from tests.support.ollama import knowing
 
-OLD, NEW = "Tend tidea tideb tidec first.", "I look after the sea before other things."
+OLD = "Tend tidea tideb tidec first."
+# Long, since the owner needs a dropped wording whole to add it by hand.
+NEW = (
+    "I look after the sea before other things, whether the day is calm or stormy, "
+    "and however many other chores are waiting for me on the shore."
+)
 
 
 @pytest.fixture(params=["amend-constitution", "distill-identity"])

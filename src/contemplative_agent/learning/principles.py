@@ -29,7 +29,7 @@ class PrincipleReader:
 
     def checked(self, subject: str, edit: ClauseEdit, said: Sequence[str]) -> ClauseEdit | None:
         """The edit with the citations that bear on it. None, with a remark, if too few do or it repeats `said`."""
-        run, wording = self._run, one_line(edit.new, 120)
+        run, wording = self._run, one_line(edit.new, _READ_CHARS)
         if not edit.old and (old := self.repeated(edit.new, said)):
             run.skip(subject, "restates", f'"{wording}" only repeats "{one_line(old, 120)}"')
         elif not (cited := self.evidence(edit.new, run.store.named(edit.patterns))):
