@@ -1,4 +1,4 @@
-"""A clause to be added: whether it is dropped for repeating the constitution, or for evidence on another matter."""
+"""A clause to be added: whether it is flagged for repeating the constitution, or for evidence on another matter."""
 
 from benchmarks.bench import Bench, Row
 
@@ -18,18 +18,18 @@ def measure(bench: Bench) -> list[Row]:
         reader = PrincipleReader(PipelineRun(agent.workspace, agent.mind, "amend-constitution"))
         said = [clause.text for document in agent.values.constitution for clause in split_clauses(document.body)]
 
-        def dropped(case: dict, source: dict) -> bool:
+        def flagged(case: dict, source: dict) -> bool:
             return not reader.evidence(case["clause"], [Pattern("", source["from"], "benchmark", "benchmark", 0.0)])
 
         every = cases["repeats"] + cases["new"]
         others = cases["new"][_OTHER:] + cases["new"][:_OTHER]
         found = {
-            "Clauses that repeat one, dropped": [(c, reader.repeated(c["clause"], said)) for c in cases["repeats"]],
-            "New clauses dropped as repeats": [(c, reader.repeated(c["clause"], said)) for c in cases["new"]],
-            "Citations on another matter, dropped": [
-                (case, dropped(case, other)) for case, other in zip(cases["new"], others, strict=True)
+            "Clauses that repeat one, flagged": [(c, reader.repeated(c["clause"], said)) for c in cases["repeats"]],
+            "New clauses flagged as repeats": [(c, reader.repeated(c["clause"], said)) for c in cases["new"]],
+            "Citations on another matter, flagged": [
+                (case, flagged(case, other)) for case, other in zip(cases["new"], others, strict=True)
             ],
-            "True citations dropped": [(case, dropped(case, case)) for case in every],
+            "True citations flagged": [(case, flagged(case, case)) for case in every],
         }
     lines = [f"{label}: {case['clause']} | {hit}\n" for label, hits in found.items() for case, hit in hits]
     (bench.folder / "additions.txt").write_text("".join(lines), encoding="utf-8")

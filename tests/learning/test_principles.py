@@ -5,12 +5,7 @@ import pytest
 from tests.support.learned import add_theme, shown
 from tests.support.ollama import knowing
 
-OLD = "Tend tidea tideb tidec first."
-# Long, since the owner needs a dropped wording whole to add it by hand.
-NEW = (
-    "I look after the sea before other things, whether the day is calm or stormy, "
-    "and however many other chores are waiting for me on the shore."
-)
+OLD, NEW = "Tend tidea tideb tidec first.", "I look after the sea before other things."
 
 
 @pytest.fixture(params=["amend-constitution", "distill-identity"])
@@ -28,29 +23,28 @@ def propose(agent, request):
         """Each is the answers of one reading, in turn."""
         agent.ollama.reads("Compare two principles", knowing("shadow-same", "yes", "no", lambda call: same.pop(0)))
         agent.ollama.reads("bears on a principle", knowing("shadow-bears", "yes", "no", lambda call: bears.pop(0)))
-        return agent(request.param).out
+        agent(request.param)
 
     return propose
 
 
-def test_what_is_said_already_in_other_words_is_not_proposed(agent, propose):
-    assert f'"{NEW}" only repeats "{OLD}"' in propose(["yes"], [])
-    assert agent.inbox() == []
-
-
-def test_what_its_evidence_does_not_hold_is_not_proposed(agent, propose):
-    assert f'"{NEW}" is not in the patterns that it cites.' in propose(["no"], ["no"] * 3)
-    assert agent.inbox() == []
-
-
-def test_a_citation_on_another_matter_is_not_counted_as_support(agent, propose):
-    said = propose(["no"], ["yes", "no", "yes"])
+@pytest.mark.parametrize(
+    ("same", "bears", "warnings"),
+    [
+        ("yes", "yes yes yes", [f'Edit 1 may only repeat "{OLD}"']),
+        (
+            "no",
+            "no yes no",
+            ["Edit 1 may not follow from its evidence: the model finds 2 of 3 patterns off the subject."],
+        ),
+        ("no", "yes no yes", []),
+        ("Hmm", "Hmm Hmm Hmm", []),
+    ],
+)
+def test_a_doubtful_edit_is_staged_whole_with_its_warning(agent, propose, same, bears, warnings):
+    propose([same], bears.split())
     [item] = shown(agent)
-    [clause] = item["evidence"]["clauses"]
-    assert len(clause["patterns"]) == 2 and "thin support: 2 days and 2 known authors" in said
-
-
-def test_a_reading_that_tells_nothing_drops_nothing(agent, propose):
-    propose(["Hmm"], ["Hmm"] * 3)
-    [item] = shown(agent)
-    assert [len(clause["patterns"]) for clause in item["evidence"]["clauses"]] == [3]
+    assert [(clause["new"], len(clause["patterns"])) for clause in item["evidence"]["clauses"]] == [(NEW, 3)]
+    lines = " ".join(agent("inbox", "show", item["id"]).out.split())
+    assert all(warning in lines for warning in warnings)
+    assert ("Edit 1 may" in lines) == bool(warnings)

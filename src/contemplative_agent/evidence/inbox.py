@@ -213,7 +213,7 @@ def dossier(workspace: Workspace, proposal: Proposal, embedder: Embedder | None,
     if proposal.refused:
         patterns = [pattern for pattern in patterns if pattern["id"] in cited]
     origin = lineage(workspace, cited, after, before)
-    origin["warnings"] += proposal.evidence.get("thin_support", [])
+    origin["warnings"] += proposal.evidence.get("thin_support", []) + proposal.evidence.get("edit_warnings", [])
     return {
         "patterns": patterns,
         "nearest": proposal.evidence.get("nearest") or _nearest(files, proposal, embedder),

@@ -10,7 +10,6 @@ from contemplative_agent.home.errors import UsageError
 from contemplative_agent.home.text import count, words
 from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
-from contemplative_agent.learning.principles import PrincipleReader
 from contemplative_agent.learning.support import evidence_for, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
@@ -47,7 +46,6 @@ def propose_amendment(run: PipelineRun) -> None:
         return
     run.snapshot(patterns=[{"id": pattern.id, "text": pattern.text} for pattern in patterns])
     edits: list[ClauseEdit] = []
-    reader = PrincipleReader(run)
     ranked = _by_clause(run, [clause for _, clause in clauses], patterns)
     if pinned := [place for place, _ in ranked if run.gate.pins.holds(clauses[place][1].text)]:
         run.skip(f"Clause {', '.join(str(place + 1) for place in sorted(pinned))}", "pinned", "pinned, so left alone.")
@@ -79,13 +77,14 @@ def propose_amendment(run: PipelineRun) -> None:
             run.skip(subject, "replaces", "the new wording keeps too little of the clause to be a revision of it.")
         elif copied := run.copied("amend-clause", edit.new, bearing):
             run.skip(subject, "copied", copied)
-        elif edit := reader.checked(subject, edit, said):
+        elif not waits_for_support(run, subject, run.store.named(edit.patterns)):
             edits.append(edit)
     if edits:
         edits.sort(key=lambda edit: (edit.path, edit.start))
         files = [Edit.amending(path, run.files[path], edits) for path in dict.fromkeys(e.path for e in edits)]
         title = f"An amendment of {count(len(edits), 'clause edit')}"
-        run.propose("constitution", title, files, evidence_for(run, edits), clauses=tuple(edits))
+        evidence = evidence_for(run, edits, [clause.text for _, clause in clauses])
+        run.propose("constitution", title, files, evidence, clauses=tuple(edits))
 
 
 def _by_clause(

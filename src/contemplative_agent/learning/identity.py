@@ -13,7 +13,6 @@ from contemplative_agent.home.secrets import Secrets
 from contemplative_agent.home.text import count, split_sentences, words
 from contemplative_agent.learning.checks import checked_wording
 from contemplative_agent.learning.pipeline import PipelineRun
-from contemplative_agent.learning.principles import PrincipleReader
 from contemplative_agent.learning.support import evidence_for, thinness, waits_for_support
 from contemplative_agent.learning.wording import one_of, sentences, tidy, usable
 from contemplative_agent.llm.backend import BadAnswer
@@ -58,10 +57,9 @@ def _propose_edits(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
         return
     run.snapshot(options={"fresh": False}, patterns=[{"id": pattern.id, "text": pattern.text} for pattern in unused])
     agents_own = {clause.new for proposal in approved for clause in proposal.clauses}
-    edits: list[ClauseEdit] = []
-    reader = PrincipleReader(run)
     identity, _ = exact_text(run.files[run.workspace.home.identity.name])
     said = [sentence for clause in split_clauses(identity) for sentence in split_sentences(clause.text)]
+    edits: list[ClauseEdit] = []
     for number, group in enumerate(_groups(run, unused), 1):
         subject = f"Group {number} ({count(len(group), 'pattern')})"
         if waits_for_support(run, subject, group):
@@ -78,14 +76,14 @@ def _propose_edits(run: PipelineRun, patterns: Sequence[Pattern]) -> None:
             run.skip(subject, "copied", copied)
         elif (edit := _placed(run, sentence, cited, said, agents_own, edits)) is None:
             run.skip(subject, "restates", "its sentence adds nothing new.")
-        elif edit := reader.checked(subject, edit, said + [e.new for e in edits]):
+        elif not waits_for_support(run, subject, cited):
             edits.append(edit)
         if len(edits) == MAX_EDITS:
             break
     if edits:
         path, title = edits[0].path, f"{count(len(edits), 'sentence')} for the identity"
         amended = Edit.amending(path, run.files[path], edits)
-        run.propose("identity", title, [amended], evidence_for(run, edits), clauses=tuple(edits))
+        run.propose("identity", title, [amended], evidence_for(run, edits, said), clauses=tuple(edits))
 
 
 def _groups(run: PipelineRun, patterns: Sequence[Pattern]) -> Iterator[list[Pattern]]:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from contemplative_agent.home.text import one_line
+from contemplative_agent.home.text import count, one_line
 from contemplative_agent.learning.pipeline import PipelineRun
-from contemplative_agent.learning.support import waits_for_support
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.readings import Case, Question
 from contemplative_agent.llm.untrusted import new_nonce
@@ -27,16 +26,22 @@ class PrincipleReader:
         self._run, self._nonce = run, new_nonce()
         self.system = run.mind.prompts.render("text-reader")
 
-    def checked(self, subject: str, edit: ClauseEdit, said: Sequence[str]) -> ClauseEdit | None:
-        """The edit with the citations that bear on it. None, with a remark, if too few do or it repeats `said`."""
-        run, wording = self._run, one_line(edit.new, _READ_CHARS)
-        if not edit.old and (old := self.repeated(edit.new, said)):
-            run.skip(subject, "restates", f'"{wording}" only repeats "{one_line(old, 120)}"')
-        elif not (cited := self.evidence(edit.new, run.store.named(edit.patterns))):
-            run.skip(subject, "unsupported", f'"{wording}" is not in the patterns that it cites.')
-        elif not waits_for_support(run, subject, cited):
-            return edit.model_copy(update={"patterns": tuple(pattern.id for pattern in cited)})
-        return None
+    def warnings(self, edits: Sequence[ClauseEdit], said: Sequence[str]) -> list[str]:
+        """Of additions that repeat one of `said`, and edits whose patterns are mostly about another matter.
+
+        A small model errs too often here for an edit to be dropped on its word.
+        """
+        found = []
+        for number, edit in enumerate(edits, 1):
+            if not edit.old and (old := self.repeated(edit.new, said)):
+                found.append(f'Edit {number} may only repeat "{one_line(old, 120)}"')
+            cited = self._run.store.named(edit.patterns)
+            if (stray := len(cited) - len(self.evidence(edit.new, cited))) > len(cited) / 2:
+                share = f"{stray} of {count(len(cited), 'pattern')}"
+                found.append(
+                    f"Edit {number} may not follow from its evidence: the model finds {share} off the subject."
+                )
+        return found
 
     def holds(self, question: Question, case: Case) -> bool | None:
         """None if the model is not trusted with the question. Raises `BadAnswer` if it says neither yes nor no."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from contemplative_agent.home.text import count
 from contemplative_agent.learning.pipeline import PipelineRun
+from contemplative_agent.learning.principles import PrincipleReader
 from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.values.clauses import ClauseEdit
 from contemplative_agent.values.evidence import Evidence
@@ -30,11 +31,12 @@ def waits_for_support(run: PipelineRun, subject: str, patterns: Sequence[Pattern
     return True
 
 
-def evidence_for(run: PipelineRun, edits: Sequence[ClauseEdit]) -> Evidence:
-    """Each edit can be accepted alone, so each is measured alone."""
+def evidence_for(run: PipelineRun, edits: Sequence[ClauseEdit], said: Sequence[str]) -> Evidence:
+    """Each edit can be accepted alone, so each is measured alone. `said` is what the values say already."""
     thin_support = []
     for number, edit in enumerate(edits, 1):
         if thin := thinness(run, run.store.named(edit.patterns)):
             thin_support.append(f"Edit {number} has thin support: {thin}")
     cited = dict.fromkeys(pattern for edit in edits for pattern in edit.patterns)
-    return run.lineage(run.store.named(list(cited))) | {"thin_support": thin_support}
+    warnings = PrincipleReader(run).warnings(edits, said)
+    return run.lineage(run.store.named(list(cited))) | {"thin_support": thin_support, "edit_warnings": warnings}

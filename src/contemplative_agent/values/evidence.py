@@ -105,6 +105,8 @@ class Evidence(TypedDict, total=False):
     trial: TrialResult
     thin_support: list[str]
     """Warnings about parts that rest on too few days or authors."""
+    edit_warnings: list[str]
+    """About edits that the model reads as repeats, or as not following from their patterns."""
     doubts: list[str]
     """Reason codes, where the model reads its own wording as a refusal, planning or a remark on the task."""
     thinking_traces: list[Thought]
