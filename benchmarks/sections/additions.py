@@ -10,26 +10,21 @@ def measure(bench: Bench) -> list[Row]:
         return []
     from contemplative_agent.learning.pipeline import PipelineRun
     from contemplative_agent.learning.principles import PrincipleReader
-    from contemplative_agent.memory.patterns import Pattern
     from contemplative_agent.values.clauses import split_clauses
 
     cases = bench.cases("additions")
     with bench.agent() as agent:
         reader = PrincipleReader(PipelineRun(agent.workspace, agent.mind, "amend-constitution"))
         said = [clause.text for document in agent.values.constitution for clause in split_clauses(document.body)]
-
-        def flagged(case: dict, source: dict) -> bool:
-            return not reader.evidence(case["clause"], [Pattern("", source["from"], "benchmark", "benchmark", 0.0)])
-
         every = cases["repeats"] + cases["new"]
         others = cases["new"][_OTHER:] + cases["new"][:_OTHER]
         found = {
             "Clauses that repeat one, flagged": [(c, reader.repeated(c["clause"], said)) for c in cases["repeats"]],
             "New clauses flagged as repeats": [(c, reader.repeated(c["clause"], said)) for c in cases["new"]],
             "Citations on another matter, flagged": [
-                (case, flagged(case, other)) for case, other in zip(cases["new"], others, strict=True)
+                (c, reader.strays(c["clause"], other["from"])) for c, other in zip(cases["new"], others, strict=True)
             ],
-            "True citations flagged": [(case, flagged(case, case)) for case in every],
+            "True citations flagged": [(c, reader.strays(c["clause"], c["from"])) for c in every],
         }
     lines = [f"{label}: {case['clause']} | {hit}\n" for label, hits in found.items() for case, hit in hits]
     (bench.folder / "additions.txt").write_text("".join(lines), encoding="utf-8")

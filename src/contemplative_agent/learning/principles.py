@@ -9,7 +9,6 @@ from contemplative_agent.learning.pipeline import PipelineRun
 from contemplative_agent.llm.backend import BadAnswer
 from contemplative_agent.llm.readings import Case, Question
 from contemplative_agent.llm.untrusted import new_nonce
-from contemplative_agent.memory.patterns import Pattern
 from contemplative_agent.values.clauses import ClauseEdit
 
 BEARS = Question("shadow-bears", ("yes", "no"))
@@ -36,7 +35,7 @@ class PrincipleReader:
             if not edit.old and (old := self.repeated(edit.new, said)):
                 found.append(f'Edit {number} may only repeat "{one_line(old, 120)}"')
             cited = self._run.store.named(edit.patterns)
-            if (stray := len(cited) - len(self.evidence(edit.new, cited))) > len(cited) / 2:
+            if (stray := sum(self.strays(edit.new, pattern.text) for pattern in cited)) > len(cited) / 2:
                 share = f"{stray} of {count(len(cited), 'pattern')}"
                 found.append(
                     f"Edit {number} may not follow from its evidence: the model finds {share} off the subject."
@@ -58,9 +57,9 @@ class PrincipleReader:
         """The one of `said` that the model finds to ask for the same as `new`, or empty."""
         return next((old for old in self.nearest(new, said) if self._answer(SAME, old, new)), "")
 
-    def evidence(self, new: str, cited: Sequence[Pattern]) -> list[Pattern]:
-        """Without those that the model finds to be about another matter."""
-        return [pattern for pattern in cited if self._answer(BEARS, new, pattern.text) is not False]
+    def strays(self, new: str, experience: str) -> bool:
+        """Whether the model finds the experience to be about another matter than `new`."""
+        return self._answer(BEARS, new, experience) is False
 
     def fields(self, question: Question, case: Case) -> Case:
         text = self._run.mind.wrap(_LABELS[question], case["text"], _READ_CHARS, nonce=self._nonce)
